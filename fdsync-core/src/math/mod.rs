@@ -1,0 +1,1 @@
+//! Numbers that give the same bits on every machine.
