@@ -1,6 +1,10 @@
 //! Decimal literals, read from their source text at compile time so that no float is involved.
 
-/// The [`Fixed`](crate::math::Fixed) nearest to a decimal literal, as a constant.
+use fixed::types::{U16F16, U32F32};
+
+use super::{Fixed, Wide};
+
+/// The [`Fixed`] nearest to a decimal literal, as a constant.
 ///
 /// ```
 /// use fdsync_core::math::{Fixed, fixed};
@@ -23,7 +27,7 @@ macro_rules! fixed {
     }};
 }
 
-/// The [`Wide`](crate::math::Wide) nearest to a decimal literal, as a constant.
+/// The [`Wide`] nearest to a decimal literal, as a constant.
 ///
 /// ```
 /// use fdsync_core::math::{Wide, wide};
@@ -45,3 +49,28 @@ macro_rules! wide {
         VALUE
     }};
 }
+
+macro_rules! parse_literal {
+    ($name:ident, magnitude: $magnitude:ty) => {
+        impl $name {
+            /// For the literal macro, which runs it at compile time, where a panic is an error.
+            #[doc(hidden)]
+            pub const fn __from_literal(text: &str) -> Self {
+                let zero = Self::ZERO.inner();
+                let (value, overflowed) = match text.as_bytes() {
+                    // Inside another macro, `stringify!` puts a space after the sign.
+                    [b'-', ..] => {
+                        let digits = text.split_at(1).1.trim_ascii_start();
+                        zero.overflowing_sub_unsigned(<$magnitude>::lit(digits))
+                    }
+                    _ => zero.overflowing_add_unsigned(<$magnitude>::lit(text)),
+                };
+                assert!(!overflowed, "the literal is out of range");
+                Self::from_bits(value.to_bits())
+            }
+        }
+    };
+}
+
+parse_literal!(Fixed, magnitude: U16F16);
+parse_literal!(Wide, magnitude: U32F32);

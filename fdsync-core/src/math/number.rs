@@ -126,12 +126,6 @@ macro_rules! number {
                 Self(saturate!(start + step => $bits))
             }
 
-            /// The body of the literal macros, which run it at compile time only.
-            #[doc(hidden)]
-            pub const fn __from_literal(text: &str) -> Self {
-                Self(<$inner>::lit(text).to_bits())
-            }
-
             #[inline]
             pub(super) const fn inner(self) -> $inner {
                 <$inner>::from_bits(self.0)

@@ -50,7 +50,7 @@ impl Wide {
         Self::nearest(if y < Self::ZERO { -radians } else { radians })
     }
 
-    /// e to this power, within 0.5 ULP plus 2⁻⁵⁰ of the result. Saturates above 21.487.
+    /// e to this power, within 0.5 ULP plus 2⁻⁴⁸ of the result. Saturates above 21.487.
     #[must_use]
     pub fn exp(self) -> Self {
         // Past these the result is zero or saturated anyway.

@@ -97,6 +97,12 @@ mod tests {
     use super::Rng;
 
     #[test]
+    fn streams_give_their_pinned_draws() {
+        let first_draws = [0, 1, 2].map(|stream| Rng::with_stream(7, stream).next_u32());
+        assert_eq!(first_draws, [3174682759, 999512844, 2205625371]);
+    }
+
+    #[test]
     fn first_draws_of_neighbouring_streams_are_unrelated() {
         let first_draw = |stream| Rng::with_stream(7, stream).below(4) as usize;
         let mut pairs = [[0; 4]; 4];
