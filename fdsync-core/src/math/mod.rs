@@ -34,3 +34,7 @@ pub use vector::{Vec2, Vec3};
 
 #[doc(inline)]
 pub use crate::{fixed, wide};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/math.md")]
+struct ManualExamples;

@@ -1,7 +1,8 @@
 //! 32.32 trigonometry and the exponential, through `cordic`.
 //!
 //! `cordic` loops over a large argument and overflows on a steep slope, so each argument is first
-//! reduced to a small range. It then works with 29 spare bits, which rounding hides its error in.
+//! reduced to a small range. It works with 29 spare bits, so most of its error is rounded away.
+//! Its one float, the constant 1.0, is decoded from its bits with integer operations.
 
 use fixed::consts::{FRAC_1_TAU, LN_2};
 use fixed::types::{I3F61, I48F80};

@@ -97,8 +97,12 @@ macro_rules! vector {
             }
         }
 
-        operator!($name + $name, "Exact, or saturated.", |a, b| Self { $($axis: a.$axis + b.$axis),+ });
-        operator!($name - $name, "Exact, or saturated.", |a, b| Self { $($axis: a.$axis - b.$axis),+ });
+        operator!($name + $name, "Exact, or saturated.", |a, b| Self {
+            $($axis: a.$axis + b.$axis),+
+        });
+        operator!($name - $name, "Exact, or saturated.", |a, b| Self {
+            $($axis: a.$axis - b.$axis),+
+        });
         vector!(@scale $name { $($axis),+ } by Fixed);
         vector!(@scale $name { $($axis),+ } by i32);
 
@@ -113,8 +117,12 @@ macro_rules! vector {
         }
     };
     (@scale $name:ident { $($axis:ident),+ } by $scalar:ty) => {
-        operator!($name * $scalar, "Multiplies each component.", |a, b| Self { $($axis: a.$axis * b),+ });
-        operator!($name / $scalar, "Divides each component.", |a, b| Self { $($axis: a.$axis / b),+ });
+        operator!($name * $scalar, "Multiplies each component.", |a, b| Self {
+            $($axis: a.$axis * b),+
+        });
+        operator!($name / $scalar, "Divides each component.", |a, b| Self {
+            $($axis: a.$axis / b),+
+        });
     };
 }
 

@@ -116,5 +116,6 @@ fn lerp_hits_both_ends_and_wraps_past_them() {
         let span = f64::from((end - start).to_bits().cast_signed()) / STEPS_PER_TURN;
         steps_off(start.lerp(end, t) - start, span * t.to_f64())
     });
+    // The hundredth is for the reference here too.
     assert_within("Angle::lerp, in steps", 1.01, errors);
 }

@@ -69,7 +69,8 @@ macro_rules! vector_tests {
             #[test]
             fn length_and_distance_keep_their_bound_or_saturate() {
                 let lengths = vectors().map(|v| fixed_error(v.length(), exact_length(v)));
-                let distances = pairs().map(|(a, b)| fixed_error(a.distance(b), exact_length(a - b)));
+                let distances =
+                    pairs().map(|(a, b)| fixed_error(a.distance(b), exact_length(a - b)));
                 assert_within(&name("length, distance"), 1.0, lengths.chain(distances));
             }
 
