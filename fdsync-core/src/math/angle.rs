@@ -128,9 +128,7 @@ impl Angle {
 
 operator!(Angle + Angle, "Exact.", |a, b| Self(a.0.wrapping_add(b.0)));
 operator!(Angle - Angle, "Exact.", |a, b| b.shortest_to(a));
-operator!(Angle * i32, "Exact.", |a, b| Self(
-    a.0.wrapping_mul(b.cast_unsigned())
-));
+operator!(Angle * i32, "Exact.", |a, b| Self(a.0.wrapping_mul(b.cast_unsigned())));
 operator!(
     Angle * Fixed,
     "Scales the angle as read from -180° to 180°, within one step.",

@@ -53,16 +53,7 @@ fn atan2_keeps_its_bound_at_any_slope() {
 
 #[test]
 fn atan2_is_exact_on_axes_and_diagonals() {
-    let compass = [
-        (1, 0),
-        (1, 1),
-        (0, 1),
-        (-1, 1),
-        (-1, 0),
-        (-1, -1),
-        (0, -1),
-        (1, -1),
-    ];
+    let compass = [(1, 0), (1, 1), (0, 1), (-1, 1), (-1, 0), (-1, -1), (0, -1), (1, -1)];
     for size in [Fixed::EPSILON, Fixed::ONE, Fixed::MAX] {
         for (eighths, (x, y)) in (0..).zip(compass) {
             assert_eq!(Angle::atan2(size * y, size * x), degrees(45) * eighths);

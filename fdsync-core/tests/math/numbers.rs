@@ -89,11 +89,7 @@ macro_rules! arithmetic_tests {
             #[test]
             fn clamp_gives_max_when_the_limits_cross() {
                 for [a, min, max] in samples::<$number, 3>() {
-                    let expected = if min <= max {
-                        Ord::clamp(a, min, max)
-                    } else {
-                        max
-                    };
+                    let expected = if min <= max { Ord::clamp(a, min, max) } else { max };
                     assert_eq!(a.clamp(min, max), expected);
                 }
             }
@@ -128,10 +124,7 @@ macro_rules! arithmetic_tests {
             #[test]
             fn a_number_prints_in_decimal() {
                 let value = $literal!(-12.3);
-                assert_eq!(
-                    format!("{value} {value:?} {value:7.2}"),
-                    "-12.3 -12.3  -12.30"
-                );
+                assert_eq!(format!("{value} {value:?} {value:7.2}"), "-12.3 -12.3  -12.30");
             }
 
             #[test]
@@ -186,13 +179,7 @@ fn fixed_arithmetic_is_within_one_ulp_of_f64() {
         assert_within(name, 1.0, errors);
     };
     check("Fixed *", |[a, b, _], [x, y, _]| fixed_error(a * b, x * y));
-    check("Fixed /", |[a, b, _], [x, y, _]| {
-        fixed_error(a / b, if x == 0.0 { 0.0 } else { x / y })
-    });
-    check("Fixed::sqrt", |[a, ..], [x, ..]| {
-        fixed_error(a.sqrt(), x.max(0.0).sqrt())
-    });
-    check("Fixed::lerp", |[a, b, t], [x, y, z]| {
-        fixed_error(a.lerp(b, t), x + (y - x) * z)
-    });
+    check("Fixed /", |[a, b, _], [x, y, _]| fixed_error(a / b, if x == 0.0 { 0.0 } else { x / y }));
+    check("Fixed::sqrt", |[a, ..], [x, ..]| fixed_error(a.sqrt(), x.max(0.0).sqrt()));
+    check("Fixed::lerp", |[a, b, t], [x, y, z]| fixed_error(a.lerp(b, t), x + (y - x) * z));
 }

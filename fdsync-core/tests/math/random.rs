@@ -35,9 +35,7 @@ fn a_huge_limit_favours_no_value() {
 fn ranges_picks_and_angles_are_even() {
     assert_even(7, |rng| rng.range(-3..4));
     assert_even(4, |rng| rng.range(i32::MIN..i32::MAX) >> 30);
-    assert_even(5, |rng| {
-        rng.between(Fixed::ZERO, Fixed::from_int(5)).floor_to_int()
-    });
+    assert_even(5, |rng| rng.between(Fixed::ZERO, Fixed::from_int(5)).floor_to_int());
     assert_even(3, |rng| rng.pick(&['a', 'b', 'c']));
     assert_even(8, |rng| rng.angle().to_bits() >> 29);
 }

@@ -22,13 +22,8 @@ fn equal_keys_keep_their_order_as_in_the_standard_sort() {
 fn no_pattern_takes_more_than_n_log_n_comparisons_or_a_deep_stack() {
     const LOG_LENGTH: u32 = 16;
     const LENGTH: u32 = 1 << LOG_LENGTH;
-    let patterns: [fn(u32) -> u32; 5] = [
-        |n| n,
-        |n| LENGTH - n,
-        |n| n.min(LENGTH - n),
-        |n| n % 100,
-        u32::reverse_bits,
-    ];
+    let patterns: [fn(u32) -> u32; 5] =
+        [|n| n, |n| LENGTH - n, |n| n.min(LENGTH - n), |n| n % 100, u32::reverse_bits];
     let sort_all = move || {
         for pattern in patterns {
             let mut items: Vec<_> = (0..LENGTH).map(pattern).collect();

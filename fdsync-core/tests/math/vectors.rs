@@ -114,10 +114,7 @@ vector_tests!(space, Vec3, 3, x, y, z);
 fn the_plane_cross_product_is_exact() {
     for [a, b, c, d] in samples() {
         let cross = Vec2::new(a, b).cross(Vec2::new(c, d));
-        assert_eq!(
-            i128::from(cross.to_bits()),
-            bits(a) * bits(d) - bits(b) * bits(c)
-        );
+        assert_eq!(i128::from(cross.to_bits()), bits(a) * bits(d) - bits(b) * bits(c));
     }
 }
 
@@ -137,12 +134,7 @@ fn the_space_cross_product_is_right_handed_and_keeps_its_bound() {
 
 #[test]
 fn rotate_keeps_its_bound_or_saturates() {
-    let errors = angles().zip(
-        samples::<Fixed, 2>()
-            .collect::<Vec<_>>()
-            .into_iter()
-            .cycle(),
-    );
+    let errors = angles().zip(samples::<Fixed, 2>().collect::<Vec<_>>().into_iter().cycle());
     let errors = errors.flat_map(|(angle, [x, y])| {
         let got = Vec2::new(x, y).rotate(angle);
         let (x, y, (sin, cos)) = (x.to_f64(), y.to_f64(), radians(angle).sin_cos());

@@ -1,0 +1,1 @@
+//! FDSync over UDP on desktops: clients for game loops, hosts and a server.

@@ -1,0 +1,1 @@
+//! The demo games of FDSync and their drawing, for every front end.

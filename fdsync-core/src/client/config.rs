@@ -1,0 +1,190 @@
+//! The choices that each client makes for itself.
+
+use crate::frame::{Capacity, InputDelay, Marks};
+use crate::ids::MAX_SEATS;
+use crate::settings::{MAX_SNAPSHOT, RoomSettings, SEND_LIMITS, SetupError, check};
+use crate::time::{Span, secs};
+use crate::wire::notice::MAX_LOCAL_PLAYERS;
+
+/// Frames of the buffer that are neither delay nor prediction.
+const SLACK: u32 = 8;
+
+/// How one client plays and how much memory it takes. The defaults suit a desktop and any room
+/// whose input budget is at most 256 bytes.
+#[derive(Clone, Copy, Debug)]
+pub struct ClientConfig {
+    pub(super) input_delay: InputDelay,
+    pub(super) window: u8,
+    pub(super) marks: Option<Marks>,
+    pub(super) max_steps: u16,
+    pub(super) connect_timeout: Span,
+    pub(super) reconnect_timeout: Option<Span>,
+    pub(super) send_limit: u32,
+    pub(super) room_limits: RoomSettings,
+    pub(super) local_players: u8,
+    pub(super) max_events: u16,
+    ring: Option<u16>,
+    buffered_frames: Option<u8>,
+    max_snapshot: u32,
+}
+
+impl Default for ClientConfig {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl ClientConfig {
+    /// The defaults.
+    pub const fn new() -> Self {
+        Self {
+            input_delay: InputDelay::Fixed(2),
+            window: 8,
+            marks: None,
+            max_steps: 16,
+            connect_timeout: secs(10),
+            reconnect_timeout: None,
+            send_limit: 1_000_000,
+            room_limits: RoomSettings::new(MAX_SEATS),
+            local_players: MAX_LOCAL_PLAYERS,
+            max_events: 1024,
+            ring: None,
+            buffered_frames: None,
+            max_snapshot: 1 << 20,
+        }
+    }
+
+    /// How long a local input waits before it takes effect: up to 30 frames, 2 by default.
+    pub const fn with_input_delay(mut self, delay: InputDelay) -> Self {
+        self.input_delay = delay;
+        self
+    }
+
+    /// How many frames may be simulated on predicted inputs: up to 64, 8 by default. With 0 the
+    /// client plays in lockstep and never rolls back.
+    pub const fn with_prediction_window(mut self, frames: u8) -> Self {
+        self.window = frames;
+        self
+    }
+
+    /// The least and the most frames that lockstep keeps in hand against jitter. Between them it
+    /// follows the 95th percentile of delay. By default 3 and 10 at 60 Hz, and as long at others.
+    pub const fn with_jitter_buffer(mut self, low: u8, high: u8) -> Self {
+        self.marks = Some(Marks { low, high });
+        self
+    }
+
+    /// How many states are kept to roll back to: 1 to 256, by default what the window needs. With
+    /// fewer, more frames are simulated again.
+    pub const fn with_rollback_ring(mut self, states: u16) -> Self {
+        self.ring = Some(states);
+        self
+    }
+
+    /// The most new frames that one `advance` simulates to catch up: at least 2, 16 by default.
+    pub const fn with_max_steps(mut self, frames: u16) -> Self {
+        self.max_steps = frames;
+        self
+    }
+
+    /// How long the first connection is tried for: 10 s by default.
+    pub const fn with_connect_timeout(mut self, timeout: Span) -> Self {
+        self.connect_timeout = timeout;
+        self
+    }
+
+    /// How long a lost connection is tried again for: by default as long as the room holds a seat.
+    pub const fn with_reconnect_timeout(mut self, timeout: Span) -> Self {
+        self.reconnect_timeout = Some(timeout);
+        self
+    }
+
+    /// The most bytes a second that the client sends: at least 2,000, a million by default.
+    pub const fn with_send_limit(mut self, bytes_per_sec: u32) -> Self {
+        self.send_limit = bytes_per_sec;
+        self
+    }
+
+    /// Takes memory only for rooms with no more seats, and no larger an input budget, command or
+    /// datagram, than these settings have. A larger room ends in
+    /// [`RoomTooLarge`](crate::Disconnect::RoomTooLarge).
+    pub const fn with_room_limits(mut self, largest: RoomSettings) -> Self {
+        self.room_limits = largest;
+        self
+    }
+
+    /// The most players on this client: up to 8, the default.
+    pub const fn with_max_local_players(mut self, count: u8) -> Self {
+        self.local_players = count;
+        self
+    }
+
+    /// For how many frames inputs are kept: 32 to 128, the default. It bounds the window and the
+    /// delay together, and how quickly the client catches up.
+    pub const fn with_buffered_frames(mut self, frames: u8) -> Self {
+        self.buffered_frames = Some(frames);
+        self
+    }
+
+    /// The most bytes that the serialized state may take: up to 64 MiB, 1 MiB by default.
+    pub const fn with_max_snapshot(mut self, bytes: u32) -> Self {
+        self.max_snapshot = bytes;
+        self
+    }
+
+    /// How many events can wait to be polled, and how many effects to be confirmed: at least 8,
+    /// 1,024 by default.
+    pub const fn with_max_events(mut self, count: u16) -> Self {
+        self.max_events = count;
+        self
+    }
+
+    /// Says which setting, if any, is outside its limits.
+    pub fn check(&self) -> Result<(), SetupError> {
+        let capacity = self.capacity();
+        self.room_limits.check()?;
+        check("buffered_frames", capacity.frames, 32..=128)?;
+        check("prediction_window", self.window, 0..=(capacity.frames as usize / 2))?;
+        self.check_delay(self.input_delay)?;
+        if let Some(Marks { low, high }) = self.marks {
+            check("jitter_buffer's high mark", high, 0..=self.max_delay() as usize)?;
+            check("jitter_buffer's low mark", low, 0..=high.into())?;
+        }
+        check("rollback_ring", capacity.ring, 1..=256)?;
+        check("max_steps", self.max_steps, 2..=u16::MAX.into())?;
+        check("send_limit", self.send_limit, SEND_LIMITS)?;
+        check("max_local_players", self.local_players, 0..=MAX_LOCAL_PLAYERS.into())?;
+        check("max_snapshot", self.max_snapshot, 64..=MAX_SNAPSHOT)?;
+        check("max_events", self.max_events, 8..=u16::MAX.into())
+    }
+
+    pub(super) fn check_delay(&self, delay: InputDelay) -> Result<(), SetupError> {
+        let (min, max) = delay.limits();
+        check("input_delay", max, 0..=self.max_delay().min(30) as usize)?;
+        check("input_delay's min", min, 0..=max.into())
+    }
+
+    pub(super) fn max_delay(&self) -> u32 {
+        self.capacity().frames.saturating_sub(u32::from(self.window) + SLACK)
+    }
+
+    pub(super) fn capacity(&self) -> Capacity {
+        Capacity {
+            room: self.room_limits,
+            local_players: self.local_players,
+            frames: self.buffered_frames.map_or(128, u32::from),
+            ring: self.ring.map_or(usize::from(self.window) + 1, usize::from),
+            snapshot: self.max_snapshot as usize,
+            effects: self.max_events.into(),
+        }
+    }
+
+    pub(super) fn fits(&self, room: &RoomSettings, local_players: usize) -> bool {
+        let limits = &self.room_limits;
+        room.seats <= limits.seats
+            && room.input_budget() <= limits.input_budget()
+            && room.max_command <= limits.max_command
+            && room.max_datagram <= limits.max_datagram
+            && local_players <= usize::from(self.local_players)
+    }
+}

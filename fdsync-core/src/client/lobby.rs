@@ -1,0 +1,124 @@
+//! Who has which seat, and readying up.
+
+use super::Client;
+use super::session::Topic;
+use crate::frame::{Event, Simulation};
+use crate::ids::{FrameId, Name, Seat};
+use crate::memory::Memory;
+use crate::wire::Reader;
+use crate::wire::notice::{ChoiceBytes, Finding, MAX_CHOICE, Ruling, SeatHolder};
+
+/// The player in a seat.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SeatInfo<'a, Choice> {
+    /// The seat.
+    pub seat: Seat,
+    /// The user in the token that took it. Players who share a client share this.
+    pub user: &'a Name,
+    /// False while the seat is only held for them.
+    pub connected: bool,
+    /// Whether they are ready for the next match.
+    pub ready: bool,
+    /// What they last readied up with.
+    pub choice: Choice,
+}
+
+/// Why a player could not ready up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum ChoiceError {
+    /// The client has no such local player.
+    #[error("this client has no such player")]
+    NoSuchPlayer,
+    /// It does not encode to at most 64 bytes, or to the room's input budget if that is less.
+    #[error("a choice must encode to at most {0} bytes")]
+    TooLarge(usize),
+}
+
+pub(super) struct Holder {
+    user: Name,
+    connected: bool,
+    ready: bool,
+    choice: ChoiceBytes,
+    finding: Option<Finding>,
+}
+
+/// What a local player has asked for.
+#[derive(Default)]
+pub(super) struct Wish {
+    pub(super) ticket: Option<u32>,
+    pub(super) choice: ChoiceBytes,
+}
+
+impl<S: Simulation, M: Memory> Client<S, M> {
+    /// Readies the first local player for the next match, which starts when everyone is ready.
+    /// This may be called before the client has connected, and holds for one match.
+    pub fn ready(&mut self, choice: &S::Choice) -> Result<(), ChoiceError> {
+        self.ready_player(0, choice)
+    }
+
+    /// As [`ready`](Self::ready), for one of several local players, counted from 0.
+    pub fn ready_player(&mut self, player: usize, choice: &S::Choice) -> Result<(), ChoiceError> {
+        let max = self.settings.unwrap_or(self.config.room_limits).max_choice();
+        let mut buffer = [0; MAX_CHOICE];
+        let bytes = postcard::to_slice(choice, &mut buffer).ok().filter(|bytes| bytes.len() <= max);
+        let choice = bytes
+            .and_then(|bytes| ChoiceBytes::from_slice(bytes).ok())
+            .ok_or(ChoiceError::TooLarge(max))?;
+        let has_seat = self.settings.is_none() || player < self.seats.len();
+        let wish =
+            self.wishes.get_mut(player).filter(|_| has_seat).ok_or(ChoiceError::NoSuchPlayer)?;
+        *wish = Wish { ticket: Some(u32::from_le_bytes(self.entropy.draw())), choice };
+        self.announce(Topic::Ready(player as u8));
+        Ok(())
+    }
+
+    /// Takes back the readiness of all local players, unless the match has started by then.
+    pub fn unready(&mut self) {
+        self.wishes.iter_mut().for_each(|wish| wish.ticket = None);
+        (0..self.config.local_players).for_each(|player| self.announce(Topic::Ready(player)));
+    }
+
+    /// The seats that are taken, in order.
+    pub fn players(&self) -> impl Iterator<Item = SeatInfo<'_, S::Choice>> {
+        (0..).zip(self.holders.iter()).filter_map(|(seat, holder)| {
+            let Holder { user, connected, ready, choice, .. } = holder.as_ref()?;
+            let choice = Reader::new(choice).last_value().unwrap_or_default();
+            Some(SeatInfo { seat: Seat(seat), user, connected: *connected, ready: *ready, choice })
+        })
+    }
+
+    pub(super) fn hear_seat(&mut self, seat: Seat, heard: Option<SeatHolder>) -> Option<()> {
+        let place = self.holders.get_mut(seat.index())?;
+        let new = heard.map(|SeatHolder { user, connected, ready, choice, finding }| Holder {
+            user,
+            connected,
+            ready,
+            choice: choice.try_into().unwrap_or_default(),
+            finding,
+        });
+        fn shown(holder: &Holder) -> (&Name, bool, bool, &[u8]) {
+            (&holder.user, holder.connected, holder.ready, &holder.choice)
+        }
+        if new.as_ref().map(shown) != place.as_ref().map(shown) {
+            self.events.push(Event::SeatChanged(seat));
+        }
+        let old = core::mem::replace(place, new);
+        // What was found before this client knew the seat is no news.
+        let finding = place
+            .as_ref()?
+            .finding
+            .filter(|&finding| old.is_some_and(|old| old.finding != Some(finding)))?;
+        if !self.seats.contains(seat) {
+            self.report_desync(finding.frame, Some(seat), finding.ruling);
+        }
+        Some(())
+    }
+
+    pub(super) fn report_desync(&mut self, frame: FrameId, seat: Option<Seat>, ruling: Ruling) {
+        self.counts.desyncs = self.counts.desyncs.saturating_add(1);
+        self.counts.first_desync_frame.get_or_insert(frame);
+        self.events.push(Event::Desync { frame, seat, ruling });
+    }
+}

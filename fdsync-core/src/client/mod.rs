@@ -1,0 +1,221 @@
+//! The client's state machine: its life from the first hello to the last goodbye.
+//!
+//! [`receive`] and [`transmit`] face the driver, [`lobby`] and [`play`] face the game.
+
+mod config;
+mod lobby;
+mod play;
+mod receive;
+mod session;
+mod stats;
+mod transmit;
+
+pub use config::ClientConfig;
+pub use lobby::{ChoiceError, SeatInfo};
+pub use stats::ClientStats;
+
+use self::lobby::{Holder, Wish};
+use self::session::{Session, Topic};
+use crate::disconnect::Disconnect;
+use crate::frame::{Engine, Event, Events, Pacer, Simulation, fingerprint};
+use crate::ids::Seats;
+use crate::link::dial::Dial;
+use crate::link::repeat::Cursor;
+use crate::link::token::Token;
+use crate::link::{Entropy, GOODBYES, Link};
+use crate::memory::Memory;
+use crate::settings::{RoomSettings, SetupError};
+use crate::time::{Instant, earliest, secs};
+
+/// Where a client stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Status {
+    /// It has not been let in yet.
+    Connecting,
+    /// It is in the room, before a match or after one.
+    Lobby,
+    /// It is in a match, and waits for the state to go on from.
+    Syncing,
+    /// The match runs.
+    Playing,
+    /// The match is paused.
+    Paused,
+    /// It has lost the room and is trying to get back in.
+    Reconnecting,
+    /// It is out for good.
+    Disconnected(Disconnect),
+}
+
+#[expect(clippy::large_enum_variant, reason = "there is no heap to box a session on")]
+enum Connection {
+    Dialing(Dial),
+    Open(Session),
+    /// The link stays only to say goodbye so many more times.
+    Closed(Disconnect, Option<(Link, u8)>),
+}
+
+/// One machine's part in a room: its local players, or a spectator.
+///
+/// An adapter drives it, as the [crate's overview](crate#driving-a-state-machine) describes. The
+/// game gives it [`input`](Self::input), calls [`advance`](Self::advance) once per rendered frame,
+/// and draws its [`state`](Self::state).
+pub struct Client<S: Simulation, M: Memory> {
+    config: ClientConfig,
+    token: Token,
+    fingerprint: u64,
+    entropy: Entropy,
+    connection: Connection,
+    /// Known from the first welcome on.
+    settings: Option<RoomSettings>,
+    seats: Seats,
+    /// The room's clock less the local one, in microseconds.
+    clock_offset: Option<i64>,
+    holders: M::Table<Option<Holder>>,
+    wishes: M::Table<Wish>,
+    /// The match that the engine is, or last was, in.
+    match_id: Option<u32>,
+    engine: Engine<S, M>,
+    pacer: Option<Pacer>,
+    cursors: M::Table<Cursor>,
+    events: Events<S, M>,
+    counts: ClientStats,
+}
+
+impl<S: Simulation, M: Memory> Client<S, M> {
+    /// Starts to connect. `entropy` must be fresh random bytes: the keys depend on it.
+    pub fn new(
+        now: Instant,
+        memory: &mut M,
+        config: ClientConfig,
+        assets: S::Assets,
+        token: Token,
+        entropy: [u8; 32],
+    ) -> Result<Self, SetupError> {
+        config.check()?;
+        let mut entropy = Entropy::new(entropy);
+        Ok(Self {
+            config,
+            token,
+            fingerprint: fingerprint::<S>(&assets),
+            connection: Connection::Dialing(Dial::new(now, config.connect_timeout, entropy.draw())),
+            entropy,
+            settings: None,
+            seats: Seats::NONE,
+            clock_offset: None,
+            holders: memory.table(config.room_limits.seats.into(), || None)?,
+            wishes: memory.table(config.local_players.into(), Wish::default)?,
+            match_id: None,
+            engine: Engine::new(memory, config.capacity(), assets)?,
+            pacer: None,
+            cursors: memory.table(config.local_players.into(), Cursor::default)?,
+            events: Events::new(memory, config.max_events.into())?,
+            counts: ClientStats::default(),
+        })
+    }
+
+    /// Where the client stands.
+    pub fn status(&self) -> Status {
+        match &self.connection {
+            Connection::Closed(reason, _) => Status::Disconnected(*reason),
+            Connection::Open(session) if session.is_welcomed => {
+                match self.engine.inputs.paused_at() {
+                    _ if !self.engine.is_in_match() => Status::Lobby,
+                    _ if !self.engine.is_running() || !session.is_fed => Status::Syncing,
+                    Some(_) => Status::Paused,
+                    None => Status::Playing,
+                }
+            }
+            _ if self.settings.is_some() => Status::Reconnecting,
+            _ => Status::Connecting,
+        }
+    }
+
+    /// The room's settings, once it has let the client in.
+    pub fn settings(&self) -> Option<&RoomSettings> {
+        self.settings.as_ref()
+    }
+
+    /// The local players' seats, in the order in which the players are counted.
+    pub fn seats(&self) -> Seats {
+        self.seats
+    }
+
+    /// What the room's clock reads at `now`, to within half of the round trip's asymmetry.
+    pub fn room_time(&self, now: Instant) -> Option<Instant> {
+        Some(Instant::from_micros(now.as_micros().saturating_add_signed(self.clock_offset?)))
+    }
+
+    /// The next thing that has happened.
+    pub fn poll_event(&mut self) -> Option<Event<S>> {
+        self.events.pop(Event::Lost)
+    }
+
+    /// Leaves the room. The others see the local players leave at once.
+    pub fn leave(&mut self) {
+        self.close(Disconnect::Left, true);
+    }
+
+    /// When the driver should next call [`handle_timeout`](Self::handle_timeout) and
+    /// [`poll_transmit`](Self::poll_transmit). Nothing once the client is out for good.
+    pub fn poll_timeout(&self) -> Option<Instant> {
+        match &self.connection {
+            Connection::Dialing(dial) => Some(dial.deadline()),
+            Connection::Open(session) => earliest([
+                Some(self.silence_ends(session)),
+                Some(self.packet_due(session)),
+                self.piece_due(session),
+            ]),
+            Connection::Closed(_, goodbye) => goodbye.as_ref().map(|_| Instant::ZERO),
+        }
+    }
+
+    /// Notices that the room has not answered in time.
+    pub fn handle_timeout(&mut self, now: Instant) {
+        match &self.connection {
+            Connection::Dialing(dial) => {
+                dial.failure(now).into_iter().for_each(|reason| self.close(reason, false))
+            }
+            Connection::Open(session) if now >= self.silence_ends(session) => self.reconnect(now),
+            _ => {}
+        }
+    }
+
+    fn silence_ends(&self, session: &Session) -> Instant {
+        session.link.last_heard() + self.settings.map_or(secs(5), |settings| settings.silence())
+    }
+
+    fn reconnect(&mut self, now: Instant) {
+        let hold = self.settings.map_or(self.config.connect_timeout, |settings| settings.hold());
+        let patience = self.config.reconnect_timeout.unwrap_or(hold);
+        self.connection = Connection::Dialing(Dial::new(now, patience, self.entropy.draw()));
+        self.engine.snapshots.is_pinned = false;
+        self.events.push(Event::Reconnecting);
+    }
+
+    fn close(&mut self, reason: Disconnect, say_goodbye: bool) {
+        if matches!(self.connection, Connection::Closed(..)) {
+            return;
+        }
+        if let Connection::Open(session) =
+            core::mem::replace(&mut self.connection, Connection::Closed(reason, None))
+        {
+            self.connection =
+                Connection::Closed(reason, say_goodbye.then_some((session.link, GOODBYES)));
+        }
+        self.events.push(Event::Disconnected(reason));
+    }
+
+    fn session(&mut self) -> Option<&mut Session> {
+        match &mut self.connection {
+            Connection::Open(session) => Some(session),
+            _ => None,
+        }
+    }
+
+    fn announce(&mut self, topic: Topic) {
+        if let Some(session) = self.session() {
+            session.link.notices.changed(topic.number());
+        }
+    }
+}

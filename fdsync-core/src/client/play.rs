@@ -1,0 +1,215 @@
+//! The game's side of a match: inputs go in, frames are run, states come out.
+
+use super::session::Topic;
+use super::{Client, Connection, Status};
+use crate::disconnect::Disconnect;
+use crate::frame::{CommandError, CommandId, ConfirmedFrame, Goal, InputDelay, Path, Simulation};
+use crate::ids::FrameId;
+use crate::math::Fixed;
+use crate::memory::Memory;
+use crate::settings::SetupError;
+use crate::time::Instant;
+
+/// One input in this many may be late through loss alone.
+const LATE_ONE_IN: u32 = 500;
+
+impl<S: Simulation, M: Memory> Client<S, M> {
+    /// Gives the first local player's controls as they are now. Samples are merged until a logic
+    /// frame takes them; a frame with none gets the last one's prediction. In turns, this is the
+    /// player's move.
+    pub fn input(&mut self, input: S::Input) {
+        self.input_player(0, input);
+    }
+
+    /// As [`input`](Self::input), for one of several local players, counted from 0.
+    pub fn input_player(&mut self, player: usize, input: S::Input) {
+        self.engine.local.sample(player, input);
+    }
+
+    /// Queues a command of the first local player. It lands once, after the earlier ones, unless
+    /// the match ends first. In turns it travels with the player's moves.
+    pub fn command(&mut self, command: &S::Command) -> Result<CommandId, CommandError> {
+        self.command_player(0, command)
+    }
+
+    /// As [`command`](Self::command), for one of several local players, counted from 0.
+    pub fn command_player(
+        &mut self,
+        player: usize,
+        command: &S::Command,
+    ) -> Result<CommandId, CommandError> {
+        self.engine.command(player, command)
+    }
+
+    /// Asks the room to pause the match for everyone, or to let it go on. Any player may do either.
+    pub fn set_paused(&mut self, paused: bool) {
+        if let Some(session) = self.session() {
+            session.pause = (session.pause.0.wrapping_add(1), paused);
+        }
+        self.announce(Topic::Pause);
+    }
+
+    /// Changes the input delay. A running match eases into it, a frame at a time.
+    pub fn set_input_delay(&mut self, delay: InputDelay) -> Result<(), SetupError> {
+        self.config.check_delay(delay)?;
+        self.config.input_delay = delay;
+        self.pacer.iter_mut().for_each(|pacer| pacer.policy.set(delay));
+        Ok(())
+    }
+
+    /// Runs the logic frames that are due, and any rollback. Call it once per rendered frame.
+    pub fn advance(&mut self, now: Instant) {
+        if matches!(self.connection, Connection::Closed(..)) || !self.engine.is_in_match() {
+            return;
+        }
+        let checkpoint = self.engine.checkpoint;
+        if let Err(reason) = self.restore().and_then(|()| self.run_frames(now)) {
+            self.close(reason, true);
+        }
+        if self.engine.checkpoint != checkpoint {
+            self.announce(Topic::Checkpoint);
+        }
+        if self.engine.is_finished() {
+            self.announce(Topic::Finished);
+        }
+    }
+
+    /// The state to draw: the newest, with predictions. Nothing before the first match; after a
+    /// match, its last state.
+    pub fn state(&self) -> Option<&S> {
+        self.engine.states.newest()
+    }
+
+    /// The state one frame before [`state`](Self::state), to blend with it.
+    pub fn previous_state(&self) -> Option<&S> {
+        self.engine.states.previous()
+    }
+
+    /// How far to blend from [`previous_state`](Self::previous_state) to [`state`](Self::state)
+    /// for smooth motion, from 0 to 1.
+    pub fn blend(&self) -> Fixed {
+        let is_on_time = self.status() == Status::Playing && self.is_clocked();
+        let pacer = self.pacer.as_ref().filter(|pacer| is_on_time && pacer.frame() == self.frame());
+        pacer.map_or(Fixed::ONE, |pacer| pacer.blend())
+    }
+
+    /// The newest state that no rollback can change.
+    pub fn confirmed_state(&self) -> Option<&S> {
+        self.engine.states.confirmed()
+    }
+
+    /// The frame of [`state`](Self::state).
+    pub fn frame(&self) -> FrameId {
+        self.engine.states.newest_frame()
+    }
+
+    /// The frame of [`confirmed_state`](Self::confirmed_state).
+    pub fn confirmed_frame(&self) -> FrameId {
+        self.engine.states.confirmed_frame()
+    }
+
+    /// The next of the frames that the last [`advance`](Self::advance) confirmed.
+    pub fn poll_confirmed(&mut self) -> Option<ConfirmedFrame<'_, S>> {
+        self.engine.poll_confirmed()
+    }
+
+    /// In turns, whether the room waits for a move of this local player, counted from 0.
+    pub fn awaits_move(&self, player: usize) -> bool {
+        !self.is_clocked()
+            && self.seats.iter().nth(player).is_some_and(|seat| self.engine.may_move(seat))
+    }
+
+    /// When the next logic frame is due, for a loop that has no display to pace it.
+    pub fn next_tick(&self) -> Option<Instant> {
+        self.pacer
+            .as_ref()
+            .filter(|_| self.status() == Status::Playing && self.is_clocked())?
+            .next_tick()
+    }
+
+    /// The assets that the client was given.
+    pub fn assets(&self) -> &S::Assets {
+        self.engine.assets()
+    }
+
+    fn is_clocked(&self) -> bool {
+        self.settings.is_some_and(|settings| settings.is_clocked())
+    }
+
+    /// A spectator sees only what is confirmed.
+    pub(super) fn window(&self) -> u32 {
+        if self.seats.is_empty() { 0 } else { self.config.window.into() }
+    }
+
+    fn restore(&mut self) -> Result<(), Disconnect> {
+        let download = self.session().and_then(|session| session.download.as_mut());
+        let arrived = download.and_then(|download| {
+            Some((download.receiver.complete_len()?, download.expected.take()?))
+        });
+        match arrived {
+            Some((len, at)) if self.engine.restore(at, len, &mut self.events)? => {
+                self.counts.restores = self.counts.restores.saturating_add(1);
+            }
+            Some(_) => self.announce(Topic::BadSnapshot),
+            None => {}
+        }
+        Ok(())
+    }
+
+    fn run_frames(&mut self, now: Instant) -> Result<(), Disconnect> {
+        let complete = self.engine.inputs.complete();
+        self.engine.absorb(&mut self.events)?;
+        if !self.engine.is_running() {
+            return Ok(());
+        }
+        let confirmed = self.confirmed_frame();
+        let has_news =
+            if self.is_clocked() { self.run_ticks(now, complete)? } else { self.run_turns()? };
+        self.counts.confirmed_frames += u64::from(self.confirmed_frame().since(confirmed));
+        if let Some(session) = self.session() {
+            session.has_ticked |= has_news;
+        }
+        Ok(())
+    }
+
+    fn run_turns(&mut self) -> Result<bool, Disconnect> {
+        let before = self.frame();
+        let goal =
+            Goal { frame: FrameId::LAST, window: 0, max_steps: self.config.max_steps.into() };
+        self.engine.simulate(goal, &mut self.events)?;
+        let has_moved = self.engine.is_running() && self.engine.draft(None, &mut self.events);
+        Ok(has_moved || self.frame() > before)
+    }
+
+    /// `was_complete` is how far the room's word was whole before this call.
+    fn run_ticks(&mut self, now: Instant, was_complete: FrameId) -> Result<bool, Disconnect> {
+        let (window, before) = (self.window(), self.frame());
+        let (Connection::Open(session), Some(pacer)) = (&self.connection, &mut self.pacer) else {
+            return Ok(false);
+        };
+        let losses_to_cover = session.link.loss.run_rarer_than(1, LATE_ONE_IN) as u32 - 1;
+        let path = Path {
+            rtt: session.link.rtt.smoothed(),
+            jitter: session.link.rtt.jitter(),
+            losses_to_cover,
+        };
+        let paused_at = self.engine.inputs.paused_at();
+        let ticks = pacer.tick(now, path, paused_at);
+        pacer.note_complete(was_complete..self.engine.inputs.complete());
+
+        let has_drafted = self.engine.draft(Some(pacer.input_frame()), &mut self.events);
+        let goal = Goal { frame: pacer.frame(), window, max_steps: self.config.max_steps.into() };
+        self.engine.simulate(goal, &mut self.events)?;
+
+        let reached = self.engine.states.newest_frame();
+        if paused_at.is_none() && self.engine.is_running() && !self.engine.expects_no_more_frames()
+        {
+            let stalled =
+                ticks.due.saturating_sub(reached.since(before)).min(goal.frame.since(reached));
+            pacer.absorb_stall(stalled);
+            self.counts.ticks += u64::from(ticks.due) + u64::from(ticks.held);
+            self.counts.stalled_ticks += u64::from(stalled) + u64::from(ticks.held);
+        }
+        Ok(has_drafted || ticks.due > 0 || ticks.held > 0 || reached > before + ticks.due)
+    }
+}

@@ -1,0 +1,232 @@
+//! What a client does with the datagrams that arrive.
+
+use super::session::{Download, Session, Topic};
+use super::{Client, Connection};
+use crate::disconnect::Disconnect;
+use crate::frame::entries::{CONTROL, seat_of};
+use crate::frame::timeline::Position;
+use crate::frame::{DelayPolicy, Event, Marks, Pacer, Simulation};
+use crate::ids::{FrameId, Seats};
+use crate::link::dial::Answer;
+use crate::link::repeat::{Cursor, Repeater};
+use crate::link::{Item, Link, Received, bulk};
+use crate::memory::Memory;
+use crate::settings::{MIN_DATAGRAM, RoomSettings};
+use crate::time::Instant;
+use crate::wire::notice::{Feed, Origin, RoomNotice};
+use crate::wire::section::{Epoch, Piece, RoomFrames};
+use crate::wire::{Reader, entry, expand, runs};
+
+impl<S: Simulation, M: Memory> Client<S, M> {
+    /// Takes a datagram from the room, and decrypts it in place. Any other changes nothing.
+    pub fn handle_datagram(&mut self, now: Instant, datagram: &mut [u8]) {
+        let len = datagram.len() as u64;
+        let Some(mut packet) = self.open(now, datagram) else { return };
+        self.counts.datagrams_received += 1;
+        self.counts.bytes_received += len;
+        while let Some(item) =
+            self.session().and_then(|session| session.link.next_item(&mut packet))
+        {
+            self.hear(now, item, packet.is_newest);
+        }
+    }
+
+    fn hear(&mut self, now: Instant, item: Item<RoomNotice>, is_newest: bool) -> Option<()> {
+        match item {
+            Item::Notice(notice) => self.hear_notice(now, notice)?,
+            Item::Frames(epoch, frames) => self.hear_frames(now, epoch, frames, is_newest)?,
+            Item::Piece(piece) => self.hear_piece(now, piece)?,
+            Item::PiecesAck(ack) => self.session()?.upload.as_mut()?.handle_ack(ack),
+            Item::Close(Disconnect::TimedOut) => self.reconnect(now),
+            Item::Close(reason) => self.close(reason, false),
+            Item::ProbeReply(_) => {}
+        }
+        Some(())
+    }
+
+    fn open<'a>(&mut self, now: Instant, datagram: &'a mut [u8]) -> Option<Received<'a>> {
+        let answer = match &mut self.connection {
+            Connection::Open(session) => return session.link.open(now, datagram),
+            Connection::Dialing(dial) => dial.handle(now, &self.token, datagram)?,
+            Connection::Closed(..) => return None,
+        };
+        match answer {
+            Answer::Refused(reason) => {
+                self.close(reason, false);
+                None
+            }
+            Answer::Accepted { connection, keys } => {
+                let mut link =
+                    Link::new(now, connection, keys, None, MIN_DATAGRAM, self.config.send_limit);
+                let packet = link.open(now, datagram)?;
+                self.connection = Connection::Open(Session::new(link));
+                Some(packet)
+            }
+        }
+    }
+
+    fn hear_notice(&mut self, now: Instant, notice: RoomNotice) -> Option<()> {
+        let Connection::Open(session) = &mut self.connection else { return None };
+        match notice {
+            RoomNotice::Welcome { settings, seats } if !session.is_welcomed => {
+                self.hear_welcome(settings, seats)?
+            }
+            RoomNotice::Welcome { .. } => {}
+            _ if !session.is_welcomed => {}
+            RoomNotice::Clock { micros } => {
+                let room = Instant::from_micros(micros) + session.link.rtt.smoothed() / 2;
+                self.clock_offset = room.as_micros().checked_signed_diff(now.as_micros());
+            }
+            RoomNotice::Match { id, feed, ended_at } => self.hear_match(id, feed, ended_at)?,
+            RoomNotice::Agreed { epoch, frame } if session.epoch == Some(epoch) => {
+                self.engine.snapshots.agree_through(frame)
+            }
+            RoomNotice::TraceWanted { epoch, from } if session.epoch == Some(epoch) => {
+                session.trace_wanted = Some(from);
+                self.announce(Topic::Trace);
+            }
+            RoomNotice::Agreed { .. } | RoomNotice::TraceWanted { .. } => {}
+            RoomNotice::Diverged(finding) => {
+                if session.finding.replace(finding) != Some(finding) {
+                    self.report_desync(finding.frame, None, finding.ruling);
+                }
+            }
+            RoomNotice::SnapshotWanted { transfer } => {
+                if transfer != session.upload.as_ref().map(bulk::Sender::transfer) {
+                    session.upload = transfer.map(bulk::Sender::new);
+                    self.engine.snapshots.is_pinned = transfer.is_some();
+                    self.announce(Topic::SnapshotOffer);
+                }
+            }
+            RoomNotice::Seat(seat, holder) => self.hear_seat(seat, holder)?,
+        }
+        Some(())
+    }
+
+    fn hear_welcome(&mut self, settings: RoomSettings, seats: Seats) -> Option<()> {
+        if settings.check().is_err() || !self.config.fits(&settings, seats.len()) {
+            self.close(Disconnect::RoomTooLarge, true);
+            return None;
+        }
+        if self.wishes.iter().any(|wish| wish.choice.len() > settings.max_choice()) {
+            self.close(Disconnect::ChoiceTooLarge, true);
+            return None;
+        }
+        let session = self.session()?;
+        session.is_welcomed = true;
+        session.link.set_max_datagram(settings.max_datagram.into());
+        if self.settings.replace(settings).is_some() {
+            self.counts.reconnects = self.counts.reconnects.saturating_add(1);
+        }
+        self.seats = seats.among(Seats::first(settings.seats));
+        self.holders.iter_mut().skip(settings.seats.into()).for_each(|holder| *holder = None);
+        (0..self.seats.len() as u8).for_each(|player| self.announce(Topic::Ready(player)));
+        self.events.push(Event::Connected { seats: self.seats });
+        Some(())
+    }
+
+    fn hear_match(&mut self, id: u32, feed: Option<Feed>, ended_at: Option<FrameId>) -> Option<()> {
+        let is_same_match = self.match_id == Some(id);
+        if !is_same_match || (feed.is_none() && ended_at.is_some()) {
+            self.engine.abandon(&mut self.events);
+        }
+        let session = self.session()?;
+        session.is_fed = feed.is_some();
+        let feed = feed?;
+        if session.epoch.replace(feed.epoch) != Some(feed.epoch) {
+            self.match_id = Some(id);
+            if is_same_match && self.engine.is_finished() {
+                self.announce(Topic::Finished);
+            } else {
+                self.begin_feed(feed, is_same_match)?;
+            }
+        }
+        ended_at.map(|frame| self.engine.end_at(frame))
+    }
+
+    fn begin_feed(&mut self, feed: Feed, is_same_match: bool) -> Option<()> {
+        let settings = self.settings?;
+        let Connection::Open(session) = &mut self.connection else { return None };
+        (session.repeater, session.gap, session.trace_wanted) = (Repeater::default(), None, None);
+        (session.download, session.upload, session.has_ticked) = (None, None, true);
+        self.cursors.fill(Cursor::default());
+
+        let window = self.window();
+        let marks =
+            (window == 0).then(|| self.config.marks.unwrap_or(Marks::default_at(settings.rate)));
+        let policy = DelayPolicy::new(
+            self.config.input_delay,
+            settings.rate,
+            marks,
+            self.config.max_delay(),
+        );
+        self.pacer = Some(Pacer::new(settings.rate, window, policy));
+
+        self.engine.take_seats(
+            settings,
+            self.seats,
+            feed.own_from,
+            is_same_match,
+            &mut self.events,
+        );
+        match feed.origin {
+            Origin::Start => self.engine.begin(None, &mut self.events),
+            Origin::Confirmed => self.engine.begin_from_confirmed()?,
+            Origin::Snapshot { transfer, at } => {
+                self.engine.begin(Some(at.frame.min(FrameId::LAST)), &mut self.events);
+                let receiver =
+                    bulk::Receiver::new(transfer, bulk::piece_len(settings.max_datagram.into()));
+                self.session()?.download = Some(Download { receiver, expected: Some(at) });
+            }
+        }
+        Some(())
+    }
+
+    fn hear_frames(
+        &mut self,
+        now: Instant,
+        epoch: Epoch,
+        mut frames: Reader,
+        is_newest: bool,
+    ) -> Option<()> {
+        let Connection::Open(session) = &mut self.connection else { return None };
+        if session.epoch != Some(epoch) || !self.engine.is_in_match() {
+            return None;
+        }
+        let (inputs, local) = (&mut self.engine.inputs, &mut self.engine.local);
+        let header = RoomFrames::read(&mut frames)?;
+        let head =
+            u32::try_from(expand(header.head, inputs.entries.head(CONTROL).0.into())?).ok()?;
+        if is_newest && session.link.rtt.is_measured() {
+            let position = Position::frames(head) + Position::sixteenths(header.position);
+            self.pacer.as_mut()?.hear(now, position, session.link.rtt.smoothed());
+        }
+        if header.gap {
+            session.repeater.report_gap();
+        }
+        runs::read(frames, head, |stream, frame, bytes| {
+            let frame = FrameId(frame);
+            if inputs.receive(stream, frame, bytes).is_none() {
+                return;
+            }
+            if inputs.entries.head(stream) <= frame {
+                session.gap = Some((stream, frame));
+            }
+            if let Some(seat) = seat_of(stream).filter(|_| bytes == entry::MISSING) {
+                local.heard_missing(seat, frame);
+            }
+        })
+    }
+
+    fn hear_piece(&mut self, now: Instant, piece: Piece) -> Option<()> {
+        let Connection::Open(session) = &mut self.connection else { return None };
+        let receiver = &mut session.download.as_mut()?.receiver;
+        if receiver.complete_len().is_some() {
+            // The buffer may have another use by now. The room only lacks the acknowledgement.
+            receiver.acknowledge_again(now);
+        } else if receiver.handle_piece(now, piece, self.engine.snapshots.inbox()).is_err() {
+            self.close(Disconnect::StateTooLarge, true);
+        }
+        Some(())
+    }
+}

@@ -1,0 +1,92 @@
+//! What a client keeps for as long as one connection lasts.
+
+use crate::ids::FrameId;
+use crate::link::Link;
+use crate::link::bulk;
+use crate::link::repeat::Repeater;
+use crate::wire::notice::{Checkpoint, Finding};
+use crate::wire::section::Epoch;
+
+/// The topics of a client's notices, in the order in which they are sent.
+#[derive(Clone, Copy)]
+pub(super) enum Topic {
+    Finished,
+    Checkpoint,
+    Pause,
+    Trace,
+    SnapshotOffer,
+    BadSnapshot,
+    Ready(u8),
+}
+
+impl Topic {
+    const PLAIN: [Self; 6] = [
+        Self::Finished,
+        Self::Checkpoint,
+        Self::Pause,
+        Self::Trace,
+        Self::SnapshotOffer,
+        Self::BadSnapshot,
+    ];
+
+    pub(super) fn number(self) -> u8 {
+        match self {
+            Self::Finished => 0,
+            Self::Checkpoint => 1,
+            Self::Pause => 2,
+            Self::Trace => 3,
+            Self::SnapshotOffer => 4,
+            Self::BadSnapshot => 5,
+            Self::Ready(player) => Self::PLAIN.len() as u8 + player,
+        }
+    }
+
+    pub(super) fn numbered(number: u8) -> Self {
+        let ready = || Self::Ready(number - Self::PLAIN.len() as u8);
+        Self::PLAIN.get(usize::from(number)).copied().unwrap_or_else(ready)
+    }
+}
+
+pub(super) struct Download {
+    pub(super) receiver: bulk::Receiver,
+    /// What the snapshot must be of, until it has been tried.
+    pub(super) expected: Option<Checkpoint>,
+}
+
+pub(super) struct Session {
+    pub(super) link: Link,
+    pub(super) is_welcomed: bool,
+    /// The latest feed, and whether the room still runs it.
+    pub(super) epoch: Option<Epoch>,
+    pub(super) is_fed: bool,
+    pub(super) repeater: Repeater,
+    /// A tick has passed or a move was made, so a packet goes out at once.
+    pub(super) has_ticked: bool,
+    /// An entry of this stream and frame arrived with a hole before it.
+    pub(super) gap: Option<(u8, FrameId)>,
+    /// How many times a pause or its end was asked for, and which last.
+    pub(super) pause: (u8, bool),
+    pub(super) trace_wanted: Option<FrameId>,
+    pub(super) finding: Option<Finding>,
+    pub(super) download: Option<Download>,
+    pub(super) upload: Option<bulk::Sender>,
+}
+
+impl Session {
+    pub(super) fn new(link: Link) -> Self {
+        Self {
+            link,
+            is_welcomed: false,
+            epoch: None,
+            is_fed: false,
+            repeater: Repeater::default(),
+            has_ticked: false,
+            gap: None,
+            pause: (0, false),
+            trace_wanted: None,
+            finding: None,
+            download: None,
+            upload: None,
+        }
+    }
+}

@@ -1,0 +1,216 @@
+//! When a client sends, and what.
+
+use core::ops::Range;
+
+use super::session::{Session, Topic};
+use super::{Client, Connection, Status};
+use crate::frame::entries::stream_of;
+use crate::frame::{Engine, Simulation};
+use crate::ids::{FrameId, Seat, Seats};
+use crate::link::Packet;
+use crate::link::bulk::{self, Block};
+use crate::link::repeat::{Streams, UNHURRIED};
+use crate::memory::Memory;
+use crate::time::{Instant, Span, earliest};
+use crate::wire::datagram::Resume;
+use crate::wire::entry;
+use crate::wire::notice::ClientNotice;
+use crate::wire::section::{ClientFrames, Section};
+
+/// The local players' drafts: stream 0 is the first player's.
+struct Drafts<'a, S: Simulation, M: Memory> {
+    engine: &'a Engine<S, M>,
+    seats: Seats,
+}
+
+impl<S: Simulation, M: Memory> Drafts<'_, S, M> {
+    fn seat(&self, stream: u8) -> Seat {
+        self.seats.iter().nth(stream.into()).unwrap_or_default()
+    }
+}
+
+impl<S: Simulation, M: Memory> Streams for Drafts<'_, S, M> {
+    fn outstanding(&self, stream: u8) -> Range<u32> {
+        let (seat, inputs) = (self.seat(stream), &self.engine.inputs);
+        inputs.entries.head(stream_of(seat)).max(self.engine.local.own_from()).0
+            ..inputs.next_draft(seat).0
+    }
+
+    fn entry(&self, stream: u8, frame: u32) -> &[u8] {
+        self.engine
+            .inputs
+            .entries
+            .draft(stream_of(self.seat(stream)), FrameId(frame))
+            .unwrap_or(entry::MISSING)
+    }
+}
+
+impl<S: Simulation, M: Memory> Client<S, M> {
+    /// Writes the next datagram for the room, if one is due, and returns its length. `buffer` must
+    /// hold the room's largest datagram, which [`MAX_DATAGRAM`](crate::MAX_DATAGRAM) always does.
+    pub fn poll_transmit(&mut self, now: Instant, buffer: &mut [u8]) -> Option<usize> {
+        let resume = self.resume_point();
+        let len = match &mut self.connection {
+            Connection::Dialing(dial) => {
+                dial.poll_transmit(now, &self.token, self.fingerprint, resume, buffer)
+            }
+            Connection::Open(_) => self.send_packet(now, buffer),
+            Connection::Closed(reason, goodbye) => {
+                let (mut link, count) = goodbye.take()?;
+                let len = link.send(now, buffer, |packet| packet.section(&Section::Close(*reason)));
+                *goodbye = (count > 1).then_some((link, count - 1));
+                len
+            }
+        }?;
+        self.counts.datagrams_sent += 1;
+        self.counts.bytes_sent += len as u64;
+        Some(len)
+    }
+
+    fn resume_point(&self) -> Resume {
+        let has_state = self.engine.is_running() || self.engine.is_finished();
+        let resume = |match_id| Resume { match_id, confirmed: self.confirmed_frame().0 };
+        self.match_id.filter(|_| has_state).map(resume).unwrap_or_default()
+    }
+
+    /// How long after a packet the next tick should have sent another, while ticks are coming.
+    fn tick_grace(&self) -> Option<Span> {
+        let settings = self.settings.filter(|settings| settings.is_clocked())?;
+        (self.status() == Status::Playing).then(|| settings.tick() * 3 / 2)
+    }
+
+    fn sends_frames(&self, session: &Session) -> bool {
+        session.is_fed && self.engine.is_in_match()
+    }
+
+    pub(super) fn packet_due(&self, session: &Session) -> Instant {
+        let grace = self.tick_grace();
+        let control = session.link.control_due(grace.unwrap_or_default());
+        let cursors = self.cursors.get(..self.seats.len()).unwrap_or_default();
+        let frames = match &session.repeater {
+            _ if !self.sends_frames(session) => None,
+            repeater if session.has_ticked || repeater.is_mid_pass() => Some(Instant::ZERO),
+            repeater => repeater.due(
+                cursors,
+                &Drafts { engine: &self.engine, seats: self.seats },
+                grace.unwrap_or(UNHURRIED),
+            ),
+        };
+        let pieces_ack = session.download.as_ref().and_then(|download| download.receiver.ack_due());
+        earliest([frames, pieces_ack])
+            .map_or(control, |due| due.min(control))
+            .max(session.link.open_at())
+    }
+
+    pub(super) fn piece_due(&self, session: &Session) -> Option<Instant> {
+        session.link.piece_due(session.upload.as_ref()?, donation(&self.engine, self.piece_len()?)?)
+    }
+
+    fn piece_len(&self) -> Option<usize> {
+        self.settings.map(|settings| bulk::piece_len(settings.max_datagram.into()))
+    }
+
+    fn send_packet(&mut self, now: Instant, buffer: &mut [u8]) -> Option<usize> {
+        let Connection::Open(session) = &self.connection else { return None };
+        let is_packet_due = now >= self.packet_due(session);
+        let is_piece_due = self.piece_due(session).is_some_and(|due| now >= due);
+        let sends_frames = self.sends_frames(session);
+        let (spacing, piece_len) =
+            (self.tick_grace().map_or(UNHURRIED, |grace| grace * 2 / 3), self.piece_len());
+        let Self {
+            connection: Connection::Open(session),
+            engine,
+            seats,
+            wishes,
+            cursors,
+            counts,
+            ..
+        } = self
+        else {
+            return None;
+        };
+        let Session {
+            link,
+            epoch,
+            repeater,
+            has_ticked,
+            gap,
+            pause,
+            trace_wanted,
+            download,
+            upload,
+            ..
+        } = session;
+
+        if !is_packet_due {
+            let (upload, block) =
+                upload.as_mut().filter(|_| is_piece_due).zip(donation(engine, piece_len?))?;
+            return link.send(now, buffer, |packet| packet.piece(now, upload, block));
+        }
+        let trace = trace_wanted.map(|from| (from, engine.snapshots.trace(from)));
+        let bad_transfer = download.as_ref().map(|download| download.receiver.transfer());
+        let notice = |topic| {
+            Some(match Topic::numbered(topic) {
+                Topic::Finished => ClientNotice::Finished(
+                    (*epoch)?,
+                    engine.snapshots.latest().filter(|_| engine.is_finished())?,
+                ),
+                Topic::Checkpoint => ClientNotice::Checkpoint((*epoch)?, engine.checkpoint?),
+                Topic::Pause => ClientNotice::Pause { request: pause.0, paused: pause.1 },
+                Topic::Trace => trace.as_ref().zip(*epoch).map(|((from, hashes), epoch)| {
+                    ClientNotice::Trace { epoch, from: *from, hashes }
+                })?,
+                Topic::SnapshotOffer => ClientNotice::SnapshotOffer {
+                    transfer: upload.as_ref()?.transfer(),
+                    at: engine.snapshots.agreed().map(|(at, _)| at),
+                },
+                Topic::BadSnapshot => ClientNotice::BadSnapshot { transfer: bad_transfer? },
+                Topic::Ready(player) => {
+                    let wish = wishes.get(usize::from(player))?;
+                    ClientNotice::Ready { player, ticket: wish.ticket, choice: &wish.choice }
+                }
+            })
+        };
+        let mut write_frames = |packet: &mut Packet| {
+            let inputs = &engine.inputs;
+            let needed = inputs.entries.first_open();
+            let head = seats.iter().map(|seat| inputs.next_draft(seat)).fold(needed, Ord::max);
+            let gap =
+                gap.take().is_some_and(|(stream, frame)| inputs.entries.head(stream) <= frame);
+            let (space, lead) = (inputs.horizon().since(needed) as u16, head.since(needed) as u16);
+            let start = packet.out.len();
+            if (ClientFrames { needed: needed.0 as u16, space, lead, gap })
+                .write((*epoch)?, &mut packet.out)
+                .is_none()
+            {
+                packet.out.truncate(start);
+                return None;
+            }
+            repeater.write(
+                now,
+                packet,
+                head.0,
+                spacing,
+                cursors.get_mut(..seats.len())?,
+                &Drafts { engine, seats: *seats },
+            );
+            counts.input_bytes_sent += (packet.out.len() - start) as u64;
+            Some(())
+        };
+        *has_ticked = false;
+        link.send(now, buffer, |packet| {
+            download.as_mut().and_then(|download| packet.pieces_ack(&mut download.receiver));
+            packet.control(now, notice);
+            if sends_frames {
+                write_frames(packet);
+            }
+        })
+    }
+}
+
+fn donation<S: Simulation, M: Memory>(
+    engine: &Engine<S, M>,
+    piece_len: usize,
+) -> Option<Block<'_>> {
+    engine.snapshots.agreed().map(|(_, bytes)| Block { bytes, available: bytes.len(), piece_len })
+}

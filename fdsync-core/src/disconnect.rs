@@ -1,0 +1,58 @@
+//! The ways in which a connection fails or ends.
+
+use serde::{Deserialize, Serialize};
+
+/// Why a client is not, or no longer, in its room.
+// The order is the wire format: add at the end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[non_exhaustive]
+pub enum Disconnect {
+    /// The server speaks another version of the protocol.
+    #[error("the server speaks another version of the protocol")]
+    OtherVersion,
+    /// The token was not sealed with the server's key.
+    #[error("the token was not made with the server's key")]
+    WrongKey,
+    /// The token's time is up.
+    #[error("the token has expired")]
+    TokenExpired,
+    /// No seat, or no place to watch, is free.
+    #[error("the room is full")]
+    RoomFull,
+    /// The room's members play a game with another name, version or assets.
+    #[error("the room plays another game, or another version of it")]
+    OtherGame,
+    /// The token is for a room that this host does not have.
+    #[error("the host has no room of that name")]
+    NoSuchRoom,
+    /// The server has as many rooms as it allows.
+    #[error("the server cannot open another room")]
+    ServerFull,
+    /// The room's owner removed this user.
+    #[error("removed from the room")]
+    Kicked,
+    /// The room was closed, or its host left.
+    #[error("the room was closed")]
+    Closed,
+    /// The same user connected again from somewhere else.
+    #[error("the same user has joined the room from somewhere else")]
+    Replaced,
+    /// This client called `leave`.
+    #[error("left the room")]
+    Left,
+    /// The server never answered, or stopped answering.
+    #[error("timed out: no answer from the server")]
+    TimedOut,
+    /// The room needs more memory than the client was configured with.
+    #[error("the room's settings exceed this client's limits: raise them with `with_room_limits`")]
+    RoomTooLarge,
+    /// A choice made before connecting turned out to exceed the room's input budget.
+    #[error("the player's choice encodes to more than the room's `input_budget`")]
+    ChoiceTooLarge,
+    /// The game's state no longer fits in a snapshot.
+    #[error("the game's state has outgrown `max_snapshot`")]
+    StateTooLarge,
+    /// The game's state could not be serialized, or a snapshot of it deserialized.
+    #[error("the game's state does not survive serde: postcard cannot encode or decode it")]
+    StateNotSerializable,
+}

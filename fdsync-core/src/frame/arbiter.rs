@@ -1,0 +1,436 @@
+//! A room's word on every entry of a match: these bytes, or missing. It is blind to the game.
+
+use super::entries::{CONTROL, Entries, Roster, Word, stream_of};
+use super::intake::Intake;
+use super::timeline::Position;
+use crate::ids::{FrameId, Seat, Seats};
+use crate::memory::{Memory, OutOfMemory, row_mut};
+use crate::settings::{Pacing, RoomSettings};
+use crate::time::{Instant, Span, millis, secs};
+use crate::wire::Writer;
+use crate::wire::entry::{self, Change, Entry};
+use crate::wire::notice::ChoiceBytes;
+
+/// Drafts are kept for this many frames past the first open one.
+const DRAFTS_AHEAD: u32 = 32;
+/// And made final this many ahead, so that one hasty player cannot put off joins and leaves.
+const FINAL_AHEAD: u32 = 24;
+/// A seat that has timed out and offered nothing for this long is declared missing in advance.
+const IDLE_AFTER: Span = millis(400);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Clock {
+    Running,
+    /// This frame is due, and the timeline will be shifted by however long it takes.
+    Waiting {
+        frame: FrameId,
+        one_left_since: Option<Instant>,
+    },
+    /// Paused, over, or with nobody present.
+    Stopped,
+}
+
+#[derive(Default)]
+struct SeatState {
+    intake: Intake,
+    choice: ChoiceBytes,
+}
+
+pub(crate) struct Arbiter<M: Memory> {
+    settings: RoomSettings,
+    entries: Entries<M>,
+    seats: M::Table<SeatState>,
+    /// Each seat's chain of inputs.
+    inputs: M::Table<u8>,
+    scratch: M::Table<u8>,
+    /// What the control stream last said, and what it will say next.
+    roster: Roster,
+    wanted: Roster,
+    /// Absent seats that join as soon as their inputs come in time.
+    admitted: Seats,
+    /// The seats that have not timed out.
+    awaited: Seats,
+    clock: Clock,
+    /// The timeline's position at the origin of the room's clock.
+    origin: Position,
+    lead_in: Span,
+    waited: Span,
+    /// Inputs of present seats that were settled, and those of them that were missing.
+    totals: (u64, u64),
+}
+
+impl<M: Memory> Arbiter<M> {
+    /// `history` is how many past frames stay at hand.
+    pub(crate) fn new(
+        memory: &mut M,
+        settings: RoomSettings,
+        history: u32,
+    ) -> Result<Self, OutOfMemory> {
+        let (seats, budget) = (settings.seats, settings.input_budget());
+        Ok(Self {
+            settings,
+            entries: Entries::new(memory, history + DRAFTS_AHEAD, seats, budget)?,
+            seats: memory.table(seats.into(), SeatState::default)?,
+            inputs: memory.bytes(usize::from(seats) * budget)?,
+            scratch: memory.bytes(entry::max_len(budget))?,
+            roster: Roster::default(),
+            wanted: Roster::default(),
+            admitted: Seats::NONE,
+            awaited: Seats::NONE,
+            clock: Clock::Stopped,
+            origin: Position::ZERO,
+            lead_in: Span::ZERO,
+            waited: Span::ZERO,
+            totals: (0, 0),
+        })
+    }
+
+    /// Settles frame 0 from the choices given so far. Frame 1 is due after `lead_in`.
+    pub(crate) fn start(&mut self, now: Instant, present: Seats, seed: [u8; 8], lead_in: Span) {
+        self.entries.reset(self.settings.seats, self.settings.input_budget(), FrameId(0));
+        self.seats.iter_mut().for_each(|seat| seat.intake = Intake::from(FrameId(1)));
+        (self.roster, self.wanted) = (Roster::default(), Roster { present, paused: false });
+        (self.admitted, self.awaited) = (Seats::NONE, present);
+        (self.clock, self.lead_in) = (Clock::Stopped, lead_in);
+        self.seal_control(&seed);
+        self.settle(now);
+    }
+
+    pub(crate) fn entries(&self) -> &Entries<M> {
+        &self.entries
+    }
+
+    /// The first frame that is still at hand.
+    pub(crate) fn oldest(&self) -> FrameId {
+        self.entries.first_open() + DRAFTS_AHEAD - self.entries.depth()
+    }
+
+    /// Whether nothing needs settling before the next tick.
+    pub(crate) fn is_running(&self) -> bool {
+        self.clock == Clock::Running
+    }
+
+    pub(crate) fn own_from(&self, seat: Seat) -> FrameId {
+        self.seats.get(seat.index()).map_or(FrameId(0), |state| state.intake.own_from)
+    }
+
+    pub(crate) fn awaited(&self) -> Seats {
+        self.awaited
+    }
+
+    /// By how much all matches so far have fallen behind the clock.
+    pub(crate) fn waited(&self) -> Span {
+        self.waited
+    }
+
+    pub(crate) fn totals(&self) -> (u64, u64) {
+        self.totals
+    }
+
+    pub(crate) fn set_choice(&mut self, seat: Seat, choice: &ChoiceBytes) {
+        if let Some(state) = self.seats.get_mut(seat.index()) {
+            state.choice.clone_from(choice);
+        }
+    }
+
+    /// Hands seats to a client that starts afresh, and returns the first frame that it may fill.
+    pub(crate) fn reopen(&mut self, seats: Seats) -> FrameId {
+        let own_from = seats.iter().map(|seat| self.head(seat)).max().unwrap_or_default();
+        for seat in seats.iter() {
+            self.entries.drop_drafts(stream_of(seat));
+            while self.head(seat) < own_from {
+                self.declare_missing(seat);
+            }
+            if let Some(state) = self.seats.get_mut(seat.index()) {
+                state.intake = Intake::from(own_from);
+            }
+        }
+        self.awaited = self.awaited.without(seats);
+        self.admitted = self.admitted.with(seats);
+        if !self.settings.is_clocked() {
+            self.wanted.present = self.wanted.present.with(seats);
+        }
+        own_from
+    }
+
+    pub(crate) fn leave(&mut self, seats: Seats) {
+        self.wanted.present = self.wanted.present.without(seats);
+        self.admitted = self.admitted.without(seats);
+        self.awaited = self.awaited.without(seats);
+    }
+
+    pub(crate) fn set_paused(&mut self, paused: bool) {
+        self.wanted.paused = paused && self.settings.pausing && self.settings.is_clocked();
+    }
+
+    /// Takes a player's entry. [`settle`](Self::settle) gives the word on it.
+    pub(crate) fn offer(
+        &mut self,
+        now: Instant,
+        seat: Seat,
+        frame: FrameId,
+        bytes: &[u8],
+    ) -> Option<()> {
+        let entry = Some(Entry::parse(bytes)).filter(|entry| entry.change != Change::Missing)?;
+        let is_in_time = Position::of(frame) > self.position(now);
+        let intake = &mut self.seats.get_mut(seat.index())?.intake;
+        if frame < intake.own_from || frame >= self.entries.first_open() + DRAFTS_AHEAD {
+            return None;
+        }
+        if intake.newest.is_none_or(|(newest, _)| frame > newest) {
+            intake.newest = Some((frame, now));
+        }
+        if is_in_time && self.admitted.contains(seat) {
+            self.wanted.present = self.wanted.present.with(Seats::only(seat));
+        }
+        if frame < self.entries.head(stream_of(seat)) {
+            let budget = self.settings.input_budget();
+            intake.follow(frame, entry, row_mut(&mut self.inputs, budget, seat.index()));
+        } else if self.entries.draft(stream_of(seat), frame).is_none() {
+            self.entries.put(stream_of(seat), frame, Word::Draft, |out| out.bytes(bytes));
+        }
+        Some(())
+    }
+
+    /// Whether a later entry of the seat has arrived than the one that the room needs next.
+    pub(crate) fn has_gap(&self, seat: Seat) -> bool {
+        let newest = self.seats.get(seat.index()).and_then(|state| state.intake.newest);
+        newest.is_some_and(|(newest, _)| newest > self.head(seat)) && !self.has_draft(seat)
+    }
+
+    /// Where the timeline is. It does not pass a frame that is being waited for.
+    pub(crate) fn position(&self, now: Instant) -> Position {
+        let open = Position::of(self.entries.first_open());
+        match self.clock {
+            Clock::Running => self.free_position(now),
+            Clock::Waiting { .. } => open,
+            Clock::Stopped => open - Position::frames(1),
+        }
+    }
+
+    /// The next time after `now` that the timeline passes a whole frame, unless it is stopped.
+    pub(crate) fn next_tick(&self, now: Instant) -> Option<Instant> {
+        let left = Position::frames(1) - self.free_position(now).fraction();
+        (self.clock != Clock::Stopped).then(|| now + left.duration(self.settings.rate))
+    }
+
+    /// When the seats that are being waited for are given up on.
+    pub(crate) fn patience_ends(&self) -> Option<Instant> {
+        let Clock::Waiting { frame, one_left_since } = self.clock else { return None };
+        let due = Instant::ZERO + (Position::of(frame) - self.origin).duration(self.settings.rate);
+        let timeout = due + self.settings.wait_timeout();
+        Some(match (self.settings.pacing, one_left_since) {
+            (Pacing::Hybrid { grace_ms, .. }, Some(since)) => {
+                timeout.min(since + millis(grace_ms.into()))
+            }
+            _ => timeout,
+        })
+    }
+
+    /// Gives the word on every entry that can have it by now.
+    pub(crate) fn settle(&mut self, now: Instant) {
+        if !self.settings.is_clocked() {
+            while self.close_turn() {}
+            return;
+        }
+        loop {
+            self.take_drafts(now);
+            let open = self.entries.first_open();
+            self.keep_time(now, open);
+            if self.clock == Clock::Stopped || self.free_position(now) < Position::of(open) {
+                return;
+            }
+            if self.entries.head(CONTROL) == open {
+                self.seal_control(&[]);
+                continue;
+            }
+            let late: Seats = self.all().iter().filter(|&seat| self.head(seat) == open).collect();
+            late.without(self.awaited).iter().for_each(|seat| self.declare_missing(seat));
+            let late = late.among(self.awaited);
+            if !late.is_empty() && self.wait_for(now, open, late) {
+                return;
+            }
+            self.awaited = self.awaited.without(late);
+            late.iter().for_each(|seat| self.declare_missing(seat));
+        }
+    }
+
+    /// Returns whether the room still has patience.
+    fn wait_for(&mut self, now: Instant, frame: FrameId, late: Seats) -> bool {
+        if self.settings.pacing == Pacing::Optimistic {
+            return false;
+        }
+        let earlier = match self.clock {
+            Clock::Waiting { one_left_since, .. } => one_left_since,
+            _ => None,
+        };
+        let one_left_since = earlier.or((late.len() == 1).then_some(now));
+        self.clock = Clock::Waiting { frame, one_left_since };
+        self.patience_ends().is_some_and(|end| now < end)
+    }
+
+    fn keep_time(&mut self, now: Instant, open: FrameId) {
+        let rate = self.settings.rate;
+        let nobody = self.roster.present.with(self.wanted.present).is_empty();
+        let is_closed = open == self.entries.head(CONTROL) && (nobody || !self.may_seal());
+        let resume_at = match self.clock {
+            _ if is_closed => return self.clock = Clock::Stopped,
+            Clock::Stopped => Position::of(open) - Position::covered_in(self.lead_in, rate),
+            Clock::Waiting { frame, .. } if open > frame => Position::of(frame),
+            Clock::Waiting { .. } => return,
+            // The room itself was not run for a while. That is no player's fault.
+            Clock::Running
+                if (self.free_position(now) - Position::of(open)).duration(rate) > secs(1) =>
+            {
+                Position::of(open) - Position::covered_in(self.lead_in, rate)
+            }
+            Clock::Running => return,
+        };
+        if self.clock != Clock::Stopped {
+            self.waited = self.waited + (self.free_position(now) - resume_at).duration(rate);
+        }
+        (self.origin, self.clock) = (resume_at - Position::at(now, rate), Clock::Running);
+    }
+
+    fn take_drafts(&mut self, now: Instant) {
+        // Counted from the clock too, or players who all run fast would run away with the match.
+        let limit = self.entries.first_open().min(self.position(now).frame() + 1) + FINAL_AHEAD;
+        if self.wanted != self.roster && self.entries.head(CONTROL) <= limit && self.may_seal() {
+            self.seal_control(&[]);
+        }
+        for seat in self.playing().iter() {
+            while self.head(seat) < limit && self.has_draft(seat) {
+                if self.head(seat) == self.entries.head(CONTROL) {
+                    if !self.may_seal() {
+                        break;
+                    }
+                    self.seal_control(&[]);
+                }
+                self.take_draft(seat);
+            }
+        }
+        for seat in self.all().without(self.awaited).iter() {
+            let newest = self.seats.get(seat.index()).and_then(|state| state.intake.newest);
+            if !self.playing().contains(seat) || newest.is_none_or(|(_, at)| now - at > IDLE_AFTER)
+            {
+                self.fill_with_missing(seat);
+            }
+        }
+    }
+
+    /// Nothing is made final before everyone has moved, since that would reveal a move.
+    fn close_turn(&mut self) -> bool {
+        let movers = self.playing();
+        let is_idle = movers.is_empty() && self.wanted == self.roster;
+        if is_idle || !self.may_seal() || !movers.iter().all(|seat| self.has_draft(seat)) {
+            return false;
+        }
+        self.seal_control(&[]);
+        for seat in movers.iter() {
+            self.take_draft(seat);
+        }
+        true
+    }
+
+    fn take_draft(&mut self, seat: Seat) -> Option<()> {
+        let (stream, frame) = (stream_of(seat), self.head(seat));
+        let entry = Entry::parse(self.entries.draft(stream, frame)?);
+        let input = row_mut(&mut self.inputs, self.settings.input_budget(), seat.index());
+        let intake = &mut self.seats.get_mut(seat.index())?.intake;
+        let Some(len) = intake.follow(frame, entry, input) else {
+            // Waiting would not help: the player codes an input afresh once it hears of this.
+            self.declare_missing(seat);
+            return None;
+        };
+        self.awaited = self.awaited.with(Seats::only(seat));
+        self.totals.0 += 1;
+        if core::mem::replace(&mut intake.is_in_step, true)
+            || matches!(entry.change, Change::Literal(_))
+        {
+            return self.entries.accept(stream, frame);
+        }
+        let mut afresh = Writer::new(&mut self.scratch);
+        let written = entry::write(&mut afresh, None, input.get(..len)?, entry.chunk);
+        self.entries
+            .put(stream, frame, Word::Amended, |out| written.and(out.bytes(afresh.written())))
+    }
+
+    fn declare_missing(&mut self, seat: Seat) {
+        if self.playing().contains(seat) {
+            self.totals = (self.totals.0 + 1, self.totals.1 + 1);
+        }
+        self.overrule(seat, false);
+    }
+
+    /// Settles the seat's next entry as its choice or as missing, whatever its player sent.
+    fn overrule(&mut self, seat: Seat, joins: bool) -> Option<()> {
+        let (stream, frame) = (stream_of(seat), self.head(seat));
+        let state = self.seats.get_mut(seat.index())?;
+        if let Some(draft) = self.entries.draft(stream, frame) {
+            let input = row_mut(&mut self.inputs, self.settings.input_budget(), seat.index());
+            state.intake.follow(frame, Entry::parse(draft), input);
+        }
+        state.intake.is_in_step = false;
+        self.entries.put(stream, frame, Word::Amended, |out| {
+            if joins {
+                entry::write(out, None, &state.choice, None)
+            } else {
+                out.bytes(entry::MISSING)
+            }
+        })
+    }
+
+    fn fill_with_missing(&mut self, seat: Seat) {
+        for _ in self.head(seat).0..self.entries.head(CONTROL).0 {
+            self.declare_missing(seat);
+        }
+    }
+
+    fn may_seal(&self) -> bool {
+        !(self.roster.paused && self.wanted.paused)
+            && self.entries.head(CONTROL) <= self.settings.last_frame()
+    }
+
+    /// Settles the next control entry, and the entries of the seats that do not play its frame.
+    fn seal_control(&mut self, seed: &[u8]) {
+        let (frame, joining) =
+            (self.entries.head(CONTROL), self.wanted.present.without(self.roster.present));
+        let resting = self.all().without(self.playing());
+        resting.iter().for_each(|seat| self.fill_with_missing(seat));
+        for seat in resting.iter() {
+            self.overrule(seat, joining.contains(seat));
+        }
+        let (changed, roster) = (self.wanted != self.roster, self.wanted);
+        self.entries.put(CONTROL, frame, Word::Final, |out| {
+            if !changed {
+                return out.bytes(entry::SAME);
+            }
+            let mut plain = Writer::new(&mut self.scratch);
+            plain.value(&roster)?;
+            plain.bytes(seed)?;
+            entry::write(out, None, plain.written(), None)
+        });
+        self.roster = roster;
+    }
+
+    fn all(&self) -> Seats {
+        Seats::first(self.settings.seats)
+    }
+
+    /// The seats whose next entries are inputs.
+    fn playing(&self) -> Seats {
+        self.roster.present.among(self.wanted.present)
+    }
+
+    fn head(&self, seat: Seat) -> FrameId {
+        self.entries.head(stream_of(seat))
+    }
+
+    fn has_draft(&self, seat: Seat) -> bool {
+        self.entries.draft(stream_of(seat), self.head(seat)).is_some()
+    }
+
+    fn free_position(&self, now: Instant) -> Position {
+        self.origin + Position::at(now, self.settings.rate)
+    }
+}

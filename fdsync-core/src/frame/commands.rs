@@ -1,0 +1,246 @@
+//! Commands, which land exactly once and in order.
+//!
+//! A seat's commands, each after its length, form one stream of bytes that is cut into numbered
+//! chunks, at most one a frame. Every client applies the same rule: a chunk counts only if it has
+//! the next number. So a chunk in a missing entry voids those behind it, and the sender, who
+//! applies the rule too, sends them all again.
+
+use serde::Serialize;
+
+use crate::wire::entry::{self, Chunk};
+use crate::wire::{Reader, Writer};
+
+/// The most that a command's length takes.
+const MAX_PREFIX: usize = 3;
+
+/// Tells one player's commands apart. They count up from 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct CommandId(pub u64);
+
+/// Why a command was refused. None of it was sent, and later ones are not affected.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum CommandError {
+    /// This client is not playing in a match, or has no such local player.
+    #[error("no such player is in a match")]
+    NotPlaying,
+    /// It encodes to more than the room allows.
+    #[error("the command takes {len} bytes, and the room's `max_command` is {max}")]
+    TooLarge {
+        /// Its encoded length.
+        len: usize,
+        /// The room's limit.
+        max: usize,
+    },
+    /// Commands of twice the room's `max_command` are waiting to land already.
+    #[error("too many commands are waiting to land")]
+    Backlog,
+    /// postcard cannot encode it.
+    #[error("the command cannot be encoded with postcard")]
+    NotSerializable,
+}
+
+/// How many bytes a seat's log or outbox needs. Positions in 16 bits cover the largest.
+pub(super) fn buffer_len(max_command: usize, budget: usize) -> usize {
+    2 * (max_command + entry::max_len(budget))
+}
+
+/// The whole commands at the start of `bytes`, each with how far it reaches.
+pub(super) fn split(bytes: &[u8]) -> impl Iterator<Item = (&[u8], usize)> {
+    let mut reader = Reader::new(bytes);
+    core::iter::from_fn(move || {
+        let len: u16 = reader.value()?;
+        Some((reader.bytes(len.into())?, bytes.len() - reader.rest().len()))
+    })
+}
+
+/// Which part of a seat's stream its buffer holds. Positions wrap.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Log {
+    start: u16,
+    len: usize,
+}
+
+impl Log {
+    pub(super) fn read(self, buffer: &[u8], from: u16, to: u16) -> &[u8] {
+        let offset = |position: u16| usize::from(position.wrapping_sub(self.start));
+        buffer.get(offset(from)..offset(to)).unwrap_or_default()
+    }
+
+    /// Returns the position after the bytes, unless the buffer is full.
+    fn write(&mut self, buffer: &mut [u8], at: u16, bytes: &[u8]) -> Option<u16> {
+        let offset = usize::from(at.wrapping_sub(self.start));
+        buffer.get_mut(offset..offset + bytes.len())?.copy_from_slice(bytes);
+        self.len = self.len.max(offset + bytes.len());
+        Some(at.wrapping_add(bytes.len() as u16))
+    }
+
+    pub(super) fn drop_before(&mut self, buffer: &mut [u8], position: u16) {
+        let count = usize::from(position.wrapping_sub(self.start));
+        if let Some(held) =
+            buffer.get_mut(..self.len).filter(|held| (1..=held.len()).contains(&count))
+        {
+            held.copy_within(count.., 0);
+            *self = Self { start: position, len: self.len - count };
+        }
+    }
+}
+
+/// How a seat's stream stands after a frame.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct Tape {
+    pub(super) next_chunk: u8,
+    /// How many commands have landed. It wraps.
+    pub(super) landed: u16,
+    /// The commands that land in the frame are from `first` to `done`.
+    pub(super) first: u16,
+    pub(super) done: u16,
+    /// An unfinished command is from `done` to `end`.
+    pub(super) end: u16,
+}
+
+impl Tape {
+    /// The tape after a frame with no chunk.
+    pub(super) fn idle(self) -> Self {
+        Self { first: self.done, ..self }
+    }
+
+    pub(super) fn lands_the_same_as(self, other: Self) -> bool {
+        (self.first == self.done && other.first == other.done)
+            || (self.first, self.done) == (other.first, other.done)
+    }
+
+    /// Gives up an unfinished command and starts another with `bytes`. `None` if the log is full.
+    pub(super) fn restarted(self, bytes: &[u8], log: &mut Log, buffer: &mut [u8]) -> Option<Self> {
+        Some(Self {
+            first: self.end,
+            done: self.end,
+            end: log.write(buffer, self.end, bytes)?,
+            ..self
+        })
+    }
+
+    /// The tape after a frame that may have a chunk. `None` if the log is full.
+    pub(super) fn after(
+        self,
+        chunk: Option<Chunk>,
+        log: &mut Log,
+        buffer: &mut [u8],
+        max_command: usize,
+    ) -> Option<Self> {
+        let mut tape = match chunk.filter(|chunk| chunk.number == self.next_chunk) {
+            Some(chunk) if chunk.starts_command => self.restarted(chunk.bytes, log, buffer)?,
+            Some(chunk) if self.done != self.end => {
+                Self { end: log.write(buffer, self.end, chunk.bytes)?, ..self.idle() }
+            }
+            _ => return Some(self.idle()),
+        };
+        tape.next_chunk = Chunk::number_after(tape.next_chunk);
+        let bytes = log.read(buffer, tape.first, tape.end);
+        for (_, reach) in split(bytes) {
+            tape.done = tape.first.wrapping_add(reach as u16);
+            tape.landed = tape.landed.wrapping_add(1);
+        }
+        // Only a broken client sends this much of one command. Dropping it keeps the log moving.
+        if usize::from(tape.end.wrapping_sub(tape.done)) > max_command + MAX_PREFIX {
+            tape.end = tape.done;
+        }
+        Some(tape)
+    }
+}
+
+/// A local player's commands that have not landed in a confirmed frame.
+#[derive(Default)]
+pub(super) struct Outbox {
+    len: usize,
+    count: u16,
+    first_id: u64,
+    /// How many of the seat's commands land before the first one here, once that is known.
+    landed_before: Option<u16>,
+    /// The tape as this client took the seat over. A command unfinished then is started again.
+    taken_over: Option<Tape>,
+}
+
+impl Outbox {
+    /// Forgets the commands of a match that is over.
+    pub(super) fn clear(&mut self) {
+        *self = Self { first_id: self.first_id + u64::from(self.count), ..Self::default() };
+    }
+
+    /// Keeps the commands across a restore, after which the tape's positions mean something else.
+    pub(super) fn lose_track(&mut self) {
+        self.taken_over = None;
+    }
+
+    pub(super) fn push(
+        &mut self,
+        buffer: &mut [u8],
+        command: &impl Serialize,
+        max: usize,
+    ) -> Result<CommandId, CommandError> {
+        let len = postcard::experimental::serialized_size(command)
+            .map_err(|_| CommandError::NotSerializable)?;
+        if len > max {
+            return Err(CommandError::TooLarge { len, max });
+        }
+        let mut out = Writer::new(buffer.get_mut(self.len..).unwrap_or_default());
+        // Landed commands are counted in 16 bits, which must tell ahead from behind.
+        out.value(&(len, command))
+            .filter(|()| self.count < i16::MAX as u16)
+            .ok_or(CommandError::Backlog)?;
+        self.len += out.len();
+        self.count += 1;
+        Ok(CommandId(self.first_id + u64::from(self.count) - 1))
+    }
+
+    /// The chunk that goes on from `tape`, of at most `space` bytes.
+    pub(super) fn next_chunk<'a>(
+        &mut self,
+        buffer: &'a [u8],
+        tape: Tape,
+        space: usize,
+    ) -> Option<Chunk<'a>> {
+        let taken_over = *self.taken_over.get_or_insert(tape);
+        self.landed_before.get_or_insert(tape.landed);
+        let is_foreign = (tape.next_chunk, tape.end) == (taken_over.next_chunk, taken_over.end);
+        let within = if is_foreign { 0 } else { tape.end.wrapping_sub(tape.done) };
+        let rest =
+            buffer.get(self.reach(buffer, self.landed_by(tape)) + usize::from(within)..self.len)?;
+        let bytes = rest.chunks(space).next()?;
+        Some(Chunk { number: tape.next_chunk, starts_command: within == 0, bytes })
+    }
+
+    /// Drops the commands that have landed by a confirmed frame, and returns their ids.
+    pub(super) fn confirm(
+        &mut self,
+        buffer: &mut [u8],
+        tape: Tape,
+    ) -> impl Iterator<Item = CommandId> + use<> {
+        let (first, count) = (self.first_id, self.landed_by(tape));
+        let reach = self.reach(buffer, count);
+        if let Some(held) = buffer.get_mut(..self.len).filter(|_| count > 0) {
+            held.copy_within(reach.., 0);
+            (self.len, self.count) = (self.len - reach, self.count - count);
+            self.first_id += u64::from(count);
+        }
+        if self
+            .landed_before
+            .is_some_and(|before| tape.landed.wrapping_sub(before).cast_signed() > 0)
+        {
+            self.landed_before = Some(tape.landed);
+        }
+        (first..self.first_id).map(CommandId)
+    }
+
+    fn landed_by(&self, tape: Tape) -> u16 {
+        let count =
+            self.landed_before.map_or(0, |before| tape.landed.wrapping_sub(before).cast_signed());
+        count.max(0).cast_unsigned().min(self.count)
+    }
+
+    /// How many bytes the first `count` commands take.
+    fn reach(&self, buffer: &[u8], count: u16) -> usize {
+        let held = buffer.get(..self.len).unwrap_or_default();
+        split(held).take(count.into()).last().map_or(0, |(_, reach)| reach)
+    }
+}

@@ -1,0 +1,91 @@
+//! Follows each effect from its prediction to its confirmation, so that it is told only once.
+
+use super::{Event, Events, Simulation};
+use crate::ids::FrameId;
+use crate::memory::{Memory, OutOfMemory};
+
+/// How many frames a rollback may shift an effect by.
+const TOLERANCE: u32 = 4;
+
+struct Pending<E> {
+    key: u64,
+    frame: FrameId,
+    effect: E,
+    /// A rollback undid it, and no frame has emitted it since.
+    is_undone: bool,
+}
+
+pub(super) struct Effects<S: Simulation, M: Memory> {
+    /// The first `len` are in use, oldest first.
+    pending: M::Table<Option<Pending<S::Effect>>>,
+    len: usize,
+}
+
+impl<S: Simulation, M: Memory> Effects<S, M> {
+    pub(super) fn new(memory: &mut M, capacity: usize) -> Result<Self, OutOfMemory> {
+        Ok(Self { pending: memory.table(capacity, || None)?, len: 0 })
+    }
+
+    fn in_use(&mut self) -> impl Iterator<Item = &mut Pending<S::Effect>> {
+        self.pending.iter_mut().take(self.len).flatten()
+    }
+
+    pub(super) fn emit(
+        &mut self,
+        frame: FrameId,
+        key: u64,
+        effect: S::Effect,
+        events: &mut Events<S, M>,
+    ) {
+        let distance = |pending: &Pending<_>| pending.frame.0.abs_diff(frame.0);
+        let same = self.in_use().filter(|pending| {
+            pending.is_undone && pending.key == key && distance(pending) <= TOLERANCE
+        });
+        let pending = Pending { key, frame, effect, is_undone: false };
+        if let Some(same) = same.min_by_key(|pending| pending.frame) {
+            *same = pending;
+        } else if let Some(free) = self.pending.get_mut(self.len) {
+            events.push(Event::EffectPredicted { key, effect: pending.effect.clone() });
+            *free = Some(pending);
+            self.len += 1;
+        } else {
+            events.note_lost();
+        }
+    }
+
+    pub(super) fn undo_after(&mut self, frame: FrameId) {
+        self.in_use().for_each(|pending| pending.is_undone |= pending.frame > frame);
+    }
+
+    /// Tells the fate of the effects that `confirmed` decides. An undone one is cancelled only once
+    /// no frame could bring it back, or it might play twice.
+    pub(super) fn confirm(&mut self, confirmed: FrameId, events: &mut Events<S, M>) {
+        let mut kept = 0;
+        for index in 0..self.len {
+            match self.pending.get_mut(index).and_then(Option::take) {
+                Some(Pending { key, frame, effect, is_undone: false }) if frame <= confirmed => {
+                    events.push(Event::EffectConfirmed { key, effect, frame });
+                }
+                Some(Pending { key, frame, effect, is_undone: true })
+                    if frame + TOLERANCE <= confirmed =>
+                {
+                    events.push(Event::EffectCancelled { key, effect });
+                }
+                undecided => {
+                    self.pending
+                        .get_mut(kept)
+                        .into_iter()
+                        .zip([undecided])
+                        .for_each(|(place, it)| *place = it);
+                    kept += 1;
+                }
+            }
+        }
+        self.len = kept;
+    }
+
+    pub(super) fn cancel_all(&mut self, events: &mut Events<S, M>) {
+        self.in_use().for_each(|pending| pending.is_undone = true);
+        self.confirm(FrameId(u32::MAX), events);
+    }
+}

@@ -1,0 +1,357 @@
+//! Lockstep and rollback in one: simulate as far past the room's word as the window allows, go back
+//! when a prediction was wrong, and confirm and hash what is settled.
+
+use super::effects::Effects;
+use super::inputs::Inputs;
+use super::local::LocalPlayers;
+use super::ring::States;
+use super::snapshot::Snapshots;
+use super::{CommandError, CommandId, ConfirmedFrame, Event, Events, Frame, Setup, Simulation};
+use crate::disconnect::Disconnect;
+use crate::ids::{FrameId, Seat, Seats};
+use crate::memory::{Memory, OutOfMemory};
+use crate::settings::RoomSettings;
+use crate::wire::notice::Checkpoint;
+
+/// The sizes of a client's tables.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Capacity {
+    /// Of these only the seats, the input budget and the longest command count.
+    pub(crate) room: RoomSettings,
+    pub(crate) local_players: u8,
+    pub(crate) frames: u32,
+    pub(crate) ring: usize,
+    pub(crate) snapshot: usize,
+    pub(crate) effects: usize,
+}
+
+/// How far to simulate.
+#[derive(Clone, Copy)]
+pub(crate) struct Goal {
+    pub(crate) frame: FrameId,
+    /// How many frames may be simulated without the room's whole word.
+    pub(crate) window: u32,
+    /// How many frames may be simulated for the first time.
+    pub(crate) max_steps: u32,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stage {
+    /// In no match.
+    Idle,
+    AwaitingStart,
+    AwaitingSnapshot,
+    Running,
+    Finished,
+}
+
+pub(crate) struct Engine<S: Simulation, M: Memory> {
+    assets: S::Assets,
+    settings: RoomSettings,
+    stage: Stage,
+    pub(crate) inputs: Inputs<S::Input, M>,
+    pub(crate) local: LocalPlayers<S::Input, M>,
+    pub(crate) states: States<S, M>,
+    pub(crate) snapshots: Snapshots<M>,
+    effects: Effects<S, M>,
+    /// The newest state ended the match with this.
+    outcome: Option<S::Outcome>,
+    /// No frame comes after this one, whatever the game says.
+    last_frame: FrameId,
+    /// The next confirmed frame for the game to poll.
+    unpolled: FrameId,
+    pub(crate) checkpoint: Option<Checkpoint>,
+    /// How many rollbacks there were, and how many frames they simulated again.
+    pub(crate) rollbacks: (u64, u64),
+}
+
+impl<S: Simulation, M: Memory> Engine<S, M> {
+    pub(crate) fn new(
+        memory: &mut M,
+        capacity: Capacity,
+        assets: S::Assets,
+    ) -> Result<Self, OutOfMemory> {
+        Ok(Self {
+            assets,
+            settings: capacity.room,
+            stage: Stage::Idle,
+            inputs: Inputs::new(memory, &capacity.room, capacity.frames)?,
+            local: LocalPlayers::new(memory, &capacity.room, capacity.local_players.into())?,
+            states: States::new(memory, capacity.ring)?,
+            snapshots: Snapshots::new(memory, capacity.snapshot, 4 * capacity.frames as usize)?,
+            effects: Effects::new(memory, capacity.effects)?,
+            outcome: None,
+            last_frame: FrameId::LAST,
+            unpolled: FrameId(0),
+            checkpoint: None,
+            rollbacks: (0, 0),
+        })
+    }
+
+    pub(crate) fn assets(&self) -> &S::Assets {
+        &self.assets
+    }
+
+    pub(crate) fn is_running(&self) -> bool {
+        self.stage == Stage::Running
+    }
+
+    pub(crate) fn is_finished(&self) -> bool {
+        self.stage == Stage::Finished
+    }
+
+    pub(crate) fn is_in_match(&self) -> bool {
+        !matches!(self.stage, Stage::Idle | Stage::Finished)
+    }
+
+    /// Takes over seats whose frames are this client's to fill from `own_from` on.
+    pub(crate) fn take_seats(
+        &mut self,
+        settings: RoomSettings,
+        seats: Seats,
+        own_from: FrameId,
+        is_same_match: bool,
+        events: &mut Events<S, M>,
+    ) {
+        if !is_same_match {
+            self.effects.cancel_all(events);
+            self.states.clear();
+        }
+        (self.settings, self.last_frame) = (settings, settings.last_frame());
+        self.local.reset(seats, own_from, is_same_match);
+    }
+
+    /// Expects the entries of frame 0, or a snapshot of `snapshot` and the entries after it. The
+    /// states stay as they are until then, so that the game has something to draw.
+    pub(crate) fn begin(&mut self, snapshot: Option<FrameId>, events: &mut Events<S, M>) {
+        self.effects.cancel_all(events);
+        self.inputs.reset(&self.settings, snapshot.map_or(FrameId(0), |frame| frame + 1));
+        self.snapshots.clear();
+        (self.outcome, self.checkpoint) = (None, None);
+        self.stage =
+            if snapshot.is_some() { Stage::AwaitingSnapshot } else { Stage::AwaitingStart };
+    }
+
+    /// Forgets all that is not confirmed, and expects the entries after that.
+    pub(crate) fn begin_from_confirmed(&mut self) -> Option<()> {
+        let confirmed = self.states.confirmed_frame();
+        let mut saved = self.snapshots.stash(|out| self.inputs.save(confirmed, out))?;
+        self.inputs.reset(&self.settings, confirmed + 1);
+        self.inputs.load(&mut saved)?;
+        self.unpolled = confirmed + 1;
+        if self.is_running() {
+            self.roll_back(confirmed);
+        }
+        Some(())
+    }
+
+    /// Starts from the snapshot in the inbox. Returns whether it has the hash of `at`.
+    pub(crate) fn restore(
+        &mut self,
+        at: Checkpoint,
+        len: usize,
+        events: &mut Events<S, M>,
+    ) -> Result<bool, Disconnect> {
+        let Some(mut saved) = self.snapshots.adopt(at, len) else { return Ok(false) };
+        let state = self.inputs.load(&mut saved).and_then(|()| saved.last_value());
+        self.run_from(at.frame, state.ok_or(Disconnect::StateNotSerializable)?, events);
+        self.unpolled = at.frame + 1;
+        events.push(Event::Restored(at.frame));
+        self.report_landed(at.frame, events);
+        Ok(true)
+    }
+
+    fn run_from(&mut self, frame: FrameId, state: S, events: &mut Events<S, M>) {
+        if self.states.confirmed().is_none() {
+            events.push(Event::MatchStarted);
+        }
+        self.states.reset(frame, state);
+        (self.stage, self.unpolled) = (Stage::Running, frame);
+    }
+
+    /// The room has ended the match at this frame.
+    pub(crate) fn end_at(&mut self, frame: FrameId) {
+        self.last_frame = self.last_frame.min(frame);
+    }
+
+    /// Ends the match here, since the rest of it cannot be had.
+    pub(crate) fn abandon(&mut self, events: &mut Events<S, M>) {
+        if self.is_in_match() {
+            self.outcome = None;
+            self.finish(events);
+        }
+    }
+
+    pub(crate) fn command(
+        &mut self,
+        player: usize,
+        command: &S::Command,
+    ) -> Result<CommandId, CommandError> {
+        if !self.is_in_match() {
+            return Err(CommandError::NotPlaying);
+        }
+        self.local.command(player, command, self.inputs.max_command())
+    }
+
+    pub(crate) fn may_move(&self, seat: Seat) -> bool {
+        self.is_running() && self.local.may_move(&self.inputs, seat)
+    }
+
+    /// Takes in the entries that have arrived. This opens each round of drafting and simulating.
+    pub(crate) fn absorb(&mut self, events: &mut Events<S, M>) -> Result<(), Disconnect> {
+        if self.is_running() {
+            self.unpolled = self.states.confirmed_frame() + 1;
+            self.inputs.release(self.states.confirmed_frame());
+        } else if self.stage != Stage::AwaitingStart {
+            return Ok(());
+        }
+        self.inputs.decode();
+        if self.stage == Stage::AwaitingStart && self.inputs.complete() > FrameId(0) {
+            let setup = Setup { row: self.inputs.row(FrameId(0)), rate: self.settings.rate };
+            let state = S::start(&setup, &self.assets);
+            self.run_from(FrameId(0), state, events);
+            self.record_confirmed(events)?;
+        }
+        Ok(())
+    }
+
+    /// Drafts the local players' entries: up to `last`, or without it their moves in this turn.
+    /// Returns whether there is anything new to send.
+    pub(crate) fn draft(&mut self, last: Option<FrameId>, events: &mut Events<S, M>) -> bool {
+        let any = match last {
+            Some(last) => self.local.draft_through(&mut self.inputs, last.min(self.last_frame)),
+            None => self.local.draft_moves(&mut self.inputs),
+        };
+        self.local.take_oversized().iter().for_each(|seat| events.push(Event::InputTooLarge(seat)));
+        any
+    }
+
+    pub(crate) fn simulate(
+        &mut self,
+        goal: Goal,
+        events: &mut Events<S, M>,
+    ) -> Result<(), Disconnect> {
+        let (reached, complete) = (self.states.newest_frame(), self.inputs.complete());
+        let end =
+            self.inputs.paused_at().map_or(self.last_frame, |pause| pause.min(self.last_frame));
+        let right_through = self
+            .inputs
+            .take_changed_from()
+            .map_or(reached, |frame| reached.min(frame - 1))
+            .min(end);
+
+        while self.is_running() && self.states.confirmed_frame() < right_through.min(complete - 1) {
+            self.confirm_next(events)?;
+        }
+        if self.is_running() && right_through < reached {
+            self.roll_back(right_through);
+            self.rollbacks.0 += 1;
+            self.rollbacks.1 += u64::from(reached.min(end).since(self.states.newest_frame()));
+        }
+
+        let allowed = (complete - 1 + goal.window)
+            .min(self.inputs.horizon() - 1)
+            .min(reached + goal.max_steps);
+        let target = goal.frame.min(allowed).max(reached).min(end);
+        while self.is_running() && self.outcome.is_none() && self.states.newest_frame() < target {
+            let frame = self.states.newest_frame() + 1;
+            self.step(frame, frame == target, events);
+            if frame < complete { self.confirm_next(events)? } else { self.states.save() }
+        }
+        if self.is_running() && self.states.confirmed_frame() >= self.last_frame {
+            self.finish(events);
+        }
+        Ok(())
+    }
+
+    /// The newest state is the last of the match, unless a rollback says otherwise.
+    pub(crate) fn expects_no_more_frames(&self) -> bool {
+        self.outcome.is_some() || self.states.newest_frame() >= self.last_frame
+    }
+
+    fn roll_back(&mut self, frame: FrameId) {
+        self.states.roll_back(frame);
+        self.effects.undo_after(self.states.newest_frame());
+        self.outcome = None;
+    }
+
+    fn step(&mut self, frame: FrameId, is_last: bool, events: &mut Events<S, M>) {
+        self.inputs.predict(frame);
+        let mut emit = |key, effect| self.effects.emit(frame, key, effect, events);
+        self.states.step(is_last, |state| {
+            self.outcome = Frame::run(
+                state,
+                &self.assets,
+                self.inputs.row(frame),
+                self.settings.rate,
+                &mut emit,
+            );
+        });
+    }
+
+    fn confirm_next(&mut self, events: &mut Events<S, M>) -> Result<(), Disconnect> {
+        let row = self.inputs.row(self.states.confirmed_frame() + 1);
+        // The effects and the outcome were noted when the frame was first simulated like this.
+        self.states.confirm(|state| {
+            drop(Frame::run(state, &self.assets, row, self.settings.rate, &mut |_, _| {}))
+        });
+        let frame = row.id;
+        let (roster, before) = (self.inputs.roster(frame), self.inputs.roster_before(frame));
+        if before.paused && !roster.paused {
+            events.push(Event::Resumed(frame));
+        }
+        before
+            .present
+            .without(roster.present)
+            .iter()
+            .for_each(|seat| events.push(Event::Left { seat, frame }));
+        roster
+            .present
+            .without(before.present)
+            .iter()
+            .for_each(|seat| events.push(Event::Joined { seat, frame }));
+        self.report_landed(frame, events);
+        self.effects.confirm(frame, events);
+        if roster.paused && !before.paused {
+            events.push(Event::Paused(frame));
+        }
+        self.record_confirmed(events)
+    }
+
+    fn record_confirmed(&mut self, events: &mut Events<S, M>) -> Result<(), Disconnect> {
+        let frame = self.states.confirmed_frame();
+        self.inputs.confirm(frame);
+        let at = self.snapshots.record(frame, |out| {
+            self.inputs.save(frame, out)?;
+            self.states.confirmed().map_or(Ok(()), |state| out.try_value(state))
+        })?;
+        if self.outcome.is_some() && frame == self.states.newest_frame() {
+            self.finish(events);
+        } else if frame.0.is_multiple_of(self.settings.checkpoint_interval.into()) {
+            self.checkpoint = Some(at);
+            self.snapshots.propose();
+        }
+        Ok(())
+    }
+
+    fn report_landed(&mut self, frame: FrameId, events: &mut Events<S, M>) {
+        self.local.confirm(&self.inputs, frame, |seat, id| {
+            events.push(Event::CommandLanded { seat, id, frame })
+        });
+    }
+
+    fn finish(&mut self, events: &mut Events<S, M>) {
+        self.stage = Stage::Finished;
+        self.effects.cancel_all(events);
+        events.push(Event::MatchEnded {
+            frame: self.states.confirmed_frame(),
+            outcome: self.outcome.take(),
+        });
+    }
+
+    pub(crate) fn poll_confirmed(&mut self) -> Option<ConfirmedFrame<'_, S>> {
+        let (frame, hash) = (self.unpolled, self.snapshots.hash(self.unpolled)?);
+        self.unpolled = frame + 1;
+        Some(ConfirmedFrame { row: self.inputs.row(frame), hash })
+    }
+}

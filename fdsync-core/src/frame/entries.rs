@@ -1,0 +1,161 @@
+//! The recent entries of every stream, still coded, in a ring of frames.
+
+use serde::{Deserialize, Serialize};
+
+use crate::ids::{FrameId, MAX_SEATS, Seat, Seats};
+use crate::memory::{Memory, OutOfMemory, row, row_mut};
+use crate::wire::{Writer, entry};
+
+/// The stream of joins, leaves and pauses.
+pub(crate) const CONTROL: u8 = 0;
+
+pub(crate) fn stream_of(seat: Seat) -> u8 {
+    seat.0.saturating_add(1)
+}
+
+pub(crate) fn seat_of(stream: u8) -> Option<Seat> {
+    stream.checked_sub(1).map(Seat)
+}
+
+/// What the control stream says of a frame. At frame 0 the match's seed follows it.
+///
+/// On the frame at which a seat appears, that seat's entry is its choice rather than an input.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Roster {
+    pub(crate) present: Seats,
+    /// No frame follows until the match is resumed.
+    pub(crate) paused: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Word {
+    /// The seat's player proposes it.
+    Draft,
+    /// The room has settled it. Final once sent: clients may already have confirmed it.
+    Final,
+    /// Final, and not what the player proposed.
+    Amended,
+}
+
+#[derive(Clone, Copy)]
+struct Slot {
+    frame: FrameId,
+    len: u16,
+    word: Word,
+}
+
+pub(crate) struct Entries<M: Memory> {
+    slots: M::Table<Option<Slot>>,
+    bytes: M::Table<u8>,
+    depth: u32,
+    streams: u8,
+    stride: usize,
+    /// Each stream's first frame that is not final.
+    heads: [FrameId; MAX_SEATS as usize + 1],
+}
+
+impl<M: Memory> Entries<M> {
+    pub(crate) fn new(
+        memory: &mut M,
+        depth: u32,
+        seats: u8,
+        budget: usize,
+    ) -> Result<Self, OutOfMemory> {
+        let (streams, stride) = (seats + 1, entry::max_len(budget));
+        let count = depth as usize * usize::from(streams);
+        Ok(Self {
+            slots: memory.table(count, || None)?,
+            bytes: memory.bytes(count * stride)?,
+            depth,
+            streams,
+            stride,
+            heads: [FrameId(0); _],
+        })
+    }
+
+    /// Empties the ring, for no more seats and no larger a budget than it was made for.
+    pub(crate) fn reset(&mut self, seats: u8, budget: usize, first: FrameId) {
+        (self.streams, self.stride) = (seats + 1, entry::max_len(budget));
+        self.slots.fill(None);
+        self.heads.fill(first);
+    }
+
+    pub(crate) fn depth(&self) -> u32 {
+        self.depth
+    }
+
+    pub(crate) fn head(&self, stream: u8) -> FrameId {
+        self.heads.get(usize::from(stream)).copied().unwrap_or_default()
+    }
+
+    /// The first frame that is not final in every stream.
+    pub(crate) fn first_open(&self) -> FrameId {
+        self.heads.iter().take(self.streams.into()).copied().min().unwrap_or_default()
+    }
+
+    fn index(&self, stream: u8, frame: FrameId) -> Option<usize> {
+        let row = frame.0.checked_rem(self.depth).filter(|_| stream < self.streams)?;
+        Some(row as usize * usize::from(self.streams) + usize::from(stream))
+    }
+
+    pub(crate) fn get(&self, stream: u8, frame: FrameId) -> Option<(Word, &[u8])> {
+        let index = self.index(stream, frame)?;
+        let slot = self.slots.get(index)?.filter(|slot| slot.frame == frame)?;
+        Some((slot.word, row(&self.bytes, self.stride, index).get(..slot.len.into())?))
+    }
+
+    /// An entry's bytes; those of a missing one if there is none.
+    pub(crate) fn bytes(&self, stream: u8, frame: FrameId) -> &[u8] {
+        self.get(stream, frame).map_or(entry::MISSING, |(_, bytes)| bytes)
+    }
+
+    pub(crate) fn draft(&self, stream: u8, frame: FrameId) -> Option<&[u8]> {
+        self.get(stream, frame).filter(|&(word, _)| word == Word::Draft).map(|(_, bytes)| bytes)
+    }
+
+    pub(crate) fn is_final(&self, stream: u8, frame: FrameId) -> bool {
+        frame < self.head(stream)
+            || self.get(stream, frame).is_some_and(|(word, _)| word != Word::Draft)
+    }
+
+    /// Stores what `write` writes, unless the entry is final already. It takes the place of the
+    /// frame that is `depth` before it. A final word that does not fit counts as missing.
+    pub(crate) fn put(
+        &mut self,
+        stream: u8,
+        frame: FrameId,
+        word: Word,
+        write: impl FnOnce(&mut Writer) -> Option<()>,
+    ) -> Option<()> {
+        let index = self.index(stream, frame).filter(|_| !self.is_final(stream, frame))?;
+        let mut out = Writer::new(row_mut(&mut self.bytes, self.stride, index));
+        if write(&mut out).is_none() {
+            out.truncate(0);
+            out.bytes(entry::MISSING);
+        }
+        *self.slots.get_mut(index)? = Some(Slot { frame, len: out.len() as u16, word });
+        self.advance_head(stream)
+    }
+
+    /// Makes a draft final as it stands.
+    pub(crate) fn accept(&mut self, stream: u8, frame: FrameId) -> Option<()> {
+        self.draft(stream, frame)?;
+        let index = self.index(stream, frame)?;
+        self.slots.get_mut(index)?.as_mut()?.word = Word::Final;
+        self.advance_head(stream)
+    }
+
+    pub(crate) fn drop_drafts(&mut self, stream: u8) {
+        for slot in self.slots.iter_mut().skip(stream.into()).step_by(self.streams.into()) {
+            slot.take_if(|slot| slot.word == Word::Draft);
+        }
+    }
+
+    fn advance_head(&mut self, stream: u8) -> Option<()> {
+        while self.is_final(stream, self.head(stream)) {
+            let head = self.heads.get_mut(usize::from(stream))?;
+            head.0 = head.0.checked_add(1)?;
+        }
+        Some(())
+    }
+}

@@ -1,0 +1,101 @@
+//! What a client tells its game loop.
+
+use super::{CommandId, Simulation};
+use crate::disconnect::Disconnect;
+use crate::ids::{FrameId, Seat, Seats};
+use crate::queue::Queue;
+use crate::wire::notice::Ruling;
+
+/// Something that happened since the game last looked.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Event<S: Simulation> {
+    /// The room has let this client in, for the first time or again.
+    Connected {
+        /// The local players' seats; none for a spectator.
+        seats: Seats,
+    },
+    /// The room has fallen silent, and the client is trying to get back in.
+    Reconnecting,
+    /// The client is out of the room for good. Its last state can still be read.
+    Disconnected(Disconnect),
+    /// A seat was taken or given up, or its player's choice, readiness or connection changed.
+    SeatChanged(Seat),
+    /// This client has a state of a new match.
+    MatchStarted,
+    /// The match is over. Ready up for another.
+    MatchEnded {
+        /// Its last frame.
+        frame: FrameId,
+        /// What `step` ended it with; nothing if it was cut short.
+        outcome: Option<S::Outcome>,
+    },
+    /// A player entered the running match, or returned to it.
+    Joined {
+        /// Who.
+        seat: Seat,
+        /// The first frame with them.
+        frame: FrameId,
+    },
+    /// A player left the match.
+    Left {
+        /// Who.
+        seat: Seat,
+        /// The first frame without them.
+        frame: FrameId,
+    },
+    /// The match stands still after this frame.
+    Paused(FrameId),
+    /// The match goes on with this frame.
+    Resumed(FrameId),
+    /// Play this now. It will be confirmed or cancelled later.
+    EffectPredicted {
+        /// The key that it was emitted with.
+        key: u64,
+        /// What to play.
+        effect: S::Effect,
+    },
+    /// A predicted effect really happened.
+    EffectConfirmed {
+        /// The key that it was emitted with.
+        key: u64,
+        /// The effect as the confirmed frame emitted it.
+        effect: S::Effect,
+        /// That frame.
+        frame: FrameId,
+    },
+    /// A predicted effect did not happen after all.
+    EffectCancelled {
+        /// The key that it was emitted with.
+        key: u64,
+        /// What to stop.
+        effect: S::Effect,
+    },
+    /// A local player's command is in a confirmed frame.
+    CommandLanded {
+        /// Whose.
+        seat: Seat,
+        /// What `command` returned for it.
+        id: CommandId,
+        /// Where. If a snapshot skipped that frame, this is the snapshot's.
+        frame: FrameId,
+    },
+    /// A local player's input encodes to more than the room's `input_budget`, and was not sent.
+    InputTooLarge(Seat),
+    /// A client's state differs from the others'.
+    Desync {
+        /// The first frame whose hash differs.
+        frame: FrameId,
+        /// The seat of the client that is wrong; none if it is this one.
+        seat: Option<Seat>,
+        /// How the room chose between the two sides.
+        ruling: Ruling,
+    },
+    /// The state was replaced by a snapshot of this frame. Events of the frames that were skipped
+    /// are not told.
+    Restored(FrameId),
+    /// So many events or effects found their table full. Poll more often or raise `max_events`.
+    Lost(u32),
+}
+
+pub(crate) type Events<S, M> = Queue<Event<S>, M>;

@@ -1,0 +1,451 @@
+//! A client's table of what each seat does in each frame: the room's word where it has arrived,
+//! the local players' drafts, and predictions for the rest.
+
+use serde::Serialize;
+
+use super::Input;
+use super::commands::{self, Log, Tape};
+use super::entries::{CONTROL, Entries, Roster, Word, stream_of};
+use crate::ids::{FrameId, Seat, Seats};
+use crate::memory::{Memory, OutOfMemory, row, row_mut};
+use crate::settings::RoomSettings;
+use crate::wire::entry::{self, Change, Entry};
+use crate::wire::{Reader, Writer};
+
+/// One seat in one frame.
+#[derive(Clone, Default)]
+pub(super) struct Cell<I> {
+    pub(super) input: I,
+    pub(super) tape: Tape,
+    /// The input is what the seat's bytes decode to, rather than a stand-in.
+    is_given: bool,
+}
+
+/// The bytes of one seat's input, which the next is coded against, are kept as of two frames.
+#[derive(Clone, Copy)]
+enum Base {
+    Decoded,
+    Confirmed,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Column {
+    /// The first frame for which the cell does not hold the room's word.
+    decoded: FrameId,
+    /// From there to here, the cells hold a local player's drafts.
+    drafted: FrameId,
+    base_lens: [Option<u16>; 2],
+    log: Log,
+}
+
+/// All that `step` may see of one frame.
+pub(super) struct Row<'a, I> {
+    pub(super) id: FrameId,
+    pub(super) seed: u64,
+    pub(super) present: Seats,
+    pub(super) present_before: Seats,
+    pub(super) cells: &'a [Cell<I>],
+    columns: &'a [Column],
+    logs: &'a [u8],
+    log_len: usize,
+}
+
+impl<I> Clone for Row<'_, I> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<I> Copy for Row<'_, I> {}
+
+impl<'a, I> Row<'a, I> {
+    /// The seat's choice if it joins in this frame, and otherwise its commands.
+    pub(super) fn payload(&self, seat: Seat) -> &'a [u8] {
+        let log = row(self.logs, self.log_len, seat.index());
+        let found = self.cells.get(seat.index()).zip(self.columns.get(seat.index()));
+        found.map_or(&[], |(cell, column)| column.log.read(log, cell.tape.first, cell.tape.done))
+    }
+}
+
+pub(crate) struct Inputs<I: Input, M: Memory> {
+    pub(crate) entries: Entries<M>,
+    rosters: M::Table<Roster>,
+    cells: M::Table<Cell<I>>,
+    columns: M::Table<Column>,
+    bases: M::Table<u8>,
+    logs: M::Table<u8>,
+    seats: u8,
+    budget: usize,
+    max_command: usize,
+    seed: u64,
+    /// The first frame whose roster is not the room's word.
+    rosters_decoded: FrameId,
+    /// The oldest frame in the tables.
+    oldest: FrameId,
+    /// The first frame in which something has changed since this was last taken.
+    changed_from: Option<FrameId>,
+}
+
+impl<I: Input, M: Memory> Inputs<I, M> {
+    /// Makes tables for `depth` frames of any room up to `limits`.
+    pub(super) fn new(
+        memory: &mut M,
+        limits: &RoomSettings,
+        depth: u32,
+    ) -> Result<Self, OutOfMemory> {
+        let (seats, budget, max_command) =
+            (limits.seats, limits.input_budget(), limits.max_command.into());
+        let columns = usize::from(seats);
+        Ok(Self {
+            entries: Entries::new(memory, depth, seats, budget)?,
+            rosters: memory.table(depth as usize, Roster::default)?,
+            cells: memory.table(depth as usize * columns, Cell::default)?,
+            columns: memory.table(columns, Column::default)?,
+            bases: memory.bytes(2 * columns * budget)?,
+            logs: memory.bytes(columns * commands::buffer_len(max_command, budget))?,
+            seats,
+            budget,
+            max_command,
+            seed: 0,
+            rosters_decoded: FrameId(0),
+            oldest: FrameId(0),
+            changed_from: None,
+        })
+    }
+
+    /// Forgets everything, and expects entries from `first` on.
+    pub(super) fn reset(&mut self, settings: &RoomSettings, first: FrameId) {
+        (self.seats, self.budget) = (settings.seats, settings.input_budget());
+        self.max_command = settings.max_command.into();
+        self.entries.reset(self.seats, self.budget, first);
+        self.columns.fill(Column { decoded: first, ..Column::default() });
+        (self.rosters_decoded, self.oldest, self.changed_from) = (first, first - 1, None);
+    }
+
+    pub(super) fn budget(&self) -> usize {
+        self.budget
+    }
+
+    pub(super) fn max_command(&self) -> usize {
+        self.max_command
+    }
+
+    /// The first frame that there is no room for.
+    pub(crate) fn horizon(&self) -> FrameId {
+        self.oldest + self.entries.depth()
+    }
+
+    /// The first frame on which any of the room's word is not yet decoded.
+    pub(crate) fn complete(&self) -> FrameId {
+        let seats = self.columns.iter().take(self.seats.into());
+        seats.map(|column| column.decoded).fold(self.rosters_decoded, Ord::min)
+    }
+
+    /// The frame at which the match stands still, as far as the room has said.
+    pub(crate) fn paused_at(&self) -> Option<FrameId> {
+        Some(self.rosters_decoded - 1)
+            .filter(|&last| self.rosters_decoded > self.oldest && self.roster(last).paused)
+    }
+
+    /// The first frame of the seat that has neither the room's word nor a draft.
+    pub(crate) fn next_draft(&self, seat: Seat) -> FrameId {
+        self.columns
+            .get(seat.index())
+            .map_or(FrameId(0), |column| column.decoded.max(column.drafted))
+    }
+
+    pub(super) fn take_changed_from(&mut self) -> Option<FrameId> {
+        self.changed_from.take()
+    }
+
+    pub(super) fn roster(&self, frame: FrameId) -> Roster {
+        self.rosters.get(self.ring_index(frame)).copied().unwrap_or_default()
+    }
+
+    pub(super) fn roster_before(&self, frame: FrameId) -> Roster {
+        if frame == FrameId(0) { Roster::default() } else { self.roster(frame - 1) }
+    }
+
+    pub(super) fn row(&self, id: FrameId) -> Row<'_, I> {
+        Row {
+            id,
+            seed: self.seed,
+            present: self.roster(id).present,
+            present_before: self.roster_before(id).present,
+            cells: row(&self.cells, self.seats.into(), self.ring_index(id)),
+            columns: &self.columns,
+            logs: &self.logs,
+            log_len: self.log_len(),
+        }
+    }
+
+    pub(super) fn cell(&self, seat: Seat, frame: FrameId) -> Option<&Cell<I>> {
+        row(&self.cells, self.seats.into(), self.ring_index(frame)).get(seat.index())
+    }
+
+    /// Stores the room's word on an entry, if it is within the horizon.
+    pub(crate) fn receive(&mut self, stream: u8, frame: FrameId, bytes: &[u8]) -> Option<()> {
+        match bytes {
+            _ if frame >= self.horizon() => None,
+            entry::AS_SENT => self.entries.accept(stream, frame),
+            _ => self.entries.put(stream, frame, Word::Final, |out| out.bytes(bytes)),
+        }
+    }
+
+    /// Frees what only the frames before `confirmed` needed.
+    pub(super) fn release(&mut self, confirmed: FrameId) {
+        self.oldest = confirmed;
+        let (index, log_len) = (self.ring_index(confirmed), self.log_len());
+        let cells = row(&self.cells, self.seats.into(), index);
+        for ((cell, column), buffer) in
+            cells.iter().zip(self.columns.iter_mut()).zip(self.logs.chunks_mut(log_len))
+        {
+            column.log.drop_before(buffer, cell.tape.done);
+        }
+    }
+
+    /// Decodes the room's word as far as it is unbroken.
+    pub(super) fn decode(&mut self) {
+        while self.rosters_decoded < self.entries.head(CONTROL) {
+            self.decode_roster(self.rosters_decoded);
+            self.rosters_decoded = self.rosters_decoded + 1;
+        }
+        for seat in Seats::first(self.seats).iter() {
+            let end = self.entries.head(stream_of(seat)).min(self.rosters_decoded);
+            let start = self.columns.get(seat.index()).map_or(end, |column| column.decoded);
+            (start.0..end.0).try_for_each(|frame| self.decode_cell(seat, FrameId(frame)));
+        }
+    }
+
+    fn decode_roster(&mut self, frame: FrameId) {
+        let mut roster = self.roster_before(frame);
+        if let Change::Literal(bytes) = Entry::parse(self.entries.bytes(CONTROL, frame)).change {
+            let mut reader = Reader::new(bytes);
+            roster = reader.value().unwrap_or(roster);
+            roster.present = roster.present.among(Seats::first(self.seats));
+            if frame == FrameId(0) {
+                self.seed = u64::from_le_bytes(reader.array().unwrap_or_default());
+            }
+        }
+        if self.roster(frame).present != roster.present {
+            self.note_change(frame);
+        }
+        self.set_roster(frame, roster);
+    }
+
+    /// `None` if the seat's log is full, which the next confirmed frames relieve.
+    fn decode_cell(&mut self, seat: Seat, frame: FrameId) -> Option<()> {
+        let is_present = self.roster(frame).present.contains(seat);
+        let joins = is_present && !self.roster_before(frame).present.contains(seat);
+        let tape = self.tape_after(seat, frame, joins)?;
+        let bytes = self.follow(seat, frame, Base::Decoded).filter(|_| is_present && !joins);
+        let given: Option<I> = bytes.and_then(|bytes| Reader::new(bytes).last_value());
+        let is_given = given.is_some();
+        let stand_in = || {
+            self.cell(seat, frame - 1)
+                .filter(|_| is_present && !joins)
+                .map(|cell| cell.input.predict())
+        };
+        let input = given.or_else(stand_in).unwrap_or_default();
+
+        let drafted_tape = self.cell(seat, frame)?.tape;
+        self.set_cell(seat, frame, Cell { input, tape, is_given });
+        let column = self.columns.get_mut(seat.index())?;
+        column.decoded = frame + 1;
+        let drafts = column.decoded.0..column.drafted.0;
+        if joins {
+            self.note_change(frame);
+        }
+        if joins || drafted_tape != tape {
+            drafts.map(FrameId).for_each(|draft| self.retape(seat, draft));
+        }
+        Some(())
+    }
+
+    /// Applies the entry to the seat's bytes as of `base`, and returns them.
+    fn follow(&mut self, seat: Seat, frame: FrameId, base: Base) -> Option<&[u8]> {
+        let len = self.columns.get_mut(seat.index())?.base_lens.get_mut(base as usize)?;
+        let bytes = row_mut(&mut self.bases, self.budget, 2 * seat.index() + base as usize);
+        let change = Entry::parse(self.entries.bytes(stream_of(seat), frame)).change;
+        *len = change.apply(bytes, len.map(usize::from)).map(|len| len as u16);
+        bytes.get(..usize::from((*len)?))
+    }
+
+    fn tape_after(&mut self, seat: Seat, frame: FrameId, joins: bool) -> Option<Tape> {
+        let before =
+            if frame == FrameId(0) { Tape::default() } else { self.cell(seat, frame - 1)?.tape };
+        let log_len = self.log_len();
+        let buffer = row_mut(&mut self.logs, log_len, seat.index());
+        let log = &mut self.columns.get_mut(seat.index())?.log;
+        match Entry::parse(self.entries.bytes(stream_of(seat), frame)) {
+            Entry { change: Change::Literal(choice), .. } if joins => {
+                before.restarted(choice, log, buffer).map(|tape| Tape { done: tape.end, ..tape })
+            }
+            Entry { chunk, .. } => before.after(chunk, log, buffer, self.max_command),
+        }
+    }
+
+    /// Works out again what a draft's chunk amounts to, now that an earlier one has fared otherwise.
+    fn retape(&mut self, seat: Seat, frame: FrameId) {
+        let idle = self.cell(seat, frame - 1).map(|cell| cell.tape.idle());
+        let tape = self.tape_after(seat, frame, false).or(idle).unwrap_or_default();
+        if let Some(cell) = self.cell(seat, frame) {
+            self.set_cell(seat, frame, Cell { tape, ..cell.clone() });
+        }
+    }
+
+    /// Whether the seat's log can take any chunk at its next draft.
+    pub(super) fn has_log_space(&self, seat: Seat, tape: Tape) -> bool {
+        let end = tape.end.wrapping_add(entry::max_len(self.budget) as u16);
+        let buffer = row(&self.logs, self.log_len(), seat.index());
+        self.columns
+            .get(seat.index())
+            .is_some_and(|column| !column.log.read(buffer, tape.end, end).is_empty())
+    }
+
+    /// Enters a local player's entry at its [`next_draft`](Self::next_draft).
+    pub(super) fn draft(
+        &mut self,
+        seat: Seat,
+        input: I,
+        write: impl FnOnce(&mut Writer) -> Option<()>,
+    ) -> Option<()> {
+        let frame = self.next_draft(seat);
+        self.entries.put(stream_of(seat), frame, Word::Draft, write)?;
+        let tape = self.tape_after(seat, frame, false)?;
+        self.set_cell(seat, frame, Cell { input, tape, is_given: true });
+        self.columns.get_mut(seat.index())?.drafted = frame + 1;
+        Some(())
+    }
+
+    /// Fills in what is unknown of a frame from the one before.
+    pub(super) fn predict(&mut self, frame: FrameId) {
+        if frame >= self.rosters_decoded {
+            self.set_roster(frame, self.roster_before(frame));
+        }
+        for seat in Seats::first(self.seats).iter() {
+            if let Some(before) =
+                self.cell(seat, frame - 1).filter(|_| frame >= self.next_draft(seat))
+            {
+                let cell = Cell {
+                    input: before.input.predict(),
+                    tape: before.tape.idle(),
+                    is_given: false,
+                };
+                self.cell_mut(seat, frame).into_iter().for_each(|place| place.clone_from(&cell));
+            }
+        }
+    }
+
+    /// Moves on the bytes that snapshots hold. Called once for each confirmed frame.
+    pub(super) fn confirm(&mut self, frame: FrameId) {
+        for seat in Seats::first(self.seats).iter() {
+            self.follow(seat, frame, Base::Confirmed);
+        }
+    }
+
+    /// Writes what, besides the game's state, later frames depend on as of the confirmed frame.
+    pub(super) fn save(&self, frame: FrameId, out: &mut Writer) -> postcard::Result<()> {
+        out.try_value(&(self.seed.to_le_bytes(), self.roster(frame)))?;
+        let seats = self.row(frame).cells.iter().zip(self.columns.iter());
+        seats.enumerate().try_for_each(|(seat, (cell, column))| {
+            let base = row(&self.bases, self.budget, 2 * seat + Base::Confirmed as usize);
+            let [_, base_len] = column.base_lens;
+            let log = row(&self.logs, self.log_len(), seat);
+            out.try_value(&SavedSeat {
+                base: base_len.and_then(|len| base.get(..len.into())),
+                stand_in: Some(&cell.input).filter(|_| !cell.is_given),
+                next_chunk: cell.tape.next_chunk,
+                landed: cell.tape.landed,
+                unfinished: column.log.read(log, cell.tape.done, cell.tape.end),
+            })
+        })
+    }
+
+    /// Reads what [`save`](Self::save) wrote, after a reset to the frame that follows it.
+    pub(super) fn load(&mut self, reader: &mut Reader) -> Option<()> {
+        let (seed, roster): ([u8; 8], Roster) = reader.value()?;
+        self.seed = u64::from_le_bytes(seed);
+        self.set_roster(self.oldest, roster);
+        let log_len = self.log_len();
+        Seats::first(self.seats).iter().try_for_each(|seat| {
+            let saved: SavedSeat<I> = reader.value()?;
+            let (base, column) =
+                (saved.base.unwrap_or_default(), self.columns.get_mut(seat.index())?);
+            for bytes in
+                row_mut(&mut self.bases, 2 * self.budget, seat.index()).chunks_mut(self.budget)
+            {
+                bytes.get_mut(..base.len())?.copy_from_slice(base);
+            }
+            column.base_lens = [saved.base.map(|base| base.len() as u16); 2];
+            let tape =
+                Tape { next_chunk: saved.next_chunk, landed: saved.landed, ..Tape::default() };
+            let tape = tape.restarted(
+                saved.unfinished,
+                &mut column.log,
+                row_mut(&mut self.logs, log_len, seat.index()),
+            )?;
+            let is_given = saved.stand_in.is_none();
+            let input = saved.stand_in.or_else(|| Reader::new(base).last_value())?;
+            *self.cell_mut(seat, self.oldest)? = Cell { input, tape, is_given };
+            Some(())
+        })
+    }
+
+    fn set_cell(&mut self, seat: Seat, frame: FrameId, cell: Cell<I>) {
+        let Some(place) = self.cell_mut(seat, frame) else { return };
+        let is_same = place.input == cell.input && place.tape.lands_the_same_as(cell.tape);
+        *place = cell;
+        if !is_same {
+            self.note_change(frame);
+        }
+    }
+
+    fn set_roster(&mut self, frame: FrameId, roster: Roster) {
+        let index = self.ring_index(frame);
+        self.rosters.get_mut(index).into_iter().for_each(|place| *place = roster);
+    }
+
+    fn note_change(&mut self, frame: FrameId) {
+        self.changed_from = Some(self.changed_from.map_or(frame, |earlier| earlier.min(frame)));
+    }
+
+    fn cell_mut(&mut self, seat: Seat, frame: FrameId) -> Option<&mut Cell<I>> {
+        let index = self.ring_index(frame);
+        row_mut(&mut self.cells, self.seats.into(), index).get_mut(seat.index())
+    }
+
+    fn ring_index(&self, frame: FrameId) -> usize {
+        frame.0.checked_rem(self.entries.depth()).unwrap_or(0) as usize
+    }
+
+    fn log_len(&self) -> usize {
+        commands::buffer_len(self.max_command, self.budget)
+    }
+}
+
+/// One seat in a snapshot.
+#[derive(Serialize, serde::Deserialize)]
+struct SavedSeat<'a, I> {
+    #[serde(borrow, serialize_with = "optional_bytes")]
+    base: Option<&'a [u8]>,
+    /// Left out where `base` decodes to the input.
+    stand_in: Option<I>,
+    next_chunk: u8,
+    landed: u16,
+    unfinished: &'a [u8],
+}
+
+/// The same bytes as serde's default, copied at once rather than one by one.
+fn optional_bytes<S: serde::Serializer>(
+    bytes: &Option<&[u8]>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    struct Bytes<'a>(&'a [u8]);
+    impl Serialize for Bytes<'_> {
+        fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+            serializer.serialize_bytes(self.0)
+        }
+    }
+    bytes.map(Bytes).serialize(serializer)
+}

@@ -1,0 +1,206 @@
+//! What a game sees of a frame.
+
+use postcard::ser_flavors::Flavor;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use super::inputs::Row;
+use super::{Simulation, commands};
+use crate::ids::{FrameId, Seat, Seats};
+use crate::math::Rng;
+use crate::wire::Reader;
+
+fn inputs<I>(row: Row<'_, I>) -> impl Iterator<Item = (Seat, &I)> {
+    row.present.iter().filter_map(move |seat| Some((seat, &row.cells.get(seat.index())?.input)))
+}
+
+fn choices<S: Simulation>(row: Row<'_, S::Input>) -> impl Iterator<Item = (Seat, S::Choice)> {
+    let joined = row.present.without(row.present_before);
+    joined
+        .iter()
+        .map(move |seat| (seat, Reader::new(row.payload(seat)).last_value().unwrap_or_default()))
+}
+
+fn landed_commands<S: Simulation>(
+    row: Row<'_, S::Input>,
+) -> impl Iterator<Item = (Seat, S::Command)> {
+    row.present.among(row.present_before).iter().flat_map(move |seat| {
+        let decode = move |(bytes, _)| Some((seat, Reader::new(bytes).last_value()?));
+        commands::split(row.payload(seat)).filter_map(decode)
+    })
+}
+
+/// What a match starts from.
+pub struct Setup<'a, S: Simulation> {
+    pub(super) row: Row<'a, S::Input>,
+    pub(super) rate: u8,
+}
+
+impl<'a, S: Simulation> Setup<'a, S> {
+    /// The seats that are filled.
+    pub fn seats(&self) -> Seats {
+        self.row.present
+    }
+
+    /// What each player chose in the lobby, in seat order.
+    pub fn choices(&self) -> impl Iterator<Item = (Seat, S::Choice)> + use<'a, S> {
+        choices::<S>(self.row)
+    }
+
+    /// Random numbers that are the same on every client and new in every match.
+    pub fn rng(&self) -> Rng {
+        Rng::with_stream(self.row.seed, 0)
+    }
+
+    /// Logic frames a second.
+    pub fn rate(&self) -> u8 {
+        self.rate
+    }
+}
+
+/// One logic frame: what the players do in it, and the ways out of the simulation.
+///
+/// The iterators do not borrow the frame, so a loop over one can draw random numbers and emit.
+pub struct Frame<'a, S: Simulation> {
+    row: Row<'a, S::Input>,
+    rate: u8,
+    rng: Option<Rng>,
+    steady_rng: Option<Rng>,
+    emit: &'a mut dyn FnMut(u64, S::Effect),
+    outcome: Option<S::Outcome>,
+}
+
+impl<'a, S: Simulation> Frame<'a, S> {
+    /// Steps `state` through the frame, and returns what it ended the match with.
+    pub(super) fn run(
+        state: &mut S,
+        assets: &S::Assets,
+        row: Row<'a, S::Input>,
+        rate: u8,
+        emit: &'a mut dyn FnMut(u64, S::Effect),
+    ) -> Option<S::Outcome> {
+        let mut frame = Self { row, rate, rng: None, steady_rng: None, emit, outcome: None };
+        state.step(&mut frame, assets);
+        frame.outcome
+    }
+
+    /// The frame's number. The first to be stepped is 1.
+    pub fn id(&self) -> FrameId {
+        self.row.id
+    }
+
+    /// Logic frames a second.
+    pub fn rate(&self) -> u8 {
+        self.rate
+    }
+
+    /// The seats whose players are in the match.
+    pub fn seats(&self) -> Seats {
+        self.row.present
+    }
+
+    /// The input of every player in the match, in seat order.
+    pub fn inputs(&self) -> impl Iterator<Item = (Seat, &'a S::Input)> + use<'a, S> {
+        inputs(self.row)
+    }
+
+    /// The input of one seat, if its player is in the match.
+    pub fn input(&self, seat: Seat) -> Option<&'a S::Input> {
+        self.row
+            .cells
+            .get(seat.index())
+            .filter(|_| self.row.present.contains(seat))
+            .map(|cell| &cell.input)
+    }
+
+    /// The commands that land in this frame: by seat, and each seat's in the order they were given.
+    /// One that does not decode is left out on every client alike.
+    pub fn commands(&self) -> impl Iterator<Item = (Seat, S::Command)> + use<'a, S> {
+        landed_commands::<S>(self.row)
+    }
+
+    /// The players who enter, or return to, the match in this frame, with their choices.
+    pub fn joined(&self) -> impl Iterator<Item = (Seat, S::Choice)> + use<'a, S> {
+        choices::<S>(self.row)
+    }
+
+    /// The players who were in the previous frame and are not in this one.
+    pub fn left(&self) -> Seats {
+        self.row.present_before.without(self.row.present)
+    }
+
+    /// Random numbers from the match's seed, the frame and its inputs. Nobody can know them ahead
+    /// of the frame, and a misprediction changes them.
+    pub fn rng(&mut self) -> &mut Rng {
+        let row = self.row;
+        self.rng.get_or_insert_with(|| {
+            let mix = |seed, (_, input)| {
+                postcard::serialize_with_flavor(input, Mixer(seed)).unwrap_or(seed)
+            };
+            let seed = inputs(row).fold(xxh3_64_with_seed(b"inputs", row.seed), mix);
+            Rng::with_stream(seed, row.id.0.into())
+        })
+    }
+
+    /// Random numbers from the match's seed and the frame alone. A misprediction does not change
+    /// them, so what they spawn stays put in a rollback.
+    pub fn steady_rng(&mut self) -> &mut Rng {
+        self.steady_rng.get_or_insert_with(|| Rng::with_stream(self.row.seed, self.row.id.0.into()))
+    }
+
+    /// Tells the game loop of a sound or the like, once, however often the frame is simulated.
+    ///
+    /// After a rollback, an effect with the same `key` a few frames away counts as the same one. So
+    /// make the key from what happened and to whom, not from when or exactly where.
+    pub fn emit(&mut self, key: u64, effect: S::Effect) {
+        (self.emit)(key, effect);
+    }
+
+    /// Makes this the last frame of the match.
+    pub fn end(&mut self, outcome: S::Outcome) {
+        self.outcome = Some(outcome);
+    }
+}
+
+/// Folds encoded bytes into a seed (FNV-1a). The generator scrambles the seed again.
+struct Mixer(u64);
+
+impl Flavor for Mixer {
+    type Output = u64;
+
+    fn try_push(&mut self, byte: u8) -> postcard::Result<()> {
+        self.0 = (self.0 ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+        Ok(())
+    }
+
+    fn finalize(self) -> postcard::Result<u64> {
+        Ok(self.0)
+    }
+}
+
+/// A frame that the room has settled and this client has simulated. It will not change.
+pub struct ConfirmedFrame<'a, S: Simulation> {
+    pub(super) row: Row<'a, S::Input>,
+    pub(super) hash: u64,
+}
+
+impl<'a, S: Simulation> ConfirmedFrame<'a, S> {
+    /// The frame's number.
+    pub fn id(&self) -> FrameId {
+        self.row.id
+    }
+
+    /// A hash of the match after this frame, which covers every frame before it too.
+    pub fn hash(&self) -> u64 {
+        self.hash
+    }
+
+    /// As [`Frame::inputs`].
+    pub fn inputs(&self) -> impl Iterator<Item = (Seat, &'a S::Input)> + use<'a, S> {
+        inputs(self.row)
+    }
+
+    /// As [`Frame::commands`].
+    pub fn commands(&self) -> impl Iterator<Item = (Seat, S::Command)> + use<'a, S> {
+        landed_commands::<S>(self.row)
+    }
+}

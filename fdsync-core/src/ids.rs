@@ -1,0 +1,206 @@
+//! What frames, seats, rooms and users are called.
+
+use core::fmt;
+use core::ops::{Add, Sub};
+use core::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+/// The most seats that a room can have.
+pub const MAX_SEATS: u8 = 32;
+
+/// The number of a logic frame. Frame 0 is the state that a match starts from.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
+pub struct FrameId(pub u32);
+
+impl FrameId {
+    /// The last frame of any match: over a year in at 120 Hz. The ids above it leave room for
+    /// inputs that are sent ahead.
+    pub const LAST: Self = Self(u32::MAX - 0x2_0000);
+
+    /// How many frames this one is after `earlier`; zero if it is not.
+    pub const fn since(self, earlier: Self) -> u32 {
+        self.0.saturating_sub(earlier.0)
+    }
+}
+
+impl Add<u32> for FrameId {
+    type Output = Self;
+    fn add(self, frames: u32) -> Self {
+        Self(self.0.saturating_add(frames))
+    }
+}
+
+impl Sub<u32> for FrameId {
+    type Output = Self;
+    fn sub(self, frames: u32) -> Self {
+        Self(self.0.saturating_sub(frames))
+    }
+}
+
+impl fmt::Display for FrameId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// A player's place in a room, counted from 0.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
+pub struct Seat(pub u8);
+
+impl Seat {
+    /// The seat's number, to index a game's table of players.
+    pub const fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+impl fmt::Display for Seat {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// A set of seats. It iterates in seat order.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Seats(u32);
+
+impl Seats {
+    /// No seat.
+    pub const NONE: Self = Self(0);
+
+    /// Seats 0 to `count - 1`.
+    pub const fn first(count: u8) -> Self {
+        match 1u32.checked_shl(count as u32) {
+            Some(bit) => Self(bit - 1),
+            None => Self(u32::MAX),
+        }
+    }
+
+    /// Whether `seat` is in the set.
+    pub const fn contains(self, seat: Seat) -> bool {
+        self.0 & Self::only(seat).0 != 0
+    }
+
+    /// How many seats are in the set.
+    pub const fn len(self) -> usize {
+        self.0.count_ones() as usize
+    }
+
+    /// Whether the set has no seat.
+    pub const fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
+    /// The seats in order.
+    pub fn iter(self) -> impl Iterator<Item = Seat> + Clone {
+        let mut rest = self.0;
+        core::iter::from_fn(move || {
+            let seat = Seat(rest.trailing_zeros() as u8);
+            rest &= rest.checked_sub(1)?;
+            Some(seat)
+        })
+    }
+
+    pub(crate) const fn only(seat: Seat) -> Self {
+        match 1u32.checked_shl(seat.0 as u32) {
+            Some(bit) => Self(bit),
+            None => Self::NONE,
+        }
+    }
+
+    pub(crate) const fn with(self, others: Self) -> Self {
+        Self(self.0 | others.0)
+    }
+
+    pub(crate) const fn without(self, others: Self) -> Self {
+        Self(self.0 & !others.0)
+    }
+
+    pub(crate) const fn among(self, others: Self) -> Self {
+        Self(self.0 & others.0)
+    }
+}
+
+impl FromIterator<Seat> for Seats {
+    fn from_iter<I: IntoIterator<Item = Seat>>(seats: I) -> Self {
+        seats.into_iter().map(Self::only).fold(Self::NONE, Self::with)
+    }
+}
+
+impl fmt::Debug for Seats {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_set().entries(self.iter().map(|seat| seat.0)).finish()
+    }
+}
+
+/// The name of a room or a user: 1 to 32 bytes of UTF-8 with no control character.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Name(heapless::String<{ Name::MAX_BYTES }, u8>);
+
+/// Why a text is not a [`Name`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum NameError {
+    /// It has no character.
+    #[error("a name cannot be empty")]
+    Empty,
+    /// It does not fit.
+    #[error("a name has at most {} bytes", Name::MAX_BYTES)]
+    TooLong,
+    /// It would break a line of a log or steer a terminal.
+    #[error("a name cannot hold control characters")]
+    ControlCharacter,
+}
+
+impl Name {
+    /// The longest name. Two of them must fit in a handshake of 200 bytes.
+    pub const MAX_BYTES: usize = 32;
+
+    /// The name as text.
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl FromStr for Name {
+    type Err = NameError;
+
+    fn from_str(text: &str) -> Result<Self, NameError> {
+        if text.is_empty() {
+            return Err(NameError::Empty);
+        }
+        if text.chars().any(char::is_control) {
+            return Err(NameError::ControlCharacter);
+        }
+        text.try_into().map(Self).map_err(|_| NameError::TooLong)
+    }
+}
+
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.as_str())
+    }
+}
+
+impl fmt::Debug for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.as_str().fmt(f)
+    }
+}
+
+impl Serialize for Name {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.as_str().serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Name {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        <&str>::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+    }
+}

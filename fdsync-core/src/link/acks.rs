@@ -1,0 +1,173 @@
+//! Packet numbers: which have arrived here, and which have arrived there.
+
+use super::loss::Loss;
+use crate::time::{Instant, Span, micros, millis, secs};
+use crate::wire::expand;
+use crate::wire::section::Ack;
+
+/// The newest of some packet numbers, and which of the 64 before it are among them.
+#[derive(Clone, Copy, Default)]
+struct Window {
+    newest: u64,
+    earlier: u64,
+}
+
+impl Window {
+    fn bit(distance: u64) -> u64 {
+        distance.checked_sub(1).filter(|&shift| shift < 64).map_or(0, |shift| 1 << shift)
+    }
+
+    fn contains(&self, number: u64) -> bool {
+        number == self.newest || self.earlier & Self::bit(self.newest.saturating_sub(number)) != 0
+    }
+
+    fn insert(&mut self, number: u64) {
+        if number > self.newest {
+            let distance = number - self.newest;
+            self.earlier =
+                self.earlier.unbounded_shl(distance.min(64) as u32) | Self::bit(distance);
+            self.newest = number;
+        } else {
+            self.earlier |= Self::bit(self.newest - number);
+        }
+    }
+}
+
+/// The packets that have arrived. Numbers start at 1.
+#[derive(Default)]
+pub(super) struct Arrivals {
+    window: Window,
+    newest_at: Instant,
+}
+
+impl Arrivals {
+    /// A packet's whole number, unless it has been seen or is too old to tell.
+    pub(super) fn unseen(&self, low: u16) -> Option<u64> {
+        let number = expand(low, self.window.newest)?;
+        (number + 64 >= self.window.newest && !self.window.contains(number)).then_some(number)
+    }
+
+    /// Returns whether it is the newest so far.
+    pub(super) fn record(&mut self, now: Instant, number: u64) -> bool {
+        self.window.insert(number);
+        let newest = number == self.window.newest;
+        if newest {
+            self.newest_at = now;
+        }
+        newest
+    }
+
+    pub(super) fn ack(&self, now: Instant) -> Ack {
+        Ack {
+            newest: self.window.newest as u16,
+            earlier: self.window.earlier as u16,
+            held_ms: (now - self.newest_at).as_millis().try_into().unwrap_or(u8::MAX),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct Sent {
+    number: u32,
+    at_micros: u32,
+    bytes_so_far: u32,
+}
+
+/// What the acknowledgement of a remembered packet tells.
+pub(super) struct RoundTrip {
+    pub(super) time: Span,
+    /// All that had been sent up to that packet. It wraps.
+    pub(super) bytes_so_far: u32,
+}
+
+/// A packet is not lost until this many later ones have been acknowledged.
+const REORDERING: u64 = 8;
+/// How many packets an acknowledgement speaks of, besides the newest.
+const ACK_SPAN: u64 = 16;
+
+/// The packets that have been sent.
+#[derive(Default)]
+pub(super) struct Departures {
+    last: u64,
+    bytes: u32,
+    acked: Window,
+    judged: u64,
+    recent: [Sent; 32],
+}
+
+impl Departures {
+    pub(super) fn next_number(&self) -> u64 {
+        self.last + 1
+    }
+
+    pub(super) fn record(&mut self, now: Instant, len: usize) {
+        self.last += 1;
+        self.bytes = self.bytes.wrapping_add(len as u32);
+        let at_micros = now.as_micros() as u32;
+        let sent = Sent { number: self.last as u32, at_micros, bytes_so_far: self.bytes };
+        let acked = self.acked.newest as u32;
+        if let Some(slot) = self.recent.get_mut((self.last % 32) as usize) {
+            // With more in flight than there are slots, some must survive until their ack.
+            let in_flight = slot.number.wrapping_sub(acked).cast_signed() > 0;
+            if !in_flight || micros(at_micros.wrapping_sub(slot.at_micros).into()) > secs(3) {
+                *slot = sent;
+            }
+        }
+    }
+
+    pub(super) fn handle_ack(
+        &mut self,
+        now: Instant,
+        ack: Ack,
+        loss: &mut Loss,
+    ) -> Option<RoundTrip> {
+        let newest = expand(ack.newest, self.last).filter(|&newest| newest <= self.last)?;
+        let is_news = newest > self.acked.newest;
+        self.acked.insert(newest);
+        let behind = (self.acked.newest - newest).min(64) as u32;
+        self.acked.earlier |= u64::from(ack.earlier).unbounded_shl(behind);
+        if !is_news {
+            return None;
+        }
+
+        // What no acknowledgement covered is left out, so an outage does not count as heavy loss.
+        let first = (self.judged + 1).max(newest.saturating_sub(ACK_SPAN));
+        for number in first..=newest.saturating_sub(REORDERING) {
+            loss.record(!self.acked.contains(number));
+            self.judged = number;
+        }
+
+        let sent = self.recent.get((newest % 32) as usize)?;
+        let elapsed = micros((now.as_micros() as u32).wrapping_sub(sent.at_micros).into());
+        (sent.number == newest as u32 && ack.held_ms != u8::MAX).then(|| RoundTrip {
+            time: elapsed - millis(ack.held_ms.into()),
+            bytes_so_far: sent.bytes_so_far,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_packet_is_taken_once_in_any_order_and_across_the_wrap() {
+        let mut arrivals = Arrivals::default();
+        for number in [30_000, 60_000, 65_537, 65_535, 65_536, 65_500] {
+            assert_eq!(arrivals.unseen(number as u16), Some(number));
+            arrivals.record(Instant::ZERO, number);
+            assert_eq!(arrivals.unseen(number as u16), None);
+        }
+        assert_eq!(arrivals.unseen(65_400), None, "too old to tell from a replay");
+    }
+
+    #[test]
+    fn the_time_that_an_ack_was_held_is_not_part_of_the_round_trip() {
+        let at = |ms| Instant::ZERO + millis(ms);
+        let (mut sender, mut receiver) = (Departures::default(), Arrivals::default());
+        sender.record(at(0), 40);
+        receiver.record(at(30), 1);
+        let trip = sender.handle_ack(at(75), receiver.ack(at(45)), &mut Loss::default());
+        assert_eq!(trip.map(|trip| trip.time), Some(millis(60)));
+    }
+}

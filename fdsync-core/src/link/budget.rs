@@ -1,0 +1,214 @@
+//! How many bytes may be sent, and by whom: token buckets, priorities and congestion back-off.
+
+use super::acks::RoundTrip;
+use super::loss::Loss;
+use super::rtt::Rtt;
+use crate::settings::MAX_DATAGRAM;
+use crate::time::{Instant, Span, micros, millis, secs};
+
+/// The classes of traffic, most urgent first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Priority {
+    /// Lobby, hashes, acknowledgements and snapshots. A snapshot takes only what inputs leave.
+    Control,
+    /// Frame inputs and commands.
+    Inputs,
+    /// Fields of which every write must arrive.
+    Reliable,
+    /// Fields of which only the newest value matters.
+    Realtime,
+}
+
+/// Bytes that come back at a steady rate. It can be overdrawn, so that no datagram is too big.
+pub(crate) struct TokenBucket {
+    bytes_per_sec: u32,
+    /// When it will be full again.
+    full_at: Instant,
+}
+
+impl TokenBucket {
+    pub(crate) fn new(bytes_per_sec: u32) -> Self {
+        Self { bytes_per_sec, full_at: Instant::ZERO }
+    }
+
+    fn time_for(&self, bytes: usize) -> Span {
+        secs(bytes as u64) / self.bytes_per_sec
+    }
+
+    /// How long it takes to fill up from empty.
+    fn depth(&self) -> Span {
+        self.time_for(4 * MAX_DATAGRAM).max(millis(50))
+    }
+
+    /// From when on more than `quarters` of it are full.
+    fn above_at(&self, quarters: u32) -> Instant {
+        let usable = self.depth() * (4 - quarters) / 4;
+        Instant::from_micros(self.full_at.as_micros().saturating_sub(usable.as_micros()))
+    }
+
+    pub(crate) fn has_tokens(&self, now: Instant) -> bool {
+        now >= self.above_at(0)
+    }
+
+    fn level(&self, now: Instant) -> usize {
+        let left = self.depth() - (self.full_at - now);
+        (left.as_micros() * u64::from(self.bytes_per_sec) / 1_000_000) as usize
+    }
+
+    pub(crate) fn spend(&mut self, now: Instant, bytes: usize) {
+        let deepest_debt = now + self.depth() * 2;
+        self.full_at = (self.full_at.max(now) + self.time_for(bytes)).min(deepest_debt);
+    }
+}
+
+const FIRST_RATE: u32 = 64_000;
+const LEAST_RATE: u32 = 2_000;
+/// A route that has become longer passes for a queue for at most twice this.
+const BASE_RTT_LIFE: Span = secs(5);
+
+/// About one round trip of measurements.
+#[derive(Default)]
+struct Round {
+    started: Instant,
+    samples: u32,
+    least_rtt: Option<Span>,
+    bytes_before: u32,
+    losses_before: (u32, u32),
+    /// The rate, and not the lack of anything to send, held the sender back.
+    limited: bool,
+}
+
+pub(super) struct Budget {
+    /// The sender's cap, which nothing exceeds.
+    cap: TokenBucket,
+    /// What the path seems to carry.
+    path: TokenBucket,
+    has_backed_off: bool,
+    round: Round,
+    base_rtt: [Option<Span>; 2],
+    base_rtt_since: Instant,
+}
+
+impl Budget {
+    pub(super) fn new(now: Instant, cap: u32) -> Self {
+        Self {
+            cap: TokenBucket::new(cap),
+            path: TokenBucket::new(FIRST_RATE.min(cap)),
+            has_backed_off: false,
+            round: Round { started: now, ..Round::default() },
+            base_rtt: [None; 2],
+            base_rtt_since: now,
+        }
+    }
+
+    pub(super) fn rate(&self) -> u32 {
+        self.path.bytes_per_sec
+    }
+
+    /// From when on notices and new inputs may go: a match cannot do without them.
+    pub(super) fn open_at(&self) -> Instant {
+        self.cap.above_at(0)
+    }
+
+    /// From when on traffic that can wait may go. Each class leaves more in the bucket than the
+    /// one before, so it runs dry first.
+    pub(super) fn spare_at(&self, priority: Priority) -> Instant {
+        let reserve = match priority {
+            Priority::Inputs => 0,
+            Priority::Control => 1,
+            Priority::Reliable => 2,
+            Priority::Realtime => 3,
+        };
+        self.path.above_at(reserve).max(self.cap.above_at(reserve))
+    }
+
+    pub(super) fn spare_bytes(&self, now: Instant) -> usize {
+        self.path.level(now)
+    }
+
+    pub(super) fn spend(&mut self, now: Instant, bytes: usize) {
+        self.cap.spend(now, bytes);
+        self.path.spend(now, bytes);
+        self.round.limited |= now < self.path.above_at(2);
+    }
+
+    /// Radio links lose packets without being full, so the sign of congestion is a queue: even the
+    /// quickest trip of a round was slow. Loss counts only when it is very heavy.
+    pub(super) fn handle_round_trip(
+        &mut self,
+        now: Instant,
+        trip: &RoundTrip,
+        rtt: &Rtt,
+        loss: &Loss,
+    ) {
+        let least = |known: Option<Span>| Some(known.map_or(trip.time, |rtt| rtt.min(trip.time)));
+        if now - self.base_rtt_since > BASE_RTT_LIFE {
+            (self.base_rtt, self.base_rtt_since) = ([None, self.base_rtt[0]], now);
+        }
+        self.base_rtt[0] = least(self.base_rtt[0]);
+        self.round.least_rtt = least(self.round.least_rtt);
+        self.round.samples += 1;
+        let elapsed = now - self.round.started;
+        if self.round.samples < 4 || elapsed < rtt.smoothed().max(millis(50)) {
+            return;
+        }
+
+        let base = self.base_rtt.into_iter().flatten().min().unwrap_or_default();
+        let queue = self.round.least_rtt.unwrap_or_default() - base;
+        let judged = u64::from(loss.totals.0.wrapping_sub(self.round.losses_before.0));
+        let lost = u64::from(loss.totals.1.wrapping_sub(self.round.losses_before.1));
+        let overflowing = self.round.limited && judged >= 8 && lost * 2 > judged;
+        let rate = u64::from(self.rate());
+        let rate = if queue > millis(25) + rtt.jitter() * 3 || overflowing {
+            self.has_backed_off = true;
+            let sent = u64::from(trip.bytes_so_far.wrapping_sub(self.round.bytes_before));
+            let arrived = sent * (judged + 1 - lost) / (judged + 1);
+            rate.min(arrived * 1_000_000 / elapsed.max(micros(1)).as_micros()) * 3 / 4
+        } else if !self.round.limited && self.rate() >= FIRST_RATE {
+            rate
+        } else if self.has_backed_off {
+            rate + rate / 8
+        } else {
+            rate + rate / 2
+        };
+        self.path.bytes_per_sec =
+            rate.max(LEAST_RATE.into()).min(self.cap.bytes_per_sec.into()) as u32;
+        self.round = Round {
+            started: now,
+            bytes_before: trip.bytes_so_far,
+            losses_before: loss.totals,
+            ..Round::default()
+        };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sender_gets_its_cap_and_one_burst() {
+        let mut budget = Budget::new(Instant::ZERO, 10_000);
+        let mut sent = 0;
+        for now in (0..10_000).map(|ms| Instant::ZERO + millis(ms)) {
+            while now >= budget.open_at() {
+                budget.spend(now, 100);
+                sent += 100;
+            }
+        }
+        assert_eq!(sent, 100_000 + 4 * MAX_DATAGRAM);
+    }
+
+    #[test]
+    fn fields_run_dry_before_snapshots_and_snapshots_before_inputs() {
+        let (mut budget, now) = (Budget::new(Instant::ZERO, 1_000_000), Instant::ZERO + secs(1));
+        let classes = [Priority::Realtime, Priority::Reliable, Priority::Control, Priority::Inputs];
+        for (index, class) in classes.into_iter().enumerate() {
+            while now >= budget.spare_at(class) {
+                budget.spend(now, 100);
+            }
+            assert!(classes[index + 1..].iter().all(|&next| now >= budget.spare_at(next)));
+        }
+        assert!(now >= budget.open_at(), "new inputs still go");
+    }
+}

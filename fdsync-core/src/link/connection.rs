@@ -1,0 +1,256 @@
+//! An established connection: opens and seals packets, and keeps the measurements that they give.
+
+use serde::{Deserialize, Serialize};
+
+use super::acks::{Arrivals, Departures};
+use super::budget::{Budget, Priority};
+use super::bulk::{Block, Receiver, Sender};
+use super::crypto::Keys;
+use super::loss::Loss;
+use super::notices::Notices;
+use super::rtt::Rtt;
+use crate::disconnect::Disconnect;
+use crate::time::{Instant, Span, millis};
+use crate::wire::datagram::{Datagram, Header, Salt, Tag};
+use crate::wire::section::{Epoch, Piece, PiecesAck, Section};
+use crate::wire::{Reader, Writer};
+
+/// Short enough that an ack is never held for longer than it can say.
+const KEEP_ALIVE: Span = millis(200);
+const NOTICE_RETRY: Span = millis(50);
+const BURST: Span = millis(4);
+const PIECE_OVERHEAD: usize = 12;
+/// What IP and UDP add to each datagram.
+const UDP_OVERHEAD: usize = 28;
+
+pub(crate) struct Link {
+    id: u32,
+    keys: Keys,
+    /// Sent with every packet until the other side shows that it has the keys.
+    salt: Option<Salt>,
+    max_datagram: usize,
+    arrivals: Arrivals,
+    departures: Departures,
+    budget: Budget,
+    pub(crate) rtt: Rtt,
+    pub(crate) loss: Loss,
+    pub(crate) notices: Notices,
+    /// The newest packet that had notices. Those of an older one are out of date.
+    notices_heard_in: u64,
+    notices_sent: Instant,
+    owed_batch_ack: Option<u8>,
+    owed_probe_reply: Option<[u8; 8]>,
+    last_heard: Instant,
+    last_control: Instant,
+}
+
+/// An authentic packet that has not been seen before.
+pub(crate) struct Received<'a> {
+    sections: Reader<'a>,
+    number: u64,
+    pub(crate) is_newest: bool,
+}
+
+/// What a packet holds for the link's owner.
+pub(crate) enum Item<'a, N> {
+    Notice(N),
+    Close(Disconnect),
+    ProbeReply([u8; 8]),
+    Piece(Piece<'a>),
+    PiecesAck(PiecesAck),
+    Frames(Epoch, Reader<'a>),
+}
+
+/// A packet being filled.
+pub(crate) struct Packet<'a, 'b> {
+    pub(crate) link: &'a mut Link,
+    pub(crate) out: Writer<'b>,
+}
+
+impl Link {
+    pub(crate) fn new(
+        now: Instant,
+        id: u32,
+        keys: Keys,
+        salt: Option<Salt>,
+        max_datagram: usize,
+        send_limit: u32,
+    ) -> Self {
+        Self {
+            id,
+            keys,
+            salt,
+            max_datagram,
+            arrivals: Arrivals::default(),
+            departures: Departures::default(),
+            budget: Budget::new(now, send_limit),
+            rtt: Rtt::default(),
+            loss: Loss::default(),
+            notices: Notices::default(),
+            notices_heard_in: 0,
+            notices_sent: now,
+            owed_batch_ack: None,
+            owed_probe_reply: None,
+            last_heard: now,
+            last_control: now,
+        }
+    }
+
+    pub(crate) fn set_max_datagram(&mut self, bytes: usize) {
+        self.max_datagram = bytes;
+    }
+
+    pub(crate) fn last_heard(&self) -> Instant {
+        self.last_heard
+    }
+
+    pub(crate) fn send_rate(&self) -> u32 {
+        self.budget.rate()
+    }
+
+    /// Decrypts in place. Anything but a new, authentic packet changes nothing.
+    pub(crate) fn open<'a>(
+        &mut self,
+        now: Instant,
+        datagram: &'a mut [u8],
+    ) -> Option<Received<'a>> {
+        let Datagram::Sealed(header) = Datagram::parse(datagram)? else { return None };
+        let number =
+            self.arrivals.unseen(header.number).filter(|_| header.connection == self.id)?;
+        let (header_bytes, rest) = datagram.split_at_mut_checked(header.len())?;
+        let (body, tag) = rest.split_last_chunk_mut()?;
+        self.keys.open(number, header_bytes, body, *tag)?;
+        let mut sections = Reader::new(body);
+        let ack = sections.value()?;
+
+        self.salt = None;
+        self.last_heard = now;
+        let is_newest = self.arrivals.record(now, number);
+        if let Some(trip) = self.departures.handle_ack(now, ack, &mut self.loss) {
+            self.rtt.record(trip.time);
+            self.budget.handle_round_trip(now, &trip, &self.rtt, &self.loss);
+        }
+        Some(Received { sections, number, is_newest })
+    }
+
+    /// The next thing in a packet that the link does not deal with itself.
+    pub(crate) fn next_item<'a, N: Deserialize<'a>>(
+        &mut self,
+        packet: &mut Received<'a>,
+    ) -> Option<Item<'a, N>> {
+        loop {
+            if let Some(epoch) = Epoch::read(&mut packet.sections) {
+                let frames = core::mem::replace(&mut packet.sections, Reader::new(&[]));
+                return Some(Item::Frames(epoch, frames));
+            }
+            match packet.sections.value()? {
+                Section::Batch(number) if packet.number > self.notices_heard_in => {
+                    self.notices_heard_in = packet.number;
+                    self.owed_batch_ack = Some(number);
+                }
+                Section::Notice(notice) if packet.number == self.notices_heard_in => {
+                    return Some(Item::Notice(notice));
+                }
+                Section::Batch(_) | Section::Notice(_) => {}
+                Section::BatchAck(number) => self.notices.handle_ack(number),
+                Section::Probe(challenge) => self.owed_probe_reply = Some(challenge),
+                Section::Close(reason) => return Some(Item::Close(reason)),
+                Section::ProbeReply(answer) => return Some(Item::ProbeReply(answer)),
+                Section::Piece(piece) => return Some(Item::Piece(piece)),
+                Section::PiecesAck(ack) => return Some(Item::PiecesAck(ack)),
+            }
+        }
+    }
+
+    /// When the link needs a packet for its own sake. What it has to say waits `linger` after the
+    /// last packet for one that is going anyway.
+    pub(crate) fn control_due(&self, linger: Span) -> Instant {
+        let owes = self.owed_batch_ack.is_some() || self.owed_probe_reply.is_some();
+        // Counted from the last control, which packets of a bulk transfer do not carry.
+        self.last_control
+            + if owes || self.notices.has_news() {
+                linger
+            } else if self.notices.is_unacknowledged() {
+                linger.max(NOTICE_RETRY)
+            } else {
+                KEEP_ALIVE
+            }
+    }
+
+    /// From when on the sender's cap lets anything go.
+    pub(crate) fn open_at(&self) -> Instant {
+        self.budget.open_at()
+    }
+
+    /// From when on the path has room for traffic of this class that can wait.
+    pub(crate) fn spare_at(&self, priority: Priority) -> Instant {
+        self.budget.spare_at(priority)
+    }
+
+    /// When the next piece of `block` can go.
+    pub(crate) fn piece_due(&self, sender: &Sender, block: Block) -> Option<Instant> {
+        Some(sender.due(block)?.max(self.spare_at(Priority::Control)))
+    }
+
+    pub(crate) fn spare_bytes(&self, now: Instant) -> usize {
+        self.budget.spare_bytes(now)
+    }
+
+    /// Builds and seals a packet around what `fill` writes, and returns its length.
+    pub(crate) fn send<R>(
+        &mut self,
+        now: Instant,
+        buffer: &mut [u8],
+        fill: impl FnOnce(&mut Packet) -> R,
+    ) -> Option<usize> {
+        let number = self.departures.next_number();
+        let header = Header { connection: self.id, number: number as u16, salt: self.salt };
+        let mut out = Writer::new(buffer.get_mut(..self.max_datagram - size_of::<Tag>())?);
+        header.write(&mut out)?;
+        out.value(&self.arrivals.ack(now))?;
+        let mut packet = Packet { link: self, out };
+        fill(&mut packet);
+
+        let len = packet.out.len() + size_of::<Tag>();
+        let (header_bytes, rest) = buffer.get_mut(..len)?.split_at_mut_checked(header.len())?;
+        let (body, tag) = rest.split_last_chunk_mut()?;
+        *tag = self.keys.seal(number, header_bytes, body)?;
+        self.departures.record(now, len + UDP_OVERHEAD);
+        self.budget.spend(now, len + UDP_OVERHEAD);
+        Some(len)
+    }
+}
+
+impl Packet<'_, '_> {
+    pub(crate) fn section(&mut self, section: &Section<()>) -> Option<()> {
+        self.out.value(section)
+    }
+
+    /// Writes the next piece of `block`, if there is one to send and it is sure to fit.
+    pub(crate) fn piece(&mut self, now: Instant, sender: &mut Sender, block: Block) -> Option<()> {
+        if self.out.space() < block.bytes.len().min(block.piece_len) + PIECE_OVERHEAD {
+            return None;
+        }
+        self.section(&Section::Piece(sender.next_piece(now, self.link.rtt.patience(), block)?))
+    }
+
+    pub(crate) fn pieces_ack(&mut self, receiver: &mut Receiver) -> Option<()> {
+        self.section(&Section::PiecesAck(receiver.take_ack()?))
+    }
+
+    /// Writes the answers that the link owes, and the notices that are not yet acknowledged.
+    pub(crate) fn control<N: Serialize>(&mut self, now: Instant, notice: impl Fn(u8) -> Option<N>) {
+        self.link.last_control = now;
+        if let Some(number) = self.link.owed_batch_ack.take() {
+            self.section(&Section::BatchAck(number));
+        }
+        if let Some(answer) = self.link.owed_probe_reply.take() {
+            self.section(&Section::ProbeReply(answer));
+        }
+        // Of a burst of packets only the first repeats them, so they cannot crowd out the inputs.
+        if self.link.notices.has_news() || now - self.link.notices_sent >= BURST {
+            self.link.notices_sent = now;
+            self.link.notices.write(&mut self.out, notice);
+        }
+    }
+}

@@ -1,0 +1,170 @@
+//! The server's side of the handshake. It keeps nothing for an address that has not proved that it
+//! receives, and never answers with more bytes than it got.
+
+use core::fmt;
+use core::hash::Hash;
+
+use super::crypto::{Entropy, KeyedHash, Keys, Purpose, Secret};
+use super::token::{Grant, Key};
+use crate::disconnect::Disconnect;
+use crate::time::Instant;
+use crate::wire::Writer;
+use crate::wire::datagram::{self, Cookie, Datagram, Join, Salt};
+
+const COOKIE_LIFE_MS: u32 = 10_000;
+
+/// Which of a server's rooms a connection belongs to: a number below 2^24, of the server's choice.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct RoomId(pub u32);
+
+impl RoomId {
+    /// The highest id.
+    pub const MAX: Self = Self(u32::MAX >> 8);
+
+    pub(crate) fn connection(self, member: u8) -> u32 {
+        self.0 << 8 | u32::from(member)
+    }
+
+    pub(crate) fn of_connection(connection: u32) -> (Self, u8) {
+        (Self(connection >> 8), connection as u8)
+    }
+}
+
+/// Sorts the datagrams that reach a server of many rooms, and answers handshakes.
+pub struct Gate {
+    key: Key,
+    cookie_secret: Secret,
+}
+
+/// What a [`Gate`] makes of a datagram.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Knock {
+    /// It is nothing of ours.
+    Ignore,
+    /// Send this back.
+    Reply(Reply),
+    /// Hand it to this room, if there is one.
+    Room(RoomId),
+    /// Someone has a genuine token: find or open their room, and let it decide.
+    Applicant(Applicant),
+}
+
+/// A short datagram that answers a handshake.
+#[derive(Clone, Debug)]
+pub struct Reply {
+    bytes: [u8; 18],
+    len: usize,
+}
+
+impl Reply {
+    /// What to send.
+    pub fn as_bytes(&self) -> &[u8] {
+        self.bytes.get(..self.len).unwrap_or_default()
+    }
+
+    fn of(write: impl FnOnce(&mut Writer) -> Option<()>) -> Self {
+        let mut bytes = [0; 18];
+        let mut out = Writer::new(&mut bytes);
+        let len = write(&mut out).map_or(0, |()| out.len());
+        Self { bytes, len }
+    }
+}
+
+/// The proven holder of a token, at an address that receives.
+pub struct Applicant {
+    pub(crate) grant: Grant,
+    pub(crate) join: Join,
+    pub(crate) expired: bool,
+    secret: Secret,
+}
+
+impl Applicant {
+    /// What their token says.
+    pub fn grant(&self) -> &Grant {
+        &self.grant
+    }
+
+    /// Whether their token's time is up, so that it should not open a room.
+    pub fn has_expired(&self) -> bool {
+        self.expired
+    }
+
+    /// The datagram that turns them away.
+    pub fn refuse(&self, reason: Disconnect) -> Reply {
+        let proof = refusal_hash(&self.secret, &self.join.salt, reason).output();
+        Reply::of(|out| datagram::write_refusal(out, reason, proof))
+    }
+
+    pub(crate) fn keys(&self, room_salt: &Salt) -> Keys {
+        Keys::of_room(&self.secret, &self.join.salt, room_salt)
+    }
+
+    /// When the challenge that they answered was issued. It orders one user's attempts.
+    pub(crate) fn challenged_ms(&self) -> u32 {
+        u32::from_le_bytes(self.join.cookie.issued_ms)
+    }
+}
+
+impl fmt::Debug for Applicant {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Applicant").field("grant", &self.grant).finish_non_exhaustive()
+    }
+}
+
+pub(super) fn refusal_hash(secret: &Secret, salt: &Salt, reason: Disconnect) -> KeyedHash {
+    KeyedHash::new(secret, Purpose::RefusalProof).and(salt).and(&[reason as u8])
+}
+
+impl Gate {
+    /// A gate for tokens minted with `key`. `entropy` must be fresh random bytes.
+    pub fn new(key: Key, entropy: [u8; 32]) -> Self {
+        Self { key, cookie_secret: Entropy::new(entropy).draw() }
+    }
+
+    /// Sorts one datagram. Without `unix_secs`, as on a device with no calendar, no token expires.
+    pub fn handle_datagram(
+        &self,
+        now: Instant,
+        unix_secs: Option<u64>,
+        from: &impl Hash,
+        bytes: &[u8],
+    ) -> Knock {
+        let now_ms = (now.as_micros() / 1_000) as u32;
+        let hint = |reason| Knock::Reply(Reply::of(|out| datagram::write_hint(out, reason)));
+        let challenge = || {
+            let issued_ms = now_ms.to_le_bytes();
+            let cookie = Cookie { issued_ms, mac: self.cookie_hash(issued_ms, from).output() };
+            Knock::Reply(Reply::of(|out| datagram::write_challenge(out, cookie)))
+        };
+        match Datagram::parse(bytes) {
+            Some(Datagram::Sealed(header)) => {
+                Knock::Room(RoomId::of_connection(header.connection).0)
+            }
+            Some(Datagram::Hello) => challenge(),
+            Some(Datagram::OtherVersion) => hint(Disconnect::OtherVersion),
+            Some(Datagram::Join { join, token, signed, proof }) => {
+                let Cookie { issued_ms, mac } = join.cookie;
+                let age_ms = now_ms.wrapping_sub(u32::from_le_bytes(issued_ms));
+                if age_ms > COOKIE_LIFE_MS || !self.cookie_hash(issued_ms, from).begins_with(&mac) {
+                    return challenge();
+                }
+                let Some((grant, secret)) = self.key.open(token) else {
+                    return hint(Disconnect::WrongKey);
+                };
+                if !KeyedHash::new(&secret, Purpose::JoinProof).and(signed).begins_with(&proof) {
+                    return hint(Disconnect::WrongKey);
+                }
+                let expired = unix_secs.is_some_and(|unix_secs| grant.has_expired(unix_secs));
+                Knock::Applicant(Applicant { grant, join, expired, secret })
+            }
+            _ => Knock::Ignore,
+        }
+    }
+
+    fn cookie_hash(&self, issued_ms: [u8; 4], address: &impl Hash) -> KeyedHash {
+        let mut hash = KeyedHash::new(&self.cookie_secret, Purpose::Cookie).and(&issued_ms);
+        address.hash(&mut hash);
+        hash
+    }
+}

@@ -1,0 +1,187 @@
+//! Sends numbered streams of entries that cannot wait for a resend.
+//!
+//! Each pass sends what is new in every stream, and again what was new in the last few passes, so
+//! a lost datagram costs one tick rather than a round trip. If all copies of an entry are lost,
+//! the streams are rewound to what the receiver has acknowledged.
+
+use core::ops::Range;
+
+use super::loss::MAX_COPIES;
+use super::{Link, Packet, Priority};
+use crate::time::{Instant, Span, millis};
+use crate::wire::runs::RunWriter;
+
+/// What a hole in a stream is worth in bytes. Another copy is sent while it costs less than this
+/// times the chance that it is needed: at 5% loss, three of 64 bytes but two of 450.
+const HOLE_COST: u32 = 64_000;
+/// The same while the path has no room to spare.
+const CONGESTED_HOLE_COST: u32 = 1_000;
+/// A backlog drains at least twice as fast as it grows, and at most this many entries a pass.
+const NEW_PER_PASS: Range<u32> = 2..64;
+
+/// The time between passes while no clock is ticking, as in a pause or in turns.
+pub(crate) const UNHURRIED: Span = millis(100);
+
+pub(crate) trait Streams {
+    /// From the first entry that the receiver has not acknowledged to the end of what may be sent.
+    fn outstanding(&self, stream: u8) -> Range<u32>;
+    fn entry(&self, stream: u8, number: u32) -> &[u8];
+}
+
+/// How far one stream has been sent.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Cursor {
+    sent: u32,
+    /// How many entries were new in each of the last passes, latest first.
+    new_in_pass: [u8; MAX_COPIES],
+}
+
+impl Cursor {
+    /// What a pass would send again.
+    fn repeats(&self, acknowledged: u32, copies: usize) -> Range<u32> {
+        let recent = self.new_in_pass.iter().take(copies.saturating_sub(1));
+        let count = recent.map(|&count| u32::from(count)).sum();
+        self.sent.saturating_sub(count).max(acknowledged)..self.sent.max(acknowledged)
+    }
+}
+
+struct Pass {
+    stream: u8,
+    /// What is left of that stream's run, once it has been chosen.
+    run: Option<Range<u32>>,
+    bytes_per_stream: usize,
+    new_bytes: usize,
+}
+
+#[derive(Default)]
+pub(crate) struct Repeater {
+    pass: Option<Pass>,
+    last_pass: Instant,
+    copies: usize,
+    new_bytes_per_pass: usize,
+    /// Everything before this number had been sent, and is overdue at this time.
+    watch: Option<(u32, Instant)>,
+    gap_reported: bool,
+    rewound_at: Instant,
+}
+
+impl Repeater {
+    pub(crate) fn report_gap(&mut self) {
+        self.gap_reported = true;
+    }
+
+    /// Whether the last datagram had no room for the whole pass.
+    pub(crate) fn is_mid_pass(&self) -> bool {
+        self.pass.is_some()
+    }
+
+    /// When another pass is needed if no tick starts one, given passes `spacing` apart.
+    pub(crate) fn due(
+        &self,
+        cursors: &[Cursor],
+        streams: &impl Streams,
+        spacing: Span,
+    ) -> Option<Instant> {
+        let has_work = (0..).zip(cursors).any(|(stream, cursor)| {
+            let outstanding = streams.outstanding(stream);
+            cursor.repeats(outstanding.start, self.copies).start < outstanding.end
+        });
+        if has_work {
+            Some(self.last_pass + spacing)
+        } else {
+            self.watch.map(|(_, overdue)| overdue)
+        }
+    }
+
+    /// Goes on with the pass, or starts one. `head` is what the packet's runs count back from.
+    pub(crate) fn write(
+        &mut self,
+        now: Instant,
+        packet: &mut Packet,
+        head: u32,
+        tick: Span,
+        cursors: &mut [Cursor],
+        streams: &impl Streams,
+    ) {
+        let is_continued = self.pass.is_some();
+        let mut pass =
+            self.pass.take().unwrap_or_else(|| self.begin(now, packet.link, cursors, streams));
+        let (mut runs, start) = (RunWriter::new(head), packet.out.len());
+        while let Some(cursor) = cursors.get_mut(usize::from(pass.stream)) {
+            let outstanding = streams.outstanding(pass.stream);
+            let run =
+                pass.run.take().unwrap_or_else(|| self.choose_run(&mut pass, cursor, streams));
+            // Between two datagrams of a pass, the stream may have moved on.
+            let mut run = run.start.max(outstanding.start)..run.end.min(outstanding.end);
+            while !run.is_empty() {
+                let entry = |number| streams.entry(pass.stream, number);
+                match runs.write(&mut packet.out, pass.stream, run.clone(), entry) {
+                    0 if is_continued && packet.out.len() == start => return,
+                    0 => return self.pass = Some(Pass { run: Some(run), ..pass }),
+                    written => run.start += written,
+                }
+            }
+            pass.stream += 1;
+        }
+        self.new_bytes_per_pass = (self.new_bytes_per_pass * 3 + pass.new_bytes).div_ceil(4);
+        if self.watch.is_none() {
+            let overdue = now + packet.link.rtt.patience() + tick * (self.copies as u32 + 2);
+            let acknowledged = Self::acknowledged(cursors, streams);
+            let sent = cursors.iter().map(|cursor| cursor.sent).min();
+            self.watch = sent.filter(|&sent| sent > acknowledged).map(|sent| (sent, overdue));
+        }
+    }
+
+    fn acknowledged(cursors: &[Cursor], streams: &impl Streams) -> u32 {
+        (0..cursors.len() as u8).map(|stream| streams.outstanding(stream).start).min().unwrap_or(0)
+    }
+
+    fn begin(
+        &mut self,
+        now: Instant,
+        link: &Link,
+        cursors: &mut [Cursor],
+        streams: &impl Streams,
+    ) -> Pass {
+        let acknowledged = Self::acknowledged(cursors, streams);
+        self.watch.take_if(|&mut (sent, _)| acknowledged >= sent);
+        let is_overdue = self.watch.is_some_and(|(_, overdue)| now >= overdue);
+        // The receiver goes on reporting a gap until the resend reaches it.
+        let is_new_gap = self.gap_reported && now - self.rewound_at > link.rtt.patience();
+        if is_overdue || is_new_gap {
+            cursors.fill(Cursor::default());
+            (self.watch, self.rewound_at) = (None, now);
+        }
+        self.gap_reported = false;
+
+        let has_spare = now >= link.spare_at(Priority::Inputs);
+        let hole_cost = if has_spare { HOLE_COST } else { CONGESTED_HOLE_COST };
+        self.copies = link.loss.run_rarer_than(self.new_bytes_per_pass.max(4) as u32, hole_cost);
+        self.last_pass = now;
+        let bytes_per_stream = link.spare_bytes(now) / (2 * cursors.len()).max(1);
+        Pass { stream: 0, run: None, bytes_per_stream, new_bytes: 0 }
+    }
+
+    fn choose_run(
+        &self,
+        pass: &mut Pass,
+        cursor: &mut Cursor,
+        streams: &impl Streams,
+    ) -> Range<u32> {
+        let outstanding = streams.outstanding(pass.stream);
+        let repeats = cursor.repeats(outstanding.start, self.copies);
+        let (mut count, mut bytes) = (0, 0);
+        while repeats.end + count < outstanding.end
+            && count < NEW_PER_PASS.end
+            && (count < NEW_PER_PASS.start || bytes < pass.bytes_per_stream)
+        {
+            bytes += streams.entry(pass.stream, repeats.end + count).len();
+            count += 1;
+        }
+        pass.new_bytes += bytes;
+        cursor.sent = repeats.end + count;
+        cursor.new_in_pass.copy_within(..MAX_COPIES - 1, 1);
+        cursor.new_in_pass[0] = count as u8;
+        repeats.start..cursor.sent
+    }
+}

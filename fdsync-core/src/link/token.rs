@@ -1,0 +1,252 @@
+//! Connect tokens: who may enter which room, sealed with the server's key.
+
+use core::fmt;
+
+use chacha20poly1305::XChaCha20Poly1305;
+use chacha20poly1305::aead::{AeadInOut, KeyInit};
+use serde::{Deserialize, Serialize};
+
+use super::crypto::{Entropy, KeyedHash, Purpose, Secret};
+use crate::ids::Name;
+use crate::settings::{RoomSettings, SetupError, check};
+use crate::wire::datagram::Tag;
+use crate::wire::notice::MAX_LOCAL_PLAYERS;
+use crate::wire::{Reader, Writer};
+
+const FORMAT_VERSION: u8 = 1;
+/// The most that a grant can take once sealed, which is what a join has left of 200 bytes.
+const MAX_SEALED: usize = 138;
+/// Late in the year 3058: the most that five bytes of varint hold.
+const NEVER: u64 = (1 << 35) - 1;
+
+type Nonce = [u8; 24];
+
+/// The secret that a server shares with whoever mints its tokens.
+#[derive(Clone)]
+pub struct Key(Secret);
+
+impl Key {
+    /// A key from 32 bytes, which must come from a real source of randomness.
+    pub const fn from_bytes(bytes: [u8; 32]) -> Self {
+        Self(bytes)
+    }
+
+    /// The key's bytes, to store it.
+    pub const fn to_bytes(&self) -> [u8; 32] {
+        self.0
+    }
+
+    /// Seals `grant` into a token. `entropy` must be fresh random bytes.
+    pub fn mint(&self, grant: &Grant, entropy: [u8; 32]) -> Result<Token, SetupError> {
+        grant.check()?;
+        let nonce: Nonce = Entropy::new(entropy).draw();
+        let mut token = Token { bytes: [0; Token::MAX_BYTES], len: 0 };
+        // A checked grant always fits: `the_largest_grant_fits` holds it to that.
+        token.len = self.seal(grant, nonce, &mut token.bytes).ok_or(crate::OutOfMemory)?;
+        Ok(token)
+    }
+
+    fn seal(&self, grant: &Grant, nonce: Nonce, token: &mut [u8]) -> Option<usize> {
+        let mut plain = [0; MAX_SEALED];
+        let body = postcard::to_slice(grant, &mut plain).ok()?;
+        let cipher = self.cipher();
+        let tag = cipher.encrypt_inout_detached(&nonce.into(), &[FORMAT_VERSION], body.into());
+        let mut out = Writer::new(token);
+        out.value(&(FORMAT_VERSION, self.secret_for(&nonce), nonce))?;
+        out.bytes(body)?;
+        out.bytes(&tag.ok()?)?;
+        Some(out.len())
+    }
+
+    /// The grant in a token's sealed part, and the secret that its rightful holder has.
+    pub(crate) fn open(&self, sealed: &[u8]) -> Option<(Grant, Secret)> {
+        let (nonce, rest): (&Nonce, _) = sealed.split_first_chunk()?;
+        let (secret_text, tag): (_, &Tag) = rest.split_last_chunk()?;
+        let mut plain = [0; MAX_SEALED];
+        let body = plain.get_mut(..secret_text.len())?;
+        body.copy_from_slice(secret_text);
+        self.cipher()
+            .decrypt_inout_detached(nonce.into(), &[FORMAT_VERSION], body.into(), tag.into())
+            .ok()?;
+        let grant = Reader::new(body).last_value::<Grant>()?;
+        grant.check().ok().map(|()| (grant, self.secret_for(nonce)))
+    }
+
+    fn cipher(&self) -> XChaCha20Poly1305 {
+        let key: Secret = KeyedHash::new(&self.0, Purpose::TokenSeal).output();
+        XChaCha20Poly1305::new(&key.into())
+    }
+
+    /// Derived rather than sealed in, which keeps 32 bytes out of the handshake.
+    fn secret_for(&self, nonce: &Nonce) -> Secret {
+        KeyedHash::new(&self.0, Purpose::TokenSecret).and(nonce).output()
+    }
+}
+
+impl fmt::Debug for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Key(..)")
+    }
+}
+
+/// What a token lets its holder do.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Grant {
+    pub(crate) room: Name,
+    pub(crate) user: Name,
+    /// Zero for a spectator.
+    pub(crate) players: u8,
+    expires_at: u64,
+    pub(crate) settings: RoomSettings,
+}
+
+impl Grant {
+    /// Lets `user` take a seat in `room`, with no expiry. If the room is not open yet, it opens
+    /// with `settings`; otherwise it keeps its own.
+    pub fn new(room: Name, user: Name, settings: RoomSettings) -> Self {
+        Self { room, user, players: 1, expires_at: NEVER, settings }
+    }
+
+    /// Takes this many seats, for up to 8 players who share one client.
+    pub fn with_local_players(mut self, count: u8) -> Self {
+        self.players = count;
+        self
+    }
+
+    /// Takes no seat, and only watches.
+    pub fn spectating(self) -> Self {
+        self.with_local_players(0)
+    }
+
+    /// Is refused from this Unix time on, except to return to a seat that is held.
+    pub fn with_expiry(mut self, unix_secs: u64) -> Self {
+        self.expires_at = unix_secs.min(NEVER);
+        self
+    }
+
+    /// The room's name.
+    pub fn room(&self) -> &Name {
+        &self.room
+    }
+
+    /// The user's name.
+    pub fn user(&self) -> &Name {
+        &self.user
+    }
+
+    /// The settings that the room opens with.
+    pub fn settings(&self) -> &RoomSettings {
+        &self.settings
+    }
+
+    pub(crate) fn has_expired(&self, unix_secs: u64) -> bool {
+        unix_secs >= self.expires_at
+    }
+
+    fn check(&self) -> Result<(), SetupError> {
+        self.settings.check()?;
+        check("local_players", self.players, 0..=MAX_LOCAL_PLAYERS.min(self.settings.seats).into())
+    }
+}
+
+/// A sealed [`Grant`], with the secret that proves who holds it. Hand it over like a password.
+#[derive(Clone)]
+pub struct Token {
+    bytes: [u8; Token::MAX_BYTES],
+    len: usize,
+}
+
+/// Why bytes are not a [`Token`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum TokenError {
+    /// They are too few or too many.
+    #[error("not a token: it is cut short or too long")]
+    WrongLength,
+    /// They begin with a format version that this release does not know.
+    #[error("not a token, or one from a newer release (format {0})")]
+    UnknownVersion(u8),
+}
+
+impl Token {
+    /// The longest that a token is.
+    pub const MAX_BYTES: usize = Self::SEALED_AT + MAX_SEALED;
+    const SEALED_AT: usize = 1 + size_of::<Secret>();
+    const MIN_BYTES: usize = Self::SEALED_AT + size_of::<Nonce>() + size_of::<Tag>();
+
+    /// Reads what [`as_bytes`](Self::as_bytes) gave. Only the server can tell if it is genuine.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, TokenError> {
+        let mut token = Self { bytes: [0; Self::MAX_BYTES], len: bytes.len() };
+        match (bytes.first(), token.bytes.get_mut(..bytes.len())) {
+            (Some(&version), _) if version != FORMAT_VERSION => {
+                return Err(TokenError::UnknownVersion(version));
+            }
+            (_, Some(place)) if bytes.len() > Self::MIN_BYTES => place.copy_from_slice(bytes),
+            _ => return Err(TokenError::WrongLength),
+        }
+        Ok(token)
+    }
+
+    /// The token's bytes, to hand it to its user.
+    pub fn as_bytes(&self) -> &[u8] {
+        self.bytes.get(..self.len).unwrap_or_default()
+    }
+
+    pub(crate) fn secret(&self) -> Secret {
+        let [_version, rest @ ..] = &self.bytes;
+        rest.first_chunk().copied().unwrap_or_default()
+    }
+
+    pub(crate) fn sealed(&self) -> &[u8] {
+        self.as_bytes().get(Self::SEALED_AT..).unwrap_or_default()
+    }
+}
+
+impl fmt::Debug for Token {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Token(..)")
+    }
+}
+
+#[cfg(test)]
+pub(crate) mod tests {
+    use super::*;
+    use crate::{FrameId, Pacing};
+
+    pub(crate) const KEY: Key = Key::from_bytes([7; 32]);
+
+    pub(crate) fn largest_grant() -> Grant {
+        let name: Name = "n".repeat(Name::MAX_BYTES).parse().unwrap();
+        let settings = RoomSettings::new(32)
+            .with_pacing(Pacing::Hybrid { grace_ms: 16_000, timeout_ms: 16_000 })
+            .with_input_budget(1024)
+            .with_hold_secs(3600)
+            .with_last_frame(FrameId(1));
+        Grant::new(name.clone(), name, settings).with_expiry(u64::MAX)
+    }
+
+    #[test]
+    fn the_largest_grant_fits() {
+        let token = KEY.mint(&largest_grant(), [1; 32]).unwrap();
+        assert_eq!(token.as_bytes().len(), Token::MAX_BYTES);
+        assert_eq!(KEY.open(token.sealed()), Some((largest_grant(), token.secret())));
+    }
+
+    #[test]
+    fn a_token_opens_with_no_other_key_and_after_no_change() {
+        let token = KEY.mint(&largest_grant(), [1; 32]).unwrap();
+        assert_eq!(Key::from_bytes([8; 32]).open(token.sealed()), None);
+        for at in 0..token.sealed().len() {
+            let mut changed = token.sealed().to_vec();
+            changed[at] ^= 1;
+            assert_eq!(KEY.open(&changed), None);
+        }
+    }
+
+    #[test]
+    fn a_bad_setting_is_named_when_minting() {
+        let grant = Grant { settings: RoomSettings::new(2).with_rate(5), ..largest_grant() };
+        let error = KEY.mint(&grant, [1; 32]).unwrap_err();
+        assert_eq!(error.to_string(), "rate must be from 10 to 120, not 5");
+    }
+}

@@ -1,0 +1,275 @@
+//! Who gets in, who has which seat, and how members go.
+
+use super::lifecycle::Phase;
+use super::member::{Feeding, Member, Topic};
+use super::{Room, RoomEvent};
+use crate::disconnect::Disconnect;
+use crate::ids::{Name, Seat, Seats};
+use crate::link::gate::Applicant;
+use crate::link::{GOODBYES, Link, TokenBucket};
+use crate::memory::Memory;
+use crate::time::Instant;
+use crate::wire::notice::{ChoiceBytes, Finding};
+use crate::wire::section::Epoch;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Presence {
+    Connected,
+    /// The user fell silent. The seat keeps the room open until this time.
+    HeldUntil(Instant),
+    /// The user left a match that nobody else may enter, and can return while it lasts.
+    Left,
+}
+
+/// The user who has a seat.
+pub(super) struct Holder {
+    pub(super) user: Name,
+    pub(super) presence: Presence,
+    pub(super) choice: ChoiceBytes,
+    pub(super) ticket: Option<u32>,
+    /// The ticket that the latest match took.
+    pub(super) spent_ticket: Option<u32>,
+    pub(super) is_in_match: bool,
+    pub(super) finding: Option<Finding>,
+}
+
+impl Holder {
+    pub(super) fn is_ready(&self) -> bool {
+        self.presence == Presence::Connected
+            && self.ticket.is_some()
+            && self.ticket != self.spent_ticket
+    }
+}
+
+impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
+    /// Lets in someone whom a [`Gate`](crate::Gate) has passed. If the room will not have them,
+    /// send them [`Applicant::refuse`] with the reason.
+    pub fn admit(
+        &mut self,
+        now: Instant,
+        applicant: &Applicant,
+        address: A,
+    ) -> Result<(), Disconnect> {
+        let user = applicant.grant.user();
+        if self.is_repeat(applicant) {
+            return Ok(());
+        }
+        let seats = self.seats_for(applicant)?;
+        let index = self.members.vacancy().ok_or(Disconnect::RoomFull)?;
+        if let Some((old, _)) = self.members.find(user) {
+            self.dismiss(now, old, Disconnect::Replaced);
+        }
+        self.release(self.seats_of(user).without(seats));
+        seats.iter().for_each(|seat| self.seat_user(seat, user));
+        self.fingerprint = Some(applicant.join.fingerprint);
+
+        let salt = self.entropy.draw();
+        let (connection, max_datagram) =
+            (self.id.connection(index), self.settings.max_datagram.into());
+        let mut member = Member {
+            user: user.clone(),
+            seats,
+            address,
+            probe: None,
+            salt: applicant.join.salt,
+            challenged_ms: applicant.challenged_ms(),
+            link: Link::new(
+                now,
+                connection,
+                applicant.keys(&salt),
+                Some(salt),
+                max_datagram,
+                self.config.send_limit,
+            ),
+            allowance: TokenBucket::new(self.config.receive_limit),
+            dismissal: None,
+            epoch: Epoch::default(),
+            feeding: Feeding::No,
+            has_ticked: true,
+            pause_request: 0,
+            is_held_back: false,
+            clock_due: now,
+            is_clock_rough: true,
+        };
+        let all_seats = Seats::first(self.settings.seats).iter().map(Topic::Seat);
+        [Topic::Welcome, Topic::Match]
+            .into_iter()
+            .chain(all_seats)
+            .for_each(|topic| member.announce(topic));
+        self.members.set(index, Some(member));
+        self.events.push(RoomEvent::Admitted { user: user.clone(), seats });
+        self.resume(index, applicant.join.resume);
+        self.review(now);
+        Ok(())
+    }
+
+    /// Removes a user and frees their seats. Returns whether the room knew them. Their token stays
+    /// valid until it expires.
+    pub fn kick(&mut self, now: Instant, user: &Name) -> bool {
+        let (member, seats) =
+            (self.members.find(user).map(|(index, _)| index), self.seats_of(user));
+        member.into_iter().for_each(|index| self.dismiss(now, index, Disconnect::Kicked));
+        self.release(seats);
+        self.review(now);
+        member.is_some() || !seats.is_empty()
+    }
+
+    /// Tells everyone that the room is closed, and lets nobody else in.
+    pub fn close(&mut self, now: Instant) {
+        self.is_closed = true;
+        self.members.indices().for_each(|index| self.dismiss(now, index, Disconnect::Closed));
+        self.release(Seats::first(self.settings.seats));
+        self.review(now);
+    }
+
+    /// Has a connected user's inputs take as long to count as the other players' do. For a player
+    /// in the room's own process, who would otherwise see everything first.
+    pub fn hold_back(&mut self, user: &Name) {
+        self.members
+            .iter_mut()
+            .filter(|member| member.user == *user)
+            .for_each(|member| member.is_held_back = true);
+    }
+
+    /// Whether nobody is connected, no seat is held and nothing is left to send, so that a server
+    /// can drop the room.
+    pub fn is_deserted(&self) -> bool {
+        let is_gone = |member: &Member<A>| matches!(member.dismissal, Some((_, 0)));
+        self.first_hold_ends().is_none()
+            && self.members.indices().filter_map(|index| self.members.get(index)).all(is_gone)
+    }
+
+    /// Whether this is the handshake of a present connection, or of an earlier one, arriving again.
+    fn is_repeat(&self, applicant: &Applicant) -> bool {
+        let members = self.members.indices().filter_map(|index| self.members.get(index));
+        members.filter(|member| member.user == *applicant.grant.user()).any(|member| {
+            let is_older =
+                applicant.challenged_ms().wrapping_sub(member.challenged_ms).cast_signed() < 0;
+            is_older || member.salt == applicant.join.salt
+        })
+    }
+
+    fn seats_for(&self, applicant: &Applicant) -> Result<Seats, Disconnect> {
+        let (user, wanted) = (applicant.grant.user(), usize::from(applicant.grant.players));
+        let own = self.seats_of(user);
+        let is_returning = wanted > 0 && own.len() == wanted;
+        let is_in_use =
+            self.members.iter().next().is_some() || self.holders.iter().any(Option::is_some);
+        if self.is_closed {
+            return Err(Disconnect::Closed);
+        } else if applicant.expired && !is_returning {
+            return Err(Disconnect::TokenExpired);
+        } else if is_in_use && self.fingerprint != Some(applicant.join.fingerprint) {
+            return Err(Disconnect::OtherGame);
+        } else if is_returning {
+            return Ok(own);
+        }
+        let free = Seats::first(self.settings.seats).without(self.seats_where(|_| true));
+        let seats: Seats = free.iter().take(wanted).collect();
+        let has_place = if wanted == 0 {
+            let others = self
+                .members
+                .iter()
+                .filter(|(_, member)| member.seats.is_empty() && member.user != *user);
+            others.count() < usize::from(self.settings.spectators)
+        } else {
+            seats.len() == wanted
+                && (self.phase != Phase::Playing || self.settings.allows_late_join())
+        };
+        if has_place { Ok(seats) } else { Err(Disconnect::RoomFull) }
+    }
+
+    fn seat_user(&mut self, seat: Seat, user: &Name) {
+        let Some(place) = self.holders.get_mut(seat.index()) else { return };
+        let holder = place.get_or_insert_with(|| Holder {
+            user: user.clone(),
+            presence: Presence::Connected,
+            choice: ChoiceBytes::new(),
+            ticket: None,
+            spent_ticket: None,
+            is_in_match: false,
+            finding: None,
+        });
+        (holder.presence, holder.ticket) = (Presence::Connected, None);
+        self.members.announce(Topic::Seat(seat));
+    }
+
+    /// Ends a member's connection. What becomes of its seats depends on why.
+    pub(super) fn dismiss(&mut self, now: Instant, index: u8, reason: Disconnect) {
+        let Some(member) = self.members.get_mut(index).filter(|member| member.dismissal.is_none())
+        else {
+            return;
+        };
+        (member.dismissal, member.feeding) = (Some((reason, GOODBYES)), Feeding::No);
+        let seats = member.seats;
+        self.events.push(RoomEvent::Dismissed { user: member.user.clone(), reason });
+        let presence = match reason {
+            Disconnect::Replaced => return,
+            Disconnect::TimedOut => Presence::HeldUntil(now + self.settings.hold()),
+            _ if self.phase == Phase::Playing && !self.settings.allows_late_join() => {
+                Presence::Left
+            }
+            _ => return self.release(seats),
+        };
+        self.arbiter.leave(seats);
+        self.update_holders(seats, |holder| holder.presence = presence);
+    }
+
+    pub(super) fn release(&mut self, seats: Seats) {
+        self.arbiter.leave(seats);
+        for seat in seats.iter() {
+            self.holders.get_mut(seat.index()).and_then(Option::take);
+            self.members.announce(Topic::Seat(seat));
+        }
+    }
+
+    pub(super) fn drop_silent(&mut self, now: Instant) {
+        for index in self.members.indices() {
+            let Some(member) =
+                self.members.get(index).filter(|member| now >= self.silence_ends(member))
+            else {
+                continue;
+            };
+            if member.dismissal.is_some() {
+                self.members.set(index, None);
+            } else {
+                self.dismiss(now, index, Disconnect::TimedOut);
+            }
+        }
+        self.release(self.seats_where(
+            |holder| matches!(holder.presence, Presence::HeldUntil(end) if now >= end),
+        ));
+    }
+
+    /// A dismissed member is remembered for as long again, to tell it so if it speaks.
+    pub(super) fn silence_ends(&self, member: &Member<A>) -> Instant {
+        member.link.last_heard()
+            + self.settings.silence() * if member.dismissal.is_some() { 2 } else { 1 }
+    }
+
+    pub(super) fn first_hold_ends(&self) -> Option<Instant> {
+        let end = |holder: &Holder| {
+            if let Presence::HeldUntil(end) = holder.presence { Some(end) } else { None }
+        };
+        self.holders.iter().flatten().filter_map(end).min()
+    }
+
+    pub(super) fn seats_where(&self, test: impl Fn(&Holder) -> bool) -> Seats {
+        (0..)
+            .zip(self.holders.iter())
+            .filter(|(_, holder)| holder.as_ref().is_some_and(&test))
+            .map(|(seat, _)| Seat(seat))
+            .collect()
+    }
+
+    pub(super) fn update_holders(&mut self, seats: Seats, update: impl Fn(&mut Holder)) {
+        for seat in seats.iter() {
+            self.holders.get_mut(seat.index()).and_then(Option::as_mut).map(&update);
+            self.members.announce(Topic::Seat(seat));
+        }
+    }
+
+    fn seats_of(&self, user: &Name) -> Seats {
+        self.seats_where(|holder| holder.user == *user)
+    }
+}

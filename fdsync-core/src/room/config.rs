@@ -1,0 +1,69 @@
+//! The choices that a room's owner makes, which its members need not know.
+
+use crate::settings::{MAX_SNAPSHOT, RoomSettings, SEND_LIMITS, SetupError, check};
+
+/// How much memory and bandwidth a room may take.
+#[derive(Clone, Copy, Debug)]
+pub struct RoomConfig {
+    history: Option<u16>,
+    pub(super) max_snapshot: u32,
+    pub(super) send_limit: u32,
+    pub(super) receive_limit: u32,
+}
+
+impl Default for RoomConfig {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl RoomConfig {
+    /// The defaults.
+    pub const fn new() -> Self {
+        Self {
+            history: None,
+            max_snapshot: 1 << 20,
+            send_limit: 4_000_000,
+            receive_limit: 2_000_000,
+        }
+    }
+
+    /// For how many past frames inputs are kept: 64 to 16,384, by default ten seconds' worth and at
+    /// least 256. A client that is further behind needs a snapshot, and must get it and catch up
+    /// within as many frames.
+    pub const fn with_history(mut self, frames: u16) -> Self {
+        self.history = Some(frames);
+        self
+    }
+
+    /// The largest snapshot that the room passes on: up to 64 MiB, 1 MiB by default.
+    pub const fn with_max_snapshot(mut self, bytes: u32) -> Self {
+        self.max_snapshot = bytes;
+        self
+    }
+
+    /// The most bytes a second sent to one member: at least 2,000, four million by default.
+    pub const fn with_send_limit(mut self, bytes_per_sec: u32) -> Self {
+        self.send_limit = bytes_per_sec;
+        self
+    }
+
+    /// The most bytes a second taken from one member: at least 2,000, two million by default. What
+    /// it sends beyond that is dropped.
+    pub const fn with_receive_limit(mut self, bytes_per_sec: u32) -> Self {
+        self.receive_limit = bytes_per_sec;
+        self
+    }
+
+    /// Says which setting, if any, is outside its limits.
+    pub fn check(&self) -> Result<(), SetupError> {
+        self.history.map_or(Ok(()), |frames| check("history", frames, 64..=16_384))?;
+        check("max_snapshot", self.max_snapshot, 64..=MAX_SNAPSHOT)?;
+        check("send_limit", self.send_limit, SEND_LIMITS)?;
+        check("receive_limit", self.receive_limit, SEND_LIMITS)
+    }
+
+    pub(super) fn history(&self, settings: &RoomSettings) -> u32 {
+        self.history.map_or((10 * u32::from(settings.rate)).max(256), u32::from)
+    }
+}

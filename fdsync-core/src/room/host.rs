@@ -1,0 +1,79 @@
+//! One room with a gate of its own.
+
+use core::hash::Hash;
+use core::ops::{Deref, DerefMut};
+
+use super::{Room, RoomConfig};
+use crate::disconnect::Disconnect;
+use crate::ids::Name;
+use crate::link::Entropy;
+use crate::link::gate::{Gate, Knock, Reply, RoomId};
+use crate::link::token::Key;
+use crate::memory::Memory;
+use crate::settings::{RoomSettings, SetupError};
+use crate::time::Instant;
+
+/// A single [`Room`] that answers handshakes itself, as in a player's process or on a handheld.
+///
+/// It dereferences to the room, whose `handle_datagram` its own replaces.
+pub struct Host<A: 'static, M: Memory> {
+    name: Name,
+    gate: Gate,
+    room: Room<A, M>,
+}
+
+impl<A: Clone + PartialEq + Hash, M: Memory> Host<A, M> {
+    /// Opens a room for tokens that were minted with `key` and name it. `entropy` must be fresh
+    /// random bytes.
+    pub fn new(
+        memory: &mut M,
+        key: Key,
+        name: Name,
+        settings: RoomSettings,
+        config: RoomConfig,
+        entropy: [u8; 32],
+    ) -> Result<Self, SetupError> {
+        let mut entropy = Entropy::new(entropy);
+        let room = Room::new(memory, RoomId(0), settings, config, entropy.draw())?;
+        Ok(Self { name, gate: Gate::new(key, entropy.draw()), room })
+    }
+
+    /// Takes any datagram, and returns what to send straight back, if anything. Without
+    /// `unix_secs`, as on a device with no calendar, no token expires.
+    pub fn handle_datagram(
+        &mut self,
+        now: Instant,
+        unix_secs: Option<u64>,
+        from: A,
+        datagram: &mut [u8],
+    ) -> Option<Reply> {
+        match self.gate.handle_datagram(now, unix_secs, &from, datagram) {
+            Knock::Ignore => None,
+            Knock::Reply(reply) => Some(reply),
+            Knock::Room(_) => {
+                self.room.handle_datagram(now, from, datagram);
+                None
+            }
+            Knock::Applicant(applicant) if *applicant.grant().room() != self.name => {
+                Some(applicant.refuse(Disconnect::NoSuchRoom))
+            }
+            Knock::Applicant(applicant) => {
+                self.room.admit(now, &applicant, from).err().map(|reason| applicant.refuse(reason))
+            }
+        }
+    }
+}
+
+impl<A, M: Memory> Deref for Host<A, M> {
+    type Target = Room<A, M>;
+
+    fn deref(&self) -> &Room<A, M> {
+        &self.room
+    }
+}
+
+impl<A, M: Memory> DerefMut for Host<A, M> {
+    fn deref_mut(&mut self) -> &mut Room<A, M> {
+        &mut self.room
+    }
+}

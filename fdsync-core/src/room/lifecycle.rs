@@ -1,0 +1,117 @@
+//! Lobby, match, result, and the next match, on the same connections.
+
+use super::admission::{Holder, Presence};
+use super::audit::Audit;
+use super::member::{Feeding, Topic};
+use super::{Room, RoomEvent};
+use crate::frame::entries::CONTROL;
+use crate::ids::{FrameId, Seats};
+use crate::memory::Memory;
+use crate::time::{Instant, millis};
+use crate::wire::notice::Origin;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Phase {
+    /// There has been no match yet.
+    Lobby,
+    Playing,
+    /// A lobby too, in which the slower clients still get the frames up to this one.
+    Ended(FrameId),
+}
+
+impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
+    pub(super) fn start_match_if_ready(&mut self, now: Instant) {
+        if self.phase == Phase::Playing {
+            return;
+        }
+        let ready = self.seats_where(Holder::is_ready);
+        if ready.len() < self.settings.seats_to_start()
+            || ready != self.seats_where(|holder| holder.presence == Presence::Connected)
+        {
+            return;
+        }
+        self.holders.iter_mut().flatten().for_each(|holder| holder.is_in_match = false);
+        self.enter_match(ready);
+
+        // Time for the news to reach everyone, even at the second try, and their inputs to return.
+        let players = self.members.iter().filter(|(_, member)| !member.seats.is_empty());
+        let slowest =
+            players.map(|(_, member)| member.link.rtt.patience()).max().unwrap_or_default();
+        let lead_in = slowest.min(millis(2_000)) + millis(100) + self.settings.tick() * 6;
+        // Zero stands for no match.
+        self.match_id = u32::from_le_bytes(self.entropy.draw()).max(1);
+        self.arbiter.start(now, ready, self.entropy.draw(), lead_in);
+        (self.phase, self.audit) = (Phase::Playing, Audit::default());
+        self.drop_relay();
+        for index in self.members.indices() {
+            self.feed(index, Origin::Start, FrameId(0), FrameId(1));
+        }
+        self.events.push(RoomEvent::MatchStarted(ready));
+    }
+
+    /// Spends the seats' tickets, and fixes their choices for this match.
+    pub(super) fn enter_match(&mut self, seats: Seats) {
+        for seat in seats.iter() {
+            if let Some(Some(holder)) = self.holders.get(seat.index()) {
+                self.arbiter.set_choice(seat, &holder.choice);
+            }
+        }
+        self.update_holders(seats, |holder| {
+            (holder.spent_ticket, holder.is_in_match) = (holder.ticket, true)
+        });
+    }
+
+    pub(super) fn run_match(&mut self, now: Instant) {
+        if self.phase != Phase::Playing {
+            return;
+        }
+        let progress = |room: &Self| {
+            (room.arbiter.entries().head(CONTROL), room.arbiter.entries().first_open())
+        };
+        let (before, was_running) = (progress(self), self.arbiter.is_running());
+        self.arbiter.settle(now);
+        // What ends a wait, a pause or a turn should not sit until the next tick.
+        if self.next_tick.is_some_and(|tick| now >= tick)
+            || (!was_running && progress(self) != before)
+        {
+            self.members.iter_mut().for_each(|member| member.has_ticked |= member.fed().is_some());
+        }
+        self.next_tick = self.arbiter.next_tick(now);
+    }
+
+    /// Only clients know that the game has ended, so most of them must say so, or all that are
+    /// still keeping up.
+    pub(super) fn end_match_if_over(&mut self) {
+        if self.phase != Phase::Playing {
+            return;
+        }
+        let players =
+            self.members.iter().map(|(_, member)| member).filter(|member| !member.seats.is_empty());
+        let finishes = players.clone().filter_map(|member| member.fed()?.record.finish);
+        let playing_on = players.filter(|member| {
+            member.fed().is_some_and(|fed| fed.record.finish.is_none())
+                && !member.seats.among(self.arbiter.awaited()).is_empty()
+        });
+        let is_abandoned = self
+            .seats_where(|holder| holder.is_in_match && holder.presence != Presence::Left)
+            .is_empty();
+        let is_over = finishes.clone().count() > playing_on.count();
+        let last_frame = finishes.map(|finish| finish.frame).max();
+        if is_over || is_abandoned {
+            self.end_match(last_frame);
+        }
+    }
+
+    pub(super) fn end_match(&mut self, frame: Option<FrameId>) {
+        let frame = frame.unwrap_or(self.arbiter.entries().first_open() - 1);
+        (self.phase, self.next_tick) = (Phase::Ended(frame), None);
+        self.release(self.seats_where(|holder| holder.presence == Presence::Left));
+        for member in self.members.iter_mut() {
+            if matches!(member.feeding, Feeding::Wanted) {
+                member.feeding = Feeding::No;
+            }
+            member.announce(Topic::Match);
+        }
+        self.events.push(RoomEvent::MatchEnded(frame));
+    }
+}

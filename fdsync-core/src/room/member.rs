@@ -1,0 +1,209 @@
+//! What a room keeps for each connection.
+
+use super::audit::Record;
+use crate::disconnect::Disconnect;
+use crate::ids::{FrameId, Name, Seat, Seats};
+use crate::link::repeat::Repeater;
+use crate::link::{Link, TokenBucket, bulk};
+use crate::memory::{Memory, OutOfMemory};
+use crate::time::Instant;
+use crate::wire::datagram::Salt;
+use crate::wire::notice::Feed;
+use crate::wire::section::Epoch;
+
+/// The topics of a room's notices, in the order in which they are sent.
+#[derive(Clone, Copy)]
+pub(super) enum Topic {
+    Welcome,
+    Match,
+    SnapshotWanted,
+    Agreed,
+    TraceWanted,
+    Diverged,
+    Clock,
+    Seat(Seat),
+}
+
+impl Topic {
+    const PLAIN: [Self; 7] = [
+        Self::Welcome,
+        Self::Match,
+        Self::SnapshotWanted,
+        Self::Agreed,
+        Self::TraceWanted,
+        Self::Diverged,
+        Self::Clock,
+    ];
+
+    fn number(self) -> u8 {
+        match self {
+            Self::Welcome => 0,
+            Self::Match => 1,
+            Self::SnapshotWanted => 2,
+            Self::Agreed => 3,
+            Self::TraceWanted => 4,
+            Self::Diverged => 5,
+            Self::Clock => 6,
+            Self::Seat(seat) => Self::PLAIN.len() as u8 + seat.0,
+        }
+    }
+
+    pub(super) fn numbered(number: u8) -> Self {
+        let seat = || Self::Seat(Seat(number - Self::PLAIN.len() as u8));
+        Self::PLAIN.get(usize::from(number)).copied().unwrap_or_else(seat)
+    }
+}
+
+#[expect(clippy::large_enum_variant, reason = "there is no heap to box a feed on")]
+pub(super) enum Feeding {
+    /// It is not in the match.
+    No,
+    /// It is to be fed as soon as there is a state for it to go on from.
+    Wanted,
+    Yes(Fed),
+}
+
+pub(super) struct Fed {
+    pub(super) feed: Feed,
+    /// The first frame that the client lacks, and the first that it has no room for.
+    pub(super) needed: FrameId,
+    pub(super) horizon: FrameId,
+    pub(super) repeater: Repeater,
+    pub(super) upload: Option<bulk::Sender>,
+    pub(super) record: Record,
+}
+
+/// An address that a member's packets have begun to come from, until it proves that it receives.
+pub(super) struct Probe<A> {
+    pub(super) address: A,
+    pub(super) challenge: [u8; 8],
+    /// Bytes that came from there and have not been matched by bytes sent.
+    pub(super) credit: usize,
+    pub(super) next_send: Instant,
+}
+
+pub(super) struct Member<A> {
+    pub(super) user: Name,
+    pub(super) seats: Seats,
+    pub(super) address: A,
+    pub(super) probe: Option<Probe<A>>,
+    /// Tell the handshake that made this connection from a repeat of it, and from an older one.
+    pub(super) salt: Salt,
+    pub(super) challenged_ms: u32,
+    pub(super) link: Link,
+    pub(super) allowance: TokenBucket,
+    /// Why it is out, and how many more times to say so.
+    pub(super) dismissal: Option<(Disconnect, u8)>,
+    pub(super) epoch: Epoch,
+    pub(super) feeding: Feeding,
+    /// A tick has passed or a turn was closed, so a packet goes out at once.
+    pub(super) has_ticked: bool,
+    pub(super) pause_request: u8,
+    pub(super) is_held_back: bool,
+    pub(super) clock_due: Instant,
+    pub(super) is_clock_rough: bool,
+}
+
+impl<A> Member<A> {
+    pub(super) fn announce(&mut self, topic: Topic) {
+        self.link.notices.changed(topic.number());
+    }
+
+    pub(super) fn lowest_seat(&self) -> Option<u8> {
+        self.seats.iter().next().map(|seat| seat.0)
+    }
+
+    pub(super) fn fed(&self) -> Option<&Fed> {
+        match &self.feeding {
+            Feeding::Yes(fed) => Some(fed),
+            _ => None,
+        }
+    }
+
+    pub(super) fn fed_mut(&mut self) -> Option<&mut Fed> {
+        match &mut self.feeding {
+            Feeding::Yes(fed) => Some(fed),
+            _ => None,
+        }
+    }
+
+    /// Its record, if `epoch` is that of its present feed.
+    pub(super) fn record_in(&mut self, epoch: Epoch) -> Option<&mut Record> {
+        self.fed_mut().filter(|fed| fed.feed.epoch == epoch).map(|fed| &mut fed.record)
+    }
+
+    pub(super) fn set_feeding(&mut self, feeding: Feeding) {
+        (self.feeding, self.has_ticked) = (feeding, true);
+        self.announce(Topic::Match);
+    }
+}
+
+/// The table of connections. A member's index is the low byte of its connection id.
+pub(super) struct Members<A: 'static, M: Memory> {
+    slots: M::Table<Option<Member<A>>>,
+    /// No slot from here on is in use, so a room of two does not look through a hundred.
+    used: usize,
+}
+
+impl<A, M: Memory> Members<A, M> {
+    pub(super) fn new(memory: &mut M, capacity: usize) -> Result<Self, OutOfMemory> {
+        Ok(Self { slots: memory.table(capacity, || None)?, used: 0 })
+    }
+
+    pub(super) fn indices(&self) -> core::ops::Range<u8> {
+        0..self.used as u8
+    }
+
+    /// A member, even one that was dismissed.
+    pub(super) fn get(&self, index: u8) -> Option<&Member<A>> {
+        self.slots.get(usize::from(index))?.as_ref()
+    }
+
+    pub(super) fn get_mut(&mut self, index: u8) -> Option<&mut Member<A>> {
+        self.slots.get_mut(usize::from(index))?.as_mut()
+    }
+
+    /// The members that have not been dismissed.
+    pub(super) fn iter(&self) -> impl Iterator<Item = (u8, &Member<A>)> + Clone {
+        let members = self
+            .indices()
+            .zip(self.slots.iter())
+            .filter_map(|(index, slot)| Some((index, slot.as_ref()?)));
+        members.filter(|(_, member)| member.dismissal.is_none())
+    }
+
+    pub(super) fn iter_mut(&mut self) -> impl Iterator<Item = &mut Member<A>> {
+        self.slots.iter_mut().take(self.used).flatten().filter(|member| member.dismissal.is_none())
+    }
+
+    pub(super) fn find(&self, user: &Name) -> Option<(u8, &Member<A>)> {
+        self.iter().find(|(_, member)| member.user == *user)
+    }
+
+    pub(super) fn announce(&mut self, topic: Topic) {
+        self.iter_mut().for_each(|member| member.announce(topic));
+    }
+
+    /// A free slot, or else that of the dismissed member who has been silent the longest.
+    pub(super) fn vacancy(&self) -> Option<u8> {
+        let dismissed = || {
+            let last_heard = |index| {
+                self.get(index)
+                    .filter(|member| member.dismissal.is_some())
+                    .map(|member| member.link.last_heard())
+            };
+            self.indices()
+                .filter_map(|index| Some((last_heard(index)?, index)))
+                .min()
+                .map(|(_, index)| index)
+        };
+        self.slots.iter().position(Option::is_none).map(|index| index as u8).or_else(dismissed)
+    }
+
+    pub(super) fn set(&mut self, index: u8, member: Option<Member<A>>) {
+        if let Some(slot) = self.slots.get_mut(usize::from(index)) {
+            *slot = member;
+        }
+        self.used = self.slots.iter().rposition(Option::is_some).map_or(0, |last| last + 1);
+    }
+}

@@ -1,0 +1,202 @@
+//! The room's state machine. It is blind to the game, so one server relays any.
+//!
+//! [`admission`] lets members in and out, [`lifecycle`] starts and ends matches, [`feeding`] gets
+//! each member a state to go on from, and [`audit`] compares their hashes. [`receive`] and
+//! [`transmit`] face the driver.
+
+mod admission;
+mod audit;
+mod config;
+mod feeding;
+mod host;
+mod lifecycle;
+mod member;
+mod receive;
+mod transmit;
+
+pub use config::RoomConfig;
+pub use host::Host;
+
+use self::admission::Holder;
+use self::audit::Audit;
+use self::feeding::Relay;
+use self::lifecycle::Phase;
+use self::member::Members;
+use crate::disconnect::Disconnect;
+use crate::frame::Arbiter;
+use crate::ids::{FrameId, Name, Seats};
+use crate::link::Entropy;
+use crate::link::gate::RoomId;
+use crate::link::repeat::Cursor;
+use crate::memory::Memory;
+use crate::queue::Queue;
+use crate::settings::{RoomSettings, SetupError, check};
+use crate::time::{Instant, Span, earliest};
+
+/// Something that happened in a room, for its owner to log or act on.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum RoomEvent {
+    /// A user was let in, for the first time or again.
+    Admitted {
+        /// Who.
+        user: Name,
+        /// Their seats; none for a spectator.
+        seats: Seats,
+    },
+    /// A user's connection ended.
+    Dismissed {
+        /// Who.
+        user: Name,
+        /// Why.
+        reason: Disconnect,
+    },
+    /// A match began with these seats.
+    MatchStarted(Seats),
+    /// The match ended with this frame.
+    MatchEnded(FrameId),
+    /// A user's state differs from the others'.
+    Desync {
+        /// Who.
+        user: Name,
+        /// The first frame whose hash differs.
+        frame: FrameId,
+    },
+    /// So many events were not polled in time.
+    Lost(u32),
+}
+
+/// A room's figures. The counts run over its whole life, across matches.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct RoomStats {
+    /// Connected members, spectators included.
+    pub members: usize,
+    /// The first frame of the latest match on which the room has not given its whole word.
+    pub open_frame: FrameId,
+    /// Inputs of players in a match that the room has settled.
+    pub inputs: u64,
+    /// Those that it declared missing.
+    pub missing_inputs: u64,
+    /// By how much matches have fallen behind the clock through waiting.
+    pub waited: Span,
+}
+
+/// A lobby and its matches, for members at addresses of type `A`.
+///
+/// A server keeps many behind one [`Gate`](crate::Gate); a [`Host`] is one with a gate of its own.
+/// It is driven as the [crate's overview](crate#driving-a-state-machine) describes.
+pub struct Room<A: 'static, M: Memory> {
+    id: RoomId,
+    settings: RoomSettings,
+    config: RoomConfig,
+    entropy: Entropy,
+    /// The game that the members play, from the first one's arrival until the room is deserted.
+    fingerprint: Option<u64>,
+    is_closed: bool,
+    members: Members<A, M>,
+    /// Where the search for a member to send to goes on.
+    next_to_send: u8,
+    /// One row for each member, with a cursor for each stream.
+    cursors: M::Table<Cursor>,
+    holders: M::Table<Option<Holder>>,
+    phase: Phase,
+    match_id: u32,
+    arbiter: Arbiter<M>,
+    next_tick: Option<Instant>,
+    audit: Audit,
+    relay: Relay<M>,
+    events: Queue<RoomEvent, M>,
+}
+
+impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
+    /// Opens an empty room. `entropy` must be fresh random bytes: keys and seeds depend on it.
+    pub fn new(
+        memory: &mut M,
+        id: RoomId,
+        settings: RoomSettings,
+        config: RoomConfig,
+        entropy: [u8; 32],
+    ) -> Result<Self, SetupError> {
+        settings.check()?;
+        config.check()?;
+        check("room id", id.0, 0..=RoomId::MAX.0 as usize)?;
+        // The spare one lets a connection be told that another has replaced it.
+        let members = usize::from(settings.seats + settings.spectators) + 1;
+        Ok(Self {
+            id,
+            settings,
+            config,
+            entropy: Entropy::new(entropy),
+            fingerprint: None,
+            is_closed: false,
+            members: Members::new(memory, members)?,
+            next_to_send: 0,
+            cursors: memory.table(members * usize::from(settings.seats + 1), Cursor::default)?,
+            holders: memory.table(settings.seats.into(), || None)?,
+            phase: Phase::Lobby,
+            match_id: 0,
+            arbiter: Arbiter::new(memory, settings, config.history(&settings))?,
+            next_tick: None,
+            audit: Audit::default(),
+            relay: Relay::new(memory, config.max_snapshot as usize)?,
+            events: Queue::new(memory, members + 8)?,
+        })
+    }
+
+    /// The room's settings.
+    pub fn settings(&self) -> &RoomSettings {
+        &self.settings
+    }
+
+    /// The figures as they stand.
+    pub fn stats(&self) -> RoomStats {
+        let (inputs, missing_inputs) = self.arbiter.totals();
+        let open_frame = self.arbiter.entries().first_open();
+        RoomStats {
+            members: self.members.iter().count(),
+            open_frame,
+            inputs,
+            missing_inputs,
+            waited: self.arbiter.waited(),
+        }
+    }
+
+    /// The next thing that has happened.
+    pub fn poll_event(&mut self) -> Option<RoomEvent> {
+        self.events.pop(RoomEvent::Lost)
+    }
+
+    /// When the driver should next call [`handle_timeout`](Self::handle_timeout) and
+    /// [`poll_transmit`](Self::poll_transmit).
+    pub fn poll_timeout(&self) -> Option<Instant> {
+        let members = self.members.indices().filter_map(|index| {
+            let member = self.members.get(index)?;
+            earliest([Some(self.silence_ends(member)), self.send_due(index, member)])
+        });
+        let patience = self.arbiter.patience_ends().filter(|_| self.phase == Phase::Playing);
+        earliest([
+            members.min(),
+            self.next_tick,
+            patience,
+            self.first_hold_ends(),
+            self.audit.deadline(),
+            self.relay.deadline(),
+        ])
+    }
+
+    /// Does what is due by `now`: ticks, deadlines and timeouts.
+    pub fn handle_timeout(&mut self, now: Instant) {
+        self.drop_silent(now);
+        self.review(now);
+    }
+
+    /// Draws the consequences of whatever has changed.
+    fn review(&mut self, now: Instant) {
+        self.start_match_if_ready(now);
+        self.run_match(now);
+        self.end_match_if_over();
+        self.compare_hashes(now);
+        self.feed_members(now);
+    }
+}

@@ -1,0 +1,155 @@
+//! What a room does with the datagrams that arrive.
+
+use super::Room;
+use super::lifecycle::Phase;
+use super::member::Probe;
+use crate::disconnect::Disconnect;
+use crate::ids::{FrameId, Seats};
+use crate::link::gate::RoomId;
+use crate::link::{Item, Received};
+use crate::memory::Memory;
+use crate::time::Instant;
+use crate::wire::datagram::Datagram;
+use crate::wire::notice::{ChoiceBytes, ClientNotice};
+use crate::wire::section::{ClientFrames, Epoch};
+use crate::wire::{Reader, expand, runs};
+
+impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
+    /// Takes a member's datagram, and decrypts it in place. Any other changes nothing.
+    pub fn handle_datagram(&mut self, now: Instant, from: A, datagram: &mut [u8]) {
+        let Some((index, mut packet)) = self.open(now, from, datagram) else { return };
+        // In a running match inputs wait for the tick, so most datagrams need no review.
+        let mut needs_review = !self.arbiter.is_running() || self.phase != Phase::Playing;
+        while let Some(item) =
+            self.members.get_mut(index).and_then(|member| member.link.next_item(&mut packet))
+        {
+            needs_review |= !matches!(item, Item::Frames(..));
+            match item {
+                Item::Frames(epoch, frames) => self.hear_frames(now, index, epoch, frames),
+                Item::Notice(notice) => self.hear_notice(index, notice),
+                Item::Piece(piece) => self.hear_piece(now, index, piece),
+                Item::PiecesAck(ack) => self.members.get_mut(index).and_then(|member| {
+                    member.fed_mut()?.upload.as_mut().map(|upload| upload.handle_ack(ack))
+                }),
+                Item::ProbeReply(answer) => self.members.get_mut(index).and_then(|member| {
+                    member
+                        .probe
+                        .take_if(|probe| probe.challenge == answer)
+                        .map(|probe| member.address = probe.address)
+                }),
+                Item::Close(_) => {
+                    self.dismiss(now, index, Disconnect::Left);
+                    break;
+                }
+            };
+        }
+        if needs_review {
+            self.review(now);
+        }
+    }
+
+    fn open<'a>(
+        &mut self,
+        now: Instant,
+        from: A,
+        datagram: &'a mut [u8],
+    ) -> Option<(u8, Received<'a>)> {
+        let Datagram::Sealed(header) = Datagram::parse(datagram)? else { return None };
+        let (index, len) = (RoomId::of_connection(header.connection).1, datagram.len());
+        let member =
+            self.members.get_mut(index).filter(|member| member.allowance.has_tokens(now))?;
+        let packet = member.link.open(now, datagram)?;
+        // Charged only once it is authentic, or a stranger could use up a member's allowance.
+        member.allowance.spend(now, len);
+        if let Some((reason, goodbyes)) = &mut member.dismissal {
+            *goodbyes = (*goodbyes).max(u8::from(*reason != Disconnect::Left));
+            return None;
+        }
+        if member.is_clock_rough && member.link.rtt.is_measured() {
+            // The first reading reached a client that did not know the round trip yet.
+            (member.clock_due, member.is_clock_rough) = (now, false);
+        }
+        if from != member.address && packet.is_newest {
+            member.probe.take_if(|probe| probe.address != from);
+            let challenge = || Probe {
+                address: from,
+                challenge: self.entropy.draw(),
+                credit: 0,
+                next_send: now,
+            };
+            let probe = member.probe.get_or_insert_with(challenge);
+            probe.credit = probe.credit.saturating_add(len);
+        }
+        Some((index, packet))
+    }
+
+    fn hear_notice(&mut self, index: u8, notice: ClientNotice) -> Option<()> {
+        let member = self.members.get_mut(index)?;
+        let open = self.arbiter.entries().first_open();
+        match notice {
+            ClientNotice::Ready { player, ticket, choice } => {
+                let seat = member.seats.iter().nth(player.into())?;
+                let choice = ChoiceBytes::from_slice(choice)
+                    .ok()
+                    .filter(|choice| choice.len() <= self.settings.max_choice())?;
+                let holder = self.holders.get(seat.index())?.as_ref()?;
+                if holder.ticket != ticket {
+                    self.update_holders(Seats::only(seat), |holder| {
+                        holder.ticket = ticket;
+                        ticket.inspect(|_| holder.choice.clone_from(&choice));
+                    });
+                }
+            }
+            ClientNotice::Pause { request, paused } => {
+                let is_new = core::mem::replace(&mut member.pause_request, request) != request;
+                if is_new && !member.seats.is_empty() && member.fed().is_some() {
+                    self.arbiter.set_paused(paused);
+                }
+            }
+            ClientNotice::Checkpoint(epoch, at) => {
+                let is_checkpoint =
+                    at.frame.0.is_multiple_of(self.settings.checkpoint_interval.into());
+                member
+                    .record_in(epoch)
+                    .filter(|_| is_checkpoint && at.frame < open)?
+                    .hear_checkpoint(at);
+            }
+            ClientNotice::Finished(epoch, at) => {
+                member.record_in(epoch).filter(|_| at.frame < open)?.finish = Some(at)
+            }
+            ClientNotice::Trace { epoch, from, hashes } => {
+                member.record_in(epoch)?.hear_trace(from, hashes)
+            }
+            ClientNotice::SnapshotOffer { transfer, at } => self.hear_offer(index, transfer, at)?,
+            ClientNotice::BadSnapshot { transfer } => self.hear_bad_snapshot(index, transfer)?,
+        }
+        Some(())
+    }
+
+    fn hear_frames(
+        &mut self,
+        now: Instant,
+        index: u8,
+        epoch: Epoch,
+        mut frames: Reader,
+    ) -> Option<()> {
+        let member = self.members.get_mut(index)?;
+        let seats = member.seats;
+        let fed = member.fed_mut().filter(|fed| fed.feed.epoch == epoch)?;
+        let header = ClientFrames::read(&mut frames)?;
+        let needed = u32::try_from(expand(header.needed, fed.needed.0.into())?).ok().map(FrameId);
+        let needed = needed.filter(|&needed| needed <= self.arbiter.entries().first_open())?;
+        fed.needed = fed.needed.max(needed);
+        fed.horizon = fed.horizon.max(needed + header.space.into());
+        if header.gap {
+            fed.repeater.report_gap();
+        }
+        (self.phase == Phase::Playing).then_some(())?;
+        runs::read(frames, (needed + header.lead.into()).0, |player, frame, bytes| {
+            seats
+                .iter()
+                .nth(player.into())
+                .and_then(|seat| self.arbiter.offer(now, seat, FrameId(frame), bytes));
+        })
+    }
+}

@@ -1,0 +1,255 @@
+//! When a room sends to a member, and what.
+
+use core::ops::Range;
+
+use super::Room;
+use super::admission::{Holder, Presence};
+use super::lifecycle::Phase;
+use super::member::{Fed, Feeding, Member, Topic};
+use crate::frame::Arbiter;
+use crate::frame::entries::{CONTROL, Word, seat_of};
+use crate::frame::timeline::Position;
+use crate::ids::{FrameId, Seat, Seats};
+use crate::link::repeat::{Streams, UNHURRIED};
+use crate::memory::{Memory, row, row_mut};
+use crate::time::{Instant, Span, earliest, millis, secs};
+use crate::wire::entry;
+use crate::wire::notice::{RoomNotice, SeatHolder};
+use crate::wire::section::{RoomFrames, Section};
+
+const CLOCK_REFRESH: Span = secs(10);
+const PROBE_RETRY: Span = millis(50);
+/// The length of a datagram that holds nothing but a probe.
+const PROBE_LEN: usize = 37;
+
+/// The room's word as one member is to get it.
+struct Words<'a, M: Memory> {
+    arbiter: &'a Arbiter<M>,
+    own: Seats,
+    wanted: Range<FrameId>,
+}
+
+impl<'a, M: Memory> Words<'a, M> {
+    fn new(arbiter: &'a Arbiter<M>, own: Seats, fed: &Fed) -> Self {
+        let end = if fed.needed < arbiter.oldest() { fed.needed } else { fed.horizon };
+        Self { arbiter, own, wanted: fed.needed..end }
+    }
+}
+
+impl<M: Memory> Streams for Words<'_, M> {
+    fn outstanding(&self, stream: u8) -> Range<u32> {
+        self.wanted.start.0..self.wanted.end.min(self.arbiter.entries().head(stream)).0
+    }
+
+    fn entry(&self, stream: u8, frame: u32) -> &[u8] {
+        let is_own =
+            |seat| self.own.contains(seat) && FrameId(frame) >= self.arbiter.own_from(seat);
+        match self.arbiter.entries().get(stream, FrameId(frame)) {
+            Some((Word::Final, _)) if seat_of(stream).is_some_and(is_own) => entry::AS_SENT,
+            Some((_, bytes)) => bytes,
+            None => entry::MISSING,
+        }
+    }
+}
+
+impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
+    /// Writes the next datagram that is due, and returns where it goes and its length. `buffer`
+    /// must hold the room's largest datagram, which [`MAX_DATAGRAM`](crate::MAX_DATAGRAM) always
+    /// does.
+    pub fn poll_transmit(&mut self, now: Instant, buffer: &mut [u8]) -> Option<(A, usize)> {
+        let (first, end) = (self.next_to_send, self.members.indices().end);
+        (first..end).chain(0..first.min(end)).find_map(|index| {
+            self.next_to_send = index;
+            self.send_to(now, index, buffer)
+        })
+    }
+
+    pub(super) fn send_due(&self, index: u8, member: &Member<A>) -> Option<Instant> {
+        match member.dismissal {
+            Some((_, goodbyes)) => (goodbyes > 0).then(|| member.link.open_at()),
+            None => earliest([
+                Some(self.packet_due(index, member)),
+                self.piece_due(member),
+                probe_due(member),
+            ]),
+        }
+    }
+
+    fn is_ticking_for(&self, member: &Member<A>) -> bool {
+        self.next_tick.is_some() && member.fed().is_some_and(|fed| fed.record.finish.is_none())
+    }
+
+    fn packet_due(&self, index: u8, member: &Member<A>) -> Instant {
+        let is_ticking = self.is_ticking_for(member);
+        let control = member.link.control_due(if is_ticking {
+            self.settings.tick() * 3 / 2
+        } else {
+            Span::ZERO
+        });
+        let frames = member.fed().filter(|fed| fed.record.finish.is_none()).and_then(|fed| {
+            let cursors = row(&self.cursors, usize::from(self.settings.seats) + 1, index.into());
+            match &fed.repeater {
+                repeater if repeater.is_mid_pass() => Some(Instant::ZERO),
+                _ if is_ticking => None,
+                repeater => {
+                    repeater.due(cursors, &Words::new(&self.arbiter, member.seats, fed), UNHURRIED)
+                }
+            }
+        });
+        let pieces_ack = self.relay.receiver_from(index).and_then(|receiver| receiver.ack_due());
+        let others = earliest([member.has_ticked.then_some(Instant::ZERO), frames, pieces_ack]);
+        others.map_or(control, |due| due.min(control)).max(member.link.open_at())
+    }
+
+    fn piece_due(&self, member: &Member<A>) -> Option<Instant> {
+        member.link.piece_due(member.fed()?.upload.as_ref()?, self.relay.block()?)
+    }
+
+    fn send_to(&mut self, now: Instant, index: u8, buffer: &mut [u8]) -> Option<(A, usize)> {
+        let member = self.members.get(index)?;
+        self.send_due(index, member).filter(|&due| now >= due)?;
+        let is_packet_due = now >= self.packet_due(index, member);
+        let is_piece_due = self.piece_due(member).is_some_and(|due| now >= due);
+        let is_probe_due = probe_due(member).is_some_and(|due| now >= due);
+
+        let member = self.members.get_mut(index)?;
+        let address = member.address.clone();
+        let len = if let Some((reason, goodbyes)) = &mut member.dismissal {
+            *goodbyes -= 1;
+            member.link.send(now, buffer, |packet| packet.section(&Section::Close(*reason)))
+        } else if let Some(probe) = member.probe.as_mut().filter(|_| is_probe_due) {
+            (probe.credit, probe.next_send) = (probe.credit - PROBE_LEN, now + PROBE_RETRY);
+            let len = member
+                .link
+                .send(now, buffer, |packet| packet.section(&Section::Probe(probe.challenge)));
+            return len.filter(|&len| len <= PROBE_LEN).map(|len| (probe.address.clone(), len));
+        } else if is_packet_due {
+            self.send_packet(now, index, is_piece_due, buffer)
+        } else {
+            let Feeding::Yes(Fed { upload: Some(upload), .. }) = &mut member.feeding else {
+                return None;
+            };
+            let block = self.relay.block()?;
+            member.link.send(now, buffer, |packet| packet.piece(now, upload, block))
+        };
+        Some((address, len?))
+    }
+
+    fn send_packet(
+        &mut self,
+        now: Instant,
+        index: u8,
+        is_piece_due: bool,
+        buffer: &mut [u8],
+    ) -> Option<usize> {
+        let member = self.members.get(index)?;
+        let spacing = if self.is_ticking_for(member) { self.settings.tick() } else { UNHURRIED };
+        let header = self.frames_header(now, member);
+        let member = self.members.get_mut(index)?;
+        if now >= member.clock_due {
+            member.clock_due = now + CLOCK_REFRESH;
+            member.announce(Topic::Clock);
+        }
+        member.has_ticked = false;
+        let Member { link, feeding, seats, .. } = member;
+        let mut fed = if let Feeding::Yes(fed) = feeding { Some(fed) } else { None };
+
+        link.send(now, buffer, |packet| {
+            self.relay.receiver_from_mut(index).and_then(|receiver| packet.pieces_ack(receiver));
+            packet.control(now, |topic| {
+                let fed = fed.as_deref();
+                Some(match Topic::numbered(topic) {
+                    Topic::Welcome => {
+                        RoomNotice::Welcome { settings: self.settings, seats: *seats }
+                    }
+                    Topic::Match => {
+                        let ended_at =
+                            if let Phase::Ended(frame) = self.phase { Some(frame) } else { None };
+                        RoomNotice::Match {
+                            id: self.match_id,
+                            feed: fed.map(|fed| fed.feed),
+                            ended_at,
+                        }
+                    }
+                    Topic::SnapshotWanted => RoomNotice::SnapshotWanted {
+                        transfer: self
+                            .relay
+                            .receiver_from(index)
+                            .map(|receiver| receiver.transfer()),
+                    },
+                    Topic::Agreed => {
+                        RoomNotice::Agreed { epoch: fed?.feed.epoch, frame: fed?.record.agreed? }
+                    }
+                    Topic::TraceWanted => RoomNotice::TraceWanted {
+                        epoch: fed?.feed.epoch,
+                        from: fed?.record.trace_wanted?,
+                    },
+                    Topic::Diverged => RoomNotice::Diverged(fed?.record.finding()?),
+                    Topic::Clock => RoomNotice::Clock { micros: now.as_micros() },
+                    Topic::Seat(seat) => {
+                        seat_notice(seat, self.holders.get(seat.index())?.as_ref())
+                    }
+                })
+            });
+            let Some(fed) = fed.as_mut().filter(|fed| fed.record.finish.is_none()) else { return };
+            // A small snapshot rides with the notice that announces it, and cannot overtake that.
+            if let Some((upload, block)) = fed.upload.as_mut().zip(self.relay.block()) {
+                (is_piece_due && block.bytes.len() < block.piece_len)
+                    .then(|| packet.piece(now, upload, block));
+            }
+            let start = packet.out.len();
+            if header.write(fed.feed.epoch, &mut packet.out).is_none() {
+                return packet.out.truncate(start);
+            }
+            let (words, head) =
+                (Words::new(&self.arbiter, *seats, fed), self.arbiter.entries().head(CONTROL));
+            let cursors =
+                row_mut(&mut self.cursors, usize::from(self.settings.seats) + 1, index.into());
+            fed.repeater.write(now, packet, head.0, spacing, cursors, &words);
+        })
+    }
+
+    fn frames_header(&self, now: Instant, member: &Member<A>) -> RoomFrames {
+        let head = self.arbiter.entries().head(CONTROL);
+        // Told that the match is further on, a client runs as far ahead as the distant ones do.
+        let handicap = if member.is_held_back { self.distance_of_others() } else { Span::ZERO };
+        let position = self.arbiter.position(now)
+            + Position::covered_in(handicap, self.settings.rate)
+            - Position::of(head);
+        let limit = RoomFrames::MAX_POSITION.into();
+        RoomFrames {
+            head: head.0 as u16,
+            position: position.in_sixteenths().max(-i64::from(RoomFrames::MAX_POSITION)).min(limit)
+                as i32,
+            gap: member.seats.iter().any(|seat| self.arbiter.has_gap(seat)),
+        }
+    }
+
+    /// The mean one-way delay of the players who are not held back.
+    fn distance_of_others(&self) -> Span {
+        let others = self
+            .members
+            .iter()
+            .filter(|(_, member)| !member.is_held_back && !member.seats.is_empty());
+        let (total, count) = others.fold((Span::ZERO, 0), |(total, count), (_, member)| {
+            (total + member.link.rtt.smoothed(), count + 1)
+        });
+        total / (2 * count).max(1)
+    }
+}
+
+/// A new address is sent no more than has come from it.
+fn probe_due<A>(member: &Member<A>) -> Option<Instant> {
+    member.probe.as_ref().filter(|probe| probe.credit >= PROBE_LEN).map(|probe| probe.next_send)
+}
+
+fn seat_notice(seat: Seat, holder: Option<&Holder>) -> RoomNotice<'_> {
+    let holder = holder.map(|holder| SeatHolder {
+        user: holder.user.clone(),
+        connected: holder.presence == Presence::Connected,
+        ready: holder.is_ready(),
+        choice: &holder.choice,
+        finding: holder.finding,
+    });
+    RoomNotice::Seat(seat, holder)
+}

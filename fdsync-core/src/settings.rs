@@ -1,0 +1,287 @@
+//! The rules of a room, which every member must share. They travel in tokens.
+
+use core::ops::RangeInclusive;
+
+use serde::{Deserialize, Serialize};
+
+use crate::ids::{FrameId, MAX_SEATS};
+use crate::memory::OutOfMemory;
+use crate::time::{Span, millis, secs};
+
+/// The largest datagram that FDSync sends, and so the buffer that a driver needs.
+pub const MAX_DATAGRAM: usize = 1200;
+/// The least that a room's datagrams can be limited to. Every handshake fits in it.
+pub(crate) const MIN_DATAGRAM: usize = 200;
+/// The longest encoded command.
+const MAX_COMMAND: usize = 16 * 1024;
+/// The largest budget of a seat.
+pub(crate) const MAX_INPUT_BUDGET: usize = 1024;
+pub(crate) const MAX_SNAPSHOT: usize = 64 << 20;
+/// What a cap on bytes a second may be.
+pub(crate) const SEND_LIMITS: RangeInclusive<usize> = 2_000..=1 << 30;
+/// What a datagram needs besides one seat's bytes for one frame.
+const DATAGRAM_OVERHEAD: usize = 72;
+
+/// When the room stops waiting for an input and declares it missing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Pacing {
+    /// Waits for everyone. The match falls behind the clock by as long as it waited.
+    Wait {
+        /// How long after a frame is due the room gives up on a seat.
+        timeout_ms: u16,
+    },
+    /// Never waits: an input that is not in when its frame is due is missing.
+    Optimistic,
+    /// Waits like [`Wait`](Self::Wait), but only briefly for the last seat.
+    Hybrid {
+        /// How long the last seat has once all others are in and the frame is due.
+        grace_ms: u16,
+        /// How long after a frame is due the room gives up on any seat.
+        timeout_ms: u16,
+    },
+    /// No clock. A frame is played, and its moves revealed, once every player has moved.
+    Turns,
+}
+
+impl Default for Pacing {
+    fn default() -> Self {
+        Self::Wait { timeout_ms: 500 }
+    }
+}
+
+/// Why a client, a room or a token could not be set up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum SetupError {
+    /// A setting is outside its limits.
+    #[error("{setting} must be from {min} to {max}, not {value}")]
+    OutOfRange {
+        /// The name of the builder method.
+        setting: &'static str,
+        /// What it was given.
+        value: u64,
+        /// The least that it takes.
+        min: u64,
+        /// The most that it takes.
+        max: u64,
+    },
+    /// The memory was too small.
+    #[error(transparent)]
+    OutOfMemory(#[from] OutOfMemory),
+}
+
+pub(crate) fn check(
+    setting: &'static str,
+    value: impl TryInto<u64>,
+    limits: RangeInclusive<usize>,
+) -> Result<(), SetupError> {
+    let value = value.try_into().unwrap_or(u64::MAX);
+    let (min, max) = (*limits.start() as u64, *limits.end() as u64);
+    if (min..=max).contains(&value) {
+        Ok(())
+    } else {
+        Err(SetupError::OutOfRange { setting, value, min, max })
+    }
+}
+
+/// The rules of a room. They are checked when a token is minted or a room is opened.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RoomSettings {
+    pub(crate) seats: u8,
+    pub(crate) spectators: u8,
+    pub(crate) rate: u8,
+    pub(crate) pacing: Pacing,
+    input_budget: u16,
+    pub(crate) max_command: u16,
+    pub(crate) max_datagram: u16,
+    silence_secs: u8,
+    hold_secs: u16,
+    pub(crate) checkpoint_interval: u8,
+    /// Counted down from the highest, so that the default takes one byte.
+    frames_short_of_last: u32,
+    pub(crate) pausing: bool,
+    /// Zero: all of them.
+    start_with: u8,
+}
+
+impl RoomSettings {
+    /// The defaults for a room of 1 to 32 seats.
+    pub const fn new(seats: u8) -> Self {
+        Self {
+            seats,
+            spectators: 64,
+            rate: 60,
+            pacing: Pacing::Wait { timeout_ms: 500 },
+            input_budget: 256,
+            max_command: MAX_COMMAND as u16,
+            max_datagram: MAX_DATAGRAM as u16,
+            silence_secs: 5,
+            hold_secs: 120,
+            checkpoint_interval: 20,
+            frames_short_of_last: 0,
+            pausing: true,
+            start_with: 0,
+        }
+    }
+
+    /// Logic frames a second: 10 to 120, 60 by default.
+    pub const fn with_rate(mut self, hertz: u8) -> Self {
+        self.rate = hertz;
+        self
+    }
+
+    /// When an input is declared missing. By default the room waits for 500 ms.
+    pub const fn with_pacing(mut self, pacing: Pacing) -> Self {
+        self.pacing = pacing;
+        self
+    }
+
+    /// How many may watch: up to 64, the default.
+    pub const fn with_spectators(mut self, count: u8) -> Self {
+        self.spectators = count;
+        self
+    }
+
+    /// Starts a match once this many seats are filled and everyone is ready, and lets others take
+    /// the free seats while it runs. By default all seats must be filled and nobody new gets in.
+    pub const fn with_late_join(mut self, start_with: u8) -> Self {
+        self.start_with = start_with;
+        self
+    }
+
+    /// Bytes of input and commands per seat and frame: 16 to 1,024, 256 by default. In a room with
+    /// small datagrams it is at most 72 less than a datagram.
+    pub const fn with_input_budget(mut self, bytes: u16) -> Self {
+        self.input_budget = bytes;
+        self
+    }
+
+    /// The longest encoded command: up to 16 KiB, the default.
+    pub const fn with_max_command(mut self, bytes: u16) -> Self {
+        self.max_command = bytes;
+        self
+    }
+
+    /// The largest datagram: 200 to 1,200 bytes, the default.
+    pub const fn with_max_datagram(mut self, bytes: u16) -> Self {
+        self.max_datagram = bytes;
+        self
+    }
+
+    /// How long a member may be silent before it leaves the match: 1 to 255 s, 5 by default.
+    pub const fn with_silence_secs(mut self, secs: u8) -> Self {
+        self.silence_secs = secs;
+        self
+    }
+
+    /// How long the seat of a silent player is kept for them: up to an hour, 120 s by default.
+    pub const fn with_hold_secs(mut self, secs: u16) -> Self {
+        self.hold_secs = secs;
+        self
+    }
+
+    /// Every how many frames hashes are compared and a snapshot is kept: 10 to 24, 20 by default.
+    pub const fn with_checkpoint_interval(mut self, frames: u8) -> Self {
+        self.checkpoint_interval = frames;
+        self
+    }
+
+    /// The frame at which a match ends if the game has not ended it: at most [`FrameId::LAST`].
+    pub const fn with_last_frame(mut self, frame: FrameId) -> Self {
+        self.frames_short_of_last = FrameId::LAST.since(frame);
+        self
+    }
+
+    /// Whether players may pause the match, as they may by default.
+    pub const fn with_pausing(mut self, allowed: bool) -> Self {
+        self.pausing = allowed;
+        self
+    }
+
+    /// How many seats the room has.
+    pub const fn seats(&self) -> u8 {
+        self.seats
+    }
+
+    /// Logic frames a second.
+    pub const fn rate(&self) -> u8 {
+        self.rate
+    }
+
+    /// When an input is declared missing.
+    pub const fn pacing(&self) -> Pacing {
+        self.pacing
+    }
+
+    /// Bytes of input and commands per seat and frame.
+    pub const fn input_budget(&self) -> usize {
+        let fits = (self.max_datagram as usize).saturating_sub(DATAGRAM_OVERHEAD);
+        let wanted = self.input_budget as usize;
+        if wanted < fits { wanted } else { fits }
+    }
+
+    /// Says which setting, if any, is outside its limits.
+    pub fn check(&self) -> Result<(), SetupError> {
+        check("seats", self.seats, 1..=MAX_SEATS.into())?;
+        check("spectators", self.spectators, 0..=64)?;
+        check("rate", self.rate, 10..=120)?;
+        check("late_join", self.start_with, 0..=self.seats.into())?;
+        check("input_budget", self.input_budget, 16..=MAX_INPUT_BUDGET)?;
+        check("max_command", self.max_command, 0..=MAX_COMMAND)?;
+        check("max_datagram", self.max_datagram, MIN_DATAGRAM..=MAX_DATAGRAM)?;
+        check("silence_secs", self.silence_secs, 1..=255)?;
+        check("hold_secs", self.hold_secs, 0..=3600)?;
+        check("checkpoint_interval", self.checkpoint_interval, 10..=24)?;
+        check("last_frame", self.last_frame().0, 1..=FrameId::LAST.0 as usize)?;
+        match self.pacing {
+            Pacing::Wait { timeout_ms } => check("timeout_ms", timeout_ms, 1..=16_000),
+            Pacing::Hybrid { grace_ms, timeout_ms } => {
+                check("timeout_ms", timeout_ms, 1..=16_000)?;
+                check("grace_ms", grace_ms, 0..=timeout_ms.into())
+            }
+            Pacing::Optimistic | Pacing::Turns => Ok(()),
+        }
+    }
+
+    pub(crate) fn tick(&self) -> Span {
+        secs(1) / self.rate.into()
+    }
+
+    pub(crate) fn max_choice(&self) -> usize {
+        self.input_budget().min(crate::wire::notice::MAX_CHOICE)
+    }
+
+    pub(crate) fn is_clocked(&self) -> bool {
+        self.pacing != Pacing::Turns
+    }
+
+    pub(crate) fn last_frame(&self) -> FrameId {
+        FrameId::LAST - self.frames_short_of_last
+    }
+
+    pub(crate) fn allows_late_join(&self) -> bool {
+        self.start_with != 0
+    }
+
+    pub(crate) fn seats_to_start(&self) -> usize {
+        if self.allows_late_join() { self.start_with } else { self.seats }.into()
+    }
+
+    pub(crate) fn silence(&self) -> Span {
+        secs(self.silence_secs.into())
+    }
+
+    pub(crate) fn hold(&self) -> Span {
+        secs(self.hold_secs.into())
+    }
+
+    pub(crate) fn wait_timeout(&self) -> Span {
+        match self.pacing {
+            Pacing::Wait { timeout_ms } | Pacing::Hybrid { timeout_ms, .. } => {
+                millis(timeout_ms.into())
+            }
+            Pacing::Optimistic | Pacing::Turns => Span::ZERO,
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! Cursors over byte slices that cannot run past the end.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy)]
+pub(crate) struct Reader<'a>(&'a [u8]);
+
+impl<'a> Reader<'a> {
+    pub(crate) fn new(bytes: &'a [u8]) -> Self {
+        Self(bytes)
+    }
+
+    pub(crate) fn rest(&self) -> &'a [u8] {
+        self.0
+    }
+
+    pub(crate) fn bytes(&mut self, len: usize) -> Option<&'a [u8]> {
+        self.0.split_off(..len)
+    }
+
+    pub(crate) fn array<const N: usize>(&mut self) -> Option<[u8; N]> {
+        self.bytes(N)?.try_into().ok()
+    }
+
+    pub(crate) fn byte(&mut self) -> Option<u8> {
+        self.0.split_off_first().copied()
+    }
+
+    pub(crate) fn value<T: Deserialize<'a>>(&mut self) -> Option<T> {
+        let (value, rest) = postcard::take_from_bytes(self.0).ok()?;
+        self.0 = rest;
+        Some(value)
+    }
+
+    /// A value that must be all that is left: postcard itself ignores trailing bytes.
+    pub(crate) fn last_value<T: Deserialize<'a>>(mut self) -> Option<T> {
+        self.value().filter(|_| self.0.is_empty())
+    }
+}
+
+/// Each write is whole or, if it does not fit, returns `None` and changes nothing.
+pub(crate) struct Writer<'a> {
+    buffer: &'a mut [u8],
+    len: usize,
+}
+
+impl<'a> Writer<'a> {
+    pub(crate) fn new(buffer: &'a mut [u8]) -> Self {
+        Self { buffer, len: 0 }
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.len
+    }
+
+    pub(crate) fn space(&self) -> usize {
+        self.buffer.len() - self.len
+    }
+
+    pub(crate) fn written(&self) -> &[u8] {
+        self.buffer.get(..self.len).unwrap_or_default()
+    }
+
+    pub(crate) fn truncate(&mut self, len: usize) {
+        self.len = self.len.min(len);
+    }
+
+    pub(crate) fn bytes(&mut self, bytes: &[u8]) -> Option<()> {
+        self.buffer.get_mut(self.len..self.len + bytes.len())?.copy_from_slice(bytes);
+        self.len += bytes.len();
+        Some(())
+    }
+
+    pub(crate) fn byte(&mut self, byte: u8) -> Option<()> {
+        *self.buffer.get_mut(self.len)? = byte;
+        self.len += 1;
+        Some(())
+    }
+
+    pub(crate) fn value<T: Serialize + ?Sized>(&mut self, value: &T) -> Option<()> {
+        self.try_value(value).ok()
+    }
+
+    pub(crate) fn try_value<T: Serialize + ?Sized>(&mut self, value: &T) -> postcard::Result<()> {
+        let free = self.buffer.get_mut(self.len..).unwrap_or_default();
+        self.len += postcard::to_slice(value, free)?.len();
+        Ok(())
+    }
+}
+
+/// The number nearest to `near` that has these low bits.
+pub(crate) fn expand(low: u16, near: u64) -> Option<u64> {
+    let distance = low.wrapping_sub(near as u16).cast_signed();
+    near.checked_add_signed(distance.into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn low_bits_expand_across_a_wrap_in_both_directions() {
+        assert_eq!(expand(2, 0xfffe), Some(0x1_0002));
+        assert_eq!(expand(0xfffe, 0x1_0002), Some(0xfffe));
+        assert_eq!(expand(0xfffe, 2), None);
+    }
+
+    #[test]
+    fn a_write_that_does_not_fit_changes_nothing() {
+        let mut buffer = [0; 3];
+        let mut writer = Writer::new(&mut buffer);
+        writer.byte(7).unwrap();
+        assert_eq!(writer.value(&u32::MAX), None);
+        assert_eq!(writer.bytes(&[1, 2, 3]), None);
+        assert_eq!(writer.written(), [7]);
+    }
+}

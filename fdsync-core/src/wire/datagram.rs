@@ -1,0 +1,140 @@
+//! The outside of a datagram: the handshake, and the header of a sealed packet.
+
+use serde::{Deserialize, Serialize};
+
+use super::{PROTOCOL_VERSION, Reader, Writer};
+use crate::disconnect::Disconnect;
+
+// Every version keeps `HELLO` with the version after it, and `HINT`, so that a mismatch is told.
+const HELLO: u8 = 0xf0;
+const HINT: u8 = 0xf1;
+const CHALLENGE: u8 = 0xf2;
+const JOIN: u8 = 0xf3;
+const REFUSAL: u8 = 0xf4;
+const ACCEPT: u8 = 0xf5;
+const SEALED: u8 = 0xf6;
+
+/// A hello is padded to the length of the challenge that answers it.
+const HELLO_LEN: usize = 1 + size_of::<Cookie>();
+
+pub(crate) type Tag = [u8; 16];
+pub(crate) type Salt = [u8; 16];
+
+/// Proof that an address received a challenge, and when.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Cookie {
+    pub(crate) issued_ms: [u8; 4],
+    pub(crate) mac: [u8; 8],
+}
+
+/// The match that a returning client still has in memory, and how far it has confirmed it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Resume {
+    #[serde(with = "postcard::fixint::le")]
+    pub(crate) match_id: u32,
+    #[serde(with = "postcard::fixint::le")]
+    pub(crate) confirmed: u32,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Join {
+    pub(crate) cookie: Cookie,
+    pub(crate) salt: Salt,
+    #[serde(with = "postcard::fixint::le")]
+    pub(crate) fingerprint: u64,
+    pub(crate) resume: Resume,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Header {
+    pub(crate) connection: u32,
+    pub(crate) number: u16,
+    /// The room's half of the keys. Its packets carry it until the client has answered one.
+    pub(crate) salt: Option<Salt>,
+}
+
+pub(crate) enum Datagram<'a> {
+    Hello,
+    /// A hello or a join of another protocol version.
+    OtherVersion,
+    /// A refusal that the server could not authenticate.
+    Hint(Disconnect),
+    Challenge(Cookie),
+    Join {
+        join: Join,
+        token: &'a [u8],
+        signed: &'a [u8],
+        proof: Tag,
+    },
+    Refusal(Disconnect, Tag),
+    Sealed(Header),
+}
+
+impl<'a> Datagram<'a> {
+    pub(crate) fn parse(bytes: &'a [u8]) -> Option<Self> {
+        let mut reader = Reader::new(bytes);
+        let kind = reader.byte()?;
+        if matches!(kind, HELLO | JOIN) && reader.byte()? != PROTOCOL_VERSION {
+            return Some(Self::OtherVersion);
+        }
+        Some(match kind {
+            HELLO if bytes.len() == HELLO_LEN => Self::Hello,
+            HINT => Self::Hint(reader.last_value()?),
+            CHALLENGE => Self::Challenge(reader.last_value()?),
+            JOIN => {
+                let join = reader.value()?;
+                let (token, &proof) = reader.rest().split_last_chunk()?;
+                let signed = bytes.strip_suffix(&proof)?;
+                Self::Join { join, token, signed, proof }
+            }
+            REFUSAL => Self::Refusal(reader.value()?, reader.last_value()?),
+            ACCEPT | SEALED => Self::Sealed(Header {
+                connection: u32::from_le_bytes(reader.array()?),
+                number: u16::from_le_bytes(reader.array()?),
+                salt: if kind == ACCEPT { Some(reader.array()?) } else { None },
+            }),
+            _ => return None,
+        })
+    }
+}
+
+impl Header {
+    pub(crate) fn len(&self) -> usize {
+        7 + self.salt.map_or(0, |salt| salt.len())
+    }
+
+    pub(crate) fn write(&self, out: &mut Writer) -> Option<()> {
+        out.byte(if self.salt.is_some() { ACCEPT } else { SEALED })?;
+        out.bytes(&self.connection.to_le_bytes())?;
+        out.bytes(&self.number.to_le_bytes())?;
+        self.salt.map_or(Some(()), |salt| out.bytes(&salt))
+    }
+}
+
+pub(crate) fn write_hello(out: &mut Writer) -> Option<()> {
+    out.bytes(&[HELLO, PROTOCOL_VERSION])?;
+    out.bytes(&[0; HELLO_LEN - 2])
+}
+
+pub(crate) fn write_hint(out: &mut Writer, reason: Disconnect) -> Option<()> {
+    out.value(&(HINT, reason))
+}
+
+pub(crate) fn write_challenge(out: &mut Writer, cookie: Cookie) -> Option<()> {
+    out.value(&(CHALLENGE, cookie))
+}
+
+pub(crate) fn write_join(
+    out: &mut Writer,
+    join: &Join,
+    token: &[u8],
+    sign: impl FnOnce(&[u8]) -> Tag,
+) -> Option<()> {
+    out.value(&(JOIN, PROTOCOL_VERSION, join))?;
+    out.bytes(token)?;
+    out.bytes(&sign(out.written()))
+}
+
+pub(crate) fn write_refusal(out: &mut Writer, reason: Disconnect, proof: Tag) -> Option<()> {
+    out.value(&(REFUSAL, reason, proof))
+}

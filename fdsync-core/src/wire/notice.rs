@@ -1,0 +1,139 @@
+//! What a room and a client tell each other besides frames.
+//!
+//! A notice states how one topic stands now, and is rebuilt each time that it is sent. So hearing
+//! one twice is harmless, and a newer one replaces an older that never arrived.
+
+use serde::{Deserialize, Serialize};
+
+use super::section::Epoch;
+use crate::ids::{FrameId, Name, Seat, Seats};
+use crate::settings::RoomSettings;
+
+/// The longest encoded choice, in a room whose input budget is no smaller.
+pub(crate) const MAX_CHOICE: usize = 64;
+/// The most players that can share one client.
+pub(crate) const MAX_LOCAL_PLAYERS: u8 = 8;
+/// How many frames a trace covers: the longest checkpoint interval.
+pub(crate) const TRACE_FRAMES: u32 = 24;
+
+pub(crate) type ChoiceBytes = heapless::Vec<u8, MAX_CHOICE, u8>;
+/// The low four bytes of the hashes of consecutive frames.
+pub(crate) type TraceBytes = heapless::Vec<u8, { TRACE_FRAMES as usize * 4 }, u8>;
+
+/// The running hash at a frame.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Checkpoint {
+    pub(crate) frame: FrameId,
+    #[serde(with = "postcard::fixint::le")]
+    pub(crate) hash: u64,
+}
+
+/// Where a client gets the state that the frames it is fed apply to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Origin {
+    /// It builds frame 0.
+    Start,
+    /// It goes on from what it has confirmed.
+    Confirmed,
+    Snapshot {
+        transfer: u8,
+        at: Checkpoint,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Feed {
+    pub(crate) epoch: Epoch,
+    pub(crate) origin: Origin,
+    /// The client's own seats are told to it in full before this frame, and are its to fill after.
+    pub(crate) own_from: FrameId,
+}
+
+/// How the room decided which side of a desync is wrong.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Ruling {
+    /// Most players agreed on another hash.
+    Majority,
+    /// The players were evenly split, and the side of the lowest seat was taken to be right.
+    LowestSeat,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Finding {
+    /// Tells a new finding from a repeated one.
+    pub(crate) number: u8,
+    pub(crate) frame: FrameId,
+    pub(crate) ruling: Ruling,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct SeatHolder<'a> {
+    pub(crate) user: Name,
+    pub(crate) connected: bool,
+    pub(crate) ready: bool,
+    pub(crate) choice: &'a [u8],
+    pub(crate) finding: Option<Finding>,
+}
+
+// The order is the wire format: add at the end.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum RoomNotice<'a> {
+    Welcome {
+        settings: RoomSettings,
+        seats: Seats,
+    },
+    Clock {
+        micros: u64,
+    },
+    /// The latest match. Without a feed, this client is not in it.
+    Match {
+        id: u32,
+        feed: Option<Feed>,
+        ended_at: Option<FrameId>,
+    },
+    Agreed {
+        epoch: Epoch,
+        frame: FrameId,
+    },
+    TraceWanted {
+        epoch: Epoch,
+        from: FrameId,
+    },
+    Diverged(Finding),
+    SnapshotWanted {
+        transfer: Option<u8>,
+    },
+    Seat(Seat, #[serde(borrow)] Option<SeatHolder<'a>>),
+}
+
+// The order is the wire format: add at the end.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum ClientNotice<'a> {
+    /// A ticket is good for one match. Without one, the player is not ready.
+    Ready {
+        player: u8,
+        ticket: Option<u32>,
+        choice: &'a [u8],
+    },
+    Pause {
+        request: u8,
+        paused: bool,
+    },
+    Checkpoint(Epoch, Checkpoint),
+    /// The last frame of the match.
+    Finished(Epoch, Checkpoint),
+    Trace {
+        epoch: Epoch,
+        from: FrameId,
+        hashes: &'a [u8],
+    },
+    /// What the pieces of this transfer are, if the client has a snapshot to give.
+    SnapshotOffer {
+        transfer: u8,
+        at: Option<Checkpoint>,
+    },
+    BadSnapshot {
+        transfer: u8,
+    },
+}

@@ -1,0 +1,128 @@
+//! The inside of a sealed packet: an acknowledgement, then sections, then perhaps frames.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Reader, Writer};
+use crate::disconnect::Disconnect;
+
+/// Which of the other side's packets have arrived.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Ack {
+    #[serde(with = "postcard::fixint::le")]
+    pub(crate) newest: u16,
+    /// Bit 0 is the packet before the newest.
+    #[serde(with = "postcard::fixint::le")]
+    pub(crate) earlier: u16,
+    /// How long ago the newest arrived; 255 if too long ago to time the round trip.
+    pub(crate) held_ms: u8,
+}
+
+// The order is the wire format: add at the end.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum Section<'a, N> {
+    /// Numbers the notices that follow it.
+    Batch(u8),
+    Notice(N),
+    BatchAck(u8),
+    Close(Disconnect),
+    Probe([u8; 8]),
+    ProbeReply([u8; 8]),
+    Piece(#[serde(borrow)] Piece<'a>),
+    PiecesAck(PiecesAck),
+}
+
+/// A part of a bulk transfer.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Piece<'a> {
+    pub(crate) transfer: u8,
+    pub(crate) total_len: u32,
+    pub(crate) index: u32,
+    pub(crate) bytes: &'a [u8],
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct PiecesAck {
+    pub(crate) transfer: u8,
+    pub(crate) first_missing: u32,
+    /// Bit 0 is `first_missing`.
+    pub(crate) arrived: u128,
+}
+
+/// Numbers the times that the room has started to feed frames to a client, so that what was meant
+/// for an earlier match, or sent before a snapshot, is ignored.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Epoch(u8);
+
+/// A first byte with this bit opens the frames, which run to the end of the packet.
+const FRAMES: u8 = 0x80;
+
+impl Epoch {
+    pub(crate) fn next(self) -> Self {
+        Self(self.0.wrapping_add(1) & !FRAMES)
+    }
+
+    /// Takes the opening of the frames, if they are what comes next.
+    pub(crate) fn read(reader: &mut Reader) -> Option<Self> {
+        reader.rest().first().filter(|&&first| first & FRAMES != 0)?;
+        reader.byte().map(|first| Self(first & !FRAMES))
+    }
+
+    fn write(self, out: &mut Writer) -> Option<()> {
+        out.byte(FRAMES | self.0)
+    }
+}
+
+/// What precedes the runs that a room sends.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct RoomFrames {
+    /// The low bits of the frame that the runs count back from.
+    pub(crate) head: u16,
+    /// Where the room's timeline is, in sixteenths of a frame after `head`.
+    pub(crate) position: i32,
+    /// Inputs have arrived with a hole before them.
+    pub(crate) gap: bool,
+}
+
+impl RoomFrames {
+    /// Keeps the header short; a timeline is never this far from its frames.
+    pub(crate) const MAX_POSITION: i32 = 1 << 24;
+
+    pub(crate) fn write(&self, epoch: Epoch, out: &mut Writer) -> Option<()> {
+        epoch.write(out)?;
+        out.bytes(&self.head.to_le_bytes())?;
+        out.value(&(self.position << 1 | i32::from(self.gap)))
+    }
+
+    pub(crate) fn read(reader: &mut Reader) -> Option<Self> {
+        let head = u16::from_le_bytes(reader.array()?);
+        let packed: i32 = reader.value()?;
+        Some(Self { head, position: packed >> 1, gap: packed & 1 != 0 })
+    }
+}
+
+/// What precedes the runs that a client sends.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ClientFrames {
+    /// The low bits of the first frame that the client lacks any of the room's word on.
+    pub(crate) needed: u16,
+    /// For how many frames from there the client has room.
+    pub(crate) space: u16,
+    /// How far after `needed` the frame is that the runs count back from.
+    pub(crate) lead: u16,
+    /// Entries have arrived with a hole before them.
+    pub(crate) gap: bool,
+}
+
+impl ClientFrames {
+    pub(crate) fn write(&self, epoch: Epoch, out: &mut Writer) -> Option<()> {
+        epoch.write(out)?;
+        out.bytes(&self.needed.to_le_bytes())?;
+        out.value(&(self.space, u32::from(self.lead) << 1 | u32::from(self.gap)))
+    }
+
+    pub(crate) fn read(reader: &mut Reader) -> Option<Self> {
+        let needed = u16::from_le_bytes(reader.array()?);
+        let (space, packed): (u16, u32) = reader.value()?;
+        Some(Self { needed, space, lead: (packed >> 1).try_into().ok()?, gap: packed & 1 != 0 })
+    }
+}

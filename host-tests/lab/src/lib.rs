@@ -1,0 +1,1 @@
+//! Plays FDSync matches through a simulated bad network on virtual time.
