@@ -114,6 +114,15 @@ impl<M: Memory> Arbiter<M> {
         self.seats.get(seat.index()).map_or(FrameId(0), |state| state.intake.own_from)
     }
 
+    /// The first frame for which the input of some player in the match has not arrived.
+    pub(crate) fn first_unoffered(&self) -> FrameId {
+        let first_lacking = |seat| {
+            let mut frames = (self.head(seat).0..u32::MAX).map(FrameId);
+            frames.find(|&frame| self.entries.draft(stream_of(seat), frame).is_none())
+        };
+        self.playing().iter().filter_map(first_lacking).min().unwrap_or(self.entries.first_open())
+    }
+
     pub(crate) fn awaited(&self) -> Seats {
         self.awaited
     }

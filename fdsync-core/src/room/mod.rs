@@ -74,6 +74,8 @@ pub struct RoomStats {
     pub members: usize,
     /// The first frame of the latest match on which the room has not given its whole word.
     pub open_frame: FrameId,
+    /// The first frame for which the input of some player has not arrived.
+    pub offered_frame: FrameId,
     /// Inputs of players in a match that the room has settled.
     pub inputs: u64,
     /// Those that it declared missing.
@@ -156,6 +158,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         RoomStats {
             members: self.members.iter().count(),
             open_frame,
+            offered_frame: self.arbiter.first_unoffered(),
             inputs,
             missing_inputs,
             waited: self.arbiter.waited(),
