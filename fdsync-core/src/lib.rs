@@ -63,6 +63,7 @@ pub use frame::{
 };
 pub use ids::{FrameId, MAX_SEATS, Name, NameError, Seat, Seats};
 pub use link::Priority;
+pub use link::discovery::{Listing, Query};
 pub use link::gate::{Applicant, Gate, Knock, Reply, RoomId};
 pub use link::token::{Grant, Key, Token, TokenError};
 pub use memory::{Memory, OutOfMemory};

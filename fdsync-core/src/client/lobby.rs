@@ -2,8 +2,9 @@
 
 use super::Client;
 use super::session::Topic;
-use crate::frame::{Event, Simulation};
+use crate::frame::{Event, Simulation, fingerprint};
 use crate::ids::{FrameId, Name, Seat};
+use crate::link::discovery::Query;
 use crate::memory::Memory;
 use crate::wire::Reader;
 use crate::wire::notice::{ChoiceBytes, Finding, MAX_CHOICE, Ruling, SeatHolder};
@@ -34,6 +35,13 @@ pub enum ChoiceError {
     /// It does not encode to at most 64 bytes, or to the room's input budget if that is less.
     #[error("a choice must encode to at most {0} bytes")]
     TooLarge(usize),
+}
+
+impl Query {
+    /// A query for the hosts of the game `S` with these assets.
+    pub fn new<S: Simulation>(assets: &S::Assets) -> Self {
+        Self::of_fingerprint(fingerprint::<S>(assets))
+    }
 }
 
 pub(super) struct Holder {

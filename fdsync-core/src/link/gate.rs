@@ -9,7 +9,7 @@ use super::token::{Grant, Key};
 use crate::disconnect::Disconnect;
 use crate::time::Instant;
 use crate::wire::Writer;
-use crate::wire::datagram::{self, Cookie, Datagram, Join, Salt};
+use crate::wire::datagram::{self, Cookie, Datagram, Join, QUERY_LEN, Salt};
 
 const COOKIE_LIFE_MS: u32 = 10_000;
 
@@ -50,10 +50,10 @@ pub enum Knock {
     Applicant(Applicant),
 }
 
-/// A short datagram that answers a handshake.
+/// A short datagram that answers a handshake or a query.
 #[derive(Clone, Debug)]
 pub struct Reply {
-    bytes: [u8; 18],
+    bytes: [u8; QUERY_LEN],
     len: usize,
 }
 
@@ -63,8 +63,8 @@ impl Reply {
         self.bytes.get(..self.len).unwrap_or_default()
     }
 
-    fn of(write: impl FnOnce(&mut Writer) -> Option<()>) -> Self {
-        let mut bytes = [0; 18];
+    pub(super) fn of(write: impl FnOnce(&mut Writer) -> Option<()>) -> Self {
+        let mut bytes = [0; QUERY_LEN];
         let mut out = Writer::new(&mut bytes);
         let len = write(&mut out).map_or(0, |()| out.len());
         Self { bytes, len }

@@ -10,6 +10,7 @@ pub(crate) mod bulk;
 mod connection;
 mod crypto;
 pub(crate) mod dial;
+pub(crate) mod discovery;
 pub(crate) mod gate;
 mod loss;
 pub(crate) mod notices;

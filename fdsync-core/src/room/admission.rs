@@ -164,8 +164,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         } else if is_returning {
             return Ok(own);
         }
-        let free = Seats::first(self.settings.seats).without(self.seats_where(|_| true));
-        let seats: Seats = free.iter().take(wanted).collect();
+        let seats: Seats = self.open_seats().iter().take(wanted).collect();
         let has_place = if wanted == 0 {
             let others = self
                 .members
@@ -174,9 +173,16 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             others.count() < usize::from(self.settings.spectators)
         } else {
             seats.len() == wanted
-                && (self.phase != Phase::Playing || self.settings.allows_late_join())
         };
         if has_place { Ok(seats) } else { Err(Disconnect::RoomFull) }
+    }
+
+    /// The seats that a newcomer could take.
+    pub(super) fn open_seats(&self) -> Seats {
+        if self.phase == Phase::Playing && !self.settings.allows_late_join() {
+            return Seats::NONE;
+        }
+        Seats::first(self.settings.seats).without(self.seats_where(|_| true))
     }
 
     fn seat_user(&mut self, seat: Seat, user: &Name) {

@@ -3,21 +3,25 @@
 use core::hash::Hash;
 use core::ops::{Deref, DerefMut};
 
+use super::lifecycle::Phase;
 use super::{Room, RoomConfig};
 use crate::disconnect::Disconnect;
 use crate::ids::Name;
 use crate::link::Entropy;
+use crate::link::discovery::Listing;
 use crate::link::gate::{Gate, Knock, Reply, RoomId};
 use crate::link::token::Key;
 use crate::memory::Memory;
 use crate::settings::{RoomSettings, SetupError};
 use crate::time::Instant;
+use crate::wire::datagram::Datagram;
 
 /// A single [`Room`] that answers handshakes itself, as in a player's process or on a handheld.
 ///
 /// It dereferences to the room, whose `handle_datagram` its own replaces.
 pub struct Host<A: 'static, M: Memory> {
     name: Name,
+    is_listed: bool,
     gate: Gate,
     room: Room<A, M>,
 }
@@ -35,7 +39,13 @@ impl<A: Clone + PartialEq + Hash, M: Memory> Host<A, M> {
     ) -> Result<Self, SetupError> {
         let mut entropy = Entropy::new(entropy);
         let room = Room::new(memory, RoomId(0), settings, config, entropy.draw())?;
-        Ok(Self { name, gate: Gate::new(key, entropy.draw()), room })
+        Ok(Self { name, is_listed: false, gate: Gate::new(key, entropy.draw()), room })
+    }
+
+    /// Whether to answer the [`Query`](crate::Query) of the game that the members play, which
+    /// tells anyone on the network the room's name. At first it does not.
+    pub fn set_listed(&mut self, is_listed: bool) {
+        self.is_listed = is_listed;
     }
 
     /// Takes any datagram, and returns what to send straight back, if anything. Without
@@ -48,7 +58,7 @@ impl<A: Clone + PartialEq + Hash, M: Memory> Host<A, M> {
         datagram: &mut [u8],
     ) -> Option<Reply> {
         match self.gate.handle_datagram(now, unix_secs, &from, datagram) {
-            Knock::Ignore => None,
+            Knock::Ignore => self.answer_query(datagram),
             Knock::Reply(reply) => Some(reply),
             Knock::Room(_) => {
                 self.room.handle_datagram(now, from, datagram);
@@ -61,6 +71,19 @@ impl<A: Clone + PartialEq + Hash, M: Memory> Host<A, M> {
                 self.room.admit(now, &applicant, from).err().map(|reason| applicant.refuse(reason))
             }
         }
+    }
+
+    fn answer_query(&self, datagram: &[u8]) -> Option<Reply> {
+        let Datagram::Query { fingerprint } = Datagram::parse(datagram)? else { return None };
+        let listing = Listing {
+            room: self.name.clone(),
+            seats: self.room.settings.seats,
+            free_seats: self.room.open_seats().len() as u8,
+            is_playing: self.room.phase == Phase::Playing,
+        };
+        let is_asked =
+            self.is_listed && !self.room.is_closed && self.room.fingerprint == Some(fingerprint);
+        is_asked.then(|| listing.reply(fingerprint))
     }
 }
 

@@ -13,9 +13,14 @@ const JOIN: u8 = 0xf3;
 const REFUSAL: u8 = 0xf4;
 const ACCEPT: u8 = 0xf5;
 const SEALED: u8 = 0xf6;
+const QUERY: u8 = 0xf7;
+const LISTING: u8 = 0xf8;
 
 /// A hello is padded to the length of the challenge that answers it.
 const HELLO_LEN: usize = 1 + size_of::<Cookie>();
+
+/// A query is padded to the length of the longest listing.
+pub(crate) const QUERY_LEN: usize = 45;
 
 pub(crate) type Tag = [u8; 16];
 pub(crate) type Salt = [u8; 16];
@@ -68,6 +73,13 @@ pub(crate) enum Datagram<'a> {
     },
     Refusal(Disconnect, Tag),
     Sealed(Header),
+    Query {
+        fingerprint: u64,
+    },
+    Listing {
+        fingerprint: u64,
+        listing: &'a [u8],
+    },
 }
 
 impl<'a> Datagram<'a> {
@@ -93,6 +105,13 @@ impl<'a> Datagram<'a> {
                 number: u16::from_le_bytes(reader.array()?),
                 salt: if kind == ACCEPT { Some(reader.array()?) } else { None },
             }),
+            QUERY if bytes.len() == QUERY_LEN && reader.byte()? == PROTOCOL_VERSION => {
+                Self::Query { fingerprint: u64::from_le_bytes(reader.array()?) }
+            }
+            LISTING => Self::Listing {
+                fingerprint: u64::from_le_bytes(reader.array()?),
+                listing: reader.rest(),
+            },
             _ => return None,
         })
     }
@@ -137,4 +156,16 @@ pub(crate) fn write_join(
 
 pub(crate) fn write_refusal(out: &mut Writer, reason: Disconnect, proof: Tag) -> Option<()> {
     out.value(&(REFUSAL, reason, proof))
+}
+
+pub(crate) fn write_query(out: &mut Writer, fingerprint: u64) -> Option<()> {
+    out.value(&(QUERY, PROTOCOL_VERSION, fingerprint.to_le_bytes()))
+}
+
+pub(crate) fn write_listing(
+    out: &mut Writer,
+    fingerprint: u64,
+    listing: &impl Serialize,
+) -> Option<()> {
+    out.value(&(LISTING, fingerprint.to_le_bytes(), listing))
 }
