@@ -1,1 +1,19 @@
 //! The demo games of FDSync and their drawing, for every front end.
+//!
+//! They use no heap and no floats, so a desktop and a microcontroller can play in one match.
+
+#![cfg_attr(not(test), no_std)]
+#![forbid(unsafe_code)]
+#![cfg_attr(
+    not(test),
+    deny(
+        clippy::float_arithmetic,
+        clippy::panic,
+        clippy::unwrap_used,
+        clippy::expect_used,
+        clippy::indexing_slicing,
+        clippy::string_slice
+    )
+)]
+
+pub mod arena;

@@ -1,0 +1,94 @@
+//! The picture of a running match.
+
+use embedded_graphics::pixelcolor::Rgb565;
+use embedded_graphics::prelude::*;
+use embedded_graphics::primitives::Rectangle;
+use fdsync_core::math::Fixed;
+use fdsync_core::{Seat, Seats};
+
+use super::canvas::Canvas;
+use super::field::{self, FLOOR, MIDDLE};
+use super::text::{self, Label, Text};
+use super::{SCREEN, Sparks, palette, scoreboard};
+use crate::arena::rules::{BEAT, Phase};
+use crate::arena::{Arena, MAX_PLAYERS};
+
+/// Everything that one picture of a match shows.
+#[derive(Clone, Copy, Debug)]
+pub struct Scene<'a> {
+    /// The state one frame before `current`, or `current` again if there is none.
+    pub previous: &'a Arena,
+    /// The newest state.
+    pub current: &'a Arena,
+    /// How far things have moved from `previous` to `current`, from 0 to 1.
+    pub blend: Fixed,
+    /// The seats to mark as "you".
+    pub local: Seats,
+    /// The players' names, by seat. One without is shown by number.
+    pub names: [Option<&'a str>; MAX_PLAYERS],
+    /// A message over the field, such as "Paused".
+    pub banner: Option<&'a str>,
+    /// The particles.
+    pub sparks: &'a Sparks,
+}
+
+impl Scene<'_> {
+    /// Paints every pixel of [`SIZE`](super::SIZE).
+    pub fn draw<D: DrawTarget<Color = Rgb565>>(&self, target: &mut D) -> Result<(), D::Error> {
+        Canvas::on(target, SCREEN, |canvas| {
+            field::draw(canvas, self);
+            scoreboard::draw(canvas, self);
+            let canvas = &mut canvas.within(FLOOR);
+            self.sparks.draw(canvas);
+            match self.banner {
+                Some(message) => text::banner(canvas, message, MIDDLE, FLOOR.size.width - 8),
+                None => self.announce(canvas),
+            }
+        })
+    }
+
+    pub(super) fn label(&self, seat: Seat) -> Label<'_> {
+        Label(seat, self.names.get(seat.index()).copied().flatten())
+    }
+
+    fn announce(&self, canvas: &mut Canvas<'_>) {
+        let arena = self.current;
+        let is_out = |seat| arena.seats().contains(seat) && arena.ball(seat).is_none();
+        match arena.phase {
+            Phase::Countdown { frames_left } => {
+                canvas.disc(MIDDLE, 23, palette::TRIM);
+                canvas.disc(MIDDLE, 21, palette::NIGHT);
+                let number = Text::new(frames_left.div_ceil(BEAT), palette::BRIGHT).scaled(4);
+                number.draw_centered(canvas, MIDDLE);
+            }
+            Phase::Fight { .. } if arena.hazards.age < BEAT => {
+                let go = Text::new("GO!", palette::GLOW).scaled(3);
+                go.draw_centered(canvas, MIDDLE - Point::new(0, 90));
+            }
+            Phase::Fight { .. } if !self.local.is_empty() && self.local.iter().all(is_out) => {
+                let place = MIDDLE + Point::new(0, 104);
+                canvas.card(Rectangle::with_center(place, Size::new(160, 16)), palette::TRIM);
+                Text::new("You are in the next round", palette::STEEL).draw_centered(canvas, place);
+            }
+            Phase::Fight { .. } => {}
+            Phase::Result { winner, .. } => self.announce_result(canvas, winner),
+        }
+    }
+
+    fn announce_result(&self, canvas: &mut Canvas<'_>, winner: Option<Seat>) {
+        const WIDTH: u32 = 200;
+        let color = winner.map_or(palette::STEEL, palette::of_seat);
+        let (title, caption) = match winner {
+            Some(seat) => (Text::new(self.label(seat), color), "wins the round"),
+            None => (Text::new("No winner", color), "nobody survived"),
+        };
+        // At the top, unless it would hide the winner there.
+        let place = winner.and_then(|seat| self.current.position(seat)).unwrap_or_default();
+        let middle = MIDDLE + Point::new(0, if place.y < Fixed::from_int(-36) { 72 } else { -72 });
+        let title = title.headline(WIDTH);
+        let size = Size::new(title.width().max(96) + 20, 46);
+        canvas.card(Rectangle::with_center(middle, size), color);
+        title.draw_centered(canvas, middle - Point::new(0, 7));
+        Text::new(caption, palette::STEEL).draw_centered(canvas, middle + Point::new(0, 13));
+    }
+}
