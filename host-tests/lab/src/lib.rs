@@ -1,1 +1,27 @@
 //! Plays FDSync matches through a simulated bad network on virtual time.
+//!
+//! A [`Match`] is a room and its clients, each on a link with [`Conditions`] of its own. One seed
+//! decides everything, so a run that fails once fails every time.
+//!
+//! | Folder | Job |
+//! |---|---|
+//! | `network` | Delays, loses, duplicates and counts datagrams |
+//! | `runner` | Drives the room and the clients, and compares their hashes |
+//!
+//! Without the `std` feature, these two need no heap and no floats.
+//!
+//! The lab is for tests, so it panics, with the reason, where a library would return an error.
+
+#![cfg_attr(not(feature = "std"), no_std)]
+#![cfg_attr(not(feature = "std"), deny(clippy::float_arithmetic))]
+#![forbid(unsafe_code)]
+
+#[cfg(feature = "std")]
+mod heap;
+mod network;
+mod runner;
+
+#[cfg(feature = "std")]
+pub use heap::Heap;
+pub use network::{Address, Conditions, Datagram, Direction, Impairment, Traffic};
+pub use runner::{Agreement, Capacity, Cue, Device, Difference, Guest, Link, Match, MatchBuilder};

@@ -1,0 +1,23 @@
+//! Tables on the heap.
+
+use fdsync_core::{Memory, OutOfMemory};
+
+/// The [`Memory`] of a machine that has an allocator.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Heap;
+
+impl Memory for Heap {
+    type Table<T: 'static> = Box<[T]>;
+
+    fn table<T: 'static>(
+        &mut self,
+        len: usize,
+        fill: impl FnMut() -> T,
+    ) -> Result<Box<[T]>, OutOfMemory> {
+        Ok(std::iter::repeat_with(fill).take(len).collect())
+    }
+
+    fn bytes(&mut self, len: usize) -> Result<Box<[u8]>, OutOfMemory> {
+        Ok(vec![0; len].into_boxed_slice())
+    }
+}

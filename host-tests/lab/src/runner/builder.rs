@@ -1,0 +1,205 @@
+//! Setting a match up.
+
+use fdsync_core::math::Rng;
+use fdsync_core::{
+    ClientConfig, Host, Instant, Memory, RoomConfig, RoomSettings, Simulation, Status,
+};
+
+use super::agreement::Ledger;
+use super::guest::{KEY, room_name};
+use super::log::Log;
+use super::{Guest, Match, PATIENCE, entropy, set_up};
+use crate::Conditions;
+use crate::network::Network;
+
+/// One for each seat; nothing for a client that does not connect.
+type Guests<S, M> = <M as Memory>::Table<Option<Guest<S>>>;
+
+/// The sizes of the runner's own tables.
+#[derive(Clone, Copy, Debug)]
+pub struct Capacity {
+    spare_clients: usize,
+    datagrams: usize,
+    hashes: usize,
+}
+
+impl Capacity {
+    /// What `Match::players` takes: 8 spare clients, 8,192 datagrams and 32,768 hashes, which is
+    /// further than any client can fall behind.
+    pub const LARGE: Self = Self { spare_clients: 8, datagrams: 8192, hashes: 32_768 };
+    /// What [`Match::players_in`] takes: no spare client, 32 datagrams and 256 hashes.
+    pub const SMALL: Self = Self { spare_clients: 0, datagrams: 32, hashes: 256 };
+
+    /// How many clients can be added beyond one for each seat.
+    pub const fn with_spare_clients(mut self, count: usize) -> Self {
+        self.spare_clients = count;
+        self
+    }
+
+    /// How many datagrams can be in flight, at 1,200 bytes each. One more is a panic.
+    pub const fn with_datagrams(mut self, count: usize) -> Self {
+        self.datagrams = count;
+        self
+    }
+
+    /// For how many frames hashes are kept. A client that is further behind is not compared.
+    pub const fn with_hashes(mut self, frames: usize) -> Self {
+        self.hashes = frames;
+        self
+    }
+}
+
+/// A [`Match`] before anyone has connected. Later calls override earlier ones.
+#[must_use = "nothing runs until `start` or `lobby`"]
+pub struct MatchBuilder<S: Simulation, M: Memory> {
+    memory: M,
+    settings: RoomSettings,
+    room_config: RoomConfig,
+    seed: u64,
+    capacity: Capacity,
+    keeps_logs: bool,
+    /// What clients that are added later start from.
+    template: Guest<S>,
+    guests: Guests<S, M>,
+}
+
+#[cfg(feature = "std")]
+impl<S: Simulation<Assets: Clone + Default>> Match<S, crate::Heap> {
+    /// A room with so many seats and a client for each, on perfect links, with default settings and
+    /// assets.
+    pub fn players(count: u8) -> MatchBuilder<S, crate::Heap> {
+        Self::players_in(crate::Heap, count, S::Assets::default()).capacity(Capacity::LARGE)
+    }
+}
+
+impl<S: Simulation<Assets: Clone>, M: Memory + 'static> Match<S, M> {
+    /// As `players`, with every table taken from `memory` and with [`Capacity::SMALL`].
+    pub fn players_in(mut memory: M, count: u8, assets: S::Assets) -> MatchBuilder<S, M> {
+        let guest = || Guest::new(ClientConfig::new(), Conditions::new(), assets.clone());
+        MatchBuilder {
+            guests: set_up("the lab", memory.table(count.into(), || Some(guest()))),
+            template: guest(),
+            memory,
+            settings: RoomSettings::new(count),
+            room_config: RoomConfig::new(),
+            seed: 0,
+            capacity: Capacity::SMALL,
+            keeps_logs: true,
+        }
+    }
+}
+
+impl<S: Simulation<Assets: Clone>, M: Memory + 'static> MatchBuilder<S, M> {
+    /// What decides everything left to chance: 0 by default.
+    pub fn seed(mut self, seed: u64) -> Self {
+        self.seed = seed;
+        self
+    }
+
+    /// Changes the room's settings.
+    pub fn settings(mut self, change: impl FnOnce(RoomSettings) -> RoomSettings) -> Self {
+        self.settings = change(self.settings);
+        self
+    }
+
+    /// Changes the room's configuration.
+    pub fn room_config(mut self, change: impl FnOnce(RoomConfig) -> RoomConfig) -> Self {
+        self.room_config = change(self.room_config);
+        self
+    }
+
+    /// Changes every client's configuration.
+    pub fn config(self, change: impl Fn(ClientConfig) -> ClientConfig) -> Self {
+        self.for_all(|guest| guest.config = change(guest.config))
+    }
+
+    /// The conditions of every client's link.
+    pub fn link(self, conditions: Conditions) -> Self {
+        self.for_all(|guest| guest.link = conditions)
+    }
+
+    /// Every client's assets.
+    pub fn assets(self, assets: S::Assets) -> Self {
+        self.for_all(|guest| guest.assets = assets.clone())
+    }
+
+    /// Changes one client. If it takes several seats, fewer clients connect after it.
+    #[track_caller]
+    pub fn client(mut self, index: usize, change: impl FnOnce(Guest<S>) -> Guest<S>) -> Self {
+        let Some(guest) = self.guests.get_mut(index).and_then(Option::take) else {
+            panic!("there is no client {index}");
+        };
+        self.guests[index] = Some(change(guest));
+        self
+    }
+
+    /// Connects only the first so many clients, and leaves the other seats free.
+    pub fn clients(mut self, count: usize) -> Self {
+        self.guests.iter_mut().skip(count).for_each(|guest| *guest = None);
+        self
+    }
+
+    /// The sizes of the runner's own tables.
+    pub fn capacity(mut self, capacity: Capacity) -> Self {
+        self.capacity = capacity;
+        self
+    }
+
+    /// Keeps no log of events and hashes, so that the runner allocates nothing after set-up.
+    pub fn without_logs(mut self) -> Self {
+        self.keeps_logs = false;
+        self
+    }
+
+    /// Connects the clients, readies them and runs until everyone plays.
+    #[track_caller]
+    pub fn start(self) -> Match<S, M> {
+        let mut game = self.lobby();
+        game.start_match();
+        game
+    }
+
+    /// Connects the clients, one after another so that they are seated in order.
+    #[track_caller]
+    pub fn lobby(self) -> Match<S, M> {
+        let (mut game, mut guests) = self.open();
+        let mut free_seats = game.host.settings().seats();
+        for guest in guests.iter_mut().filter_map(Option::take) {
+            let Some(left) = free_seats.checked_sub(guest.local_players) else { break };
+            free_seats = left;
+            let index = game.connect(guest.unready());
+            game.run_until(PATIENCE, |game| game.status(index) != Status::Connecting);
+            let status = game.status(index);
+            assert!(status == Status::Lobby, "client {index} did not get in: {status:?}");
+        }
+        game
+    }
+
+    fn open(self) -> (Match<S, M>, Guests<S, M>) {
+        let Self { mut memory, settings, room_config, capacity, .. } = self;
+        let mut rng = Rng::new(self.seed);
+        let clients = self.guests.len() + capacity.spare_clients;
+        let host =
+            Host::new(&mut memory, KEY, room_name(), settings, room_config, entropy(&mut rng));
+        let game = Match {
+            now: Instant::ZERO,
+            host: set_up("the room", host),
+            is_room_touched: false,
+            matches_started: 0,
+            room_log: Log::new(self.keeps_logs),
+            machines: set_up("the lab", memory.table(clients, || None)),
+            network: set_up("the lab", Network::new(&mut memory, clients, capacity.datagrams)),
+            ledger: set_up("the lab", Ledger::new(&mut memory, capacity.hashes)),
+            template: self.template,
+            keeps_logs: self.keeps_logs,
+            rng,
+            memory,
+        };
+        (game, self.guests)
+    }
+
+    fn for_all(mut self, change: impl Fn(&mut Guest<S>)) -> Self {
+        self.guests.iter_mut().flatten().chain([&mut self.template]).for_each(change);
+        self
+    }
+}

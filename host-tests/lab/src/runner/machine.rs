@@ -1,0 +1,150 @@
+//! One client with the machine that it runs on: a clock, a display and a player.
+
+use fdsync_core::math::Rng;
+use fdsync_core::{
+    Client, Event, FrameId, Instant, Memory, Simulation, Span, Status, Token, micros, secs,
+};
+
+use super::agreement::Ledger;
+use super::clock::Clock;
+use super::log::Log;
+use super::{Guest, entropy, set_up};
+
+/// What a [script](crate::Device::script) is handed before each rendered frame.
+#[non_exhaustive]
+pub struct Cue<'a, S: Simulation, M: Memory> {
+    /// The client, to give inputs and commands to.
+    pub client: &'a mut Client<S, M>,
+    /// The true time, as [`Match::now`](crate::Match::now) tells it.
+    pub now: Instant,
+    /// This client's own random numbers, which follow from the match's seed.
+    pub rng: &'a mut Rng,
+}
+
+#[cfg(feature = "std")]
+pub(super) type Script<S, M> = Box<dyn FnMut(Cue<'_, S, M>)>;
+#[cfg(not(feature = "std"))]
+pub(super) type Script<S, M> = fn(Cue<'_, S, M>);
+
+pub(super) const NEVER: Instant = Instant::from_micros(u64::MAX);
+
+pub(super) struct Machine<S: Simulation, M: Memory> {
+    pub(super) client: Client<S, M>,
+    pub(super) guest: Guest<S>,
+    pub(super) token: Token,
+    pub(super) clock: Clock,
+    pub(super) script: Option<Script<S, M>>,
+    pub(super) held: Option<S::Input>,
+    pub(super) frame_time: Option<Span>,
+    pub(super) frozen_until: Instant,
+    pub(super) suspended_until: Instant,
+    /// The test has had the client in hand, and may have given it something to send.
+    pub(super) is_touched: bool,
+    /// Which of the room's matches the client's frames belong to.
+    pub(super) match_number: u32,
+    pub(super) events: Log<Event<S>>,
+    pub(super) hashes: Log<(FrameId, u64)>,
+    rendered_at: Instant,
+    rng: Rng,
+}
+
+impl<S: Simulation<Assets: Clone>, M: Memory> Machine<S, M> {
+    pub(super) fn new(
+        now: Instant,
+        memory: &mut M,
+        guest: Guest<S>,
+        token: Token,
+        mut rng: Rng,
+        keeps_logs: bool,
+    ) -> Self {
+        // No two clocks share an origin, so that code which mixes them up fails.
+        let origin = Instant::ZERO + secs(3600) + micros(rng.next_u32().into());
+        let mut machine = Self {
+            client: boot(origin, memory, &guest, &token, &mut rng),
+            guest,
+            token,
+            clock: Clock::new(now, origin),
+            script: None,
+            held: None,
+            frame_time: None,
+            frozen_until: now,
+            suspended_until: now,
+            is_touched: true,
+            match_number: 0,
+            events: Log::new(keeps_logs),
+            hashes: Log::new(keeps_logs),
+            rendered_at: now,
+            rng,
+        };
+        machine.ready_if_willing();
+        machine
+    }
+
+    pub(super) fn restart(&mut self, now: Instant, memory: &mut M) {
+        self.client = boot(self.clock.read(now), memory, &self.guest, &self.token, &mut self.rng);
+        (self.frozen_until, self.suspended_until) = (now, now);
+        self.ready_if_willing();
+    }
+}
+
+impl<S: Simulation, M: Memory> Machine<S, M> {
+    pub(super) fn ready_if_willing(&mut self) {
+        self.is_touched = true;
+        for player in (0..self.guest.local_players).filter(|_| self.guest.is_ready) {
+            set_up("a choice", self.client.ready_player(player.into(), &self.guest.choice));
+        }
+    }
+
+    pub(super) fn is_gone(&self) -> bool {
+        self.suspended_until == NEVER || matches!(self.client.status(), Status::Disconnected(_))
+    }
+
+    pub(super) fn timer_due(&self) -> Option<Instant> {
+        Some(self.clock.when(self.client.poll_timeout()?).max(self.suspended_until))
+    }
+
+    pub(super) fn render_due(&self, room_rate: u8) -> Instant {
+        let due = match (self.frame_time, self.client.next_tick()) {
+            (Some(frame_time), _) => self.rendered_at + frame_time,
+            (None, Some(tick)) => self.clock.when(tick),
+            (None, None) => self.rendered_at + secs(1) / room_rate.into(),
+        };
+        due.max(self.frozen_until).max(self.suspended_until)
+    }
+
+    pub(super) fn render(&mut self, now: Instant) {
+        self.rendered_at = now;
+        if let Some(input) = &self.held {
+            self.client.input(input.clone());
+        }
+        if let Some(script) = &mut self.script {
+            script(Cue { client: &mut self.client, now, rng: &mut self.rng });
+        }
+        self.client.advance(self.clock.read(now));
+    }
+
+    /// Takes the client's events and confirmed frames. `latest_match` is the room's.
+    pub(super) fn collect(&mut self, index: usize, latest_match: u32, ledger: &mut Ledger<M>) {
+        while let Some(event) = self.client.poll_event() {
+            if matches!(event, Event::MatchStarted) {
+                self.match_number = latest_match;
+            }
+            self.events.push(event);
+        }
+        while let Some(frame) = self.client.poll_confirmed() {
+            ledger.record(index, (self.match_number, frame.id()), frame.hash());
+            self.hashes.push((frame.id(), frame.hash()));
+        }
+    }
+}
+
+fn boot<S: Simulation<Assets: Clone>, M: Memory>(
+    reading: Instant,
+    memory: &mut M,
+    guest: &Guest<S>,
+    token: &Token,
+    rng: &mut Rng,
+) -> Client<S, M> {
+    let (assets, token) = (guest.assets.clone(), token.clone());
+    set_up("a client", Client::new(reading, memory, guest.config, assets, token, entropy(rng)))
+}
