@@ -43,6 +43,11 @@ impl Ball {
         Self { position, velocity: Vec2::ZERO, facing, cooldown: 0, daze: 0 }
     }
 
+    /// With its dash still to recharge, so that nobody is knocked out before they have moved.
+    pub(super) fn starting_at(position: Vec2) -> Self {
+        Self { cooldown: COOLDOWN - DASH_FRAMES, ..Self::at(position) }
+    }
+
     pub(super) fn can_dash(&self) -> bool {
         self.cooldown == 0 && self.daze == 0
     }

@@ -10,7 +10,7 @@ use super::hazards::Hazards;
 use super::rules::Phase;
 use super::{Arena, Controls, Direction};
 
-/// Frames from one decision to the next: about a fifth of a second, like a person.
+/// Frames from one decision to the next: about a fifth of a second.
 const REACTION: Range<i32> = 8..17;
 /// It imagines a move in so many strides of so many frames.
 const STRIDES: u16 = 6;

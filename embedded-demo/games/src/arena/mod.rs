@@ -23,6 +23,8 @@ mod draw;
 mod effect;
 mod hazards;
 mod rules;
+#[cfg(test)]
+mod tests;
 
 use fdsync_core::RoomSettings;
 

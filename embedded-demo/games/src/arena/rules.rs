@@ -118,13 +118,13 @@ impl Arena {
         (0..).map(Seat).zip(&self.players)
     }
 
-    fn balls_mut(&mut self) -> impl Iterator<Item = (Seat, &mut Ball)> {
+    pub(super) fn balls_mut(&mut self) -> impl Iterator<Item = (Seat, &mut Ball)> {
         let players = (0..).map(Seat).zip(&mut self.players);
         players.filter_map(|(seat, player)| Some((seat, player.ball.as_mut()?)))
     }
 
     /// A newcomer waits for the next round, unless starting this one again spoils nobody's fight.
-    fn join(&mut self, seat: Seat) {
+    pub(super) fn join(&mut self, seat: Seat) {
         let Some(player) = self.players.get_mut(seat.index()) else { return };
         player.is_present = true;
         if matches!(self.phase, Phase::Countdown { .. } | Phase::Fight { is_solo: true }) {
@@ -132,7 +132,7 @@ impl Arena {
         }
     }
 
-    fn leave(&mut self, seat: Seat) {
+    pub(super) fn leave(&mut self, seat: Seat) {
         if let Some(player) = self.players.get_mut(seat.index()) {
             (player.is_present, player.ball) = (false, None);
         }
@@ -178,7 +178,7 @@ impl Arena {
         self.hazards = Hazards::random(&mut rng);
         let mut places = ring(self.seats().len() as u8, rng.angle(), START_RING);
         for player in self.players.iter_mut().filter(|player| player.is_present) {
-            player.ball = places.next().map(Ball::at);
+            player.ball = places.next().map(Ball::starting_at);
         }
         self.phase = Phase::Countdown { frames_left: COUNTDOWN_FRAMES };
     }

@@ -3,12 +3,12 @@
 use embedded_graphics::prelude::*;
 use embedded_graphics::primitives::Rectangle;
 use fdsync_core::Seat;
-use fdsync_core::math::{Angle, Fixed, Vec2, fixed};
+use fdsync_core::math::{Angle, Vec2, fixed};
 
 use super::canvas::Canvas;
 use super::text::Text;
-use super::{Scene, area, palette};
-use crate::arena::ball::{Ball, RADIUS, WALL};
+use super::{SIZE, Scene, area, palette};
+use crate::arena::ball::{Ball, COOLDOWN, RADIUS, WALL};
 use crate::arena::hazards::{LAVA_STARTS, SAW_RADIUS, ring};
 use crate::arena::rules::Phase;
 use crate::arena::{Arena, RATE};
@@ -65,8 +65,8 @@ fn draw_ground(canvas: &mut Canvas<'_>, arena: &Arena) {
     let canvas = &mut canvas.within(dry);
     canvas.fill(dry, palette::FLOOR);
     for offset in (-3..=3).map(|line| line * TILE) {
-        canvas.fill(area(MIDDLE.x + offset, 0, 1, 240), palette::GRID);
-        canvas.fill(area(0, MIDDLE.y + offset, 240, 1), palette::GRID);
+        canvas.fill(area(MIDDLE.x + offset, 0, 1, SIZE.height), palette::GRID);
+        canvas.fill(area(0, MIDDLE.y + offset, SIZE.width, 1), palette::GRID);
     }
 }
 
@@ -91,11 +91,8 @@ pub(super) fn draw_saw(canvas: &mut Canvas<'_>, middle: Vec2, clock: u16) {
     // A tooth is a row of squares that shrink and lean toward its tip.
     for step in 0..4 {
         let lean = Angle::from_degrees(fixed!(4)) * step;
-        for tooth in ring(
-            8,
-            spin + lean,
-            SAW_RADIUS + Fixed::from_int(2 * step - 7) * fixed!(0.75) + Fixed::ONE,
-        ) {
+        let reach = SAW_RADIUS - fixed!(4.25) + fixed!(1.5) * step;
+        for tooth in ring(8, spin + lean, reach) {
             canvas.square(to_screen(middle + tooth), (5 - step) as u32, palette::STEEL);
         }
     }
@@ -122,7 +119,8 @@ pub(super) fn draw_ball(canvas: &mut Canvas<'_>, seat: Seat, ball: Ball, is_loca
     canvas.disc(middle, radius + 1, palette::NIGHT);
     // The colour fills the ball again as its dash recharges.
     canvas.disc(middle, radius, palette::mix(color, palette::NIGHT));
-    canvas.disc(middle, radius - i32::from(ball.cooldown.div_ceil(27)).min(3), color);
+    let drained = i32::from(ball.cooldown.div_ceil(COOLDOWN / 2));
+    canvas.disc(middle, radius - drained, color);
 
     let ahead = ball.facing.vector();
     for side in [-3, 3] {

@@ -12,8 +12,9 @@ use super::text::Text;
 use super::{area, palette};
 use crate::arena::RATE;
 
-const CARD: Rectangle = area(8, 8, 132, 134);
-const INNER: Rectangle = area(13, 12, 122, 126);
+/// Beside the field, so that one can play with it open, and below the scores of four players.
+const CARD: Rectangle = area(241, 129, 79, 111);
+const INNER: Rectangle = area(244, 131, 73, 107);
 const FRAME_MICROS: u32 = 1_000_000 / RATE as u32;
 
 /// Where the time of a picture goes, and how the connection is doing.
@@ -30,25 +31,25 @@ pub struct Panel {
 }
 
 impl Panel {
-    /// Paints over the top left of a picture.
+    /// Paints over the bottom right of a picture.
     pub fn draw<D: DrawTarget<Color = Rgb565>>(&self, target: &mut D) -> Result<(), D::Error> {
         Canvas::on(target, CARD, |canvas| {
             canvas.card(CARD, palette::TRIM);
             let mut rows = Rows { canvas, y: INNER.top_left.y };
-            rows.time("network", self.network);
+            rows.time("net", self.network);
             rows.time("logic", self.logic);
-            rows.time("drawing", self.drawing);
+            rows.time("draw", self.drawing);
 
             let stats = &self.stats;
             let loss = stats.loss_per_mille;
             rows.figure("RTT", Millis(stats.rtt));
-            rows.figure("jitter", Millis(stats.jitter));
-            rows.figure("loss", format_args!("{}.{} %", loss / 10, loss % 10));
-            rows.figure("input delay", stats.input_delay);
-            rows.figure("buffer depth", stats.buffer_depth);
+            rows.figure("loss", format_args!("{}.{}%", loss / 10, loss % 10));
+            rows.figure("delay", stats.input_delay);
+            rows.figure("buffer", stats.buffer_depth);
             rows.figure("predicted", stats.predicted_frames);
-            rows.figure("rollbacks", stats.rollbacks);
-            rows.figure("resimulated", stats.resimulated_frames);
+            // The count outgrows the rest of the line within a minute.
+            rows.figure("rollbacks", "");
+            rows.figure("", stats.rollbacks);
         })
     }
 }
@@ -77,16 +78,22 @@ impl Rows<'_, '_> {
         } else {
             palette::DANGER
         };
-        let bar = area(INNER.top_left.x, self.y, INNER.size.width, 2);
+        let bar = area(INNER.top_left.x, self.y, INNER.size.width, 1);
         self.canvas.gauge(bar, time.as_micros(), FRAME_MICROS, color);
-        self.y += 5;
+        self.y += 2;
     }
 }
 
+/// A time in milliseconds, to three digits.
 struct Millis(Span);
 
 impl fmt::Display for Millis {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}.{:02} ms", self.0.as_millis(), self.0.as_micros() % 1000 / 10)
+        let micros = self.0.as_micros() % 1000;
+        match self.0.as_millis() {
+            whole @ 0..10 => write!(f, "{whole}.{:02}ms", micros / 10),
+            whole @ 10..100 => write!(f, "{whole}.{}ms", micros / 100),
+            whole => write!(f, "{whole}ms"),
+        }
     }
 }

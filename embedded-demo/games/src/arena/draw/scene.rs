@@ -1,5 +1,7 @@
 //! The picture of a running match.
 
+use core::fmt;
+
 use embedded_graphics::pixelcolor::Rgb565;
 use embedded_graphics::prelude::*;
 use embedded_graphics::primitives::Rectangle;
@@ -55,16 +57,8 @@ impl Scene<'_> {
         let arena = self.current;
         let is_out = |seat| arena.seats().contains(seat) && arena.ball(seat).is_none();
         match arena.phase {
-            Phase::Countdown { frames_left } => {
-                canvas.disc(MIDDLE, 23, palette::TRIM);
-                canvas.disc(MIDDLE, 21, palette::NIGHT);
-                let number = Text::new(frames_left.div_ceil(BEAT), palette::BRIGHT).scaled(4);
-                number.draw_centered(canvas, MIDDLE);
-            }
-            Phase::Fight { .. } if arena.hazards.age < BEAT => {
-                let go = Text::new("GO!", palette::GLOW).scaled(3);
-                go.draw_centered(canvas, MIDDLE - Point::new(0, 90));
-            }
+            Phase::Countdown { frames_left } => shout(canvas, frames_left.div_ceil(BEAT)),
+            Phase::Fight { .. } if arena.hazards.age < BEAT => shout(canvas, "GO!"),
             Phase::Fight { .. } if !self.local.is_empty() && self.local.iter().all(is_out) => {
                 let place = MIDDLE + Point::new(0, 104);
                 canvas.card(Rectangle::with_center(place, Size::new(160, 16)), palette::TRIM);
@@ -91,4 +85,14 @@ impl Scene<'_> {
         title.draw_centered(canvas, middle - Point::new(0, 7));
         Text::new(caption, palette::STEEL).draw_centered(canvas, middle + Point::new(0, 13));
     }
+}
+
+/// Large and outlined, with no box and above the balls, so that players can study the layout.
+fn shout(canvas: &mut Canvas<'_>, words: impl fmt::Display) {
+    let place = MIDDLE - Point::new(0, 96);
+    let outline = Text::new(&words, palette::NIGHT).scaled(4);
+    for (x, y) in [(-2, -2), (2, -2), (-2, 2), (2, 2)] {
+        outline.draw_centered(canvas, place + Point::new(x, y));
+    }
+    Text::new(words, palette::GLOW).scaled(4).draw_centered(canvas, place);
 }

@@ -108,7 +108,7 @@ impl Write for Text {
     }
 }
 
-/// A message in a box across the middle of a place of so many pixels' width.
+/// A message in a box that is at most `width` pixels wide.
 pub(super) fn banner(canvas: &mut Canvas<'_>, message: &str, middle: Point, width: u32) {
     let text = Text::new(message, palette::BRIGHT).headline(width - 16);
     canvas.card(Rectangle::with_center(middle, Size::new(text.width() + 16, 34)), palette::GLOW);
@@ -124,10 +124,16 @@ struct Cell<'a, 'b> {
 
 impl Cell<'_, '_> {
     fn write(&mut self, letter: char, color: Rgb565) {
-        if letter == '…' {
-            let Ok(()) = self.draw_iter([0, 2, 4].map(|x| Pixel(Point::new(x, 7), color)));
-            return;
-        }
+        // The fonts have no ellipsis, and their full stop looks like a plus sign.
+        let dots: &[i32] = match letter {
+            '…' => &[0, 2, 4],
+            '.' => &[2],
+            _ => return self.write_glyph(letter, color),
+        };
+        let Ok(()) = self.draw_iter(dots.iter().map(|&x| Pixel(Point::new(x, 7), color)));
+    }
+
+    fn write_glyph(&mut self, letter: char, color: Rgb565) {
         let (font, letter) =
             font_for(letter).map_or((&iso_8859_1::FONT_6X10, '?'), |font| (font, letter));
         let (style, mut bytes) = (MonoTextStyle::new(font, color), [0; 4]);
