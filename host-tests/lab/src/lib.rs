@@ -7,8 +7,9 @@
 //! |---|---|
 //! | `network` | Delays, loses, duplicates and counts datagrams |
 //! | `runner` | Drives the room and the clients, and compares their hashes |
+//! | `workload` | The standard loads, and their figures beside their targets |
 //!
-//! Without the `std` feature, these two need no heap and no floats.
+//! Without the `std` feature, only the first two are built, and they need no heap and no floats.
 //!
 //! The lab is for tests, so it panics, with the reason, where a library would return an error.
 
@@ -20,8 +21,16 @@
 mod heap;
 mod network;
 mod runner;
+#[cfg(feature = "std")]
+mod workload;
 
 #[cfg(feature = "std")]
 pub use heap::Heap;
 pub use network::{Address, Conditions, Datagram, Direction, Impairment, Traffic};
 pub use runner::{Agreement, Capacity, Cue, Device, Difference, Guest, Link, Match, MatchBuilder};
+#[cfg(feature = "std")]
+pub use workload::{Commands, NeverStarted, Report, Trial, UnknownWorkload, Workload};
+
+#[cfg(all(doctest, feature = "std"))]
+#[doc = include_str!("../../../docs/lab.md")]
+struct Manual;

@@ -1,0 +1,13 @@
+//! Prints every workload's figures: `cargo run -p fdsync-lab --example workloads [SEED]`.
+
+use std::error::Error;
+
+use fdsync_lab::{Trial, Workload};
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let seed = std::env::args().nth(1).map_or(Ok(0), |seed| seed.parse())?;
+    for &workload in Workload::ALL {
+        println!("{}\n", Trial::new(workload).with_seed(seed).run()?);
+    }
+    Ok(())
+}

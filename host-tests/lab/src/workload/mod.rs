@@ -1,0 +1,124 @@
+//! The standard loads that FDSync is measured with.
+
+mod game;
+mod report;
+mod targets;
+mod trial;
+
+pub use report::{Commands, Report};
+pub use trial::{NeverStarted, Trial};
+
+use std::fmt;
+use std::str::FromStr;
+
+use fdsync_core::{ClientConfig, millis};
+use serde::Serialize;
+
+use crate::Conditions;
+
+/// A standard load: so many players giving such inputs over such links. A [`Trial`] runs one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(into = "&str")]
+#[non_exhaustive]
+pub enum Workload {
+    /// Two players at 60 Hz, with 2 bytes of input that take a new value on one frame in eight.
+    Duel,
+    /// Eight players at 20 Hz, with 64 bytes of input of which 4 change each frame.
+    Crowd,
+    /// Eight players at 20 Hz, with 64 random bytes each frame.
+    Noise,
+    /// Four players at 30 Hz on very bad links, with the duel's input and a command a second.
+    Storm,
+    /// One player at 60 Hz with a 16-byte command each tick, timed until the room has it in order.
+    Stream,
+}
+
+impl Workload {
+    /// Every workload.
+    pub const ALL: &[Self] = &[Self::Duel, Self::Crowd, Self::Noise, Self::Storm, Self::Stream];
+
+    /// The link between each client and the room. In `duel`, `crowd` and `noise` two of these make
+    /// the path between two players, whose round trip is 100 ms.
+    pub const fn link(self) -> Conditions {
+        let (rtt_ms, jitter_ms, loss_percent, burst) = match self {
+            Self::Duel => (50, 0, 5, 1),
+            Self::Crowd | Self::Noise => (50, 40, 5, 1),
+            Self::Storm => (250, 80, 20, 3),
+            Self::Stream => (100, 0, 10, 1),
+        };
+        Conditions::new()
+            .with_rtt(millis(rtt_ms))
+            .with_jitter(millis(jitter_ms))
+            .with_loss_percent(loss_percent)
+            .with_burst(burst)
+    }
+
+    fn players(self) -> u8 {
+        match self {
+            Self::Duel => 2,
+            Self::Crowd | Self::Noise => 8,
+            Self::Storm => 4,
+            Self::Stream => 1,
+        }
+    }
+
+    fn rate(self) -> u8 {
+        match self {
+            Self::Duel | Self::Stream => 60,
+            Self::Crowd | Self::Noise => 20,
+            Self::Storm => 30,
+        }
+    }
+
+    fn config(self) -> ClientConfig {
+        match self {
+            Self::Storm => ClientConfig::new().with_prediction_window(32),
+            _ => ClientConfig::new(),
+        }
+    }
+
+    /// Every how many ticks a player gives a command.
+    fn command_interval(self) -> Option<u32> {
+        match self {
+            Self::Storm => Some(self.rate().into()),
+            Self::Stream => Some(1),
+            _ => None,
+        }
+    }
+}
+
+impl From<Workload> for &'static str {
+    fn from(workload: Workload) -> Self {
+        match workload {
+            Workload::Duel => "duel",
+            Workload::Crowd => "crowd",
+            Workload::Noise => "noise",
+            Workload::Storm => "storm",
+            Workload::Stream => "stream",
+        }
+    }
+}
+
+impl fmt::Display for Workload {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad((*self).into())
+    }
+}
+
+/// A name that no [`Workload`] has.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("there is no workload `{0}`; the workloads are {names}", names = names())]
+pub struct UnknownWorkload(String);
+
+fn names() -> String {
+    Workload::ALL.iter().map(Workload::to_string).collect::<Vec<_>>().join(", ")
+}
+
+impl FromStr for Workload {
+    type Err = UnknownWorkload;
+
+    fn from_str(name: &str) -> Result<Self, UnknownWorkload> {
+        let known = Self::ALL.iter().copied().find(|&workload| <&str>::from(workload) == name);
+        known.ok_or_else(|| UnknownWorkload(name.to_owned()))
+    }
+}

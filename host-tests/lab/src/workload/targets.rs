@@ -1,0 +1,94 @@
+//! What each workload should achieve.
+
+use super::{Report, Workload};
+
+pub(super) struct Figure {
+    pub(super) name: &'static str,
+    pub(super) shown: String,
+    pub(super) target: Option<Target>,
+}
+
+pub(super) struct Target {
+    pub(super) shown: String,
+    is_met: bool,
+}
+
+impl Figure {
+    pub(super) fn is_missed(&self) -> bool {
+        self.target.as_ref().is_some_and(|target| !target.is_met)
+    }
+}
+
+/// The most that each figure may be.
+#[derive(Default)]
+struct Limits {
+    wire_bytes_per_s: Option<f64>,
+    /// For the stalled share and the stand-in share, each.
+    share: Option<f64>,
+    rollback_depth: Option<f64>,
+    disconnects: Option<f64>,
+    latency_ms: Option<f64>,
+}
+
+impl Limits {
+    fn of(workload: Workload) -> Self {
+        let base = || Self { disconnects: Some(0.0), ..Self::default() };
+        // Set against the better of ggrs 0.13 and fortress-rollback 0.13 on the same load.
+        let against_peer = |peer_bytes: f64, fraction: f64, peer_depth: f64| Self {
+            wire_bytes_per_s: Some(peer_bytes * fraction),
+            share: Some(0.005),
+            rollback_depth: Some(peer_depth + 1.0),
+            ..base()
+        };
+        match workload {
+            Workload::Duel => against_peer(15_900.0, 0.6, 1.55),
+            Workload::Crowd => against_peer(60_000.0, 0.17, 1.30),
+            Workload::Noise => against_peer(123_600.0, 0.25, 1.28),
+            Workload::Storm => Self { share: Some(0.02), ..base() },
+            // Set against renet 2.0 with no resend delay, which takes 15,100 bytes a second.
+            Workload::Stream => {
+                Self { wire_bytes_per_s: Some(15_099.0), latency_ms: Some(84.0), ..base() }
+            }
+        }
+    }
+}
+
+pub(super) fn figures(report: &Report) -> Vec<Figure> {
+    let limits =
+        if report.is_standard_link { Limits::of(report.workload) } else { Limits::default() };
+    let whole = |value| format!("{value:.0}");
+    let decimal = |value| format!("{value:.2}");
+    let percent = |share| format!("{:.2}%", share * 100.0);
+    let mut figures = vec![
+        Figure {
+            name: "hash agreement",
+            shown: percent(report.hash_agreement),
+            target: Some(Target { shown: "100%".into(), is_met: report.hash_agreement == 1.0 }),
+        },
+        at_most("wire bytes/s", report.wire_bytes_per_s, limits.wire_bytes_per_s, whole),
+        at_most("stalled share", report.stalled_share, limits.share, percent),
+        at_most("stand-in share", report.stand_in_share, limits.share, percent),
+        at_most("mean rollback depth", report.rollback_depth_mean, limits.rollback_depth, decimal),
+        at_most("disconnects", report.disconnects as f64, limits.disconnects, whole),
+        at_most("desyncs", report.desyncs as f64, Some(0.0), whole),
+    ];
+    figures.extend(report.commands.map(|commands| Figure {
+        name: "commands landed",
+        shown: format!("{} of {}", commands.landed, commands.sent),
+        target: report.is_standard_link.then(|| Target {
+            shown: "each once, in order".into(),
+            is_met: commands.exactly_once_in_order,
+        }),
+    }));
+    if report.workload == Workload::Stream {
+        let latency = report.latency_ms_p99.unwrap_or(f64::INFINITY);
+        figures.push(at_most("p99 latency in ms", latency, limits.latency_ms, decimal));
+    }
+    figures
+}
+
+fn at_most(name: &'static str, value: f64, limit: Option<f64>, show: fn(f64) -> String) -> Figure {
+    let target =
+        |limit| Target { shown: format!("at most {}", show(limit)), is_met: value <= limit };
+    Figure { name, shown: show(value), target: limit.map(target) }
+}

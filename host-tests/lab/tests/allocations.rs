@@ -1,0 +1,83 @@
+//! Clients and rooms allocate nothing after set-up. This is a program of its own because it
+//! replaces the allocator.
+
+#[path = "lab/counter.rs"]
+mod counter;
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+use std::hint::black_box;
+
+use fdsync_core::{FrameId, Status, millis, secs};
+use fdsync_lab::{Conditions, Match};
+
+use self::counter::{Counter, Rules};
+
+thread_local! {
+    /// Per thread, so that the test harness and other tests are not counted.
+    static ALLOCATIONS: Cell<u64> = const { Cell::new(0) };
+}
+
+struct Counting;
+
+// SAFETY: every request goes to `System` unchanged. The provided methods for zeroing and growing
+// call `alloc`, so they are counted too.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        unsafe { System.dealloc(pointer, layout) }
+    }
+}
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+fn allocations_during(work: impl FnOnce()) -> u64 {
+    let before = ALLOCATIONS.get();
+    work();
+    ALLOCATIONS.get() - before
+}
+
+#[test]
+fn the_allocator_counts() {
+    assert_eq!(allocations_during(|| drop(black_box(vec![0_u8; 1]))), 1);
+}
+
+#[test]
+fn nothing_is_allocated_from_the_first_hello_to_the_last_goodbye() {
+    let link = Conditions::new()
+        .with_rtt(millis(100))
+        .with_jitter(millis(40))
+        .with_loss_percent(10)
+        .with_duplicate_percent(5);
+    let mut game = Match::<Counter>::players(4).link(link).without_logs().clients(0).lobby();
+    for index in 0..4 {
+        let miscounts_at = (index == 3).then_some(FrameId(100));
+        game.add(|guest| guest.assets(Rules { miscounts_at, ..Rules::default() }));
+        game.device(index).script(|cue| {
+            cue.client.input(cue.rng.below(4) as u8);
+            if cue.client.status() == Status::Playing && cue.rng.chance(1, 30) {
+                cue.client.command(&1).unwrap();
+            }
+        });
+    }
+    game.add_spectator();
+
+    let allocations = allocations_during(|| {
+        game.run_for(secs(10));
+        game.link(1).cut_for(secs(12));
+        game.run_for(secs(20));
+        game.client(0).leave();
+        game.run_for(secs(2));
+    });
+
+    assert_eq!(allocations, 0);
+    let [leaver, cut_off, faulty] = [0, 1, 3].map(|index| game.client(index).stats());
+    assert!(leaver.confirmed_frames > 1500 && leaver.rollbacks > 100, "{leaver:?}");
+    assert!(cut_off.reconnects > 0 && cut_off.restores > 0, "{cut_off:?}");
+    assert!(faulty.desyncs > 0 && faulty.restores > 0, "{faulty:?}");
+}

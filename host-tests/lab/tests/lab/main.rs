@@ -1,0 +1,8 @@
+//! The lab's own rules. What the core does in a match is tested with the scenarios.
+
+mod agreement;
+mod counter;
+mod faults;
+mod impairment;
+mod setup;
+mod workloads;
