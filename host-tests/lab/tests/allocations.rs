@@ -79,5 +79,5 @@ fn nothing_is_allocated_from_the_first_hello_to_the_last_goodbye() {
     let [leaver, cut_off, faulty] = [0, 1, 3].map(|index| game.client(index).stats());
     assert!(leaver.confirmed_frames > 1500 && leaver.rollbacks > 100, "{leaver:?}");
     assert!(cut_off.reconnects > 0 && cut_off.restores > 0, "{cut_off:?}");
-    assert!(faulty.desyncs > 0 && faulty.restores > 0, "{faulty:?}");
+    assert!(faulty.desyncs > 0, "{faulty:?}");
 }

@@ -4,11 +4,11 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use fdsync_core::math::Rng;
-use fdsync_core::{ClientStats, Event, FrameId, Instant, RoomEvent, Span, Status, secs};
+use fdsync_core::{Client, ClientStats, Event, FrameId, Instant, RoomEvent, Span, Status, secs};
 
 use super::game::{Churn, Controls, Pad, Panel, Tally, random_bytes};
 use super::{Commands, Report, Workload};
-use crate::{Conditions, Match};
+use crate::{Conditions, Heap, Match};
 
 /// How long the match has to start, and the last commands to land.
 const PATIENCE: Span = secs(30);
@@ -157,7 +157,7 @@ impl<I: Controls> Run<I> {
         }
         let mut run = Self { game, outboxes, offered_at: Vec::new() };
         let all_play = run.watch_for(PATIENCE, |game, outboxes| {
-            (0..outboxes.len()).all(|index| game.client(index).status() == Status::Playing)
+            (0..outboxes.len()).all(|index| is_ticking(game.client(index)))
         });
         if all_play { Ok(run) } else { Err(NeverStarted) }
     }
@@ -201,6 +201,11 @@ impl<I: Controls> Run<I> {
     }
 }
 
+/// A client counts as playing a little before its first tick.
+fn is_ticking<I: Controls>(client: &Client<Churn<I>, Heap>) -> bool {
+    client.status() == Status::Playing && client.frame() > FrameId(0)
+}
+
 fn add_player<I: Controls>(
     game: &mut Match<Churn<I>>,
     change: fn(&mut I, &mut Rng),
@@ -210,7 +215,7 @@ fn add_player<I: Controls>(
     let (outbox, mut input, mut ticks) = (shared.clone(), I::default(), 0);
     let index = game.add_player();
     game.device(index).script(move |cue| {
-        if cue.client.status() != Status::Playing {
+        if !is_ticking(cue.client) {
             return;
         }
         change(&mut input, cue.rng);

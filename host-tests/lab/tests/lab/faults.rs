@@ -1,6 +1,6 @@
 //! What a test can do to links and devices.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 
 use fdsync_core::{Seat, Span, Status, millis, secs};
@@ -44,10 +44,14 @@ fn a_run_ends_at_its_limit_or_as_soon_as_it_is_done() {
 #[test]
 #[should_panic(expected = "busy loop")]
 fn work_that_never_lets_time_pass_is_a_failure() {
-    let mut game = playing();
+    let mut game = Match::<Counter>::players(2).clients(0).lobby();
+    let hello = Rc::new(OnceCell::new());
+    let first_seen = hello.clone();
+    game.tap(move |datagram| _ = first_seen.set(datagram.bytes.to_vec()));
+    game.add_player();
+    // Each hello is answered, and on a perfect link the answer is due at once.
     game.run_until(secs(1), |game| {
-        // The client's next tick is always overdue.
-        game.device(0).jump_clock(millis(20));
+        game.link(0).inject_from_stranger(hello.get().unwrap());
         false
     });
 }
