@@ -61,6 +61,8 @@ pub use frame::{
     CommandError, CommandId, ConfirmedFrame, Event, Frame, Game, Input, InputDelay, Setup,
     Simulation,
 };
+#[doc(hidden)]
+pub use frame::{Part, Rehearsal};
 pub use ids::{FrameId, MAX_SEATS, Name, NameError, Seat, Seats};
 pub use link::Priority;
 pub use link::discovery::{Listing, Query};

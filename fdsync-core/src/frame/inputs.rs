@@ -45,9 +45,9 @@ pub(super) struct Row<'a, I> {
     pub(super) present: Seats,
     pub(super) present_before: Seats,
     pub(super) cells: &'a [Cell<I>],
-    columns: &'a [Column],
-    logs: &'a [u8],
-    log_len: usize,
+    pub(super) columns: &'a [Column],
+    pub(super) logs: &'a [u8],
+    pub(super) log_len: usize,
 }
 
 impl<I> Clone for Row<'_, I> {

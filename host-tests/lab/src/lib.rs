@@ -18,6 +18,10 @@
 #![forbid(unsafe_code)]
 
 #[cfg(feature = "std")]
+pub mod determinism;
+#[cfg(feature = "std")]
+pub mod fields;
+#[cfg(feature = "std")]
 mod heap;
 mod network;
 mod runner;

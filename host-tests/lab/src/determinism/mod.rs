@@ -1,0 +1,116 @@
+//! Finds game logic that would desync, in one call from a test.
+//!
+//! The game is played once straight through. Then each [`Trial`] plays the same moves, and must
+//! serialize to the same bytes after every frame. `docs/determinism.md` has an example.
+
+mod findings;
+mod script;
+mod stage;
+#[cfg(test)]
+mod tests;
+mod trial;
+
+use std::io::Write;
+use std::time::Duration;
+
+use fdsync_core::math::Rng;
+use fdsync_core::{FrameId, RoomSettings, Simulation};
+
+pub use findings::{Failure, Report, Warning};
+pub use script::Player;
+use script::Scene;
+use stage::{Stage, Take};
+pub use trial::Trial;
+use trial::Understudy;
+
+/// How many frames the straight run gets ahead of the trials. It bounds the memory used.
+const STRETCH: usize = 100;
+/// The trials wait this long before each stretch, so that a clock in milliseconds has moved.
+const PAUSE: Duration = Duration::from_millis(5);
+
+/// Checks 1,000 frames of a game of two players. `play` is called for each seat in each frame.
+///
+/// [`Checker`] has the options, and says more.
+pub fn check<S: Simulation>(
+    assets: &S::Assets,
+    play: impl FnMut(&mut Player<'_, S>),
+) -> Result<Report, Failure> {
+    Checker::new(RoomSettings::new(2)).check(assets, play)
+}
+
+/// A determinism check with options.
+#[derive(Clone, Copy, Debug)]
+pub struct Checker {
+    settings: RoomSettings,
+    frames: u32,
+    seed: u64,
+}
+
+impl Checker {
+    /// A check with the seats and the rate of these settings.
+    pub const fn new(settings: RoomSettings) -> Self {
+        Self { settings, frames: 1000, seed: 0 }
+    }
+
+    /// How many frames are played, unless the game ends sooner: 1,000 by default.
+    pub const fn with_frames(mut self, frames: u32) -> Self {
+        self.frames = frames;
+        self
+    }
+
+    /// The seed of the match and of [`Player::rng`]: 0 by default.
+    pub const fn with_seed(mut self, seed: u64) -> Self {
+        self.seed = seed;
+        self
+    }
+
+    /// Plays the game, and fails at the first frame in which a trial differs. `play` is called
+    /// once for each seat in each frame, and need not be deterministic itself.
+    ///
+    /// Warnings also go to standard error, where the test harness does not hide them.
+    pub fn check<S: Simulation>(
+        self,
+        assets: &S::Assets,
+        play: impl FnMut(&mut Player<'_, S>),
+    ) -> Result<Report, Failure> {
+        let mut report = Report::default();
+        let verdict = self.run(assets, play, &mut report);
+        for warning in &report.warnings {
+            // The report has them too, so a closed stream loses nothing.
+            _ = writeln!(std::io::stderr(), "warning: {}: {warning}", S::NAME);
+        }
+        verdict.map(|()| report)
+    }
+
+    fn run<S: Simulation>(
+        self,
+        assets: &S::Assets,
+        mut play: impl FnMut(&mut Player<'_, S>),
+        report: &mut Report,
+    ) -> Result<(), Failure> {
+        self.settings.check().map_err(Failure::Settings)?;
+        let mut stage = Stage::new(self.settings, self.seed, assets);
+        let mut rng = Rng::new(self.seed);
+        let mut understudies = Trial::ALL.map(Understudy::new);
+        let (mut state, mut takes) = (None, Vec::<Take<S>>::new());
+        let mut scene = Scene::before_the_match(self.settings.seats());
+        for frame in (0..=self.frames).map(FrameId) {
+            scene = scene.next(frame, state.as_ref(), &mut rng, &mut play);
+            let (now, outcome) = stage.play(state.take(), &scene)?;
+            takes.push(Take::record(scene.clone(), &now, &outcome, report)?);
+            (state, report.last_frame) = (Some(now), frame);
+
+            let is_last = outcome.is_some() || frame.0 == self.frames;
+            if is_last || takes.len() == STRETCH {
+                std::thread::sleep(PAUSE);
+                for take in takes.drain(..) {
+                    understudies.iter_mut().try_for_each(|it| it.follow(&mut stage, &take))?;
+                }
+            }
+            if is_last {
+                break;
+            }
+        }
+        Ok(())
+    }
+}

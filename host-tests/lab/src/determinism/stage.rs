@@ -1,0 +1,113 @@
+//! Plays single frames, and records how they came out.
+
+use fdsync_core::{FrameId, Rehearsal, RoomSettings, Simulation};
+
+use super::script::Scene;
+use super::{Failure, Report, Trial};
+use crate::fields::{self, Field, Flattener};
+
+/// The most that one seat's commands in one frame can take.
+const SEAT_BYTES: usize = u16::MAX as usize;
+
+/// What the frame ended the match with, if it did.
+type Ending<S> = Option<<S as Simulation>::Outcome>;
+
+pub(super) struct Stage<'a, S: Simulation> {
+    rate: u8,
+    seed: u64,
+    assets: &'a S::Assets,
+    scratch: Vec<u8>,
+}
+
+impl<'a, S: Simulation> Stage<'a, S> {
+    pub(super) fn new(settings: RoomSettings, seed: u64, assets: &'a S::Assets) -> Self {
+        let scratch = vec![0; usize::from(settings.seats()) * SEAT_BYTES];
+        Self { rate: settings.rate(), seed, assets, scratch }
+    }
+
+    /// Steps `state` through the scene, or starts the match if there is no state yet.
+    pub(super) fn play(
+        &mut self,
+        state: Option<S>,
+        scene: &Scene<S>,
+    ) -> Result<(S, Ending<S>), Failure> {
+        let rehearsal = Rehearsal {
+            id: scene.frame,
+            seed: self.seed,
+            rate: self.rate,
+            present_before: scene.present_before,
+            parts: &scene.parts(),
+            scratch: &mut self.scratch,
+        };
+        let played = match state {
+            None => rehearsal.start(self.assets).map(|state| (state, None)),
+            Some(mut state) => rehearsal.step(&mut state, self.assets).map(|end| (state, end)),
+        };
+        played.ok_or(Failure::Move { frame: scene.frame })
+    }
+}
+
+/// One frame of the straight run.
+pub(super) struct Take<S: Simulation> {
+    pub(super) scene: Scene<S>,
+    bytes: Vec<u8>,
+    /// Listed at once: a clone may share parts with the state, and a decoded copy may differ.
+    fields: Vec<Field>,
+}
+
+impl<S: Simulation> Take<S> {
+    pub(super) fn record(
+        scene: Scene<S>,
+        state: &S,
+        ending: &Ending<S>,
+        report: &mut Report,
+    ) -> Result<Self, Failure> {
+        let Flattener { fields, hazards, .. } = flatten(scene.frame, state, ending)?;
+        hazards.into_iter().for_each(|(path, hazard)| report.warn(&path, hazard));
+        Ok(Self { bytes: encode(scene.frame, state, ending)?, scene, fields })
+    }
+
+    /// The state as a client gets it from a snapshot of this frame.
+    pub(super) fn restore(&self) -> Result<(S, Ending<S>), Failure> {
+        postcard::from_bytes(&self.bytes).map_err(|error| unusable(self.scene.frame, error))
+    }
+
+    /// Fails unless a trial's frame came out as this one did.
+    pub(super) fn compare(
+        &self,
+        trial: Trial,
+        state: &S,
+        ending: &Ending<S>,
+    ) -> Result<(), Failure> {
+        let frame = self.scene.frame;
+        if encode(frame, state, ending)? == self.bytes {
+            return Ok(());
+        }
+        let differences = fields::diff(&self.fields, &flatten(frame, state, ending)?.fields);
+        Err(Failure::Diverged { frame, trial, differences })
+    }
+}
+
+fn encode<S: Simulation>(
+    frame: FrameId,
+    state: &S,
+    ending: &Ending<S>,
+) -> Result<Vec<u8>, Failure> {
+    postcard::to_extend(&(state, ending), Vec::new()).map_err(|error| unusable(frame, error))
+}
+
+fn flatten<S: Simulation>(
+    frame: FrameId,
+    state: &S,
+    ending: &Ending<S>,
+) -> Result<Flattener, Failure> {
+    let mut all = Flattener::of("", state).map_err(|error| unusable(frame, error))?;
+    let ending = Flattener::of("(outcome)", ending).map_err(|error| unusable(frame, error))?;
+    all.fields.extend(ending.fields);
+    all.hazards.extend(ending.hazards);
+    Ok(all)
+}
+
+fn unusable(frame: FrameId, error: impl ToString) -> Failure {
+    Failure::Snapshot { frame, reason: error.to_string() }
+}
