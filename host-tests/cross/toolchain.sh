@@ -4,9 +4,11 @@
 #   need_tools [TARGET...]           install what these targets lack; with none, what any lacks
 #   cross_cargo TARGET COMMAND ...   cargo for that target, with its linker and runner set
 #
+# cross_cargo gives up after $CROSS_TIME_LIMIT seconds, if that is set.
 # Whatever is built or fetched goes under $CROSS_CACHE. rustup is never changed.
 
 CROSS_CACHE=${FDSYNC_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/fdsync}
+CROSS_FOLDER=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 PATH=$PATH:$CROSS_CACHE/tools/bin
 
 # Linux targets, as: the prefix of the GNU tools, Debian's architecture, QEMU's program.
@@ -59,8 +61,13 @@ cross_cargo() (
         settings+=(--config "target.$target.runner='$qemu -L /usr/$prefix'")
     elif [[ $target == thumb* ]]; then
         settings+=(--config "target.$target.runner='${QEMU_BOARD[*]} -kernel'")
+    elif [[ $target == riscv32* ]]; then
+        settings+=(--config "target.$target.runner='qemu-riscv32'")
+    elif [[ $target == wasm32-* ]]; then
+        settings+=(--config "target.$target.runner=['node', '$CROSS_FOLDER/wasm-runner.mjs']")
     fi
-    cargo "$command" --target "$target" "${settings[@]}" "${@:3}"
+    ${CROSS_TIME_LIMIT:+timeout --foreground "$CROSS_TIME_LIMIT"} \
+        cargo "$command" --target "$target" "${settings[@]}" "${@:3}"
 )
 
 # Prints the Debian packages that the targets need and this machine lacks.
@@ -75,6 +82,8 @@ missing_packages() {
             [[ -e /usr/$prefix/lib/libc.so ]] || echo "libc6-dev-$architecture-cross"
         elif [[ $target == thumb* ]]; then
             command -v qemu-system-arm >/dev/null || echo qemu-system-arm
+        elif [[ $target == riscv32* ]]; then
+            command -v qemu-riscv32 >/dev/null || echo qemu-user
         elif [[ $target == wasm32-* ]]; then
             command -v node >/dev/null || echo nodejs
         fi

@@ -1,0 +1,52 @@
+//! Every function and operator of the core's math.
+
+use core::ops::{Add, Div, Mul, Neg, Sub};
+
+use fdsync_core::math::{Angle, Fixed, Rng, Vec2, Vec3, Wide, sort_by, sort_by_key};
+
+use super::arguments::sweep;
+use super::digest::log_digest;
+
+macro_rules! sweeps {
+    ([$($type:ident),*] $functions:tt) => { $(sweeps!($type $functions);)* };
+    ($type:ident { $($function:ident $(by $trait:ident<$operand:ty>)?),* }) => {
+        $(sweep(
+            concat!(stringify!($type), "::", stringify!($function) $(, " by ", stringify!($operand))?),
+            <$type $(as $trait<$operand>)?>::$function,
+        );)*
+    };
+}
+
+pub(crate) fn run() {
+    sweeps!([Fixed, Wide, Vec2, Vec3, Angle] { add, sub, neg, mul by Mul<i32>, lerp });
+    sweeps!([Fixed, Vec2, Vec3, Angle] { mul by Mul<Fixed> });
+    sweeps!([Fixed, Wide, Vec2, Vec3] { div by Div<i32> });
+    sweeps!([Fixed, Vec2, Vec3] { div by Div<Fixed> });
+
+    sweeps!([Fixed, Wide] { from_int, from_ratio, floor_to_int, round_to_int, to_bits });
+    sweeps!([Fixed, Wide] { abs, signum, min, max, clamp, sqrt, exp, to_f32, to_f64 });
+    sweeps!(Fixed { to_wide });
+    sweeps!(Wide { mul by Mul<Wide>, div by Div<Wide>, to_fixed, sin, cos, sin_cos, atan2 });
+
+    sweeps!(Angle { from_turns, from_degrees, from_radians, to_turns, to_degrees, to_radians });
+    sweeps!(Angle { to_bits, sin, cos, atan2, shortest_to });
+
+    sweeps!([Vec2, Vec3] { dot, cross, length, length_squared, distance, distance_squared });
+    sweeps!([Vec2, Vec3] { normalize, clamp_length, to_f32 });
+    sweeps!(Vec2 { from_angle, angle, perp, rotate });
+
+    sweep_sort("sort_by_key", |items| sort_by_key(items, |&(key, _)| key));
+    sweep_sort("sort_by", |items| sort_by(items, |a, b| b.0.cmp(&a.0)));
+}
+
+/// Many keys are equal, and each item carries its first place, so the order of ties shows.
+fn sweep_sort(name: &str, sort: fn(&mut [(u8, u8)])) {
+    let mut rng = Rng::new(1);
+    log_digest(name, 500, |call| {
+        let mut items: [[_; 32]; 6] = Default::default();
+        let used = &mut items.as_flattened_mut()[..call as usize % 192];
+        used.iter_mut().zip(0..).for_each(|(item, place)| *item = (rng.below(8) as u8, place));
+        sort(used);
+        items
+    });
+}
