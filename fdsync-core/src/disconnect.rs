@@ -55,4 +55,7 @@ pub enum Disconnect {
     /// The game's state could not be serialized, or a snapshot of it deserialized.
     #[error("the game's state does not survive serde: postcard cannot encode or decode it")]
     StateNotSerializable,
+    /// This client's state went wrong again each time that it was restored.
+    #[error("removed from the room: this client's state keeps differing from the others'")]
+    KeepsDiverging,
 }

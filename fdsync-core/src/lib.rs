@@ -55,11 +55,11 @@ mod settings;
 mod time;
 mod wire;
 
-pub use client::{ChoiceError, Client, ClientConfig, ClientStats, SeatInfo, Status};
+pub use client::{CatchUp, ChoiceError, Client, ClientConfig, ClientStats, SeatInfo, Status};
 pub use disconnect::Disconnect;
 pub use frame::{
-    CommandError, CommandId, ConfirmedFrame, Event, Frame, Game, Input, InputDelay, Setup,
-    Simulation,
+    CommandError, CommandId, ConfirmedFrame, DesyncReport, Event, Frame, Game, Input, InputDelay,
+    Setup, Simulation,
 };
 #[doc(hidden)]
 pub use frame::{Part, Rehearsal};

@@ -1,6 +1,6 @@
 //! The choices that each client makes for itself.
 
-use crate::frame::{Capacity, InputDelay, Marks};
+use crate::frame::{Capacity, Compress, InputDelay, Marks, compress};
 use crate::ids::MAX_SEATS;
 use crate::settings::{MAX_SNAPSHOT, RoomSettings, SEND_LIMITS, SetupError, check};
 use crate::time::{Span, secs};
@@ -23,6 +23,8 @@ pub struct ClientConfig {
     pub(super) room_limits: RoomSettings,
     pub(super) local_players: u8,
     pub(super) max_events: u16,
+    pub(super) compress: Option<Compress>,
+    pub(super) blends_as_spectator: bool,
     ring: Option<u16>,
     buffered_frames: Option<u8>,
     max_snapshot: u32,
@@ -48,6 +50,8 @@ impl ClientConfig {
             room_limits: RoomSettings::new(MAX_SEATS),
             local_players: MAX_LOCAL_PLAYERS,
             max_events: 1024,
+            compress: None,
+            blends_as_spectator: false,
             ring: None,
             buffered_frames: None,
             max_snapshot: 1 << 20,
@@ -129,6 +133,20 @@ impl ClientConfig {
     /// The most bytes that the serialized state may take: up to 64 MiB, 1 MiB by default.
     pub const fn with_max_snapshot(mut self, bytes: u32) -> Self {
         self.max_snapshot = bytes;
+        self
+    }
+
+    /// Compresses the snapshots that this client gives, with LZ4, which takes up to 16 KiB of stack.
+    /// Every client can take a compressed one.
+    pub const fn with_snapshot_compression(mut self) -> Self {
+        self.compress = Some(compress);
+        self
+    }
+
+    /// Lets a spectator blend between frames as a player does. By default it shows each frame as it
+    /// was confirmed.
+    pub const fn with_spectator_blending(mut self) -> Self {
+        self.blends_as_spectator = true;
         self
     }
 

@@ -127,6 +127,7 @@ impl<S: Simulation, M: Memory> Client<S, M> {
     pub(super) fn report_desync(&mut self, frame: FrameId, seat: Option<Seat>, ruling: Ruling) {
         self.counts.desyncs = self.counts.desyncs.saturating_add(1);
         self.counts.first_desync_frame.get_or_insert(frame);
+        self.engine.keep_evidence(frame, seat, ruling);
         self.events.push(Event::Desync { frame, seat, ruling });
     }
 }

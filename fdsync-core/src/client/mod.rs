@@ -1,17 +1,19 @@
 //! The client's state machine: its life from the first hello to the last goodbye.
 //!
-//! [`receive`] and [`transmit`] face the driver, [`lobby`] and [`play`] face the game.
+//! [`receive`] and [`transmit`] face the driver, [`lobby`], [`play`] and [`recovery`] face the game.
 
 mod config;
 mod lobby;
 mod play;
 mod receive;
+mod recovery;
 mod session;
 mod stats;
 mod transmit;
 
 pub use config::ClientConfig;
 pub use lobby::{ChoiceError, SeatInfo};
+pub use recovery::CatchUp;
 pub use stats::ClientStats;
 
 use self::lobby::{Holder, Wish};
@@ -35,7 +37,7 @@ pub enum Status {
     Connecting,
     /// It is in the room, before a match or after one.
     Lobby,
-    /// It is in a match, and waits for the state to go on from.
+    /// It is in a match, and waits for the state to go on from or is catching up.
     Syncing,
     /// The match runs.
     Playing,
@@ -121,7 +123,9 @@ impl<S: Simulation, M: Memory> Client<S, M> {
             Connection::Open(session) if session.is_welcomed => {
                 match self.engine.inputs.paused_at() {
                     _ if !self.engine.is_in_match() => Status::Lobby,
-                    _ if !self.engine.is_running() || !session.is_fed => Status::Syncing,
+                    _ if !(self.engine.is_running() && session.is_fed && session.has_caught_up) => {
+                        Status::Syncing
+                    }
                     Some(_) => Status::Paused,
                     None => Status::Playing,
                 }
@@ -189,7 +193,6 @@ impl<S: Simulation, M: Memory> Client<S, M> {
         let hold = self.settings.map_or(self.config.connect_timeout, |settings| settings.hold());
         let patience = self.config.reconnect_timeout.unwrap_or(hold);
         self.connection = Connection::Dialing(Dial::new(now, patience, self.entropy.draw()));
-        self.engine.snapshots.is_pinned = false;
         self.events.push(Event::Reconnecting);
     }
 

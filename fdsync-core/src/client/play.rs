@@ -59,6 +59,9 @@ impl<S: Simulation, M: Memory> Client<S, M> {
 
     /// Runs the logic frames that are due, and any rollback. Call it once per rendered frame.
     pub fn advance(&mut self, now: Instant) {
+        if self.engine.pursue_recheck(self.config.max_steps) {
+            self.announce(Topic::Rechecked);
+        }
         if matches!(self.connection, Connection::Closed(..)) || !self.engine.is_in_match() {
             return;
         }
@@ -88,7 +91,8 @@ impl<S: Simulation, M: Memory> Client<S, M> {
     /// How far to blend from [`previous_state`](Self::previous_state) to [`state`](Self::state)
     /// for smooth motion, from 0 to 1.
     pub fn blend(&self) -> Fixed {
-        let is_on_time = self.status() == Status::Playing && self.is_clocked();
+        let may_blend = !self.seats.is_empty() || self.config.blends_as_spectator;
+        let is_on_time = may_blend && self.status() == Status::Playing && self.is_clocked();
         let pacer = self.pacer.as_ref().filter(|pacer| is_on_time && pacer.frame() == self.frame());
         pacer.map_or(Fixed::ONE, |pacer| pacer.blend())
     }
@@ -141,21 +145,6 @@ impl<S: Simulation, M: Memory> Client<S, M> {
         if self.seats.is_empty() { 0 } else { self.config.window.into() }
     }
 
-    fn restore(&mut self) -> Result<(), Disconnect> {
-        let download = self.session().and_then(|session| session.download.as_mut());
-        let arrived = download.and_then(|download| {
-            Some((download.receiver.complete_len()?, download.expected.take()?))
-        });
-        match arrived {
-            Some((len, at)) if self.engine.restore(at, len, &mut self.events)? => {
-                self.counts.restores = self.counts.restores.saturating_add(1);
-            }
-            Some(_) => self.announce(Topic::BadSnapshot),
-            None => {}
-        }
-        Ok(())
-    }
-
     fn run_frames(&mut self, now: Instant) -> Result<(), Disconnect> {
         let complete = self.engine.inputs.complete();
         self.engine.absorb(&mut self.events)?;
@@ -163,8 +152,10 @@ impl<S: Simulation, M: Memory> Client<S, M> {
             return Ok(());
         }
         let confirmed = self.confirmed_frame();
-        let has_news =
-            if self.is_clocked() { self.run_ticks(now, complete)? } else { self.run_turns()? };
+        // A referee shows nothing, so it has no reason to wait for a tick.
+        let is_paced =
+            self.is_clocked() && self.session().is_some_and(|session| !session.is_referee);
+        let has_news = if is_paced { self.run_ticks(now, complete)? } else { self.run_unpaced()? };
         self.counts.confirmed_frames += u64::from(self.confirmed_frame().since(confirmed));
         if let Some(session) = self.session() {
             session.has_ticked |= has_news;
@@ -172,19 +163,25 @@ impl<S: Simulation, M: Memory> Client<S, M> {
         Ok(())
     }
 
-    fn run_turns(&mut self) -> Result<bool, Disconnect> {
+    fn run_unpaced(&mut self) -> Result<bool, Disconnect> {
         let before = self.frame();
         let goal =
             Goal { frame: FrameId::LAST, window: 0, max_steps: self.config.max_steps.into() };
         self.engine.simulate(goal, &mut self.events)?;
-        let has_moved = self.engine.is_running() && self.engine.draft(None, &mut self.events);
+        let has_moved = !self.is_clocked()
+            && self.engine.is_running()
+            && self.engine.draft(None, &mut self.events);
+        let has_caught_up =
+            self.frames_behind() == 0 && self.frame() + 1 >= self.engine.local.own_from();
+        self.session().into_iter().for_each(|session| session.has_caught_up |= has_caught_up);
         Ok(has_moved || self.frame() > before)
     }
 
     /// `was_complete` is how far the room's word was whole before this call.
     fn run_ticks(&mut self, now: Instant, was_complete: FrameId) -> Result<bool, Disconnect> {
         let (window, before) = (self.window(), self.frame());
-        let (Connection::Open(session), Some(pacer)) = (&self.connection, &mut self.pacer) else {
+        let (Connection::Open(session), Some(pacer)) = (&mut self.connection, &mut self.pacer)
+        else {
             return Ok(false);
         };
         let losses_to_cover = session.link.loss.run_rarer_than(1, LATE_ONE_IN) as u32 - 1;
@@ -193,8 +190,8 @@ impl<S: Simulation, M: Memory> Client<S, M> {
             jitter: session.link.rtt.jitter(),
             losses_to_cover,
         };
-        let paused_at = self.engine.inputs.paused_at();
-        let ticks = pacer.tick(now, path, paused_at);
+        let halts_at = self.engine.halts_at();
+        let ticks = pacer.tick(now, path, halts_at);
         pacer.note_complete(was_complete..self.engine.inputs.complete());
 
         let has_drafted = self.engine.draft(Some(pacer.input_frame()), &mut self.events);
@@ -202,7 +199,12 @@ impl<S: Simulation, M: Memory> Client<S, M> {
         self.engine.simulate(goal, &mut self.events)?;
 
         let reached = self.engine.states.newest_frame();
-        if paused_at.is_none() && self.engine.is_running() && !self.engine.expects_no_more_frames()
+        if !session.has_caught_up {
+            session.has_caught_up = pacer.is_running()
+                && reached + 1 >= goal.frame.min(halts_at.unwrap_or(FrameId::LAST));
+        } else if halts_at.is_none()
+            && self.engine.is_running()
+            && !self.engine.expects_no_more_frames()
         {
             let stalled =
                 ticks.due.saturating_sub(reached.since(before)).min(goal.frame.since(reached));

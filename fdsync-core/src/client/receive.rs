@@ -9,13 +9,16 @@ use crate::frame::{DelayPolicy, Event, Marks, Pacer, Simulation};
 use crate::ids::{FrameId, Seats};
 use crate::link::dial::Answer;
 use crate::link::repeat::{Cursor, Repeater};
-use crate::link::{Item, Link, Received, bulk};
+use crate::link::{Item, Link, Rates, Received, bulk};
 use crate::memory::Memory;
-use crate::settings::{MIN_DATAGRAM, RoomSettings};
+use crate::settings::RoomSettings;
 use crate::time::Instant;
 use crate::wire::notice::{Feed, Origin, RoomNotice};
 use crate::wire::section::{Epoch, Piece, RoomFrames};
 use crate::wire::{Reader, entry, expand, runs};
+
+/// Three quarters of a home uplink of 1 Mbit/s, in bytes a second.
+const FIRST_RATE: u32 = 94_000;
 
 impl<S: Simulation, M: Memory> Client<S, M> {
     /// Takes a datagram from the room, and decrypts it in place. Any other changes nothing.
@@ -55,9 +58,9 @@ impl<S: Simulation, M: Memory> Client<S, M> {
                 self.close(reason, false);
                 None
             }
-            Answer::Accepted { connection, keys } => {
-                let mut link =
-                    Link::new(now, connection, keys, None, MIN_DATAGRAM, self.config.send_limit);
+            Answer::Accepted { connection, keys, round_trip } => {
+                let rates = Rates { first: FIRST_RATE, cap: self.config.send_limit };
+                let mut link = Link::new(now, connection, keys, None, round_trip, rates);
                 let packet = link.open(now, datagram)?;
                 self.connection = Connection::Open(Session::new(link));
                 Some(packet)
@@ -68,7 +71,8 @@ impl<S: Simulation, M: Memory> Client<S, M> {
     fn hear_notice(&mut self, now: Instant, notice: RoomNotice) -> Option<()> {
         let Connection::Open(session) = &mut self.connection else { return None };
         match notice {
-            RoomNotice::Welcome { settings, seats } if !session.is_welcomed => {
+            RoomNotice::Welcome { settings, seats, is_referee } if !session.is_welcomed => {
+                session.is_referee = is_referee;
                 self.hear_welcome(settings, seats)?
             }
             RoomNotice::Welcome { .. } => {}
@@ -79,22 +83,30 @@ impl<S: Simulation, M: Memory> Client<S, M> {
             }
             RoomNotice::Match { id, feed, ended_at } => self.hear_match(id, feed, ended_at)?,
             RoomNotice::Agreed { epoch, frame } if session.epoch == Some(epoch) => {
-                self.engine.snapshots.agree_through(frame)
+                session.agreed = Some(frame);
+                self.engine.snapshots.agree_through(frame);
             }
             RoomNotice::TraceWanted { epoch, from } if session.epoch == Some(epoch) => {
-                session.trace_wanted = Some(from);
+                (session.trace_wanted, session.has_ticked) = (Some(from), true);
                 self.announce(Topic::Trace);
             }
-            RoomNotice::Agreed { .. } | RoomNotice::TraceWanted { .. } => {}
+            RoomNotice::RecheckWanted { epoch, through } if session.epoch == Some(epoch) => {
+                self.engine.begin_recheck(through);
+                self.announce(Topic::Rechecked);
+            }
+            RoomNotice::Agreed { .. }
+            | RoomNotice::TraceWanted { .. }
+            | RoomNotice::RecheckWanted { .. } => {}
             RoomNotice::Diverged(finding) => {
                 if session.finding.replace(finding) != Some(finding) {
                     self.report_desync(finding.frame, None, finding.ruling);
                 }
             }
-            RoomNotice::SnapshotWanted { transfer } => {
+            RoomNotice::SnapshotWanted { transfer, newest } => {
                 if transfer != session.upload.as_ref().map(bulk::Sender::transfer) {
                     session.upload = transfer.map(bulk::Sender::new);
-                    self.engine.snapshots.is_pinned = transfer.is_some();
+                    session.has_ticked = true;
+                    transfer.and_then(|_| self.engine.snapshots.pack(newest, self.config.compress));
                     self.announce(Topic::SnapshotOffer);
                 }
             }
@@ -148,7 +160,8 @@ impl<S: Simulation, M: Memory> Client<S, M> {
         let settings = self.settings?;
         let Connection::Open(session) = &mut self.connection else { return None };
         (session.repeater, session.gap, session.trace_wanted) = (Repeater::default(), None, None);
-        (session.download, session.upload, session.has_ticked) = (None, None, true);
+        (session.download, session.agreed) = (None, None);
+        (session.has_ticked, session.has_caught_up) = (true, false);
         self.cursors.fill(Cursor::default());
 
         let window = self.window();
@@ -170,10 +183,10 @@ impl<S: Simulation, M: Memory> Client<S, M> {
             &mut self.events,
         );
         match feed.origin {
-            Origin::Start => self.engine.begin(None, &mut self.events),
+            Origin::Start => self.engine.begin(None),
             Origin::Confirmed => self.engine.begin_from_confirmed()?,
             Origin::Snapshot { transfer, at } => {
-                self.engine.begin(Some(at.frame.min(FrameId::LAST)), &mut self.events);
+                self.engine.begin(Some(at.frame.min(FrameId::LAST)));
                 let receiver =
                     bulk::Receiver::new(transfer, bulk::piece_len(settings.max_datagram.into()));
                 self.session()?.download = Some(Download { receiver, expected: Some(at) });
@@ -197,7 +210,7 @@ impl<S: Simulation, M: Memory> Client<S, M> {
         let header = RoomFrames::read(&mut frames)?;
         let head =
             u32::try_from(expand(header.head, inputs.entries.head(CONTROL).0.into())?).ok()?;
-        if is_newest && session.link.rtt.is_measured() {
+        if is_newest {
             let position = Position::frames(head) + Position::sixteenths(header.position);
             self.pacer.as_mut()?.hear(now, position, session.link.rtt.smoothed());
         }
@@ -224,7 +237,7 @@ impl<S: Simulation, M: Memory> Client<S, M> {
         if receiver.complete_len().is_some() {
             // The buffer may have another use by now. The room only lacks the acknowledgement.
             receiver.acknowledge_again(now);
-        } else if receiver.handle_piece(now, piece, self.engine.snapshots.inbox()).is_err() {
+        } else if receiver.handle_piece(now, piece, self.engine.snapshots.scratch()).is_err() {
             self.close(Disconnect::StateTooLarge, true);
         }
         Some(())

@@ -8,7 +8,7 @@ use crate::wire::notice::{Checkpoint, Finding};
 use crate::wire::section::Epoch;
 
 /// The topics of a client's notices, in the order in which they are sent.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) enum Topic {
     Finished,
     Checkpoint,
@@ -16,28 +16,25 @@ pub(super) enum Topic {
     Trace,
     SnapshotOffer,
     BadSnapshot,
+    Rechecked,
     Ready(u8),
 }
 
 impl Topic {
-    const PLAIN: [Self; 6] = [
+    const PLAIN: [Self; 7] = [
         Self::Finished,
         Self::Checkpoint,
         Self::Pause,
         Self::Trace,
         Self::SnapshotOffer,
         Self::BadSnapshot,
+        Self::Rechecked,
     ];
 
     pub(super) fn number(self) -> u8 {
         match self {
-            Self::Finished => 0,
-            Self::Checkpoint => 1,
-            Self::Pause => 2,
-            Self::Trace => 3,
-            Self::SnapshotOffer => 4,
-            Self::BadSnapshot => 5,
             Self::Ready(player) => Self::PLAIN.len() as u8 + player,
+            _ => Self::PLAIN.iter().take_while(|&&plain| plain != self).count() as u8,
         }
     }
 
@@ -59,6 +56,11 @@ pub(super) struct Session {
     /// The latest feed, and whether the room still runs it.
     pub(super) epoch: Option<Epoch>,
     pub(super) is_fed: bool,
+    /// It has reached the live frame since that feed began.
+    pub(super) has_caught_up: bool,
+    pub(super) is_referee: bool,
+    /// The last checkpoint at which the room found its hash right.
+    pub(super) agreed: Option<FrameId>,
     pub(super) repeater: Repeater,
     /// A tick has passed or a move was made, so a packet goes out at once.
     pub(super) has_ticked: bool,
@@ -79,6 +81,9 @@ impl Session {
             is_welcomed: false,
             epoch: None,
             is_fed: false,
+            has_caught_up: false,
+            is_referee: false,
+            agreed: None,
             repeater: Repeater::default(),
             has_ticked: false,
             gap: None,

@@ -89,7 +89,9 @@ impl<S: Simulation, M: Memory> Client<S, M> {
         let cursors = self.cursors.get(..self.seats.len()).unwrap_or_default();
         let frames = match &session.repeater {
             _ if !self.sends_frames(session) => None,
-            repeater if session.has_ticked || repeater.is_mid_pass() => Some(Instant::ZERO),
+            repeater if repeater.hurry_at(&session.link).is_some() => {
+                repeater.hurry_at(&session.link)
+            }
             repeater => repeater.due(
                 cursors,
                 &Drafts { engine: &self.engine, seats: self.seats },
@@ -97,7 +99,7 @@ impl<S: Simulation, M: Memory> Client<S, M> {
             ),
         };
         let pieces_ack = session.download.as_ref().and_then(|download| download.receiver.ack_due());
-        earliest([frames, pieces_ack])
+        earliest([session.has_ticked.then_some(Instant::ZERO), frames, pieces_ack])
             .map_or(control, |due| due.min(control))
             .max(session.link.open_at())
     }
@@ -162,9 +164,17 @@ impl<S: Simulation, M: Memory> Client<S, M> {
                 })?,
                 Topic::SnapshotOffer => ClientNotice::SnapshotOffer {
                     transfer: upload.as_ref()?.transfer(),
-                    at: engine.snapshots.agreed().map(|(at, _)| at),
+                    at: engine.snapshots.outgoing().map(|(at, _)| at),
                 },
                 Topic::BadSnapshot => ClientNotice::BadSnapshot { transfer: bad_transfer? },
+                Topic::Rechecked => {
+                    let recheck = engine.recheck?;
+                    ClientNotice::Rechecked {
+                        epoch: (*epoch)?,
+                        through: recheck.through,
+                        hash: recheck.result?,
+                    }
+                }
                 Topic::Ready(player) => {
                     let wish = wishes.get(usize::from(player))?;
                     ClientNotice::Ready { player, ticket: wish.ticket, choice: &wish.choice }
@@ -212,5 +222,5 @@ fn donation<S: Simulation, M: Memory>(
     engine: &Engine<S, M>,
     piece_len: usize,
 ) -> Option<Block<'_>> {
-    engine.snapshots.agreed().map(|(_, bytes)| Block { bytes, available: bytes.len(), piece_len })
+    engine.snapshots.outgoing().map(|(_, bytes)| Block { bytes, available: bytes.len(), piece_len })
 }

@@ -1,17 +1,20 @@
 //! Lockstep and rollback in one: simulate as far past the room's word as the window allows, go back
 //! when a prediction was wrong, and confirm and hash what is settled.
 
+use super::diagnosis::{Evidence, Recheck};
 use super::effects::Effects;
 use super::inputs::Inputs;
 use super::local::LocalPlayers;
+use super::playback::Playback;
 use super::ring::States;
-use super::snapshot::Snapshots;
+use super::snapshot::{self, Snapshots};
 use super::{CommandError, CommandId, ConfirmedFrame, Event, Events, Frame, Setup, Simulation};
 use crate::disconnect::Disconnect;
 use crate::ids::{FrameId, Seat, Seats};
 use crate::memory::{Memory, OutOfMemory};
 use crate::settings::RoomSettings;
 use crate::wire::notice::Checkpoint;
+use crate::wire::{Reader, Writer};
 
 /// The sizes of a client's tables.
 #[derive(Clone, Copy, Debug)]
@@ -45,9 +48,11 @@ enum Stage {
     Finished,
 }
 
+type Fault<S> = (FrameId, fn(&mut S));
+
 pub(crate) struct Engine<S: Simulation, M: Memory> {
-    assets: S::Assets,
-    settings: RoomSettings,
+    pub(super) assets: S::Assets,
+    pub(super) settings: RoomSettings,
     stage: Stage,
     pub(crate) inputs: Inputs<S::Input, M>,
     pub(crate) local: LocalPlayers<S::Input, M>,
@@ -60,6 +65,13 @@ pub(crate) struct Engine<S: Simulation, M: Memory> {
     last_frame: FrameId,
     /// The next confirmed frame for the game to poll.
     unpolled: FrameId,
+    /// The game has been told of the frames before this one. Healing simulates some of them again.
+    untold: FrameId,
+    pub(super) playback: Playback<S, M>,
+    pub(crate) recheck: Option<Recheck>,
+    pub(super) evidence: Option<Evidence>,
+    /// A fault to plant in a frame, to rehearse a desync.
+    pub(crate) fault: Option<Fault<S>>,
     pub(crate) checkpoint: Option<Checkpoint>,
     /// How many rollbacks there were, and how many frames they simulated again.
     pub(crate) rollbacks: (u64, u64),
@@ -83,6 +95,11 @@ impl<S: Simulation, M: Memory> Engine<S, M> {
             outcome: None,
             last_frame: FrameId::LAST,
             unpolled: FrameId(0),
+            untold: FrameId(0),
+            playback: Playback::new(memory, &capacity.room)?,
+            recheck: None,
+            evidence: None,
+            fault: None,
             checkpoint: None,
             rollbacks: (0, 0),
         })
@@ -116,6 +133,7 @@ impl<S: Simulation, M: Memory> Engine<S, M> {
         if !is_same_match {
             self.effects.cancel_all(events);
             self.states.clear();
+            self.untold = FrameId(0);
         }
         (self.settings, self.last_frame) = (settings, settings.last_frame());
         self.local.reset(seats, own_from, is_same_match);
@@ -123,11 +141,11 @@ impl<S: Simulation, M: Memory> Engine<S, M> {
 
     /// Expects the entries of frame 0, or a snapshot of `snapshot` and the entries after it. The
     /// states stay as they are until then, so that the game has something to draw.
-    pub(crate) fn begin(&mut self, snapshot: Option<FrameId>, events: &mut Events<S, M>) {
-        self.effects.cancel_all(events);
+    pub(crate) fn begin(&mut self, snapshot: Option<FrameId>) {
+        self.effects.undo_after(FrameId(0));
         self.inputs.reset(&self.settings, snapshot.map_or(FrameId(0), |frame| frame + 1));
         self.snapshots.clear();
-        (self.outcome, self.checkpoint) = (None, None);
+        (self.outcome, self.checkpoint, self.recheck) = (None, None, None);
         self.stage =
             if snapshot.is_some() { Stage::AwaitingSnapshot } else { Stage::AwaitingStart };
     }
@@ -135,27 +153,30 @@ impl<S: Simulation, M: Memory> Engine<S, M> {
     /// Forgets all that is not confirmed, and expects the entries after that.
     pub(crate) fn begin_from_confirmed(&mut self) -> Option<()> {
         let confirmed = self.states.confirmed_frame();
-        let mut saved = self.snapshots.stash(|out| self.inputs.save(confirmed, out))?;
+        let mut saved = Writer::new(self.snapshots.scratch());
+        self.inputs.save(confirmed, &mut saved).ok()?;
         self.inputs.reset(&self.settings, confirmed + 1);
-        self.inputs.load(&mut saved)?;
-        self.unpolled = confirmed + 1;
+        self.inputs.load(&mut Reader::new(saved.written()))?;
+        (self.unpolled, self.recheck) = (confirmed + 1, None);
         if self.is_running() {
             self.roll_back(confirmed);
         }
         Some(())
     }
 
-    /// Starts from the snapshot in the inbox. Returns whether it has the hash of `at`.
+    /// Starts from the snapshot that has arrived. Returns whether it has the hash of `at`.
     pub(crate) fn restore(
         &mut self,
         at: Checkpoint,
         len: usize,
         events: &mut Events<S, M>,
     ) -> Result<bool, Disconnect> {
-        let Some(mut saved) = self.snapshots.adopt(at, len) else { return Ok(false) };
+        let Some(mut saved) = self.snapshots.unpack(at, len).map(snapshot::body) else {
+            return Ok(false);
+        };
         let state = self.inputs.load(&mut saved).and_then(|()| saved.last_value());
         self.run_from(at.frame, state.ok_or(Disconnect::StateNotSerializable)?, events);
-        self.unpolled = at.frame + 1;
+        self.unpolled = self.untold.max(at.frame + 1);
         events.push(Event::Restored(at.frame));
         self.report_landed(at.frame, events);
         Ok(true)
@@ -166,7 +187,7 @@ impl<S: Simulation, M: Memory> Engine<S, M> {
             events.push(Event::MatchStarted);
         }
         self.states.reset(frame, state);
-        (self.stage, self.unpolled) = (Stage::Running, frame);
+        (self.stage, self.unpolled) = (Stage::Running, self.untold.max(frame));
     }
 
     /// The room has ended the match at this frame.
@@ -200,7 +221,7 @@ impl<S: Simulation, M: Memory> Engine<S, M> {
     /// Takes in the entries that have arrived. This opens each round of drafting and simulating.
     pub(crate) fn absorb(&mut self, events: &mut Events<S, M>) -> Result<(), Disconnect> {
         if self.is_running() {
-            self.unpolled = self.states.confirmed_frame() + 1;
+            self.unpolled = self.untold.max(self.states.confirmed_frame() + 1);
             self.inputs.release(self.states.confirmed_frame());
         } else if self.stage != Stage::AwaitingStart {
             return Ok(());
@@ -264,6 +285,13 @@ impl<S: Simulation, M: Memory> Engine<S, M> {
         Ok(())
     }
 
+    /// The frame after which the room will give no other for now: a pause, or the end.
+    pub(crate) fn halts_at(&self) -> Option<FrameId> {
+        self.inputs
+            .paused_at()
+            .or((self.inputs.complete() > self.last_frame).then_some(self.last_frame))
+    }
+
     /// The newest state is the last of the match, unless a rollback says otherwise.
     pub(crate) fn expects_no_more_frames(&self) -> bool {
         self.outcome.is_some() || self.states.newest_frame() >= self.last_frame
@@ -277,54 +305,62 @@ impl<S: Simulation, M: Memory> Engine<S, M> {
 
     fn step(&mut self, frame: FrameId, is_last: bool, events: &mut Events<S, M>) {
         self.inputs.predict(frame);
-        let mut emit = |key, effect| self.effects.emit(frame, key, effect, events);
+        let mut emit = |key, effect| {
+            if frame >= self.untold {
+                self.effects.emit(frame, key, effect, events);
+            }
+        };
         self.states.step(is_last, |state| {
-            self.outcome = Frame::run(
-                state,
-                &self.assets,
-                self.inputs.row(frame),
-                self.settings.rate,
-                &mut emit,
-            );
+            let row = self.inputs.row(frame);
+            self.outcome = Frame::run(state, &self.assets, row, self.settings.rate, &mut emit);
+            plant(self.fault, frame, state);
         });
     }
 
     fn confirm_next(&mut self, events: &mut Events<S, M>) -> Result<(), Disconnect> {
-        let row = self.inputs.row(self.states.confirmed_frame() + 1);
-        // The effects and the outcome were noted when the frame was first simulated like this.
+        let frame = self.states.confirmed_frame() + 1;
         self.states.confirm(|state| {
-            drop(Frame::run(state, &self.assets, row, self.settings.rate, &mut |_, _| {}))
+            // The effects and the outcome were noted when the frame was first simulated like this.
+            Frame::run(
+                state,
+                &self.assets,
+                self.inputs.row(frame),
+                self.settings.rate,
+                &mut |_, _| {},
+            );
+            plant(self.fault, frame, state);
         });
-        let frame = row.id;
+        self.fault.take_if(|&mut (planted_in, _)| planted_in == frame);
+        if frame >= self.untold {
+            self.tell(frame, events);
+        }
+        self.record_confirmed(events)
+    }
+
+    fn tell(&mut self, frame: FrameId, events: &mut Events<S, M>) {
         let (roster, before) = (self.inputs.roster(frame), self.inputs.roster_before(frame));
         if before.paused && !roster.paused {
             events.push(Event::Resumed(frame));
         }
-        before
-            .present
-            .without(roster.present)
-            .iter()
-            .for_each(|seat| events.push(Event::Left { seat, frame }));
-        roster
-            .present
-            .without(before.present)
-            .iter()
-            .for_each(|seat| events.push(Event::Joined { seat, frame }));
+        for seat in before.present.without(roster.present).iter() {
+            events.push(Event::Left { seat, frame });
+        }
+        for seat in roster.present.without(before.present).iter() {
+            events.push(Event::Joined { seat, frame });
+        }
         self.report_landed(frame, events);
         self.effects.confirm(frame, events);
         if roster.paused && !before.paused {
             events.push(Event::Paused(frame));
         }
-        self.record_confirmed(events)
     }
 
     fn record_confirmed(&mut self, events: &mut Events<S, M>) -> Result<(), Disconnect> {
         let frame = self.states.confirmed_frame();
         self.inputs.confirm(frame);
-        let at = self.snapshots.record(frame, |out| {
-            self.inputs.save(frame, out)?;
-            self.states.confirmed().map_or(Ok(()), |state| out.try_value(state))
-        })?;
+        self.untold = self.untold.max(frame + 1);
+        let Some(state) = self.states.confirmed() else { return Ok(()) };
+        let at = self.snapshots.record(&self.inputs, frame, state)?;
         if self.outcome.is_some() && frame == self.states.newest_frame() {
             self.finish(events);
         } else if frame.0.is_multiple_of(self.settings.checkpoint_interval.into()) {
@@ -353,5 +389,11 @@ impl<S: Simulation, M: Memory> Engine<S, M> {
         let (frame, hash) = (self.unpolled, self.snapshots.hash(self.unpolled)?);
         self.unpolled = frame + 1;
         Some(ConfirmedFrame { row: self.inputs.row(frame), hash })
+    }
+}
+
+fn plant<S>(fault: Option<Fault<S>>, frame: FrameId, state: &mut S) {
+    if let Some((_, corrupt)) = fault.filter(|&(planted_in, _)| planted_in == frame) {
+        corrupt(state);
     }
 }

@@ -109,6 +109,16 @@ impl<M: Memory> Entries<M> {
         self.get(stream, frame).map_or(entry::MISSING, |(_, bytes)| bytes)
     }
 
+    /// A frame's final entries in stream order, up to the first that is not at hand.
+    pub(crate) fn frame(&self, frame: FrameId) -> impl Iterator<Item = &[u8]> + Clone {
+        let entries = (0..self.streams).map_while(move |stream| self.get(stream, frame));
+        entries.map_while(|(word, bytes)| (word != Word::Draft).then_some(bytes))
+    }
+
+    pub(crate) fn has_whole(&self, frame: FrameId) -> bool {
+        self.frame(frame).count() == usize::from(self.streams)
+    }
+
     pub(crate) fn draft(&self, stream: u8, frame: FrameId) -> Option<&[u8]> {
         self.get(stream, frame).filter(|&(word, _)| word == Word::Draft).map(|(_, bytes)| bytes)
     }

@@ -82,7 +82,7 @@ pub enum Event<S: Simulation> {
     },
     /// A local player's input encodes to more than the room's `input_budget`, and was not sent.
     InputTooLarge(Seat),
-    /// A client's state differs from the others'.
+    /// A client's state differs from the others'. It is about to be restored from a snapshot.
     Desync {
         /// The first frame whose hash differs.
         frame: FrameId,

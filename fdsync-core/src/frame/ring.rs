@@ -62,7 +62,7 @@ impl<S: Clone, M: Memory> States<S, M> {
         self.states.get(CONFIRMED)?.as_ref()
     }
 
-    pub(crate) fn confirmed_mut(&mut self) -> Option<&mut S> {
+    fn confirmed_mut(&mut self) -> Option<&mut S> {
         self.states.get_mut(CONFIRMED)?.as_mut()
     }
 

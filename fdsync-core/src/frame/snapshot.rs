@@ -1,32 +1,72 @@
-//! Serialized confirmed frames: hashed every frame, and kept at checkpoints.
+//! Serialized confirmed frames: hashed every frame, kept at checkpoints, and sent on demand.
 //!
 //! A snapshot is the previous frame's hash, the match's own state and the game's state. Its xxh3 is
 //! the frame's hash, which therefore covers every frame before it.
 
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::Simulation;
+use super::inputs::Inputs;
 use crate::disconnect::Disconnect;
 use crate::ids::FrameId;
 use crate::memory::{Memory, OutOfMemory, row, row_mut};
 use crate::wire::notice::{Checkpoint, TRACE_FRAMES, TraceBytes};
 use crate::wire::{Reader, Writer};
 
-/// One of the three buffers. They swap roles, so that no snapshot is copied.
+/// The first byte of a snapshot in transit.
+const PLAIN: u8 = 0;
+const LZ4: u8 = 1;
+
+/// A pointer, so that a program that never compresses does not link the compressor.
+pub(crate) type Compress = fn(&[u8], &mut [u8]) -> Option<usize>;
+
+pub(crate) fn compress(plain: &[u8], packed: &mut [u8]) -> Option<usize> {
+    lz4_flex::block::compress_into(plain, packed).ok()
+}
+
+/// Serializes the confirmed frame that follows `previous`, and returns its hash and length.
+pub(super) fn write<S: Simulation, M: Memory>(
+    buffer: &mut [u8],
+    previous: Option<Checkpoint>,
+    inputs: &Inputs<S::Input, M>,
+    frame: FrameId,
+    state: &S,
+) -> Result<(Checkpoint, usize), Disconnect> {
+    let mut out = Writer::new(buffer);
+    out.try_value(&previous.map_or(0, |previous| previous.hash).to_le_bytes())
+        .and_then(|()| inputs.save(frame, &mut out))
+        .and_then(|()| out.try_value(state))
+        .map_err(|error| match error {
+            postcard::Error::SerializeBufferFull => Disconnect::StateTooLarge,
+            _ => Disconnect::StateNotSerializable,
+        })?;
+    Ok((Checkpoint { frame, hash: xxh3_64(out.written()) }, out.len()))
+}
+
+/// What follows the previous hash in a snapshot.
+pub(super) fn body(snapshot: &[u8]) -> Reader<'_> {
+    Reader::new(snapshot.get(size_of::<u64>()..).unwrap_or_default())
+}
+
+/// One of the buffers. The first three swap roles, so that no snapshot is copied each frame.
 #[derive(Clone, Copy)]
 struct Buffer {
     index: usize,
     holds: Option<(Checkpoint, usize)>,
 }
 
+const OUTGOING: usize = 3;
+const EVIDENCE: usize = 4;
+
 pub(crate) struct Snapshots<M: Memory> {
     bytes: M::Table<u8>,
-    max_len: usize,
+    /// One more than the largest snapshot, for the first byte of one in transit.
+    buffer_len: usize,
     scratch: Buffer,
     /// Waits for the room to say that the others have the same hash.
     candidate: Buffer,
     agreed: Buffer,
-    /// The agreed one is being sent, and must stay.
-    pub(crate) is_pinned: bool,
+    outgoing: Option<(Checkpoint, usize)>,
     /// The hashes of the frames from `hashed_from` to `latest`, as far as they fit.
     hashes: M::Table<u64>,
     hashed_from: FrameId,
@@ -41,12 +81,12 @@ impl<M: Memory> Snapshots<M> {
     ) -> Result<Self, OutOfMemory> {
         let buffer = |index| Buffer { index, holds: None };
         Ok(Self {
-            bytes: memory.bytes(3 * max_len)?,
-            max_len,
+            bytes: memory.bytes((EVIDENCE + 1) * (max_len + 1))?,
+            buffer_len: max_len + 1,
             scratch: buffer(0),
             candidate: buffer(1),
             agreed: buffer(2),
-            is_pinned: false,
+            outgoing: None,
             hashes: memory.table(hash_history, || 0)?,
             hashed_from: FrameId(0),
             latest: None,
@@ -55,7 +95,7 @@ impl<M: Memory> Snapshots<M> {
 
     pub(super) fn clear(&mut self) {
         (self.scratch.holds, self.candidate.holds, self.agreed.holds) = (None, None, None);
-        (self.latest, self.is_pinned) = (None, false);
+        self.latest = None;
     }
 
     /// The last confirmed frame and its hash.
@@ -63,22 +103,24 @@ impl<M: Memory> Snapshots<M> {
         self.latest
     }
 
+    /// Space for anything that need not outlive the next confirmed frame, such as a snapshot that
+    /// is arriving.
+    pub(crate) fn scratch(&mut self) -> &mut [u8] {
+        self.scratch.holds = None;
+        row_mut(&mut self.bytes, self.buffer_len, self.scratch.index)
+    }
+
     /// Serializes and hashes the next confirmed frame.
-    pub(super) fn record(
+    pub(super) fn record<S: Simulation>(
         &mut self,
+        inputs: &Inputs<S::Input, M>,
         frame: FrameId,
-        write: impl FnOnce(&mut Writer) -> postcard::Result<()>,
+        state: &S,
     ) -> Result<Checkpoint, Disconnect> {
-        let mut out = Writer::new(row_mut(&mut self.bytes, self.max_len, self.scratch.index));
-        let previous = self.latest.map_or(0, |latest| latest.hash);
-        out.try_value(&previous.to_le_bytes()).and_then(|()| write(&mut out)).map_err(|error| {
-            match error {
-                postcard::Error::SerializeBufferFull => Disconnect::StateTooLarge,
-                _ => Disconnect::StateNotSerializable,
-            }
-        })?;
-        let at = Checkpoint { frame, hash: xxh3_64(out.written()) };
-        self.scratch.holds = Some((at, out.len()));
+        let previous = self.latest;
+        let buffer = self.scratch().split_last_mut().map(|(_, buffer)| buffer);
+        let (at, len) = write(buffer.unwrap_or_default(), previous, inputs, frame, state)?;
+        self.scratch.holds = Some((at, len));
         self.remember(at);
         Ok(at)
     }
@@ -91,7 +133,7 @@ impl<M: Memory> Snapshots<M> {
         self.hashes.get_mut(index).into_iter().for_each(|hash| *hash = at.hash);
     }
 
-    pub(super) fn hash(&self, frame: FrameId) -> Option<u64> {
+    pub(crate) fn hash(&self, frame: FrameId) -> Option<u64> {
         let age = self.latest?.frame.0.checked_sub(frame.0)? as usize;
         let hash = self.hashes.get(frame.0 as usize % self.hashes.len());
         hash.copied().filter(|_| frame >= self.hashed_from && age < self.hashes.len())
@@ -100,11 +142,7 @@ impl<M: Memory> Snapshots<M> {
     /// The hashes from `from` on, as far as they are known.
     pub(crate) fn trace(&self, from: FrameId) -> TraceBytes {
         let hashes = (0..TRACE_FRAMES).map_while(|offset| self.hash(from + offset));
-        let mut trace = TraceBytes::new();
-        hashes
-            .take_while(|&hash| trace.extend_from_slice(&(hash as u32).to_le_bytes()).is_ok())
-            .for_each(drop);
-        trace
+        hashes.flat_map(|hash| (hash as u32).to_le_bytes()).collect()
     }
 
     /// Keeps the frame just recorded, unless an earlier one is still waiting to be agreed on.
@@ -115,40 +153,90 @@ impl<M: Memory> Snapshots<M> {
     }
 
     pub(crate) fn agree_through(&mut self, frame: FrameId) {
-        if !self.is_pinned && self.candidate.holds.is_some_and(|(at, _)| at.frame <= frame) {
+        if self.candidate.holds.is_some_and(|(at, _)| at.frame <= frame) {
             core::mem::swap(&mut self.candidate, &mut self.agreed);
             self.candidate.holds = None;
         }
     }
 
     pub(crate) fn agreed(&self) -> Option<(Checkpoint, &[u8])> {
-        let (at, len) = self.agreed.holds?;
-        Some((at, row(&self.bytes, self.max_len, self.agreed.index).get(..len)?))
+        self.read(self.agreed)
     }
 
-    /// Where a snapshot from another client is put together, after a [`clear`](Self::clear).
-    pub(crate) fn inbox(&mut self) -> &mut [u8] {
-        row_mut(&mut self.bytes, self.max_len, self.agreed.index)
+    fn read(&self, buffer: Buffer) -> Option<(Checkpoint, &[u8])> {
+        let (at, len) = buffer.holds?;
+        Some((at, row(&self.bytes, self.buffer_len, buffer.index).get(..len)?))
     }
 
-    /// Takes the inbox as the agreed snapshot if it has the right hash, and returns what follows
-    /// the previous hash in it.
-    pub(super) fn adopt(&mut self, at: Checkpoint, len: usize) -> Option<Reader<'_>> {
-        self.inbox().get(..len).filter(|bytes| xxh3_64(bytes) == at.hash)?;
+    /// The buffers that hold a snapshot, with its frame.
+    fn held(&self) -> impl Iterator<Item = (FrameId, Buffer)> {
+        let buffers = [self.agreed, self.candidate, self.scratch].into_iter();
+        buffers.filter_map(|buffer| Some((buffer.holds?.0.frame, buffer)))
+    }
+
+    fn pair(&mut self, from: usize, to: usize) -> Option<(&[u8], &mut [u8])> {
+        let range = |index| index * self.buffer_len..(index + 1) * self.buffer_len;
+        let [from, to] = self.bytes.get_disjoint_mut([range(from), range(to)]).ok()?;
+        Some((from, to))
+    }
+
+    /// Sets the agreed snapshot, or the newest one, aside to be sent.
+    pub(crate) fn pack(&mut self, newest: bool, compress: Option<Compress>) -> Option<()> {
+        self.outgoing = None;
+        let buffer =
+            if newest { self.held().max_by_key(|&(frame, _)| frame)?.1 } else { self.agreed };
+        let (at, len) = buffer.holds?;
+        let (plain, outgoing) = self.pair(buffer.index, OUTGOING)?;
+        let (plain, (kind, packed)) = (plain.get(..len)?, outgoing.split_first_mut()?);
+        let shorter =
+            compress.and_then(|compress| compress(plain, packed)).filter(|&packed| packed < len);
+        *kind = if shorter.is_some() { LZ4 } else { PLAIN };
+        if shorter.is_none() {
+            packed.get_mut(..len)?.copy_from_slice(plain);
+        }
+        self.outgoing = Some((at, 1 + shorter.unwrap_or(len)));
+        Some(())
+    }
+
+    pub(crate) fn outgoing(&self) -> Option<(Checkpoint, &[u8])> {
+        self.read(Buffer { index: OUTGOING, holds: self.outgoing })
+    }
+
+    /// Takes what has arrived in the scratch buffer as the agreed snapshot, if it has the right
+    /// hash.
+    pub(super) fn unpack(&mut self, at: Checkpoint, len: usize) -> Option<&[u8]> {
+        let (arrived, plain) = self.pair(self.scratch.index, self.agreed.index)?;
+        let len = match arrived.get(..len)?.split_first()? {
+            (&PLAIN, bytes) => plain
+                .get_mut(..bytes.len())?
+                .iter_mut()
+                .zip(bytes)
+                .map(|(to, from)| *to = *from)
+                .count(),
+            (&LZ4, bytes) => lz4_flex::block::decompress_into(bytes, plain).ok()?,
+            _ => return None,
+        };
+        plain.get(..len).filter(|bytes| xxh3_64(bytes) == at.hash)?;
         self.agreed.holds = Some((at, len));
         self.remember(at);
-        Some(Reader::new(self.agreed()?.1.get(size_of::<u64>()..)?))
+        self.agreed().map(|(_, bytes)| bytes)
     }
 
-    /// What follows the previous hash in a fresh snapshot of the confirmed frame.
-    pub(super) fn stash(
+    /// Copies the first snapshot from `frame` on to where no later frame disturbs it. Returns its
+    /// frame and length, and the space after it.
+    pub(super) fn keep_as_evidence(
         &mut self,
-        write: impl FnOnce(&mut Writer) -> postcard::Result<()>,
-    ) -> Option<Reader<'_>> {
-        let buffer = row_mut(&mut self.bytes, self.max_len, self.scratch.index);
-        let mut out = Writer::new(buffer);
-        write(&mut out).ok()?;
-        let len = out.len();
-        buffer.get(..len).map(Reader::new)
+        frame: FrameId,
+    ) -> Option<(FrameId, usize, &mut [u8])> {
+        let (frame, buffer) =
+            self.held().filter(|&(held, _)| held >= frame).min_by_key(|&(held, _)| held)?;
+        let (len, (from, to)) = (buffer.holds?.1, self.pair(buffer.index, EVIDENCE)?);
+        let (copy, rest) = to.split_at_mut_checked(len)?;
+        copy.copy_from_slice(from.get(..len)?);
+        Some((frame, len, rest))
+    }
+
+    pub(super) fn evidence(&self) -> &[u8] {
+        row(&self.bytes, self.buffer_len, EVIDENCE)
     }
 }

@@ -9,10 +9,6 @@ use crate::ids::{FrameId, Seat, Seats};
 use crate::math::Rng;
 use crate::wire::Reader;
 
-fn inputs<I>(row: Row<'_, I>) -> impl Iterator<Item = (Seat, &I)> {
-    row.present.iter().filter_map(move |seat| Some((seat, &row.cells.get(seat.index())?.input)))
-}
-
 fn choices<S: Simulation>(row: Row<'_, S::Input>) -> impl Iterator<Item = (Seat, S::Choice)> {
     let joined = row.present.without(row.present_before);
     joined
@@ -100,7 +96,7 @@ impl<'a, S: Simulation> Frame<'a, S> {
 
     /// The input of every player in the match, in seat order.
     pub fn inputs(&self) -> impl Iterator<Item = (Seat, &'a S::Input)> + use<'a, S> {
-        inputs(self.row)
+        self.row.inputs()
     }
 
     /// The input of one seat, if its player is in the match.
@@ -136,7 +132,7 @@ impl<'a, S: Simulation> Frame<'a, S> {
             let mix = |seed, (_, input)| {
                 postcard::serialize_with_flavor(input, Mixer(seed)).unwrap_or(seed)
             };
-            let seed = inputs(row).fold(xxh3_64_with_seed(b"inputs", row.seed), mix);
+            let seed = row.inputs().fold(xxh3_64_with_seed(b"inputs", row.seed), mix);
             Rng::with_stream(seed, row.id.0.into())
         })
     }
@@ -196,7 +192,7 @@ impl<'a, S: Simulation> ConfirmedFrame<'a, S> {
 
     /// As [`Frame::inputs`].
     pub fn inputs(&self) -> impl Iterator<Item = (Seat, &'a S::Input)> + use<'a, S> {
-        inputs(self.row)
+        self.row.inputs()
     }
 
     /// As [`Frame::commands`].

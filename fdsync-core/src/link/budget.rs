@@ -61,7 +61,14 @@ impl TokenBucket {
     }
 }
 
-const FIRST_RATE: u32 = 64_000;
+/// Bytes a second.
+#[derive(Clone, Copy)]
+pub(crate) struct Rates {
+    /// What the path is taken to carry until it shows otherwise.
+    pub(crate) first: u32,
+    pub(crate) cap: u32,
+}
+
 const LEAST_RATE: u32 = 2_000;
 /// A route that has become longer passes for a queue for at most twice this.
 const BASE_RTT_LIFE: Span = secs(5);
@@ -83,6 +90,7 @@ pub(super) struct Budget {
     cap: TokenBucket,
     /// What the path seems to carry.
     path: TokenBucket,
+    first_rate: u32,
     has_backed_off: bool,
     round: Round,
     base_rtt: [Option<Span>; 2],
@@ -90,10 +98,11 @@ pub(super) struct Budget {
 }
 
 impl Budget {
-    pub(super) fn new(now: Instant, cap: u32) -> Self {
+    pub(super) fn new(now: Instant, Rates { first, cap }: Rates) -> Self {
         Self {
             cap: TokenBucket::new(cap),
-            path: TokenBucket::new(FIRST_RATE.min(cap)),
+            path: TokenBucket::new(first.min(cap)),
+            first_rate: first,
             has_backed_off: false,
             round: Round { started: now, ..Round::default() },
             base_rtt: [None; 2],
@@ -164,7 +173,7 @@ impl Budget {
             let sent = u64::from(trip.bytes_so_far.wrapping_sub(self.round.bytes_before));
             let arrived = sent * (judged + 1 - lost) / (judged + 1);
             rate.min(arrived * 1_000_000 / elapsed.max(micros(1)).as_micros()) * 3 / 4
-        } else if !self.round.limited && self.rate() >= FIRST_RATE {
+        } else if !self.round.limited && self.rate() >= self.first_rate {
             rate
         } else if self.has_backed_off {
             rate + rate / 8
@@ -188,7 +197,7 @@ mod tests {
 
     #[test]
     fn a_sender_gets_its_cap_and_one_burst() {
-        let mut budget = Budget::new(Instant::ZERO, 10_000);
+        let mut budget = Budget::new(Instant::ZERO, Rates { first: 64_000, cap: 10_000 });
         let mut sent = 0;
         for now in (0..10_000).map(|ms| Instant::ZERO + millis(ms)) {
             while now >= budget.open_at() {
@@ -201,7 +210,10 @@ mod tests {
 
     #[test]
     fn fields_run_dry_before_snapshots_and_snapshots_before_inputs() {
-        let (mut budget, now) = (Budget::new(Instant::ZERO, 1_000_000), Instant::ZERO + secs(1));
+        let (mut budget, now) = (
+            Budget::new(Instant::ZERO, Rates { first: 64_000, cap: 1_000_000 }),
+            Instant::ZERO + secs(1),
+        );
         let classes = [Priority::Realtime, Priority::Reliable, Priority::Control, Priority::Inputs];
         for (index, class) in classes.into_iter().enumerate() {
             while now >= budget.spare_at(class) {

@@ -190,11 +190,20 @@ impl Receiver {
         self.ack_due = Some(self.ack_due.map_or(due, |earlier| earlier.min(due)));
     }
 
+    /// How many bytes from the start have arrived, and how many there are.
+    pub(crate) fn progress(&self) -> (usize, usize) {
+        let total = self.total_len.unwrap_or(0);
+        ((self.arrived.first_missing as usize * self.piece_len).min(total), total)
+    }
+
     /// What has arrived in `buffer` so far.
     pub(crate) fn block<'a>(&self, buffer: &'a [u8]) -> Block<'a> {
-        let bytes = buffer.get(..self.total_len.unwrap_or(0)).unwrap_or_default();
-        let available = (self.arrived.first_missing as usize * self.piece_len).min(bytes.len());
-        Block { bytes, available, piece_len: self.piece_len }
+        let (available, total) = self.progress();
+        Block {
+            bytes: buffer.get(..total).unwrap_or_default(),
+            available,
+            piece_len: self.piece_len,
+        }
     }
 
     /// The block's length, once all of it has arrived.

@@ -3,13 +3,14 @@
 use serde::{Deserialize, Serialize};
 
 use super::acks::{Arrivals, Departures};
-use super::budget::{Budget, Priority};
+use super::budget::{Budget, Priority, Rates};
 use super::bulk::{Block, Receiver, Sender};
 use super::crypto::Keys;
 use super::loss::Loss;
 use super::notices::Notices;
 use super::rtt::Rtt;
 use crate::disconnect::Disconnect;
+use crate::settings::MIN_DATAGRAM;
 use crate::time::{Instant, Span, millis};
 use crate::wire::datagram::{Datagram, Header, Salt, Tag};
 use crate::wire::section::{Epoch, Piece, PiecesAck, Section};
@@ -73,18 +74,18 @@ impl Link {
         id: u32,
         keys: Keys,
         salt: Option<Salt>,
-        max_datagram: usize,
-        send_limit: u32,
+        round_trip: Span,
+        rates: Rates,
     ) -> Self {
         Self {
             id,
             keys,
             salt,
-            max_datagram,
+            max_datagram: MIN_DATAGRAM,
             arrivals: Arrivals::default(),
             departures: Departures::default(),
-            budget: Budget::new(now, send_limit),
-            rtt: Rtt::default(),
+            budget: Budget::new(now, rates),
+            rtt: Rtt::guessed(round_trip),
             loss: Loss::default(),
             notices: Notices::default(),
             notices_heard_in: 0,

@@ -15,7 +15,9 @@ const SLOWEST_RETRY: Span = millis(500);
 pub(crate) struct Dial {
     salt: Salt,
     cookie: Option<Cookie>,
+    /// When the present step began, and how long the one before took.
     started: Instant,
+    first_trip: Option<Span>,
     next_send: Instant,
     give_up: Instant,
     /// Anyone could have sent it, so it only explains a timeout.
@@ -28,6 +30,7 @@ pub(crate) enum Answer {
     Accepted {
         connection: u32,
         keys: Keys,
+        round_trip: Span,
     },
 }
 
@@ -37,6 +40,7 @@ impl Dial {
             salt,
             cookie: None,
             started: now,
+            first_trip: None,
             next_send: now,
             give_up: now + patience,
             hint: None,
@@ -47,6 +51,7 @@ impl Dial {
         match Datagram::parse(bytes)? {
             Datagram::Challenge(cookie) => {
                 if self.cookie.is_none() {
+                    self.first_trip = Some(now - self.started);
                     (self.started, self.next_send) = (now, now);
                 }
                 self.cookie = Some(cookie);
@@ -60,7 +65,9 @@ impl Dial {
             }
             Datagram::Sealed(header) => {
                 let keys = Keys::of_client(&token.secret(), &self.salt, &header.salt?);
-                return Some(Answer::Accepted { connection: header.connection, keys });
+                // A retry may have been what was answered, so each step only bounds the round trip.
+                let round_trip = self.first_trip?.min(now - self.started);
+                return Some(Answer::Accepted { connection: header.connection, keys, round_trip });
             }
             _ => {}
         }

@@ -7,7 +7,7 @@ use core::hash::Hash;
 use super::crypto::{Entropy, KeyedHash, Keys, Purpose, Secret};
 use super::token::{Grant, Key};
 use crate::disconnect::Disconnect;
-use crate::time::Instant;
+use crate::time::{Instant, Span, millis};
 use crate::wire::Writer;
 use crate::wire::datagram::{self, Cookie, Datagram, Join, QUERY_LEN, Salt};
 
@@ -76,6 +76,8 @@ pub struct Applicant {
     pub(crate) grant: Grant,
     pub(crate) join: Join,
     pub(crate) expired: bool,
+    /// From the challenge to the join.
+    pub(crate) round_trip: Span,
     secret: Secret,
 }
 
@@ -156,7 +158,8 @@ impl Gate {
                     return hint(Disconnect::WrongKey);
                 }
                 let expired = unix_secs.is_some_and(|unix_secs| grant.has_expired(unix_secs));
-                Knock::Applicant(Applicant { grant, join, expired, secret })
+                let round_trip = millis(age_ms.into());
+                Knock::Applicant(Applicant { grant, join, expired, round_trip, secret })
             }
             _ => Knock::Ignore,
         }

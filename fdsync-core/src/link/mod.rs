@@ -19,7 +19,7 @@ mod rtt;
 pub(crate) mod token;
 
 pub use budget::Priority;
-pub(crate) use budget::TokenBucket;
+pub(crate) use budget::{Rates, TokenBucket};
 pub(crate) use connection::{Item, Link, Packet, Received};
 pub(crate) use crypto::Entropy;
 

@@ -51,6 +51,7 @@ struct Pass {
     run: Option<Range<u32>>,
     bytes_per_stream: usize,
     new_bytes: usize,
+    has_backlog: bool,
 }
 
 #[derive(Default)]
@@ -61,6 +62,7 @@ pub(crate) struct Repeater {
     new_bytes_per_pass: usize,
     /// Everything before this number had been sent, and is overdue at this time.
     watch: Option<(u32, Instant)>,
+    has_backlog: bool,
     gap_reported: bool,
     rewound_at: Instant,
 }
@@ -70,9 +72,11 @@ impl Repeater {
         self.gap_reported = true;
     }
 
-    /// Whether the last datagram had no room for the whole pass.
-    pub(crate) fn is_mid_pass(&self) -> bool {
-        self.pass.is_some()
+    /// When to go on without waiting for a tick: at once if the last datagram had no room for the
+    /// whole pass, and as soon as the path allows if that pass left a backlog.
+    pub(crate) fn hurry_at(&self, link: &Link) -> Option<Instant> {
+        let for_backlog = || link.spare_at(Priority::Control).max(self.last_pass + millis(4));
+        self.pass.as_ref().map(|_| Instant::ZERO).or(self.has_backlog.then(for_backlog))
     }
 
     /// When another pass is needed if no tick starts one, given passes `spacing` apart.
@@ -124,6 +128,7 @@ impl Repeater {
             pass.stream += 1;
         }
         self.new_bytes_per_pass = (self.new_bytes_per_pass * 3 + pass.new_bytes).div_ceil(4);
+        self.has_backlog = pass.has_backlog;
         if self.watch.is_none() {
             let overdue = now + packet.link.rtt.patience() + tick * (self.copies as u32 + 2);
             let acknowledged = Self::acknowledged(cursors, streams);
@@ -159,7 +164,7 @@ impl Repeater {
         self.copies = link.loss.run_rarer_than(self.new_bytes_per_pass.max(4) as u32, hole_cost);
         self.last_pass = now;
         let bytes_per_stream = link.spare_bytes(now) / (2 * cursors.len()).max(1);
-        Pass { stream: 0, run: None, bytes_per_stream, new_bytes: 0 }
+        Pass { stream: 0, run: None, bytes_per_stream, new_bytes: 0, has_backlog: false }
     }
 
     fn choose_run(
@@ -180,6 +185,7 @@ impl Repeater {
         }
         pass.new_bytes += bytes;
         cursor.sent = repeats.end + count;
+        pass.has_backlog |= cursor.sent < outstanding.end;
         cursor.new_in_pass.copy_within(..MAX_COPIES - 1, 1);
         cursor.new_in_pass[0] = count as u8;
         repeats.start..cursor.sent

@@ -16,6 +16,11 @@ pub(crate) struct Rtt {
 }
 
 impl Rtt {
+    /// Starts from what the handshake suggests, which the first real sample replaces.
+    pub(super) fn guessed(round_trip: Span) -> Self {
+        Self { smoothed: round_trip, ..Self::default() }
+    }
+
     pub(super) fn record(&mut self, sample: Span) {
         self.count = self.count.saturating_add(1);
         let blend = |average: Span, new: Span, weight: u32| (average * (weight - 1) + new) / weight;
@@ -29,12 +34,8 @@ impl Rtt {
         self.samples.record(sample.as_micros() / UNIT_MICROS);
     }
 
-    pub(crate) fn is_measured(&self) -> bool {
-        self.count > 0
-    }
-
     pub(crate) fn smoothed(&self) -> Span {
-        if self.is_measured() { self.smoothed } else { millis(100) }
+        self.smoothed
     }
 
     pub(crate) fn jitter(&self) -> Span {

@@ -19,6 +19,8 @@ const MAX_SEALED: usize = 138;
 /// Late in the year 3058: the most that five bytes of varint hold.
 const NEVER: u64 = (1 << 35) - 1;
 
+const REFEREE: u8 = u8::MAX;
+
 type Nonce = [u8; 24];
 
 /// The secret that a server shares with whoever mints its tokens.
@@ -94,8 +96,8 @@ impl fmt::Debug for Key {
 pub struct Grant {
     pub(crate) room: Name,
     pub(crate) user: Name,
-    /// Zero for a spectator.
-    pub(crate) players: u8,
+    /// Zero for a spectator, or `REFEREE`.
+    players: u8,
     expires_at: u64,
     pub(crate) settings: RoomSettings,
 }
@@ -109,13 +111,20 @@ impl Grant {
 
     /// Takes this many seats, for up to 8 players who share one client.
     pub fn with_local_players(mut self, count: u8) -> Self {
-        self.players = count;
+        self.players = count.min(REFEREE - 1);
         self
     }
 
     /// Takes no seat, and only watches.
     pub fn spectating(self) -> Self {
         self.with_local_players(0)
+    }
+
+    /// Watches as the room's referee, whose hashes and snapshots are trusted over the players'. A
+    /// room has at most one, which does not keep it open.
+    pub fn refereeing(mut self) -> Self {
+        self.players = REFEREE;
+        self
     }
 
     /// Is refused from this Unix time on, except to return to a seat that is held.
@@ -139,13 +148,25 @@ impl Grant {
         &self.settings
     }
 
+    pub(crate) fn is_referee(&self) -> bool {
+        self.players == REFEREE
+    }
+
+    pub(crate) fn players(&self) -> usize {
+        if self.is_referee() { 0 } else { self.players.into() }
+    }
+
     pub(crate) fn has_expired(&self, unix_secs: u64) -> bool {
         unix_secs >= self.expires_at
     }
 
     fn check(&self) -> Result<(), SetupError> {
         self.settings.check()?;
-        check("local_players", self.players, 0..=MAX_LOCAL_PLAYERS.min(self.settings.seats).into())
+        check(
+            "local_players",
+            self.players(),
+            0..=MAX_LOCAL_PLAYERS.min(self.settings.seats).into(),
+        )
     }
 }
 

@@ -6,11 +6,14 @@ use super::{Room, RoomEvent};
 use crate::disconnect::Disconnect;
 use crate::ids::{Name, Seat, Seats};
 use crate::link::gate::Applicant;
-use crate::link::{GOODBYES, Link, TokenBucket};
+use crate::link::{GOODBYES, Link, Rates, TokenBucket};
 use crate::memory::Memory;
 use crate::time::Instant;
 use crate::wire::notice::{ChoiceBytes, Finding};
 use crate::wire::section::Epoch;
+
+/// A downlink of 2 Mbit/s, in bytes a second.
+const FIRST_RATE: u32 = 250_000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Presence {
@@ -55,17 +58,22 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             return Ok(());
         }
         let seats = self.seats_for(applicant)?;
-        let index = self.members.vacancy().ok_or(Disconnect::RoomFull)?;
-        if let Some((old, _)) = self.members.find(user) {
+        let is_referee = applicant.grant.is_referee();
+        if let Some(old) = self.members.find(user, is_referee) {
             self.dismiss(now, old, Disconnect::Replaced);
         }
-        self.release(self.seats_of(user).without(seats));
+        let index = self.members.vacancy().ok_or(Disconnect::RoomFull)?;
+        if !is_referee {
+            self.release(self.seats_of(user).without(seats));
+        }
         seats.iter().for_each(|seat| self.seat_user(seat, user));
         self.fingerprint = Some(applicant.join.fingerprint);
 
         let salt = self.entropy.draw();
-        let (connection, max_datagram) =
-            (self.id.connection(index), self.settings.max_datagram.into());
+        let rates = Rates { first: FIRST_RATE, cap: self.config.send_limit };
+        let (connection, keys) = (self.id.connection(index), applicant.keys(&salt));
+        let mut link = Link::new(now, connection, keys, Some(salt), applicant.round_trip, rates);
+        link.set_max_datagram(self.settings.max_datagram.into());
         let mut member = Member {
             user: user.clone(),
             seats,
@@ -73,14 +81,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             probe: None,
             salt: applicant.join.salt,
             challenged_ms: applicant.challenged_ms(),
-            link: Link::new(
-                now,
-                connection,
-                applicant.keys(&salt),
-                Some(salt),
-                max_datagram,
-                self.config.send_limit,
-            ),
+            link,
             allowance: TokenBucket::new(self.config.receive_limit),
             dismissal: None,
             epoch: Epoch::default(),
@@ -89,7 +90,13 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             pause_request: 0,
             is_held_back: false,
             clock_due: now,
-            is_clock_rough: true,
+            is_referee,
+            is_delayed: seats.is_empty()
+                && !is_referee
+                && self.config.spectator_delay(&self.settings) > 0,
+            finding: None,
+            is_healing: false,
+            strikes: (0, now),
         };
         let all_seats = Seats::first(self.settings.seats).iter().map(Topic::Seat);
         [Topic::Welcome, Topic::Match]
@@ -106,8 +113,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
     /// Removes a user and frees their seats. Returns whether the room knew them. Their token stays
     /// valid until it expires.
     pub fn kick(&mut self, now: Instant, user: &Name) -> bool {
-        let (member, seats) =
-            (self.members.find(user).map(|(index, _)| index), self.seats_of(user));
+        let (member, seats) = (self.members.find(user, false), self.seats_of(user));
         member.into_iter().for_each(|index| self.dismiss(now, index, Disconnect::Kicked));
         self.release(seats);
         self.review(now);
@@ -131,10 +137,11 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             .for_each(|member| member.is_held_back = true);
     }
 
-    /// Whether nobody is connected, no seat is held and nothing is left to send, so that a server
+    /// Whether nobody but a referee is connected, no seat is held and nothing is left to send, so that a server
     /// can drop the room.
     pub fn is_deserted(&self) -> bool {
-        let is_gone = |member: &Member<A>| matches!(member.dismissal, Some((_, 0)));
+        let is_gone =
+            |member: &Member<A>| member.is_referee || matches!(member.dismissal, Some((_, 0)));
         self.first_hold_ends().is_none()
             && self.members.indices().filter_map(|index| self.members.get(index)).all(is_gone)
     }
@@ -142,15 +149,17 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
     /// Whether this is the handshake of a present connection, or of an earlier one, arriving again.
     fn is_repeat(&self, applicant: &Applicant) -> bool {
         let members = self.members.indices().filter_map(|index| self.members.get(index));
-        members.filter(|member| member.user == *applicant.grant.user()).any(|member| {
-            let is_older =
-                applicant.challenged_ms().wrapping_sub(member.challenged_ms).cast_signed() < 0;
-            is_older || member.salt == applicant.join.salt
-        })
+        members
+            .filter(|member| member.is(applicant.grant.user(), applicant.grant.is_referee()))
+            .any(|member| {
+                let is_older =
+                    applicant.challenged_ms().wrapping_sub(member.challenged_ms).cast_signed() < 0;
+                is_older || member.salt == applicant.join.salt
+            })
     }
 
     fn seats_for(&self, applicant: &Applicant) -> Result<Seats, Disconnect> {
-        let (user, wanted) = (applicant.grant.user(), usize::from(applicant.grant.players));
+        let (user, wanted) = (applicant.grant.user(), applicant.grant.players());
         let own = self.seats_of(user);
         let is_returning = wanted > 0 && own.len() == wanted;
         let is_in_use =
@@ -161,15 +170,16 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             return Err(Disconnect::TokenExpired);
         } else if is_in_use && self.fingerprint != Some(applicant.join.fingerprint) {
             return Err(Disconnect::OtherGame);
+        } else if applicant.grant.is_referee() {
+            return Ok(Seats::NONE);
         } else if is_returning {
             return Ok(own);
         }
         let seats: Seats = self.open_seats().iter().take(wanted).collect();
         let has_place = if wanted == 0 {
-            let others = self
-                .members
-                .iter()
-                .filter(|(_, member)| member.seats.is_empty() && member.user != *user);
+            let others = self.members.iter().filter(|(_, member)| {
+                member.seats.is_empty() && !member.is_referee && member.user != *user
+            });
             others.count() < usize::from(self.settings.spectators)
         } else {
             seats.len() == wanted

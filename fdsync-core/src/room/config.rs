@@ -6,6 +6,7 @@ use crate::settings::{MAX_SNAPSHOT, RoomSettings, SEND_LIMITS, SetupError, check
 #[derive(Clone, Copy, Debug)]
 pub struct RoomConfig {
     history: Option<u16>,
+    spectator_delay_secs: u8,
     pub(super) max_snapshot: u32,
     pub(super) send_limit: u32,
     pub(super) receive_limit: u32,
@@ -22,6 +23,7 @@ impl RoomConfig {
     pub const fn new() -> Self {
         Self {
             history: None,
+            spectator_delay_secs: 0,
             max_snapshot: 1 << 20,
             send_limit: 4_000_000,
             receive_limit: 2_000_000,
@@ -33,6 +35,14 @@ impl RoomConfig {
     /// within as many frames.
     pub const fn with_history(mut self, frames: u16) -> Self {
         self.history = Some(frames);
+        self
+    }
+
+    /// Keeps spectators this far behind the players, so that they cannot tip anyone off: up to
+    /// 120 s, none by default. One who joins a running match may wait as long for a first picture.
+    /// It does not apply to turns.
+    pub const fn with_spectator_delay_secs(mut self, secs: u8) -> Self {
+        self.spectator_delay_secs = secs;
         self
     }
 
@@ -58,6 +68,7 @@ impl RoomConfig {
     /// Says which setting, if any, is outside its limits.
     pub fn check(&self) -> Result<(), SetupError> {
         self.history.map_or(Ok(()), |frames| check("history", frames, 64..=16_384))?;
+        check("spectator_delay_secs", self.spectator_delay_secs, 0..=120)?;
         check("max_snapshot", self.max_snapshot, 64..=MAX_SNAPSHOT)?;
         check("send_limit", self.send_limit, SEND_LIMITS)?;
         check("receive_limit", self.receive_limit, SEND_LIMITS)
@@ -65,5 +76,13 @@ impl RoomConfig {
 
     pub(super) fn history(&self, settings: &RoomSettings) -> u32 {
         self.history.map_or((10 * u32::from(settings.rate)).max(256), u32::from)
+            + self.spectator_delay(settings)
+    }
+
+    /// In frames.
+    pub(super) fn spectator_delay(&self, settings: &RoomSettings) -> u32 {
+        u32::from(self.spectator_delay_secs)
+            * u32::from(settings.rate)
+            * u32::from(settings.is_clocked())
     }
 }

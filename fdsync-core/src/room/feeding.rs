@@ -2,81 +2,21 @@
 
 use super::Room;
 use super::admission::{Holder, Presence};
-use super::audit::Record;
 use super::lifecycle::Phase;
-use super::member::{Fed, Feeding, Member, Topic};
-use crate::disconnect::Disconnect;
+use super::member::{Fed, Feeding, Member};
+use super::record::{Record, Standing};
 use crate::ids::FrameId;
-use crate::link::bulk::{self, Block};
+use crate::link::bulk;
 use crate::link::repeat::{Cursor, Repeater};
-use crate::memory::{Memory, OutOfMemory, row_mut};
-use crate::time::{Instant, Span, millis, secs};
+use crate::memory::{Memory, row_mut};
+use crate::time::Instant;
 use crate::wire::datagram::Resume;
-use crate::wire::notice::{Checkpoint, Feed, Origin};
-use crate::wire::section::Piece;
+use crate::wire::notice::{Feed, Origin};
 
-/// Frames that any client has room for, before it has said how many.
-const FIRST_SPACE: u32 = 31;
+/// How many frames a client is sent before it has said how many it has room for.
+const FIRST_SPACE: u32 = 63;
 /// A match younger than this is quicker to simulate from its start than to get a snapshot of.
 const YOUNG_MATCH_SECS: u32 = 2;
-/// How long a donor may send nothing before another is asked.
-const DONOR_PATIENCE: Span = secs(1);
-/// How long the room waits once every donor has failed, before it asks them again.
-const DONOR_REST: Span = millis(200);
-
-struct Donation {
-    donor: u8,
-    receiver: bulk::Receiver,
-    /// What the donor says that it is sending, once that is checked against the agreed hash.
-    at: Option<Checkpoint>,
-}
-
-/// The one snapshot that is passing through the room. Its pieces go out as they come in.
-pub(super) struct Relay<M: Memory> {
-    bytes: M::Table<u8>,
-    donation: Option<Donation>,
-    transfer: u8,
-    last_donor: u8,
-    /// A bit for each member that has been asked in vain.
-    failed: u128,
-    deadline: Option<Instant>,
-}
-
-impl<M: Memory> Relay<M> {
-    pub(super) fn new(memory: &mut M, max_len: usize) -> Result<Self, OutOfMemory> {
-        Ok(Self {
-            bytes: memory.bytes(max_len)?,
-            donation: None,
-            transfer: 0,
-            last_donor: 0,
-            failed: 0,
-            deadline: None,
-        })
-    }
-
-    pub(super) fn deadline(&self) -> Option<Instant> {
-        self.deadline
-    }
-
-    pub(super) fn block(&self) -> Option<Block<'_>> {
-        self.donation.as_ref().map(|donation| donation.receiver.block(&self.bytes))
-    }
-
-    /// The end of the transfer that this member has been asked to send.
-    pub(super) fn receiver_from(&self, member: u8) -> Option<&bulk::Receiver> {
-        self.donation
-            .as_ref()
-            .filter(|donation| donation.donor == member)
-            .map(|donation| &donation.receiver)
-    }
-
-    pub(super) fn receiver_from_mut(&mut self, member: u8) -> Option<&mut bulk::Receiver> {
-        self.donation
-            .as_mut()
-            .filter(|donation| donation.donor == member)
-            .map(|donation| &mut donation.receiver)
-    }
-}
 
 impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
     /// Feeds a member that has just connected from where it is, if the history reaches back there.
@@ -95,82 +35,53 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
     }
 
     pub(super) fn feed_members(&mut self, now: Instant) {
+        self.check_on_donor(now);
         for index in self.members.indices() {
             self.review_feeding(index);
+            self.find_origin(index);
         }
-        if self.relay.deadline.take_if(|&mut deadline| now >= deadline).is_some() {
+        let members = || self.members.iter().map(|(_, member)| member);
+        // A suspect's snapshot is fetched while the inquiry runs, which saves a round trip.
+        let is_suspect = |member: &Member<A>| {
+            self.phase == Phase::Playing && member.record().is_some_and(Record::is_suspect)
+        };
+        let is_for_healing = members()
+            .any(|member| is_suspect(member) || (member.is_wanting() && member.is_healing));
+        let is_wanted = is_for_healing
+            || members().any(|member| member.is_wanting() && self.usable_offer(member).is_none());
+        let is_stale =
+            self.relay.offer(false).is_some_and(|(_, at)| at.frame < self.arbiter.oldest());
+        if !is_wanted {
+            if !members().any(|member| member.is_downloading() && !member.is_delayed) {
+                self.drop_donation();
+            }
+        } else if is_stale {
             self.give_up_on_donor();
+            self.ask_donor(now, is_for_healing);
+        } else if self.relay.is_busy() {
+            // An answer is on its way.
+        } else if self.has_donor() {
+            self.ask_donor(now, is_for_healing);
+        } else if self.is_state_lost() {
+            self.end_match(None);
         }
-        let is_wanted = |(_, member): (u8, &Member<A>)| matches!(member.feeding, Feeding::Wanted);
-        if self.members.iter().any(is_wanted) {
-            self.find_origin(now);
-        } else if self
-            .members
-            .iter()
-            .all(|(_, member)| member.fed().is_none_or(|fed| fed.upload.is_none()))
-        {
-            self.drop_relay();
-        }
+    }
+
+    /// The first frame that a member may not be told of yet.
+    pub(super) fn embargo(&self, member: &Member<A>) -> Option<FrameId> {
+        let open = self.arbiter.entries().first_open();
+        (member.is_delayed && self.phase == Phase::Playing)
+            .then(|| open - self.config.spectator_delay(&self.settings))
     }
 
     fn is_in_match(&self, member: &Member<A>) -> bool {
         member.seats.without(self.seats_where(|holder| holder.is_in_match)).is_empty()
     }
 
-    fn review_feeding(&mut self, index: u8) -> Option<()> {
-        let member = self.members.get(index).filter(|member| member.dismissal.is_none())?;
-        let wanted = if self.phase == Phase::Playing { Feeding::Wanted } else { Feeding::No };
-        match &member.feeding {
-            Feeding::No if self.phase == Phase::Playing => {
-                if !self.is_in_match(member) {
-                    let is_ready =
-                        member.seats.without(self.seats_where(Holder::is_ready)).is_empty();
-                    (is_ready && self.settings.allows_late_join()).then_some(())?;
-                    self.enter_match(member.seats);
-                }
-                self.members.get_mut(index)?.feeding = wanted;
-            }
-            // A client with no room for frames is not running its game, and a snapshot can wait.
-            Feeding::Yes(fed)
-                if fed.needed < self.arbiter.oldest()
-                    && fed.horizon > fed.needed
-                    && fed.record.finish.is_none() =>
-            {
-                self.members.get_mut(index)?.set_feeding(wanted);
-            }
-            Feeding::Yes(Fed { upload: Some(upload), .. })
-                if self.relay.block().is_some_and(|block| upload.is_done(block)) =>
-            {
-                self.members.get_mut(index)?.fed_mut()?.upload = None;
-            }
-            _ => {}
-        }
-        Some(())
-    }
-
-    fn find_origin(&mut self, now: Instant) {
-        let (oldest, open) = (self.arbiter.oldest(), self.arbiter.entries().first_open());
-        let has_donor = self
-            .members
+    fn has_donor(&self) -> bool {
+        self.members
             .iter()
-            .any(|(_, member)| member.fed().is_some_and(|fed| fed.record.can_vouch()));
-        let offer = self.relay.donation.as_ref().and_then(|donation| donation.at);
-        if oldest == FrameId(0)
-            && (!has_donor || open.0 < YOUNG_MATCH_SECS * u32::from(self.settings.rate))
-        {
-            self.feed_wanted(Origin::Start, FrameId(0));
-        } else if let Some(at) = offer.filter(|at| at.frame >= oldest) {
-            self.feed_wanted(Origin::Snapshot { transfer: self.relay.transfer, at }, at.frame + 1);
-        } else if offer.is_some() {
-            self.give_up_on_donor();
-            self.ask_donor(now);
-        } else if self.relay.donation.is_some() || self.relay.deadline.is_some() {
-            // An answer is on its way.
-        } else if has_donor {
-            self.ask_donor(now);
-        } else if self.is_state_lost() {
-            self.end_match(None);
-        }
+            .any(|(_, member)| !member.is_delayed && member.record().is_some_and(Record::can_vouch))
     }
 
     /// Whether nobody who is here, or may come back, has the match's state.
@@ -179,18 +90,73 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             holder.is_in_match && matches!(holder.presence, Presence::HeldUntil(_))
         };
         self.seats_where(may_return).is_empty()
-            && self.members.iter().all(|(_, member)| member.fed().is_none())
+            && self.members.iter().all(|(_, member)| member.fed().is_none() || member.is_delayed)
     }
 
-    fn feed_wanted(&mut self, origin: Origin, needed: FrameId) {
-        for index in self.members.indices() {
-            if self
-                .members
-                .get(index)
-                .is_some_and(|member| matches!(member.feeding, Feeding::Wanted))
-            {
-                self.feed_afresh(index, origin, needed);
+    fn review_feeding(&mut self, index: u8) -> Option<()> {
+        let member = self.members.get(index).filter(|member| member.dismissal.is_none())?;
+        let (is_playing, lacking) =
+            (self.phase == Phase::Playing, Feeding::lacking_state(self.phase));
+        match &member.feeding {
+            Feeding::No if is_playing => {
+                if !self.is_in_match(member) {
+                    let is_ready =
+                        member.seats.without(self.seats_where(Holder::is_ready)).is_empty();
+                    (is_ready && self.settings.allows_late_join()).then_some(())?;
+                    self.enter_match(member.seats);
+                }
+                self.members.get_mut(index)?.feeding = lacking;
             }
+            Feeding::Yes(fed) if fed.record.finish.is_some() => {}
+            Feeding::Yes(fed) if fed.record.standing == Standing::Diverged && is_playing => {
+                let has_donor = self.has_donor();
+                let member = self.members.get_mut(index)?;
+                member.is_healing = has_donor;
+                if has_donor {
+                    member.set_feeding(lacking);
+                } else {
+                    // With the other side gone, its state is the only one there is.
+                    member.fed_mut()?.record = Record::from(self.arbiter.entries().first_open());
+                }
+            }
+            // A client with no room for frames is not running its game, and a snapshot can wait.
+            Feeding::Yes(fed) if fed.needed < self.arbiter.oldest() && fed.horizon > fed.needed => {
+                self.members.get_mut(index)?.set_feeding(lacking);
+            }
+            Feeding::Yes(Fed { upload: Some(upload), .. })
+                if upload.is_done(self.relay.block(member.is_delayed)?) =>
+            {
+                self.members.get_mut(index)?.fed_mut()?.upload = None;
+            }
+            _ => {}
+        }
+        Some(())
+    }
+
+    fn usable_offer(&self, member: &Member<A>) -> Option<Origin> {
+        let (transfer, at) = self.relay.offer(member.is_delayed)?;
+        (at.frame >= self.arbiter.oldest()).then_some(Origin::Snapshot { transfer, at })
+    }
+
+    fn find_origin(&mut self, index: u8) -> Option<()> {
+        let member = self.members.get(index).filter(|member| member.is_wanting())?;
+        let is_young = self.arbiter.entries().first_open().0
+            < YOUNG_MATCH_SECS * u32::from(self.settings.rate);
+        let is_start_better =
+            (is_young && !member.is_healing) || member.is_delayed || !self.has_donor();
+        if self.arbiter.oldest() == FrameId(0) && is_start_better {
+            return self.feed_afresh(index, Origin::Start, FrameId(0));
+        }
+        let is_aging_in_use =
+            self.members.iter().any(|(_, other)| other.is_delayed && other.is_downloading());
+        match self.usable_offer(member) {
+            Some(origin @ Origin::Snapshot { at, .. })
+                if self.embargo(member).is_none_or(|embargo| at.frame < embargo) =>
+            {
+                self.feed_afresh(index, origin, at.frame + 1)
+            }
+            None if member.is_delayed && !is_aging_in_use => self.relay.start_aging(),
+            _ => None,
         }
     }
 
@@ -207,7 +173,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         own_from: FrameId,
     ) -> Option<()> {
         let member = self.members.get_mut(index).filter(|member| member.dismissal.is_none())?;
-        member.epoch = member.epoch.next();
+        (member.epoch, member.is_healing) = (member.epoch.next(), false);
         let upload = match origin {
             Origin::Snapshot { transfer, .. } => Some(bulk::Sender::new(transfer)),
             Origin::Start | Origin::Confirmed => None,
@@ -222,119 +188,6 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         }));
         row_mut(&mut self.cursors, usize::from(self.settings.seats) + 1, index.into())
             .fill(Cursor::default());
-        Some(())
-    }
-
-    /// Asks the member whose hashes were agreed on most recently, and of those the nearest.
-    fn ask_donor(&mut self, now: Instant) {
-        let untried = self.members.iter().filter(|&(index, _)| self.relay.failed >> index & 1 == 0);
-        let rank = |(index, member): (u8, &Member<A>)| {
-            let record = member.fed().map(|fed| &fed.record).filter(|record| record.can_vouch())?;
-            Some((core::cmp::Reverse(record.agreed), member.link.rtt.smoothed(), index))
-        };
-        let Some((.., donor)) = untried.filter_map(rank).min() else {
-            (self.relay.failed, self.relay.deadline) = (0, Some(now + DONOR_REST));
-            return;
-        };
-        self.relay.transfer = self.relay.transfer.wrapping_add(1);
-        let receiver = bulk::Receiver::new(
-            self.relay.transfer,
-            bulk::piece_len(self.settings.max_datagram.into()),
-        );
-        (self.relay.donation, self.relay.last_donor) =
-            (Some(Donation { donor, receiver, at: None }), donor);
-        if let Some(member) = self.members.get_mut(donor) {
-            self.relay.deadline = Some(now + DONOR_PATIENCE + member.link.rtt.patience());
-            member.announce(Topic::SnapshotWanted);
-            member.has_ticked = true;
-        }
-    }
-
-    /// Those who were being sent the snapshot wait for another.
-    fn give_up_on_donor(&mut self) {
-        if self.relay.donation.is_none() {
-            return;
-        }
-        let failed = self.relay.failed | 1 << self.relay.last_donor;
-        self.drop_relay();
-        self.relay.failed = failed;
-        let is_playing = self.phase == Phase::Playing;
-        for member in self
-            .members
-            .iter_mut()
-            .filter(|member| member.fed().is_some_and(|fed| fed.upload.is_some()))
-        {
-            member.set_feeding(if is_playing { Feeding::Wanted } else { Feeding::No });
-        }
-    }
-
-    pub(super) fn drop_relay(&mut self) {
-        (self.relay.failed, self.relay.deadline) = (0, None);
-        if let Some(donor) =
-            self.relay.donation.take().and_then(|donation| self.members.get_mut(donation.donor))
-        {
-            donor.announce(Topic::SnapshotWanted);
-        }
-    }
-
-    pub(super) fn hear_offer(
-        &mut self,
-        index: u8,
-        transfer: u8,
-        at: Option<Checkpoint>,
-    ) -> Option<()> {
-        let is_asked = |donation: &&mut Donation| {
-            donation.donor == index && donation.receiver.transfer() == transfer
-        };
-        let donation = self
-            .relay
-            .donation
-            .as_mut()
-            .filter(is_asked)
-            .filter(|donation| donation.at.is_none())?;
-        donation.at = at.filter(|&at| self.audit.has_agreed(at));
-        if donation.at.is_none() {
-            self.give_up_on_donor();
-        } else if donation.receiver.complete_len().is_some() {
-            self.relay.deadline = None;
-        }
-        Some(())
-    }
-
-    pub(super) fn hear_piece(&mut self, now: Instant, index: u8, piece: Piece) -> Option<()> {
-        let donation = self.relay.donation.as_mut().filter(|donation| donation.donor == index)?;
-        let before = donation.receiver.block(&self.relay.bytes).available;
-        if donation.receiver.handle_piece(now, piece, &mut self.relay.bytes).is_err() {
-            for waiting in self.members.indices() {
-                let feeding = self.members.get(waiting).map(|member| &member.feeding);
-                if matches!(
-                    feeding,
-                    Some(Feeding::Wanted | Feeding::Yes(Fed { upload: Some(_), .. }))
-                ) {
-                    self.dismiss(now, waiting, Disconnect::StateTooLarge);
-                }
-            }
-        } else if donation.receiver.complete_len().is_some() && donation.at.is_some() {
-            self.relay.deadline = None;
-        } else if donation.receiver.block(&self.relay.bytes).available > before {
-            self.relay.deadline =
-                Some(now + DONOR_PATIENCE + self.members.get(index)?.link.rtt.patience());
-        }
-        Some(())
-    }
-
-    pub(super) fn hear_bad_snapshot(&mut self, index: u8, transfer: u8) -> Option<()> {
-        let member = self.members.get_mut(index)?;
-        matches!(member.fed()?.feed.origin, Origin::Snapshot { transfer: sent, .. } if sent == transfer).then_some(())?;
-        member.set_feeding(if self.phase == Phase::Playing {
-            Feeding::Wanted
-        } else {
-            Feeding::No
-        });
-        if transfer == self.relay.transfer {
-            self.give_up_on_donor();
-            self.relay.failed |= 1 << self.relay.last_donor;
-        }
         Some(())
     }
 }

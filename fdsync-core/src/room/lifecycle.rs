@@ -21,7 +21,8 @@ pub(super) enum Phase {
 
 impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
     pub(super) fn start_match_if_ready(&mut self, now: Instant) {
-        if self.phase == Phase::Playing {
+        // A player who readied up early must not cut short another's last frames.
+        if self.phase == Phase::Playing || self.still_playing() > 0 {
             return;
         }
         let ready = self.seats_where(Holder::is_ready);
@@ -41,8 +42,9 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         // Zero stands for no match.
         self.match_id = u32::from_le_bytes(self.entropy.draw()).max(1);
         self.arbiter.start(now, ready, self.entropy.draw(), lead_in);
-        (self.phase, self.audit) = (Phase::Playing, Audit::default());
-        self.drop_relay();
+        (self.phase, self.audit, self.inquiry) = (Phase::Playing, Audit::default(), None);
+        self.drop_donation();
+        self.relay.stop_aging();
         for index in self.members.indices() {
             self.feed(index, Origin::Start, FrameId(0), FrameId(1));
         }
@@ -79,27 +81,34 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         self.next_tick = self.arbiter.next_tick(now);
     }
 
-    /// Only clients know that the game has ended, so most of them must say so, or all that are
-    /// still keeping up.
+    /// Only clients know that the game has ended. The referee's word is enough; otherwise more
+    /// players must say so than play on.
     pub(super) fn end_match_if_over(&mut self) {
         if self.phase != Phase::Playing {
             return;
         }
-        let players =
-            self.members.iter().map(|(_, member)| member).filter(|member| !member.seats.is_empty());
-        let finishes = players.clone().filter_map(|member| member.fed()?.record.finish);
-        let playing_on = players.filter(|member| {
-            member.fed().is_some_and(|fed| fed.record.finish.is_none())
-                && !member.seats.among(self.arbiter.awaited()).is_empty()
-        });
+        let players = self.members.iter().filter(|(_, member)| !member.seats.is_empty());
+        let finishes = players.filter_map(|(_, member)| Some(member.record()?.finish?.frame));
+        let by_players = finishes.clone().max().filter(|_| finishes.count() > self.still_playing());
+        let last_frame =
+            self.referee().and_then(|referee| Some(referee.finish?.frame)).or(by_players);
         let is_abandoned = self
             .seats_where(|holder| holder.is_in_match && holder.presence != Presence::Left)
             .is_empty();
-        let is_over = finishes.clone().count() > playing_on.count();
-        let last_frame = finishes.map(|finish| finish.frame).max();
-        if is_over || is_abandoned {
+        if last_frame.is_some() || is_abandoned {
             self.end_match(last_frame);
         }
+    }
+
+    /// How many players are keeping up and have not reached the end.
+    fn still_playing(&self) -> usize {
+        let awaited = self
+            .members
+            .iter()
+            .filter(|(_, member)| !member.seats.among(self.arbiter.awaited()).is_empty());
+        awaited
+            .filter(|(_, member)| member.record().is_some_and(|record| record.finish.is_none()))
+            .count()
     }
 
     pub(super) fn end_match(&mut self, frame: Option<FrameId>) {
@@ -107,7 +116,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         (self.phase, self.next_tick) = (Phase::Ended(frame), None);
         self.release(self.seats_where(|holder| holder.presence == Presence::Left));
         for member in self.members.iter_mut() {
-            if matches!(member.feeding, Feeding::Wanted) {
+            if member.is_wanting() {
                 member.feeding = Feeding::No;
             }
             member.announce(Topic::Match);

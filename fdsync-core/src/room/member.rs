@@ -1,6 +1,7 @@
 //! What a room keeps for each connection.
 
-use super::audit::Record;
+use super::lifecycle::Phase;
+use super::record::Record;
 use crate::disconnect::Disconnect;
 use crate::ids::{FrameId, Name, Seat, Seats};
 use crate::link::repeat::Repeater;
@@ -8,43 +9,40 @@ use crate::link::{Link, TokenBucket, bulk};
 use crate::memory::{Memory, OutOfMemory};
 use crate::time::Instant;
 use crate::wire::datagram::Salt;
-use crate::wire::notice::Feed;
+use crate::wire::notice::{Feed, Finding};
 use crate::wire::section::Epoch;
 
-/// The topics of a room's notices, in the order in which they are sent.
-#[derive(Clone, Copy)]
+/// The topics of a room's notices, in the order in which they are sent. A client must hear that it
+/// has diverged before it is fed afresh, and what is agreed before it is asked for a snapshot.
+#[derive(Clone, Copy, PartialEq)]
 pub(super) enum Topic {
     Welcome,
-    Match,
-    SnapshotWanted,
-    Agreed,
-    TraceWanted,
     Diverged,
+    Match,
+    Agreed,
+    SnapshotWanted,
+    RecheckWanted,
+    TraceWanted,
     Clock,
     Seat(Seat),
 }
 
 impl Topic {
-    const PLAIN: [Self; 7] = [
+    const PLAIN: [Self; 8] = [
         Self::Welcome,
-        Self::Match,
-        Self::SnapshotWanted,
-        Self::Agreed,
-        Self::TraceWanted,
         Self::Diverged,
+        Self::Match,
+        Self::Agreed,
+        Self::SnapshotWanted,
+        Self::RecheckWanted,
+        Self::TraceWanted,
         Self::Clock,
     ];
 
     fn number(self) -> u8 {
         match self {
-            Self::Welcome => 0,
-            Self::Match => 1,
-            Self::SnapshotWanted => 2,
-            Self::Agreed => 3,
-            Self::TraceWanted => 4,
-            Self::Diverged => 5,
-            Self::Clock => 6,
             Self::Seat(seat) => Self::PLAIN.len() as u8 + seat.0,
+            _ => Self::PLAIN.iter().take_while(|&&plain| plain != self).count() as u8,
         }
     }
 
@@ -61,6 +59,12 @@ pub(super) enum Feeding {
     /// It is to be fed as soon as there is a state for it to go on from.
     Wanted,
     Yes(Fed),
+}
+
+impl Feeding {
+    pub(super) fn lacking_state(phase: Phase) -> Self {
+        if phase == Phase::Playing { Self::Wanted } else { Self::No }
+    }
 }
 
 pub(super) struct Fed {
@@ -101,7 +105,14 @@ pub(super) struct Member<A> {
     pub(super) pause_request: u8,
     pub(super) is_held_back: bool,
     pub(super) clock_due: Instant,
-    pub(super) is_clock_rough: bool,
+    pub(super) is_referee: bool,
+    /// A spectator whom the room keeps behind the players.
+    pub(super) is_delayed: bool,
+    /// Where it last went wrong, and whether it still waits for a snapshot because of that.
+    pub(super) finding: Option<Finding>,
+    pub(super) is_healing: bool,
+    /// How many times in quick succession it has gone wrong, and when last.
+    pub(super) strikes: (u8, Instant),
 }
 
 impl<A> Member<A> {
@@ -125,6 +136,27 @@ impl<A> Member<A> {
             Feeding::Yes(fed) => Some(fed),
             _ => None,
         }
+    }
+
+    pub(super) fn record(&self) -> Option<&Record> {
+        self.fed().map(|fed| &fed.record)
+    }
+
+    pub(super) fn record_mut(&mut self) -> Option<&mut Record> {
+        self.fed_mut().map(|fed| &mut fed.record)
+    }
+
+    pub(super) fn is_wanting(&self) -> bool {
+        matches!(self.feeding, Feeding::Wanted)
+    }
+
+    pub(super) fn is_downloading(&self) -> bool {
+        self.fed().is_some_and(|fed| fed.upload.is_some())
+    }
+
+    /// A referee's name is its own, whatever the users are called.
+    pub(super) fn is(&self, user: &Name, is_referee: bool) -> bool {
+        self.is_referee == is_referee && (is_referee || self.user == *user)
     }
 
     /// Its record, if `epoch` is that of its present feed.
@@ -176,8 +208,8 @@ impl<A, M: Memory> Members<A, M> {
         self.slots.iter_mut().take(self.used).flatten().filter(|member| member.dismissal.is_none())
     }
 
-    pub(super) fn find(&self, user: &Name) -> Option<(u8, &Member<A>)> {
-        self.iter().find(|(_, member)| member.user == *user)
+    pub(super) fn find(&self, user: &Name, is_referee: bool) -> Option<u8> {
+        self.iter().find(|(_, member)| member.is(user, is_referee)).map(|(index, _)| index)
     }
 
     pub(super) fn announce(&mut self, topic: Topic) {

@@ -1,7 +1,8 @@
 //! The room's state machine. It is blind to the game, so one server relays any.
 //!
 //! [`admission`] lets members in and out, [`lifecycle`] starts and ends matches, [`feeding`] gets
-//! each member a state to go on from, and [`audit`] compares their hashes. [`receive`] and
+//! each member a state to go on from, with snapshots from the [`relay`], [`audit`] compares their
+//! hashes, and an [`inquiry`] finds where they differ. [`receive`] and
 //! [`transmit`] face the driver.
 
 mod admission;
@@ -9,9 +10,12 @@ mod audit;
 mod config;
 mod feeding;
 mod host;
+mod inquiry;
 mod lifecycle;
 mod member;
 mod receive;
+mod record;
+mod relay;
 mod transmit;
 
 pub use config::RoomConfig;
@@ -19,15 +23,16 @@ pub use host::Host;
 
 use self::admission::Holder;
 use self::audit::Audit;
-use self::feeding::Relay;
+use self::inquiry::Inquiry;
 use self::lifecycle::Phase;
 use self::member::Members;
+use self::relay::Relay;
 use crate::disconnect::Disconnect;
 use crate::frame::Arbiter;
 use crate::ids::{FrameId, Name, Seats};
-use crate::link::Entropy;
 use crate::link::gate::RoomId;
 use crate::link::repeat::Cursor;
+use crate::link::{Entropy, bulk};
 use crate::memory::Memory;
 use crate::queue::Queue;
 use crate::settings::{RoomSettings, SetupError, check};
@@ -107,6 +112,9 @@ pub struct Room<A: 'static, M: Memory> {
     arbiter: Arbiter<M>,
     next_tick: Option<Instant>,
     audit: Audit,
+    inquiry: Option<Inquiry>,
+    /// Numbers the findings of inquiries.
+    findings: u8,
     relay: Relay<M>,
     events: Queue<RoomEvent, M>,
 }
@@ -123,7 +131,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         settings.check()?;
         config.check()?;
         check("room id", id.0, 0..=RoomId::MAX.0 as usize)?;
-        // The spare one lets a connection be told that another has replaced it.
+        // The spare one is the referee's, or lets a connection be told that it was replaced.
         let members = usize::from(settings.seats + settings.spectators) + 1;
         Ok(Self {
             id,
@@ -141,7 +149,14 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             arbiter: Arbiter::new(memory, settings, config.history(&settings))?,
             next_tick: None,
             audit: Audit::default(),
-            relay: Relay::new(memory, config.max_snapshot as usize)?,
+            inquiry: None,
+            findings: 0,
+            relay: Relay::new(
+                memory,
+                config.max_snapshot as usize,
+                bulk::piece_len(settings.max_datagram.into()),
+                config.spectator_delay(&settings) > 0,
+            )?,
             events: Queue::new(memory, members + 8)?,
         })
     }
@@ -184,6 +199,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             patience,
             self.first_hold_ends(),
             self.audit.deadline(),
+            self.inquiry.map(|inquiry| inquiry.deadline),
             self.relay.deadline(),
         ])
     }
@@ -200,6 +216,8 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         self.run_match(now);
         self.end_match_if_over();
         self.compare_hashes(now);
+        self.pursue_inquiry(now);
+        self.open_inquiry(now);
         self.feed_members(now);
     }
 }

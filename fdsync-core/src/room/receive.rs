@@ -65,10 +65,6 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             *goodbyes = (*goodbyes).max(u8::from(*reason != Disconnect::Left));
             return None;
         }
-        if member.is_clock_rough && member.link.rtt.is_measured() {
-            // The first reading reached a client that did not know the round trip yet.
-            (member.clock_due, member.is_clock_rough) = (now, false);
-        }
         if from != member.address && packet.is_newest {
             member.probe.take_if(|probe| probe.address != from);
             let challenge = || Probe {
@@ -119,6 +115,9 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             }
             ClientNotice::Trace { epoch, from, hashes } => {
                 member.record_in(epoch)?.hear_trace(from, hashes)
+            }
+            ClientNotice::Rechecked { epoch, through, hash } => {
+                member.record_in(epoch)?.hear_recheck(through, hash)
             }
             ClientNotice::SnapshotOffer { transfer, at } => self.hear_offer(index, transfer, at)?,
             ClientNotice::BadSnapshot { transfer } => self.hear_bad_snapshot(index, transfer)?,

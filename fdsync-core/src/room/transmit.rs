@@ -30,9 +30,9 @@ struct Words<'a, M: Memory> {
 }
 
 impl<'a, M: Memory> Words<'a, M> {
-    fn new(arbiter: &'a Arbiter<M>, own: Seats, fed: &Fed) -> Self {
+    fn new(arbiter: &'a Arbiter<M>, own: Seats, fed: &Fed, embargo: Option<FrameId>) -> Self {
         let end = if fed.needed < arbiter.oldest() { fed.needed } else { fed.horizon };
-        Self { arbiter, own, wanted: fed.needed..end }
+        Self { arbiter, own, wanted: fed.needed..embargo.map_or(end, |embargo| embargo.min(end)) }
     }
 }
 
@@ -89,20 +89,25 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         let frames = member.fed().filter(|fed| fed.record.finish.is_none()).and_then(|fed| {
             let cursors = row(&self.cursors, usize::from(self.settings.seats) + 1, index.into());
             match &fed.repeater {
-                repeater if repeater.is_mid_pass() => Some(Instant::ZERO),
-                _ if is_ticking => None,
-                repeater => {
-                    repeater.due(cursors, &Words::new(&self.arbiter, member.seats, fed), UNHURRIED)
+                repeater if repeater.hurry_at(&member.link).is_some() => {
+                    repeater.hurry_at(&member.link)
                 }
+                _ if is_ticking => None,
+                repeater => repeater.due(
+                    cursors,
+                    &Words::new(&self.arbiter, member.seats, fed, self.embargo(member)),
+                    UNHURRIED,
+                ),
             }
         });
-        let pieces_ack = self.relay.receiver_from(index).and_then(|receiver| receiver.ack_due());
+        let pieces_ack =
+            self.relay.donation_of(index).and_then(|donation| donation.receiver.ack_due());
         let others = earliest([member.has_ticked.then_some(Instant::ZERO), frames, pieces_ack]);
         others.map_or(control, |due| due.min(control)).max(member.link.open_at())
     }
 
     fn piece_due(&self, member: &Member<A>) -> Option<Instant> {
-        member.link.piece_due(member.fed()?.upload.as_ref()?, self.relay.block()?)
+        member.link.piece_due(member.fed()?.upload.as_ref()?, self.relay.block(member.is_delayed)?)
     }
 
     fn send_to(&mut self, now: Instant, index: u8, buffer: &mut [u8]) -> Option<(A, usize)> {
@@ -129,7 +134,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             let Feeding::Yes(Fed { upload: Some(upload), .. }) = &mut member.feeding else {
                 return None;
             };
-            let block = self.relay.block()?;
+            let block = self.relay.block(member.is_delayed)?;
             member.link.send(now, buffer, |packet| packet.piece(now, upload, block))
         };
         Some((address, len?))
@@ -144,24 +149,30 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
     ) -> Option<usize> {
         let member = self.members.get(index)?;
         let spacing = if self.is_ticking_for(member) { self.settings.tick() } else { UNHURRIED };
-        let header = self.frames_header(now, member);
+        let embargo = self.embargo(member);
+        let head = embargo.unwrap_or(self.arbiter.entries().head(CONTROL));
+        let header = self.frames_header(now, member, head);
         let member = self.members.get_mut(index)?;
         if now >= member.clock_due {
             member.clock_due = now + CLOCK_REFRESH;
             member.announce(Topic::Clock);
         }
         member.has_ticked = false;
-        let Member { link, feeding, seats, .. } = member;
+        let Member { link, feeding, seats, is_referee, is_delayed, finding, .. } = member;
         let mut fed = if let Feeding::Yes(fed) = feeding { Some(fed) } else { None };
 
         link.send(now, buffer, |packet| {
-            self.relay.receiver_from_mut(index).and_then(|receiver| packet.pieces_ack(receiver));
+            self.relay
+                .donation_of_mut(index)
+                .and_then(|donation| packet.pieces_ack(&mut donation.receiver));
             packet.control(now, |topic| {
                 let fed = fed.as_deref();
                 Some(match Topic::numbered(topic) {
-                    Topic::Welcome => {
-                        RoomNotice::Welcome { settings: self.settings, seats: *seats }
-                    }
+                    Topic::Welcome => RoomNotice::Welcome {
+                        settings: self.settings,
+                        seats: *seats,
+                        is_referee: *is_referee,
+                    },
                     Topic::Match => {
                         let ended_at =
                             if let Phase::Ended(frame) = self.phase { Some(frame) } else { None };
@@ -171,11 +182,17 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
                             ended_at,
                         }
                     }
-                    Topic::SnapshotWanted => RoomNotice::SnapshotWanted {
-                        transfer: self
-                            .relay
-                            .receiver_from(index)
-                            .map(|receiver| receiver.transfer()),
+                    Topic::SnapshotWanted => {
+                        let donation = self.relay.donation_of(index);
+                        let transfer = donation.map(|donation| donation.receiver.transfer());
+                        RoomNotice::SnapshotWanted {
+                            transfer,
+                            newest: donation.is_some_and(|donation| donation.is_newest),
+                        }
+                    }
+                    Topic::RecheckWanted => RoomNotice::RecheckWanted {
+                        epoch: fed?.feed.epoch,
+                        through: fed?.record.recheck_wanted?,
                     },
                     Topic::Agreed => {
                         RoomNotice::Agreed { epoch: fed?.feed.epoch, frame: fed?.record.agreed? }
@@ -184,7 +201,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
                         epoch: fed?.feed.epoch,
                         from: fed?.record.trace_wanted?,
                     },
-                    Topic::Diverged => RoomNotice::Diverged(fed?.record.finding()?),
+                    Topic::Diverged => RoomNotice::Diverged((*finding)?),
                     Topic::Clock => RoomNotice::Clock { micros: now.as_micros() },
                     Topic::Seat(seat) => {
                         seat_notice(seat, self.holders.get(seat.index())?.as_ref())
@@ -193,7 +210,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             });
             let Some(fed) = fed.as_mut().filter(|fed| fed.record.finish.is_none()) else { return };
             // A small snapshot rides with the notice that announces it, and cannot overtake that.
-            if let Some((upload, block)) = fed.upload.as_mut().zip(self.relay.block()) {
+            if let Some((upload, block)) = fed.upload.as_mut().zip(self.relay.block(*is_delayed)) {
                 (is_piece_due && block.bytes.len() < block.piece_len)
                     .then(|| packet.piece(now, upload, block));
             }
@@ -201,21 +218,20 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             if header.write(fed.feed.epoch, &mut packet.out).is_none() {
                 return packet.out.truncate(start);
             }
-            let (words, head) =
-                (Words::new(&self.arbiter, *seats, fed), self.arbiter.entries().head(CONTROL));
+            let words = Words::new(&self.arbiter, *seats, fed, embargo);
             let cursors =
                 row_mut(&mut self.cursors, usize::from(self.settings.seats) + 1, index.into());
             fed.repeater.write(now, packet, head.0, spacing, cursors, &words);
         })
     }
 
-    fn frames_header(&self, now: Instant, member: &Member<A>) -> RoomFrames {
-        let head = self.arbiter.entries().head(CONTROL);
+    fn frames_header(&self, now: Instant, member: &Member<A>, head: FrameId) -> RoomFrames {
+        let delay = self.embargo(member).map_or(0, |_| self.config.spectator_delay(&self.settings));
         // Told that the match is further on, a client runs as far ahead as the distant ones do.
         let handicap = if member.is_held_back { self.distance_of_others() } else { Span::ZERO };
         let position = self.arbiter.position(now)
             + Position::covered_in(handicap, self.settings.rate)
-            - Position::of(head);
+            - Position::of(head + delay);
         let limit = RoomFrames::MAX_POSITION.into();
         RoomFrames {
             head: head.0 as u16,

@@ -55,8 +55,14 @@ pub(crate) struct Feed {
 pub enum Ruling {
     /// Most players agreed on another hash.
     Majority,
-    /// The players were evenly split, and the side of the lowest seat was taken to be right.
+    /// The players were evenly split and each side stood by its hash, so that of the lowest seat was
+    /// taken to be right.
     LowestSeat,
+    /// The players were evenly split, and one side came to another hash when it simulated the same
+    /// frames again.
+    SelfContradiction,
+    /// The room's referee had another hash.
+    Referee,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -82,6 +88,7 @@ pub(crate) enum RoomNotice<'a> {
     Welcome {
         settings: RoomSettings,
         seats: Seats,
+        is_referee: bool,
     },
     Clock {
         micros: u64,
@@ -101,10 +108,16 @@ pub(crate) enum RoomNotice<'a> {
         from: FrameId,
     },
     Diverged(Finding),
+    /// A referee can be asked for its newest frame, which nobody has agreed on.
     SnapshotWanted {
         transfer: Option<u8>,
+        newest: bool,
     },
     Seat(Seat, #[serde(borrow)] Option<SeatHolder<'a>>),
+    RecheckWanted {
+        epoch: Epoch,
+        through: FrameId,
+    },
 }
 
 // The order is the wire format: add at the end.
@@ -135,5 +148,10 @@ pub(crate) enum ClientNotice<'a> {
     },
     BadSnapshot {
         transfer: u8,
+    },
+    Rechecked {
+        epoch: Epoch,
+        through: FrameId,
+        hash: Option<u64>,
     },
 }

@@ -1,7 +1,9 @@
 //! A client's table of what each seat does in each frame: the room's word where it has arrived,
 //! the local players' drafts, and predictions for the rest.
 
-use serde::Serialize;
+mod saved;
+
+pub(super) use saved::skip_saved;
 
 use super::Input;
 use super::commands::{self, Log, Tape};
@@ -59,6 +61,13 @@ impl<I> Clone for Row<'_, I> {
 impl<I> Copy for Row<'_, I> {}
 
 impl<'a, I> Row<'a, I> {
+    /// The input of every seat that is present.
+    pub(super) fn inputs(self) -> impl Iterator<Item = (Seat, &'a I)> {
+        self.present
+            .iter()
+            .filter_map(move |seat| Some((seat, &self.cells.get(seat.index())?.input)))
+    }
+
     /// The seat's choice if it joins in this frame, and otherwise its commands.
     pub(super) fn payload(&self, seat: Seat) -> &'a [u8] {
         let log = row(self.logs, self.log_len, seat.index());
@@ -80,6 +89,8 @@ pub(crate) struct Inputs<I: Input, M: Memory> {
     seed: u64,
     /// The first frame whose roster is not the room's word.
     rosters_decoded: FrameId,
+    /// The first frame since the last reset.
+    first: FrameId,
     /// The oldest frame in the tables.
     oldest: FrameId,
     /// The first frame in which something has changed since this was last taken.
@@ -108,6 +119,7 @@ impl<I: Input, M: Memory> Inputs<I, M> {
             max_command,
             seed: 0,
             rosters_decoded: FrameId(0),
+            first: FrameId(0),
             oldest: FrameId(0),
             changed_from: None,
         })
@@ -119,7 +131,12 @@ impl<I: Input, M: Memory> Inputs<I, M> {
         self.max_command = settings.max_command.into();
         self.entries.reset(self.seats, self.budget, first);
         self.columns.fill(Column { decoded: first, ..Column::default() });
-        (self.rosters_decoded, self.oldest, self.changed_from) = (first, first - 1, None);
+        (self.first, self.rosters_decoded) = (first, first);
+        (self.oldest, self.changed_from) = (first - 1, None);
+    }
+
+    pub(crate) fn first(&self) -> FrameId {
+        self.first
     }
 
     pub(super) fn budget(&self) -> usize {
@@ -152,6 +169,13 @@ impl<I: Input, M: Memory> Inputs<I, M> {
         self.columns
             .get(seat.index())
             .map_or(FrameId(0), |column| column.decoded.max(column.drafted))
+    }
+
+    /// The oldest frame whose row no later one has taken, with predictions made up to `newest`.
+    pub(super) fn first_intact(&self, newest: FrameId) -> FrameId {
+        let drafts = Seats::first(self.seats).iter().map(|seat| self.next_draft(seat));
+        let used = drafts.fold(self.rosters_decoded.max(newest + 1), Ord::max);
+        (used - self.entries.depth()).max(self.first)
     }
 
     pub(super) fn take_changed_from(&mut self) -> Option<FrameId> {
@@ -344,54 +368,6 @@ impl<I: Input, M: Memory> Inputs<I, M> {
         }
     }
 
-    /// Writes what, besides the game's state, later frames depend on as of the confirmed frame.
-    pub(super) fn save(&self, frame: FrameId, out: &mut Writer) -> postcard::Result<()> {
-        out.try_value(&(self.seed.to_le_bytes(), self.roster(frame)))?;
-        let seats = self.row(frame).cells.iter().zip(self.columns.iter());
-        seats.enumerate().try_for_each(|(seat, (cell, column))| {
-            let base = row(&self.bases, self.budget, 2 * seat + Base::Confirmed as usize);
-            let [_, base_len] = column.base_lens;
-            let log = row(&self.logs, self.log_len(), seat);
-            out.try_value(&SavedSeat {
-                base: base_len.and_then(|len| base.get(..len.into())),
-                stand_in: Some(&cell.input).filter(|_| !cell.is_given),
-                next_chunk: cell.tape.next_chunk,
-                landed: cell.tape.landed,
-                unfinished: column.log.read(log, cell.tape.done, cell.tape.end),
-            })
-        })
-    }
-
-    /// Reads what [`save`](Self::save) wrote, after a reset to the frame that follows it.
-    pub(super) fn load(&mut self, reader: &mut Reader) -> Option<()> {
-        let (seed, roster): ([u8; 8], Roster) = reader.value()?;
-        self.seed = u64::from_le_bytes(seed);
-        self.set_roster(self.oldest, roster);
-        let log_len = self.log_len();
-        Seats::first(self.seats).iter().try_for_each(|seat| {
-            let saved: SavedSeat<I> = reader.value()?;
-            let (base, column) =
-                (saved.base.unwrap_or_default(), self.columns.get_mut(seat.index())?);
-            for bytes in
-                row_mut(&mut self.bases, 2 * self.budget, seat.index()).chunks_mut(self.budget)
-            {
-                bytes.get_mut(..base.len())?.copy_from_slice(base);
-            }
-            column.base_lens = [saved.base.map(|base| base.len() as u16); 2];
-            let tape =
-                Tape { next_chunk: saved.next_chunk, landed: saved.landed, ..Tape::default() };
-            let tape = tape.restarted(
-                saved.unfinished,
-                &mut column.log,
-                row_mut(&mut self.logs, log_len, seat.index()),
-            )?;
-            let is_given = saved.stand_in.is_none();
-            let input = saved.stand_in.or_else(|| Reader::new(base).last_value())?;
-            *self.cell_mut(seat, self.oldest)? = Cell { input, tape, is_given };
-            Some(())
-        })
-    }
-
     fn set_cell(&mut self, seat: Seat, frame: FrameId, cell: Cell<I>) {
         let Some(place) = self.cell_mut(seat, frame) else { return };
         let is_same = place.input == cell.input && place.tape.lands_the_same_as(cell.tape);
@@ -422,30 +398,4 @@ impl<I: Input, M: Memory> Inputs<I, M> {
     fn log_len(&self) -> usize {
         commands::buffer_len(self.max_command, self.budget)
     }
-}
-
-/// One seat in a snapshot.
-#[derive(Serialize, serde::Deserialize)]
-struct SavedSeat<'a, I> {
-    #[serde(borrow, serialize_with = "optional_bytes")]
-    base: Option<&'a [u8]>,
-    /// Left out where `base` decodes to the input.
-    stand_in: Option<I>,
-    next_chunk: u8,
-    landed: u16,
-    unfinished: &'a [u8],
-}
-
-/// The same bytes as serde's default, copied at once rather than one by one.
-fn optional_bytes<S: serde::Serializer>(
-    bytes: &Option<&[u8]>,
-    serializer: S,
-) -> Result<S::Ok, S::Error> {
-    struct Bytes<'a>(&'a [u8]);
-    impl Serialize for Bytes<'_> {
-        fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-            serializer.serialize_bytes(self.0)
-        }
-    }
-    bytes.map(Bytes).serialize(serializer)
 }

@@ -1,12 +1,16 @@
 //! A room's word on every entry of a match: these bytes, or missing. It is blind to the game.
 
+mod clock;
+mod intake;
+
+use self::clock::Clock;
+use self::intake::Intake;
 use super::entries::{CONTROL, Entries, Roster, Word, stream_of};
-use super::intake::Intake;
 use super::timeline::Position;
 use crate::ids::{FrameId, Seat, Seats};
 use crate::memory::{Memory, OutOfMemory, row_mut};
-use crate::settings::{Pacing, RoomSettings};
-use crate::time::{Instant, Span, millis, secs};
+use crate::settings::RoomSettings;
+use crate::time::{Instant, Span, millis};
 use crate::wire::Writer;
 use crate::wire::entry::{self, Change, Entry};
 use crate::wire::notice::ChoiceBytes;
@@ -17,18 +21,6 @@ const DRAFTS_AHEAD: u32 = 32;
 const FINAL_AHEAD: u32 = 24;
 /// A seat that has timed out and offered nothing for this long is declared missing in advance.
 const IDLE_AFTER: Span = millis(400);
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Clock {
-    Running,
-    /// This frame is due, and the timeline will be shifted by however long it takes.
-    Waiting {
-        frame: FrameId,
-        one_left_since: Option<Instant>,
-    },
-    /// Paused, over, or with nobody present.
-    Stopped,
-}
 
 #[derive(Default)]
 struct SeatState {
@@ -105,11 +97,6 @@ impl<M: Memory> Arbiter<M> {
         self.entries.first_open() + DRAFTS_AHEAD - self.entries.depth()
     }
 
-    /// Whether nothing needs settling before the next tick.
-    pub(crate) fn is_running(&self) -> bool {
-        self.clock == Clock::Running
-    }
-
     pub(crate) fn own_from(&self, seat: Seat) -> FrameId {
         self.seats.get(seat.index()).map_or(FrameId(0), |state| state.intake.own_from)
     }
@@ -125,11 +112,6 @@ impl<M: Memory> Arbiter<M> {
 
     pub(crate) fn awaited(&self) -> Seats {
         self.awaited
-    }
-
-    /// By how much all matches so far have fallen behind the clock.
-    pub(crate) fn waited(&self) -> Span {
-        self.waited
     }
 
     pub(crate) fn totals(&self) -> (u64, u64) {
@@ -207,35 +189,6 @@ impl<M: Memory> Arbiter<M> {
         newest.is_some_and(|(newest, _)| newest > self.head(seat)) && !self.has_draft(seat)
     }
 
-    /// Where the timeline is. It does not pass a frame that is being waited for.
-    pub(crate) fn position(&self, now: Instant) -> Position {
-        let open = Position::of(self.entries.first_open());
-        match self.clock {
-            Clock::Running => self.free_position(now),
-            Clock::Waiting { .. } => open,
-            Clock::Stopped => open - Position::frames(1),
-        }
-    }
-
-    /// The next time after `now` that the timeline passes a whole frame, unless it is stopped.
-    pub(crate) fn next_tick(&self, now: Instant) -> Option<Instant> {
-        let left = Position::frames(1) - self.free_position(now).fraction();
-        (self.clock != Clock::Stopped).then(|| now + left.duration(self.settings.rate))
-    }
-
-    /// When the seats that are being waited for are given up on.
-    pub(crate) fn patience_ends(&self) -> Option<Instant> {
-        let Clock::Waiting { frame, one_left_since } = self.clock else { return None };
-        let due = Instant::ZERO + (Position::of(frame) - self.origin).duration(self.settings.rate);
-        let timeout = due + self.settings.wait_timeout();
-        Some(match (self.settings.pacing, one_left_since) {
-            (Pacing::Hybrid { grace_ms, .. }, Some(since)) => {
-                timeout.min(since + millis(grace_ms.into()))
-            }
-            _ => timeout,
-        })
-    }
-
     /// Gives the word on every entry that can have it by now.
     pub(crate) fn settle(&mut self, now: Instant) {
         if !self.settings.is_clocked() {
@@ -262,43 +215,6 @@ impl<M: Memory> Arbiter<M> {
             self.awaited = self.awaited.without(late);
             late.iter().for_each(|seat| self.declare_missing(seat));
         }
-    }
-
-    /// Returns whether the room still has patience.
-    fn wait_for(&mut self, now: Instant, frame: FrameId, late: Seats) -> bool {
-        if self.settings.pacing == Pacing::Optimistic {
-            return false;
-        }
-        let earlier = match self.clock {
-            Clock::Waiting { one_left_since, .. } => one_left_since,
-            _ => None,
-        };
-        let one_left_since = earlier.or((late.len() == 1).then_some(now));
-        self.clock = Clock::Waiting { frame, one_left_since };
-        self.patience_ends().is_some_and(|end| now < end)
-    }
-
-    fn keep_time(&mut self, now: Instant, open: FrameId) {
-        let rate = self.settings.rate;
-        let nobody = self.roster.present.with(self.wanted.present).is_empty();
-        let is_closed = open == self.entries.head(CONTROL) && (nobody || !self.may_seal());
-        let resume_at = match self.clock {
-            _ if is_closed => return self.clock = Clock::Stopped,
-            Clock::Stopped => Position::of(open) - Position::covered_in(self.lead_in, rate),
-            Clock::Waiting { frame, .. } if open > frame => Position::of(frame),
-            Clock::Waiting { .. } => return,
-            // The room itself was not run for a while. That is no player's fault.
-            Clock::Running
-                if (self.free_position(now) - Position::of(open)).duration(rate) > secs(1) =>
-            {
-                Position::of(open) - Position::covered_in(self.lead_in, rate)
-            }
-            Clock::Running => return,
-        };
-        if self.clock != Clock::Stopped {
-            self.waited = self.waited + (self.free_position(now) - resume_at).duration(rate);
-        }
-        (self.origin, self.clock) = (resume_at - Position::at(now, rate), Clock::Running);
     }
 
     fn take_drafts(&mut self, now: Instant) {
@@ -437,9 +353,5 @@ impl<M: Memory> Arbiter<M> {
 
     fn has_draft(&self, seat: Seat) -> bool {
         self.entries.draft(stream_of(seat), self.head(seat)).is_some()
-    }
-
-    fn free_position(&self, now: Instant) -> Position {
-        self.origin + Position::at(now, self.settings.rate)
     }
 }

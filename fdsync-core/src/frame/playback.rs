@@ -1,0 +1,100 @@
+//! Simulates settled frames one after another, with no prediction: for replays, and for a client
+//! to check its own past.
+
+use super::inputs::Inputs;
+use super::{ConfirmedFrame, Frame, Setup, Simulation, snapshot};
+use crate::disconnect::Disconnect;
+use crate::ids::FrameId;
+use crate::memory::{Memory, OutOfMemory};
+use crate::settings::RoomSettings;
+use crate::wire::notice::Checkpoint;
+
+pub(crate) struct Playback<S: Simulation, M: Memory> {
+    inputs: Inputs<S::Input, M>,
+    state: M::Table<Option<S>>,
+    rate: u8,
+    at: Option<Checkpoint>,
+    has_ended: bool,
+}
+
+impl<S: Simulation, M: Memory> Playback<S, M> {
+    pub(crate) fn new(memory: &mut M, limits: &RoomSettings) -> Result<Self, OutOfMemory> {
+        let (inputs, state) = (Inputs::new(memory, limits, 2)?, memory.table(1, || None)?);
+        Ok(Self { inputs, state, rate: limits.rate, at: None, has_ended: false })
+    }
+
+    /// Goes to before frame 0.
+    pub(crate) fn rewind(&mut self, settings: &RoomSettings) {
+        self.inputs.reset(settings, FrameId(0));
+        (self.rate, self.at, self.has_ended) = (settings.rate, None, false);
+    }
+
+    pub(crate) fn load(
+        &mut self,
+        settings: &RoomSettings,
+        at: Checkpoint,
+        snapshot: &[u8],
+    ) -> Option<()> {
+        self.rewind(settings);
+        self.inputs.reset(settings, at.frame + 1);
+        let mut saved = snapshot::body(snapshot);
+        self.inputs.load(&mut saved)?;
+        *self.state.first_mut()? = Some(saved.last_value()?);
+        self.at = Some(at);
+        Some(())
+    }
+
+    pub(crate) fn at(&self) -> Option<Checkpoint> {
+        self.at
+    }
+
+    pub(crate) fn next_frame(&self) -> FrameId {
+        self.at.map_or(FrameId(0), |at| at.frame + 1)
+    }
+
+    /// Whether the game has ended the match.
+    pub(crate) fn has_ended(&self) -> bool {
+        self.has_ended
+    }
+
+    pub(crate) fn state(&self) -> Option<&S> {
+        self.at.and(self.state.first()?.as_ref())
+    }
+
+    pub(crate) fn frame(&self) -> Option<ConfirmedFrame<'_, S>> {
+        self.at.map(|at| ConfirmedFrame { row: self.inputs.row(at.frame), hash: at.hash })
+    }
+
+    /// Simulates the next frame from its entries, in stream order. Returns nothing if they are too
+    /// few. `scratch` is for the frame's snapshot.
+    pub(crate) fn step<'a>(
+        &mut self,
+        entries: impl Iterator<Item = &'a [u8]>,
+        assets: &S::Assets,
+        scratch: &mut [u8],
+        emit: &mut dyn FnMut(u64, S::Effect),
+    ) -> Result<Option<Checkpoint>, Disconnect> {
+        let frame = self.next_frame();
+        if let Some(at) = self.at {
+            self.inputs.release(at.frame);
+        }
+        for (stream, bytes) in (0..=u8::MAX).zip(entries) {
+            self.inputs.receive(stream, frame, bytes);
+        }
+        self.inputs.decode();
+        let Some(place) = self.state.first_mut().filter(|_| self.inputs.complete() > frame) else {
+            return Ok(None);
+        };
+        let row = self.inputs.row(frame);
+        let state = match place {
+            Some(state) if self.at.is_some() => {
+                self.has_ended = Frame::run(state, assets, row, self.rate, emit).is_some();
+                state
+            }
+            _ => place.insert(S::start(&Setup { row, rate: self.rate }, assets)),
+        };
+        self.inputs.confirm(frame);
+        self.at = Some(snapshot::write(scratch, self.at, &self.inputs, frame, state)?.0);
+        Ok(self.at)
+    }
+}
