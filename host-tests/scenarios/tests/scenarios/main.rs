@@ -1,0 +1,66 @@
+//! Whole matches on virtual time. Each test is named for the rule that it holds the core to.
+
+mod catching_up;
+mod clocks;
+mod commands;
+mod desyncs;
+mod effects;
+mod handshake;
+mod hostile;
+mod inputs;
+mod link;
+mod lobby;
+mod pacing;
+mod rollback;
+
+mod prelude {
+    pub(crate) use fdsync_core::*;
+    pub(crate) use fdsync_lab::{Conditions, Cue, Direction, Heap, Match};
+    pub(crate) use fdsync_scenarios::{Counter, Order, Pad, Rules};
+
+    pub(crate) type Table = Match<Counter>;
+
+    pub(crate) fn rtt(ms: u64) -> Conditions {
+        Conditions::new().with_rtt(millis(ms))
+    }
+
+    pub(crate) fn holding(held: i8) -> Pad {
+        Pad { held, ..Pad::default() }
+    }
+
+    pub(crate) fn tap() -> Pad {
+        Pad { tap: true, ..Pad::default() }
+    }
+
+    pub(crate) fn change_every_frame(cue: Cue<Counter, Heap>) {
+        cue.client.input(holding(cue.rng.range(-100..100) as i8));
+    }
+
+    pub(crate) fn all_fidget(game: &mut Table) {
+        (0..game.clients()).for_each(|index| game.device(index).script(change_every_frame));
+    }
+
+    /// How many frames a client confirms in the next `span`.
+    pub(crate) fn frames_in(game: &mut Table, index: usize, span: Span) -> u32 {
+        let before = game.client(index).confirmed_frame();
+        game.run_for(span);
+        game.client(index).confirmed_frame().since(before)
+    }
+
+    /// The room's rate is 60 Hz, and steering may bend that by a few percent.
+    #[track_caller]
+    pub(crate) fn assert_full_rate(game: &mut Table, index: usize) {
+        let stalled = game.client(index).stats().stalled_ticks;
+        let frames = frames_in(game, index, secs(5));
+        assert!((290..=310).contains(&frames), "{frames} frames in 5 s");
+        assert_eq!(game.client(index).stats().stalled_ticks, stalled);
+    }
+
+    pub(crate) fn count(game: &Table, index: usize, is_wanted: impl Fn(&Event<Counter>) -> bool) -> usize {
+        game.events(index).iter().filter(|event| is_wanted(event)).count()
+    }
+
+    pub(crate) fn reaches(game: &mut Table, index: usize, status: Status, within: Span) -> bool {
+        game.run_until(within, |game| game.client(index).status() == status)
+    }
+}
