@@ -15,6 +15,7 @@
 //! | `wire` | Bytes to typed packets and back |
 //! | `link` | One connection: tokens, handshake, sealing, measurements, bandwidth |
 //! | `frame` | Inputs, pacing, rollback, hashes and snapshots |
+//! | `replay` | The replay format, its writer and its reader |
 //! | `client`, `room` | The two state machines, [`Client`] and [`Room`], which never use each other |
 //!
 //! # Driving a state machine
@@ -49,6 +50,7 @@ mod link;
 pub mod math;
 mod memory;
 mod queue;
+mod replay;
 mod room;
 mod samples;
 mod settings;
@@ -69,6 +71,9 @@ pub use link::discovery::{Listing, Query};
 pub use link::gate::{Applicant, Gate, Knock, Reply, RoomId};
 pub use link::token::{Grant, Key, Token, TokenError};
 pub use memory::{Memory, OutOfMemory};
+pub use replay::{
+    Recorder, Recording, Replay, ReplayError, ReplayInfo, ReplayReader, ReplaySource,
+};
 pub use room::{Host, Room, RoomConfig, RoomEvent, RoomStats};
 pub use settings::{MAX_DATAGRAM, Pacing, RoomSettings, SetupError};
 pub use time::{Instant, Span, micros, millis, secs};

@@ -97,6 +97,12 @@ impl<S: Simulation, M: Memory> Client<S, M> {
         })
     }
 
+    pub(super) fn names(&self) -> impl Iterator<Item = (Seat, &Name)> {
+        (0..)
+            .zip(self.holders.iter())
+            .filter_map(|(seat, holder)| Some((Seat(seat), &holder.as_ref()?.user)))
+    }
+
     pub(super) fn hear_seat(&mut self, seat: Seat, heard: Option<SeatHolder>) -> Option<()> {
         let place = self.holders.get_mut(seat.index())?;
         let new = heard.map(|SeatHolder { user, connected, ready, choice, finding }| Holder {

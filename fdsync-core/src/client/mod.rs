@@ -6,6 +6,7 @@ mod config;
 mod lobby;
 mod play;
 mod receive;
+mod recording;
 mod recovery;
 mod session;
 mod stats;
@@ -37,7 +38,7 @@ pub enum Status {
     Connecting,
     /// It is in the room, before a match or after one.
     Lobby,
-    /// It is in a match, and waits for the state to go on from or is catching up.
+    /// It is in a match, and waits for its first frame or a snapshot, or is catching up.
     Syncing,
     /// The match runs.
     Playing,

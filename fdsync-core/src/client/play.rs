@@ -200,7 +200,7 @@ impl<S: Simulation, M: Memory> Client<S, M> {
 
         let reached = self.engine.states.newest_frame();
         if !session.has_caught_up {
-            session.has_caught_up = pacer.is_running()
+            session.has_caught_up = goal.frame > FrameId(0)
                 && reached + 1 >= goal.frame.min(halts_at.unwrap_or(FrameId::LAST));
         } else if halts_at.is_none()
             && self.engine.is_running()

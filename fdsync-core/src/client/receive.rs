@@ -159,7 +159,8 @@ impl<S: Simulation, M: Memory> Client<S, M> {
     fn begin_feed(&mut self, feed: Feed, is_same_match: bool) -> Option<()> {
         let settings = self.settings?;
         let Connection::Open(session) = &mut self.connection else { return None };
-        (session.repeater, session.gap, session.trace_wanted) = (Repeater::default(), None, None);
+        (session.repeater, session.gap, session.trace_wanted) =
+            (Repeater::with_bystanders(u32::from(settings.seats) - 1), None, None);
         (session.download, session.agreed) = (None, None);
         (session.has_ticked, session.has_caught_up) = (true, false);
         self.cursors.fill(Cursor::default());
@@ -215,7 +216,7 @@ impl<S: Simulation, M: Memory> Client<S, M> {
             self.pacer.as_mut()?.hear(now, position, session.link.rtt.smoothed());
         }
         if header.gap {
-            session.repeater.report_gap();
+            session.repeater.report_gap(now, &session.link);
         }
         runs::read(frames, head, |stream, frame, bytes| {
             let frame = FrameId(frame);

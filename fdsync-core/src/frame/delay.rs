@@ -86,7 +86,8 @@ impl DelayPolicy {
         if self.waits.is_full() && self.waits_since_review >= 30 {
             self.waits_since_review = 0;
             let (quickest, slow) = (self.waits.percentile(0), self.waits.percentile(95));
-            let buffer = (slow - quickest).max(marks.low.into()).min(marks.high.into());
+            // A slow frame still finds the low mark in hand, and a quick one at most the high.
+            let buffer = (slow - quickest).saturating_add(marks.low.into()).min(marks.high.into());
             let needed = u32::from(quickest) + u32::from(buffer);
             // One frame more than needed is kept, or the delay would flutter.
             self.for_jitter = self.for_jitter.filter(|&now| now == needed + 1).or(Some(needed));

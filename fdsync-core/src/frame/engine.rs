@@ -211,7 +211,7 @@ impl<S: Simulation, M: Memory> Engine<S, M> {
         if !self.is_in_match() {
             return Err(CommandError::NotPlaying);
         }
-        self.local.command(player, command, self.inputs.max_command())
+        self.local.command(player, command, &self.inputs)
     }
 
     pub(crate) fn may_move(&self, seat: Seat) -> bool {

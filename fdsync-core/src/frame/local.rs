@@ -86,14 +86,16 @@ impl<I: Input, M: Memory> LocalPlayers<I, M> {
         &mut self,
         player: usize,
         command: &impl Serialize,
-        max: usize,
+        inputs: &Inputs<I, M>,
     ) -> Result<CommandId, CommandError> {
         let state = self
             .players
             .get_mut(player)
             .filter(|_| player < self.seats.len())
             .ok_or(CommandError::NotPlaying)?;
-        state.outbox.push(row_mut(&mut self.outboxes, self.outbox_len, player), command, max)
+        let len = commands::buffer_len(inputs.max_command(), inputs.budget());
+        let buffer = row_mut(&mut self.outboxes, self.outbox_len, player).get_mut(..len);
+        state.outbox.push(buffer.unwrap_or_default(), command, inputs.max_command())
     }
 
     /// The room may never have got that input, so the next cannot be coded against those after it.

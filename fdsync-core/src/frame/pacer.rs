@@ -80,11 +80,6 @@ impl Pacer {
             Some(position + Position::covered_in(rtt, self.rate) - Position::at(now, self.rate));
     }
 
-    /// Whether it has heard where the room's timeline is.
-    pub(crate) fn is_running(&self) -> bool {
-        self.clock.is_some()
-    }
-
     pub(crate) fn delay(&self) -> u32 {
         self.delay
     }

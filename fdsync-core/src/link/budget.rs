@@ -78,7 +78,6 @@ const BASE_RTT_LIFE: Span = secs(5);
 struct Round {
     started: Instant,
     samples: u32,
-    least_rtt: Option<Span>,
     bytes_before: u32,
     losses_before: (u32, u32),
     /// The rate, and not the lack of anything to send, held the sender back.
@@ -93,6 +92,7 @@ pub(super) struct Budget {
     first_rate: u32,
     has_backed_off: bool,
     round: Round,
+    latest_rtts: heapless::HistoryBuf<Span, 4>,
     base_rtt: [Option<Span>; 2],
     base_rtt_since: Instant,
 }
@@ -105,6 +105,7 @@ impl Budget {
             first_rate: first,
             has_backed_off: false,
             round: Round { started: now, ..Round::default() },
+            latest_rtts: heapless::HistoryBuf::new(),
             base_rtt: [None; 2],
             base_rtt_since: now,
         }
@@ -142,7 +143,7 @@ impl Budget {
     }
 
     /// Radio links lose packets without being full, so the sign of congestion is a queue: even the
-    /// quickest trip of a round was slow. Loss counts only when it is very heavy.
+    /// quickest of the last trips was slow. Loss counts only when it is very heavy.
     pub(super) fn handle_round_trip(
         &mut self,
         now: Instant,
@@ -150,12 +151,11 @@ impl Budget {
         rtt: &Rtt,
         loss: &Loss,
     ) {
-        let least = |known: Option<Span>| Some(known.map_or(trip.time, |rtt| rtt.min(trip.time)));
         if now - self.base_rtt_since > BASE_RTT_LIFE {
             (self.base_rtt, self.base_rtt_since) = ([None, self.base_rtt[0]], now);
         }
-        self.base_rtt[0] = least(self.base_rtt[0]);
-        self.round.least_rtt = least(self.round.least_rtt);
+        self.base_rtt[0] = Some(self.base_rtt[0].map_or(trip.time, |least| least.min(trip.time)));
+        self.latest_rtts.write(trip.time);
         self.round.samples += 1;
         let elapsed = now - self.round.started;
         if self.round.samples < 4 || elapsed < rtt.smoothed().max(millis(50)) {
@@ -163,7 +163,7 @@ impl Budget {
         }
 
         let base = self.base_rtt.into_iter().flatten().min().unwrap_or_default();
-        let queue = self.round.least_rtt.unwrap_or_default() - base;
+        let queue = self.latest_rtts.iter().copied().min().unwrap_or_default() - base;
         let judged = u64::from(loss.totals.0.wrapping_sub(self.round.losses_before.0));
         let lost = u64::from(loss.totals.1.wrapping_sub(self.round.losses_before.1));
         let overflowing = self.round.limited && judged >= 8 && lost * 2 > judged;
@@ -176,9 +176,9 @@ impl Budget {
         } else if !self.round.limited && self.rate() >= self.first_rate {
             rate
         } else if self.has_backed_off {
-            rate + rate / 8
+            rate + rate / 12
         } else {
-            rate + rate / 2
+            rate + rate / 4
         };
         self.path.bytes_per_sec =
             rate.max(LEAST_RATE.into()).min(self.cap.bytes_per_sec.into()) as u32;

@@ -56,6 +56,8 @@ struct Pass {
 
 #[derive(Default)]
 pub(crate) struct Repeater {
+    /// How many others a hole holds up besides the receiver.
+    bystanders: u32,
     pass: Option<Pass>,
     last_pass: Instant,
     copies: usize,
@@ -68,15 +70,21 @@ pub(crate) struct Repeater {
 }
 
 impl Repeater {
-    pub(crate) fn report_gap(&mut self) {
-        self.gap_reported = true;
+    pub(crate) fn with_bystanders(bystanders: u32) -> Self {
+        Self { bystanders, ..Self::default() }
+    }
+
+    /// The receiver goes on reporting a gap until the resend reaches it, so only some are news.
+    pub(crate) fn report_gap(&mut self, now: Instant, link: &Link) {
+        self.gap_reported |= now - self.rewound_at > link.rtt.patience();
     }
 
     /// When to go on without waiting for a tick: at once if the last datagram had no room for the
-    /// whole pass, and as soon as the path allows if that pass left a backlog.
+    /// whole pass or there is a gap, and as soon as the path allows if that pass left a backlog.
     pub(crate) fn hurry_at(&self, link: &Link) -> Option<Instant> {
         let for_backlog = || link.spare_at(Priority::Control).max(self.last_pass + millis(4));
-        self.pass.as_ref().map(|_| Instant::ZERO).or(self.has_backlog.then(for_backlog))
+        let is_urgent = self.pass.is_some() || self.gap_reported;
+        is_urgent.then_some(Instant::ZERO).or(self.has_backlog.then(for_backlog))
     }
 
     /// When another pass is needed if no tick starts one, given passes `spacing` apart.
@@ -151,16 +159,15 @@ impl Repeater {
         let acknowledged = Self::acknowledged(cursors, streams);
         self.watch.take_if(|&mut (sent, _)| acknowledged >= sent);
         let is_overdue = self.watch.is_some_and(|(_, overdue)| now >= overdue);
-        // The receiver goes on reporting a gap until the resend reaches it.
-        let is_new_gap = self.gap_reported && now - self.rewound_at > link.rtt.patience();
-        if is_overdue || is_new_gap {
+        if is_overdue || self.gap_reported {
             cursors.fill(Cursor::default());
             (self.watch, self.rewound_at) = (None, now);
         }
         self.gap_reported = false;
 
         let has_spare = now >= link.spare_at(Priority::Inputs);
-        let hole_cost = if has_spare { HOLE_COST } else { CONGESTED_HOLE_COST };
+        let hole_cost =
+            if has_spare { HOLE_COST * (1 + 2 * self.bystanders) } else { CONGESTED_HOLE_COST };
         self.copies = link.loss.run_rarer_than(self.new_bytes_per_pass.max(4) as u32, hole_cost);
         self.last_pass = now;
         let bytes_per_stream = link.spare_bytes(now) / (2 * cursors.len()).max(1);

@@ -39,6 +39,9 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         let slowest =
             players.map(|(_, member)| member.link.rtt.patience()).max().unwrap_or_default();
         let lead_in = slowest.min(millis(2_000)) + millis(100) + self.settings.tick() * 6;
+        if let Phase::Ended(last) = self.phase {
+            self.previous_match = Some((self.match_id, last));
+        }
         // Zero stands for no match.
         self.match_id = u32::from_le_bytes(self.entropy.draw()).max(1);
         self.arbiter.start(now, ready, self.entropy.draw(), lead_in);

@@ -15,6 +15,7 @@ mod lifecycle;
 mod member;
 mod receive;
 mod record;
+mod recording;
 mod relay;
 mod transmit;
 
@@ -109,6 +110,8 @@ pub struct Room<A: 'static, M: Memory> {
     holders: M::Table<Option<Holder>>,
     phase: Phase,
     match_id: u32,
+    /// The id and the last frame of the match before, which a recorder may not have seen end.
+    previous_match: Option<(u32, FrameId)>,
     arbiter: Arbiter<M>,
     next_tick: Option<Instant>,
     audit: Audit,
@@ -146,6 +149,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             holders: memory.table(settings.seats.into(), || None)?,
             phase: Phase::Lobby,
             match_id: 0,
+            previous_match: None,
             arbiter: Arbiter::new(memory, settings, config.history(&settings))?,
             next_tick: None,
             audit: Audit::default(),

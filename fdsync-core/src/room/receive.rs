@@ -2,8 +2,9 @@
 
 use super::Room;
 use super::lifecycle::Phase;
-use super::member::Probe;
+use super::member::{Feeding, Probe};
 use crate::disconnect::Disconnect;
+use crate::frame::Arbiter;
 use crate::ids::{FrameId, Seats};
 use crate::link::gate::RoomId;
 use crate::link::{Item, Received};
@@ -134,21 +135,27 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
     ) -> Option<()> {
         let member = self.members.get_mut(index)?;
         let seats = member.seats;
-        let fed = member.fed_mut().filter(|fed| fed.feed.epoch == epoch)?;
+        let Feeding::Yes(fed) = &mut member.feeding else { return None };
+        (fed.feed.epoch == epoch).then_some(())?;
         let header = ClientFrames::read(&mut frames)?;
         let needed = u32::try_from(expand(header.needed, fed.needed.0.into())?).ok().map(FrameId);
         let needed = needed.filter(|&needed| needed <= self.arbiter.entries().first_open())?;
         fed.needed = fed.needed.max(needed);
         fed.horizon = fed.horizon.max(needed + header.space.into());
         if header.gap {
-            fed.repeater.report_gap();
+            fed.repeater.report_gap(now, &member.link);
         }
         (self.phase == Phase::Playing).then_some(())?;
+        let has_gap = |arbiter: &Arbiter<M>| seats.iter().any(|seat| arbiter.has_gap(seat));
+        let had_gap = has_gap(&self.arbiter);
         runs::read(frames, (needed + header.lead.into()).0, |player, frame, bytes| {
             seats
                 .iter()
                 .nth(player.into())
                 .and_then(|seat| self.arbiter.offer(now, seat, FrameId(frame), bytes));
-        })
+        });
+        // Everyone may be about to wait for that input, so its player hears of it at once.
+        member.has_ticked |= !had_gap && has_gap(&self.arbiter);
+        Some(())
     }
 }

@@ -115,7 +115,9 @@ impl Simulation for Counter {
                     self.additions.push((id, seat, amount));
                 }
                 Order::Load(bytes) => self.cargo.extend(bytes),
-                Order::Grow(len) => self.cargo.extend((0..len).map(|_| frame.steady_rng().next_u32() as u8)),
+                Order::Grow(len) => {
+                    self.cargo.extend((0..len).map(|_| frame.steady_rng().next_u32() as u8))
+                }
                 Order::End => frame.end(self.total),
             }
         }

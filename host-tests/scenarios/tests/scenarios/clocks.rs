@@ -2,7 +2,10 @@ use crate::prelude::*;
 
 /// Under this pacing every late input shows.
 fn strict() -> Table {
-    let mut game = Table::players(2).settings(|room| room.with_pacing(Pacing::Optimistic)).link(rtt(60)).start();
+    let mut game = Table::players(2)
+        .settings(|room| room.with_pacing(Pacing::Optimistic))
+        .link(rtt(60))
+        .start();
     game.run_for(secs(1));
     game
 }
@@ -39,7 +42,7 @@ fn a_client_that_has_fallen_behind_catches_up_and_skips_no_frame() {
     game.client(0).input(tap());
     game.run_for(millis(300));
     assert_eq!(game.agreed_state().taps.len(), 1);
-    assert_eq!(game.client(0).state().unwrap().steps, game.client(0).frame().0);
+    assert_eq!(game.client(0).frame(), FrameId(game.client(0).state().unwrap().steps));
     assert_eq!(game.client(0).stats().restores, 0);
 }
 
@@ -47,7 +50,8 @@ fn a_client_that_has_fallen_behind_catches_up_and_skips_no_frame() {
 fn a_distant_player_runs_ahead_and_a_held_back_one_runs_with_it() {
     let lead = |is_held_back: bool| {
         let config = |config: ClientConfig| config.with_prediction_window(16);
-        let mut game = Table::players(2).config(config).client(1, |guest| guest.link(rtt(200))).start();
+        let mut game =
+            Table::players(2).config(config).client(1, |guest| guest.link(rtt(200))).start();
         if is_held_back {
             game.room().hold_back(&"client-0".parse().unwrap());
         }
@@ -60,7 +64,10 @@ fn a_distant_player_runs_ahead_and_a_held_back_one_runs_with_it() {
 #[test]
 fn the_slowest_and_the_fastest_rate_keep_time() {
     for rate in [10, 120] {
-        let mut game = Table::players(2).settings(|room| room.with_rate(rate)).link(rtt(40).with_loss_percent(2)).start();
+        let mut game = Table::players(2)
+            .settings(|room| room.with_rate(rate))
+            .link(rtt(40).with_loss_percent(2))
+            .start();
         game.run_for(secs(2));
         assert!(frames_in(&mut game, 0, secs(20)).abs_diff(20 * u32::from(rate)) <= 3);
     }

@@ -22,7 +22,10 @@ fn a_command_keeps_its_frame_while_the_room_waits() {
 
 #[test]
 fn a_late_command_lands_once_in_the_next_open_frame_and_its_sender_learns_where() {
-    let mut game = Table::players(2).settings(|room| room.with_pacing(Pacing::Optimistic)).link(rtt(40)).start();
+    let mut game = Table::players(2)
+        .settings(|room| room.with_pacing(Pacing::Optimistic))
+        .link(rtt(40))
+        .start();
     game.run_for(secs(1));
     let meant_for = game.client(0).frame() + 3;
     game.link(0).cut_for(millis(300));
@@ -35,11 +38,16 @@ fn a_late_command_lands_once_in_the_next_open_frame_and_its_sender_learns_where(
 
 #[test]
 fn commands_land_once_and_in_order_under_every_pacing_and_any_outage() {
-    let pacings = [Pacing::default(), Pacing::Optimistic, Pacing::Hybrid { grace_ms: 30, timeout_ms: 200 }];
+    let pacings =
+        [Pacing::default(), Pacing::Optimistic, Pacing::Hybrid { grace_ms: 30, timeout_ms: 200 }];
     for (seed, pacing) in (0..12).zip(pacings.into_iter().cycle()) {
         let link = rtt(120).with_jitter(millis(60)).with_loss_percent(20).with_burst(4);
-        let mut game = Table::players(3).seed(seed).settings(|room| room.with_pacing(pacing).with_input_budget(24)).link(link).start();
-        let (mut rng, mut cargo) = (math::Rng::new(seed), Vec::new());
+        let mut game = Table::players(3)
+            .seed(seed)
+            .settings(|room| room.with_pacing(pacing).with_input_budget(24))
+            .link(link)
+            .start();
+        let (mut rng, mut cargo) = (math::Rng::new(seed), Vec::<u8>::new());
         for amount in 0..60 {
             let load: Vec<u8> = (0..rng.below(60)).map(|_| rng.next_u32() as u8).collect();
             cargo.extend(&load);
@@ -47,12 +55,18 @@ fn commands_land_once_and_in_order_under_every_pacing_and_any_outage() {
             game.client(0).command(&Order::Load(load)).unwrap();
             if rng.chance(1, 8) {
                 let outage = *rng.pick(&[200, 700, 2_000, 6_000, 14_000]).unwrap();
-                game.link(0).cut_one_way_for(*rng.pick(&[Direction::Up, Direction::Down]).unwrap(), millis(outage));
+                game.link(0).cut_one_way_for(
+                    *rng.pick(&[Direction::Up, Direction::Down]).unwrap(),
+                    millis(outage),
+                );
             }
             game.run_for(millis(rng.below(900).into()));
         }
         game.run_for(secs(30));
-        assert!(game.agreed_state().additions.iter().map(|addition| addition.2).eq(0..60), "seed {seed}");
+        assert!(
+            game.agreed_state().additions.iter().map(|addition| addition.2).eq(0..60),
+            "seed {seed}"
+        );
         assert_eq!(game.agreed_state().cargo, cargo, "seed {seed}");
         assert!(landings(&game, 0).iter().map(|(id, _)| id.0).eq(0..120), "seed {seed}");
     }
@@ -83,7 +97,8 @@ fn an_oversized_command_is_refused_whole_and_later_ones_work() {
 #[test]
 fn a_full_outbox_refuses_more_until_it_has_drained() {
     let mut game = Table::players(2).settings(|room| room.with_max_command(100)).start();
-    let taken = (0..).take_while(|_| game.client(0).command(&Order::Load(vec![1; 90])).is_ok()).count();
+    let taken =
+        (0..).take_while(|_| game.client(0).command(&Order::Load(vec![1; 90])).is_ok()).count();
     assert_eq!(game.client(0).command(&Order::Load(vec![1; 90])), Err(CommandError::Backlog));
     assert!(taken < 10, "the limit follows the room's, and took {taken}");
     game.run_for(secs(1));

@@ -8,7 +8,9 @@ fn findings(game: &Table, index: usize) -> Vec<(u32, Option<Seat>, Ruling)> {
     game.events(index).iter().filter_map(found).collect()
 }
 
-fn faulty(frames: std::ops::Range<u32>) -> impl FnOnce(fdsync_lab::Guest<Counter>) -> fdsync_lab::Guest<Counter> {
+fn faulty(
+    frames: std::ops::Range<u32>,
+) -> impl FnOnce(fdsync_lab::Guest<Counter>) -> fdsync_lab::Guest<Counter> {
     |guest| guest.assets(Rules { faulty: frames, ..Rules::default() })
 }
 
@@ -27,7 +29,10 @@ fn corrupt_and_heal(game: &mut Table, index: usize, frame: u32) {
     all_fidget(game);
     game.client(index).rehearse_desync(FrameId(frame), flip_a_bit);
     assert!(game.run_until(secs(10), |game| game.client(index).confirmed_frame().0 >= frame));
-    assert!(game.run_until(secs(1), |game| game.client(index).stats().restores == 1), "frame {frame}");
+    assert!(
+        game.run_until(secs(1), |game| game.client(index).stats().restores == 1),
+        "frame {frame}"
+    );
     game.run_for(secs(2));
     assert!((0..game.clients()).all(|index| game.client(index).state().unwrap().total == 0));
 }
@@ -35,11 +40,15 @@ fn corrupt_and_heal(game: &mut Table, index: usize, frame: u32) {
 #[test]
 fn a_desync_is_told_to_all_with_its_first_frame_and_healed() {
     for frame in [21, 100, 133, 259] {
-        let mut game = Table::players(3).seed(frame.into()).link(rtt(80).with_loss_percent(5)).start();
+        let mut game =
+            Table::players(3).seed(frame.into()).link(rtt(80).with_loss_percent(5)).start();
         corrupt_and_heal(&mut game, 0, frame);
         assert_eq!(findings(&game, 0), [(frame, None, Ruling::Majority)]);
         assert_eq!(findings(&game, 2), [(frame, Some(Seat(0)), Ruling::Majority)]);
-        assert!(game.room_events().contains(&RoomEvent::Desync { user: "client-0".parse().unwrap(), frame: FrameId(frame) }));
+        assert!(game.room_events().contains(&RoomEvent::Desync {
+            user: "client-0".parse().unwrap(),
+            frame: FrameId(frame)
+        }));
         assert_full_rate(&mut game, 0);
     }
 }
@@ -56,14 +65,19 @@ fn of_two_players_the_one_who_contradicts_itself_is_wrong() {
 
 #[test]
 fn a_desync_is_found_with_a_ring_of_one_state() {
-    let mut game = Table::players(3).config(|config| config.with_rollback_ring(1)).link(rtt(80)).start();
+    let mut game =
+        Table::players(3).config(|config| config.with_rollback_ring(1)).link(rtt(80)).start();
     corrupt_and_heal(&mut game, 1, 77);
     assert_eq!(findings(&game, 1), [(77, None, Ruling::Majority)]);
 }
 
 #[test]
 fn the_first_frame_is_found_when_reports_were_lost_on_the_way() {
-    let mut game = Table::players(3).settings(|room| room.with_pacing(Pacing::Optimistic)).client(1, faulty(150..151)).link(rtt(40)).start();
+    let mut game = Table::players(3)
+        .settings(|room| room.with_pacing(Pacing::Optimistic))
+        .client(1, faulty(150..151))
+        .link(rtt(40))
+        .start();
     game.run_for(secs(1));
     game.link(1).cut_one_way_for(Direction::Up, secs(3));
     game.run_for(secs(5));
@@ -72,7 +86,11 @@ fn the_first_frame_is_found_when_reports_were_lost_on_the_way() {
 
 #[test]
 fn frame_zero_and_the_last_frame_are_compared_too() {
-    let mut game = Table::players(3).settings(|room| room.with_last_frame(FrameId(50))).client(2, faulty(47..48)).link(rtt(40)).start();
+    let mut game = Table::players(3)
+        .settings(|room| room.with_last_frame(FrameId(50)))
+        .client(2, faulty(47..48))
+        .link(rtt(40))
+        .start();
     game.run_for(secs(3));
     assert_eq!(findings(&game, 0), [(47, Some(Seat(2)), Ruling::Majority)]);
 
@@ -91,9 +109,13 @@ fn frame_zero_and_the_last_frame_are_compared_too() {
         }
         fn step(&mut self, _: &mut Frame<Self>, _: &u8) {}
     }
-    let mut game = Match::<Map>::players(3).client(1, |guest| guest.assets(1)).link(rtt(40)).start();
+    let mut game =
+        Match::<Map>::players(3).client(1, |guest| guest.assets(1)).link(rtt(40)).start();
     game.run_for(secs(2));
-    assert_eq!((game.client(0).stats().first_desync_frame, game.client(1).state().unwrap().0), (Some(FrameId(0)), 0));
+    assert_eq!(
+        (game.client(0).stats().first_desync_frame, game.client(1).state().unwrap().0),
+        (Some(FrameId(0)), 0)
+    );
 }
 
 #[test]
@@ -116,10 +138,16 @@ fn a_client_that_keeps_diverging_is_removed_and_told_why() {
 
 #[test]
 fn a_referee_outweighs_any_number_of_players() {
-    let mut game = Table::players(3).client(0, faulty(200..201)).client(1, faulty(200..201)).link(rtt(60)).start();
+    let mut game = Table::players(3)
+        .client(0, faulty(200..201))
+        .client(1, faulty(200..201))
+        .link(rtt(60))
+        .start();
     add_referee(&mut game);
     game.run_for(secs(6));
-    assert!(findings(&game, 2).iter().map(|finding| finding.1).eq([Some(Seat(0)), Some(Seat(1))]));
+    let mut told = findings(&game, 2);
+    told.sort_by_key(|finding| finding.1);
+    assert_eq!(told, [0, 1].map(|seat| (200, Some(Seat(seat)), Ruling::Referee)));
     assert!(findings(&game, 0).contains(&(200, None, Ruling::Referee)));
     assert_eq!(game.client(0).state().unwrap().total, 0);
 }
@@ -144,7 +172,10 @@ fn a_spectator_that_goes_wrong_is_healed_and_has_no_vote() {
     let spectators = [0; 2].map(|_| game.add(|guest| faulty(200..201)(guest).local_players(0)));
     game.run_for(secs(6));
     assert_eq!(findings(&game, spectators[1]), [(200, None, Ruling::Majority)]);
-    assert_eq!((game.client(spectators[1]).state().unwrap().total, findings(&game, 0).len()), (0, 0));
+    assert_eq!(
+        (game.client(spectators[1]).state().unwrap().total, findings(&game, 0).len()),
+        (0, 0)
+    );
 }
 
 #[test]
@@ -172,9 +203,16 @@ fn both_sides_can_report_their_states_at_one_frame_and_the_inputs_before_it() {
     assert!(game.run_until(secs(4), |game| game.client(0).stats().restores == 1));
 
     let report = game.client(0).poll_desync_report().unwrap();
-    let ((own_frame, own), (agreed_frame, agreed)) = (report.own_state().unwrap(), report.agreed_state().unwrap());
-    assert_eq!((report.first_frame().0, own_frame.0, agreed_frame.0, own.total, agreed.total), (90, 100, 100, 64, 0));
-    let held = report.inputs().filter(|input| input.1 == Seat(1)).map(|(frame, _, pad)| (frame.0, pad.held));
+    let ((own_frame, own), (agreed_frame, agreed)) =
+        (report.own_state().unwrap(), report.agreed_state().unwrap());
+    assert_eq!(
+        (report.first_frame().0, own_frame.0, agreed_frame.0, own.total, agreed.total),
+        (90, 100, 100, 64, 0)
+    );
+    let held = report
+        .inputs()
+        .filter(|input| input.1 == Seat(1))
+        .map(|(frame, _, pad)| (frame.0, pad.held));
     assert!(held.eq((75..=100).map(|frame| (frame, 3))));
     assert!(game.client(0).poll_desync_report().is_none());
 

@@ -33,7 +33,7 @@ fn a_sound_that_no_longer_happens_is_cancelled() {
 }
 
 /// Rings once the players have walked a hundred steps between them.
-#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 struct Bell(u32);
 
 impl Game for Bell {
@@ -54,18 +54,29 @@ fn a_sound_that_a_rollback_shifts_does_not_play_twice() {
     (0..2).for_each(|index| game.device(index).hold(1));
     assert!(game.run_until(secs(2), |game| game.client(1).state().unwrap().0 >= 88));
     game.device(1).hold(0);
-    assert!(game.run_until(secs(1), |game| game.events(0).contains(&Event::EffectPredicted { key: 0, effect: () })));
+    assert!(game.run_until(secs(1), |game| {
+        game.events(0).contains(&Event::EffectPredicted { key: 0, effect: () })
+    }));
     let predicted_in = game.client(0).frame();
     game.run_for(secs(1));
-    let effects: Vec<_> = game.events(0).iter().skip_while(|event| !matches!(event, Event::EffectPredicted { .. })).collect();
-    assert!(matches!(effects[1..], [&Event::EffectConfirmed { frame, .. }] if frame > predicted_in));
+    let effects: Vec<_> = game
+        .events(0)
+        .iter()
+        .skip_while(|event| !matches!(event, Event::EffectPredicted { .. }))
+        .collect();
+    assert!(
+        matches!(effects[1..], [&Event::EffectConfirmed { frame, .. }] if frame > predicted_in)
+    );
 }
 
 #[test]
 fn every_predicted_effect_is_confirmed_or_cancelled_once() {
     let mut game = Table::players(4).link(rtt(100).with_loss_percent(15)).start();
     for index in 0..4 {
-        game.device(index).script(|cue| cue.client.input(Pad { tap: cue.rng.chance(1, 5), ..holding(cue.rng.range(-1..8) as i8) }));
+        game.device(index).script(|cue| {
+            cue.client
+                .input(Pad { tap: cue.rng.chance(1, 5), ..holding(cue.rng.range(-1..8) as i8) })
+        });
     }
     game.run_for(secs(10));
     game.client(0).command(&Order::End).unwrap();

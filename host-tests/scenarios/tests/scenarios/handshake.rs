@@ -85,7 +85,8 @@ fn other_assets_are_another_game() {
 #[test]
 fn a_token_for_another_room_is_refused() {
     let mut game = half_empty();
-    let grant = Grant::new("elsewhere".parse().unwrap(), "ann".parse().unwrap(), RoomSettings::new(2));
+    let grant =
+        Grant::new("elsewhere".parse().unwrap(), "ann".parse().unwrap(), RoomSettings::new(2));
     let lost = game.add(|guest| guest.grant(grant));
     assert_turned_away(&mut game, lost, Disconnect::NoSuchRoom, millis(200));
 }

@@ -12,7 +12,13 @@ type Captured = Rc<RefCell<Vec<(Direction, usize, Vec<u8>)>>>;
 fn capture(game: &mut Table) -> Captured {
     let captured = Captured::default();
     let sink = captured.clone();
-    game.tap(move |datagram| sink.borrow_mut().push((datagram.direction, datagram.address.client(), datagram.bytes.to_vec())));
+    game.tap(move |datagram| {
+        sink.borrow_mut().push((
+            datagram.direction,
+            datagram.address.client(),
+            datagram.bytes.to_vec(),
+        ))
+    });
     captured
 }
 
@@ -31,7 +37,9 @@ fn overheard(seed: u64) -> (Table, Captured) {
 fn sequel(mut game: Table) -> impl PartialEq + std::fmt::Debug {
     game.run_for(secs(1));
     assert!(game.agreed_state().steps > 60);
-    let clients = [0, 1].map(|index| (game.client(index).stats(), game.events(index).to_vec(), game.hashes(index).to_vec()));
+    let clients = [0, 1].map(|index| {
+        (game.client(index).stats(), game.events(index).to_vec(), game.hashes(index).to_vec())
+    });
     (clients, game.room().stats(), game.room_events().to_vec())
 }
 
@@ -94,7 +102,8 @@ proptest! {
 #[test]
 fn a_stranger_gets_no_more_bytes_than_it_sent_and_no_seat() {
     let (mut game, captured) = overheard(1);
-    let replayed: Vec<_> = captured.borrow().iter().filter(|sent| sent.0 == Direction::Up).cloned().collect();
+    let replayed: Vec<_> =
+        captured.borrow().iter().filter(|sent| sent.0 == Direction::Up).cloned().collect();
     let mut answers = 0;
     for (_, client, bytes) in replayed {
         let before = captured.borrow().len();
@@ -110,7 +119,8 @@ fn a_stranger_gets_no_more_bytes_than_it_sent_and_no_seat() {
 #[test]
 fn a_token_and_a_handshake_used_again_give_other_keys() {
     let (mut game, captured) = overheard(1);
-    let first_of_kind = |kind| captured.borrow().iter().find(|sent| sent.2[0] == kind).unwrap().2.clone();
+    let first_of_kind =
+        |kind| captured.borrow().iter().find(|sent| sent.2[0] == kind).unwrap().2.clone();
     let (join, first_accept) = (first_of_kind(0xf3), first_of_kind(0xf5));
     game.device(1).vanish();
     let now = game.now();
@@ -133,6 +143,8 @@ fn neither_a_tokens_secret_nor_an_input_is_ever_sent_in_clear() {
     assert_eq!(game.agreed_state().cargo, b"attack at dawn");
     let token = game.token(1);
     for secret in [&token.as_bytes()[1..9], b"attack a", b"client-1"] {
-        assert!(!captured.borrow().iter().any(|sent| sent.2.windows(8).any(|bytes| bytes == secret)));
+        assert!(
+            !captured.borrow().iter().any(|sent| sent.2.windows(8).any(|bytes| bytes == secret))
+        );
     }
 }

@@ -18,7 +18,8 @@ fn a_press_fires_once_when_a_rendered_frame_runs_several_logic_frames() {
     let mut game = Table::players(2).link(rtt(60)).start();
     game.device(0).set_render_rate(15);
     let mut presses = 0..10;
-    game.device(0).script(move |cue| cue.client.input(Pad { tap: presses.next().is_some(), ..holding(1) }));
+    game.device(0)
+        .script(move |cue| cue.client.input(Pad { tap: presses.next().is_some(), ..holding(1) }));
     game.run_for(secs(3));
     assert_eq!(game.agreed_state().taps.len(), 10);
     assert!(game.agreed_state().positions[0] > 130, "what is held fills the frames between");
@@ -29,7 +30,10 @@ fn inputs_whose_length_keeps_changing_arrive_intact() {
     let mut game = Table::players(3).link(rtt(80).with_loss_percent(10)).start();
     game.device(0).script(|cue| {
         let len = cue.rng.below(3) * cue.rng.below(120);
-        cue.client.input(Pad { extra: (0..len).map(|at| at as u8 * u8::from(cue.rng.chance(9, 10))).collect(), ..holding(1) });
+        cue.client.input(Pad {
+            extra: (0..len).map(|at| at as u8 * u8::from(cue.rng.chance(9, 10))).collect(),
+            ..holding(1)
+        });
     });
     game.run_for(secs(10));
     // Its own frames were right as drafted, so the others decoded what it meant.
@@ -39,7 +43,10 @@ fn inputs_whose_length_keeps_changing_arrive_intact() {
 
 #[test]
 fn a_missing_input_keeps_what_is_held_and_skips_what_is_momentary() {
-    let mut game = Table::players(2).settings(|room| room.with_pacing(Pacing::Optimistic)).link(rtt(40)).start();
+    let mut game = Table::players(2)
+        .settings(|room| room.with_pacing(Pacing::Optimistic))
+        .link(rtt(40))
+        .start();
     game.device(0).hold(holding(1));
     game.run_for(secs(1));
     game.link(0).cut_one_way_for(Direction::Up, secs(1));
@@ -48,7 +55,10 @@ fn a_missing_input_keeps_what_is_held_and_skips_what_is_momentary() {
     game.device(0).hold(holding(1));
     game.run_for(secs(2));
     let state = game.agreed_state();
-    assert!(state.taps.is_empty() && state.steps.abs_diff(state.positions[0] as u32) < 5, "{state:?}");
+    assert!(
+        state.taps.is_empty() && state.steps.abs_diff(state.positions[0] as u32) < 5,
+        "{state:?}"
+    );
     assert!((50..75).contains(&game.room().stats().missing_inputs));
 }
 
@@ -100,7 +110,8 @@ fn bytes_that_do_not_decode_become_the_same_stand_in_everywhere() {
 
 #[test]
 fn raising_and_lowering_the_delay_gives_one_input_a_frame_and_no_freeze() {
-    let mut game = Table::players(2).link(rtt(60)).config(|config| config.with_prediction_window(16)).start();
+    let mut game =
+        Table::players(2).link(rtt(60)).config(|config| config.with_prediction_window(16)).start();
     game.device(0).hold(holding(1));
     for delay in [8, 0, 3] {
         game.client(0).set_input_delay(InputDelay::Fixed(delay)).unwrap();
@@ -115,7 +126,8 @@ fn raising_and_lowering_the_delay_gives_one_input_a_frame_and_no_freeze() {
 
 #[test]
 fn an_adaptive_delay_follows_the_latency_without_oscillating() {
-    let adaptive = |config: ClientConfig| config.with_input_delay(InputDelay::Adaptive { min: 1, max: 8 });
+    let adaptive =
+        |config: ClientConfig| config.with_input_delay(InputDelay::Adaptive { min: 1, max: 8 });
     // Two and a half frames: as undecided as a latency can be.
     let mut game = Table::players(2).config(adaptive).link(rtt(22).with_jitter(millis(20))).start();
     let mut delays_during = |link, span| {
@@ -136,7 +148,10 @@ fn an_adaptive_delay_follows_the_latency_without_oscillating() {
 
 #[test]
 fn players_who_share_a_client_have_seats_of_their_own() {
-    let mut game = Table::players(3).client(0, |guest| guest.local_players(2)).link(rtt(60).with_loss_percent(10)).start();
+    let mut game = Table::players(3)
+        .client(0, |guest| guest.local_players(2))
+        .link(rtt(60).with_loss_percent(10))
+        .start();
     assert_eq!(game.client(0).seats(), Seats::first(2));
     game.device(0).script(|cue| {
         cue.client.input_player(0, holding(1));

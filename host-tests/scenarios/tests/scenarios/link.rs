@@ -1,7 +1,12 @@
 use crate::prelude::*;
 
 fn noise(len: usize) -> impl FnMut(Cue<Counter, Heap>) {
-    move |cue| cue.client.input(Pad { extra: (0..len).map(|_| cue.rng.next_u32() as u8).collect(), ..Pad::default() })
+    move |cue| {
+        cue.client.input(Pad {
+            extra: (0..len).map(|_| cue.rng.next_u32() as u8).collect(),
+            ..Pad::default()
+        })
+    }
 }
 
 #[test]
@@ -18,7 +23,8 @@ fn steady_play_is_one_datagram_a_tick_each_way() {
 
 #[test]
 fn the_statistics_describe_the_link() {
-    let mut game = Table::players(2).link(rtt(100).with_jitter(millis(20)).with_loss_percent(10)).start();
+    let mut game =
+        Table::players(2).link(rtt(100).with_jitter(millis(20)).with_loss_percent(10)).start();
     game.run_for(secs(20));
     let (stats, traffic) = (game.client(0).stats(), game.link(0).traffic());
     assert!((114..=127).contains(&stats.rtt.as_millis()), "{stats:?}");
@@ -68,14 +74,20 @@ fn full_inputs_from_sixteen_players_pile_up_and_drain_within_the_datagram_limit(
     game.run_for(secs(6));
     assert!(game.client(0).confirmed_frame().since(game.client(3).confirmed_frame()) < 5);
     assert!(game.agreed_state().steps > 180);
-    assert_eq!(count(&game, 3, |event| matches!(event, Event::InputTooLarge(_) | Event::Restored(_))), 0);
+    assert_eq!(
+        count(&game, 3, |event| matches!(event, Event::InputTooLarge(_) | Event::Restored(_))),
+        0
+    );
     assert!((1_000..=1_200).contains(&game.link(3).traffic().largest_datagram));
 }
 
 #[test]
 fn a_room_of_200_byte_datagrams_carries_everything() {
     let link = rtt(60).with_loss_percent(5);
-    let mut game = Table::players(8).settings(|room| room.with_max_datagram(200).with_rate(20)).link(link).start();
+    let mut game = Table::players(8)
+        .settings(|room| room.with_max_datagram(200).with_rate(20))
+        .link(link)
+        .start();
     (0..8).for_each(|index| game.device(index).script(noise(120)));
     game.client(0).command(&Order::Load(vec![7; 100])).unwrap();
     game.run_for(secs(15));
@@ -87,7 +99,9 @@ fn a_room_of_200_byte_datagrams_carries_everything() {
 
 #[test]
 fn a_send_limit_holds() {
-    let mut game = Table::players(2).client(0, |guest| guest.config(|config| config.with_send_limit(10_000))).start();
+    let mut game = Table::players(2)
+        .client(0, |guest| guest.config(|config| config.with_send_limit(10_000)))
+        .start();
     game.device(0).script(noise(240));
     game.run_for(secs(10));
     let sent = game.link(0).traffic().wire_bytes_sent;
@@ -118,23 +132,29 @@ fn random_loss_is_not_taken_for_congestion() {
 fn copies_are_given_up_when_the_path_cannot_carry_them() {
     // Each input once is 19 kB/s, and twice 33.
     let link = rtt(60).with_loss_percent(1).with_kbps_one_way(Direction::Up, 220);
-    let mut game = Table::players(2).link(link).config(|config| config.with_prediction_window(32)).start();
+    let mut game =
+        Table::players(2).link(link).config(|config| config.with_prediction_window(32)).start();
     game.device(0).script(noise(240));
-    game.run_for(secs(10));
-    assert!(game.client(0).stats().send_rate < 40_000);
+    assert!(game.run_until(secs(5), |game| game.client(0).stats().send_rate < 27_500));
     assert!(frames_in(&mut game, 1, secs(10)) > 540);
     assert!(game.client(0).stats().rtt_p50 < millis(160), "{:?}", game.client(0).stats());
 }
 
 #[test]
 fn short_counters_wrap_and_nothing_changes() {
-    let mut game = Table::players(2).settings(|room| room.with_rate(120)).link(rtt(20).with_loss_percent(2)).start();
+    let mut game = Table::players(2)
+        .settings(|room| room.with_rate(120))
+        .link(rtt(20).with_loss_percent(2))
+        .start();
     all_fidget(&mut game);
     for amount in 0..280 {
         game.client(0).command(&Order::Add(amount)).unwrap();
         game.run_for(secs(2));
     }
-    assert!(game.client(0).confirmed_frame().0 > 0x1_0100 && game.link(0).traffic().datagrams_sent > 0x1_0100);
+    assert!(
+        game.client(0).confirmed_frame().0 > 0x1_0100
+            && game.link(0).traffic().datagrams_sent > 0x1_0100
+    );
     assert!(game.agreed_state().additions.iter().map(|addition| addition.2).eq(0..280));
     assert_eq!(game.room().stats().missing_inputs, 0);
 }

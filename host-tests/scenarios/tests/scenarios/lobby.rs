@@ -13,7 +13,11 @@ fn a_match_starts_from_the_choices_once_everyone_is_ready() {
     let mut game = Table::players(2).link(rtt(60).with_loss_percent(10)).lobby();
     game.client(0).ready(&7).unwrap();
     game.run_for(secs(1));
-    let seen: Vec<_> = game.client(1).players().map(|player| (player.user.to_string(), player.ready, player.choice)).collect();
+    let seen: Vec<_> = game
+        .client(1)
+        .players()
+        .map(|player| (player.user.to_string(), player.ready, player.choice))
+        .collect();
     assert_eq!(seen, [("client-0".into(), true, 7), ("client-1".into(), false, 0)]);
 
     game.client(0).unready();
@@ -37,13 +41,18 @@ fn a_rematch_has_a_new_seed_and_nothing_left_over() {
     game.run_for(secs(3));
     let (first, ending) = (game.agreed_state().clone(), endings(&game, 0));
     assert_eq!(ending, [(FrameId(first.steps), Some(5))]);
-    assert!((1..=spectator).all(|index| endings(&game, index) == ending && game.client(index).status() == Status::Lobby));
+    assert!((1..=spectator).all(
+        |index| endings(&game, index) == ending && game.client(index).status() == Status::Lobby
+    ));
 
     game.device(2).release();
     game.start_match();
     game.run_for(secs(2));
     let second = game.agreed_state();
-    assert_eq!((second.total, second.positions[2], second.taps.len(), second.cargo.len()), (0, 0, 0, 0));
+    assert_eq!(
+        (second.total, second.positions[2], second.taps.len(), second.cargo.len()),
+        (0, 0, 0, 0)
+    );
     assert!(second.lot != first.lot && second.steps > 100);
     assert_eq!(count(&game, spectator, |event| *event == Event::MatchStarted), 2);
     assert_eq!(game.client(0).stats().reconnects + game.client(0).stats().desyncs, 0);
@@ -61,9 +70,15 @@ fn readying_up_early_does_not_cut_short_a_slower_players_match() {
 
 #[test]
 fn frame_ids_end_the_match_cleanly_at_their_limit() {
-    let lockstep = |config: ClientConfig| config.with_prediction_window(0).with_input_delay(InputDelay::Fixed(25));
+    let lockstep = |config: ClientConfig| {
+        config.with_prediction_window(0).with_input_delay(InputDelay::Fixed(25))
+    };
     let settings = |room: RoomSettings| room.with_last_frame(FrameId(100));
-    let mut game = Table::players(2).settings(settings).client(1, |guest| guest.config(lockstep)).link(rtt(60)).start();
+    let mut game = Table::players(2)
+        .settings(settings)
+        .client(1, |guest| guest.config(lockstep))
+        .link(rtt(60))
+        .start();
     game.run_for(secs(4));
     assert_eq!([endings(&game, 0), endings(&game, 1)], [[(FrameId(100), None)]; 2]);
     assert!(game.room_events().contains(&RoomEvent::MatchEnded(FrameId(100))));
@@ -71,7 +86,11 @@ fn frame_ids_end_the_match_cleanly_at_their_limit() {
 
 #[test]
 fn a_late_player_enters_inside_a_frame_with_their_choice() {
-    let mut game = Table::players(3).clients(2).settings(|room| room.with_late_join(2)).link(rtt(80).with_loss_percent(5)).start();
+    let mut game = Table::players(3)
+        .clients(2)
+        .settings(|room| room.with_late_join(2))
+        .link(rtt(80).with_loss_percent(5))
+        .start();
     game.run_for(secs(20));
     let late = game.add(|guest| guest.choice(6));
     game.device(late).hold(holding(1));
@@ -84,7 +103,9 @@ fn a_late_player_enters_inside_a_frame_with_their_choice() {
 
 #[test]
 fn a_seat_that_is_given_up_goes_to_a_newcomer_only_with_late_join() {
-    for (start_with, status) in [(0, Status::Disconnected(Disconnect::RoomFull)), (2, Status::Playing)] {
+    for (start_with, status) in
+        [(0, Status::Disconnected(Disconnect::RoomFull)), (2, Status::Playing)]
+    {
         let mut game = Table::players(2).settings(|room| room.with_late_join(start_with)).start();
         game.client(1).leave();
         game.run_for(secs(1));
@@ -115,7 +136,12 @@ fn a_state_that_outgrows_its_limit_is_an_error_that_names_the_setting() {
 fn a_full_room_of_32_players_and_64_spectators_agrees() {
     let capacity = fdsync_lab::Capacity::SMALL.with_spare_clients(64).with_datagrams(4_000);
     let small = |config: ClientConfig| config.with_max_snapshot(4_000).with_max_events(64);
-    let mut game = Table::players(32).capacity(capacity).config(small).settings(|room| room.with_rate(20)).link(rtt(60)).start();
+    let mut game = Table::players(32)
+        .capacity(capacity)
+        .config(small)
+        .settings(|room| room.with_rate(20))
+        .link(rtt(60))
+        .start();
     all_fidget(&mut game);
     let spectators: Vec<_> = (0..64).map(|_| game.add_spectator()).collect();
     game.run_for(secs(3));

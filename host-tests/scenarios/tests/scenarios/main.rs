@@ -11,6 +11,7 @@ mod inputs;
 mod link;
 mod lobby;
 mod pacing;
+mod replays;
 mod rollback;
 
 mod prelude {
@@ -56,7 +57,11 @@ mod prelude {
         assert_eq!(game.client(index).stats().stalled_ticks, stalled);
     }
 
-    pub(crate) fn count(game: &Table, index: usize, is_wanted: impl Fn(&Event<Counter>) -> bool) -> usize {
+    pub(crate) fn count(
+        game: &Table,
+        index: usize,
+        is_wanted: impl Fn(&Event<Counter>) -> bool,
+    ) -> usize {
         game.events(index).iter().filter(|event| is_wanted(event)).count()
     }
 

@@ -3,7 +3,8 @@ use crate::prelude::*;
 /// How long the room waited and how many inputs it went without, when the players in `cut` were
 /// not heard for 300 ms.
 fn after_a_cut(pacing: Pacing, cut: &[usize]) -> (u64, u64) {
-    let mut game = Table::players(3).settings(|room| room.with_pacing(pacing)).link(rtt(40)).start();
+    let mut game =
+        Table::players(3).settings(|room| room.with_pacing(pacing)).link(rtt(40)).start();
     game.run_for(secs(1));
     cut.iter().for_each(|&index| game.link(index).cut_one_way_for(Direction::Up, millis(300)));
     game.run_for(secs(4));
@@ -62,7 +63,10 @@ fn a_vanished_player_leaves_on_one_frame_for_all_and_play_goes_on() {
         game.run_for(secs(6));
         let [(frame, Seat(1))] = game.agreed_state().leaves[..] else { panic!("one leave") };
         for index in [0, 2, spectator] {
-            assert_eq!(count(&game, index, |event| *event == Event::Left { seat: Seat(1), frame }), 1);
+            assert_eq!(
+                count(&game, index, |event| *event == Event::Left { seat: Seat(1), frame }),
+                1
+            );
             assert_full_rate(&mut game, index);
         }
     }
@@ -79,7 +83,10 @@ fn a_player_who_leaves_with_nothing_outstanding_costs_no_rollback_and_no_wait() 
 }
 
 fn turns() -> Table {
-    Table::players(2).settings(|room| room.with_pacing(Pacing::Turns)).link(rtt(60).with_loss_percent(20)).start()
+    Table::players(2)
+        .settings(|room| room.with_pacing(Pacing::Turns))
+        .link(rtt(60).with_loss_percent(20))
+        .start()
 }
 
 #[test]
@@ -91,7 +98,10 @@ fn a_turn_waits_for_everyone_and_hides_the_moves_until_then() {
         game.client(0).input(Pad { extra: vec![turn; 60 * usize::from(turn) + 60], ..holding(1) });
         game.run_for(secs(30));
         assert!(!game.client(0).awaits_move(0));
-        assert_eq!((game.client(1).frame().0, game.link(1).traffic().largest_datagram), (u32::from(turn) - 1, heard));
+        assert_eq!(
+            (game.client(1).frame().0, game.link(1).traffic().largest_datagram),
+            (u32::from(turn) - 1, heard)
+        );
         game.client(1).input(holding(2));
         game.run_for(secs(1));
     }
@@ -117,14 +127,18 @@ fn a_turn_closes_when_the_last_to_move_leaves_and_takes_them_back_later() {
 #[test]
 fn a_pause_stops_everyone_on_one_frame_for_as_long_as_it_lasts() {
     let lockstep = |config: ClientConfig| config.with_prediction_window(0);
-    let mut game = Table::players(3).client(2, |guest| guest.config(lockstep)).link(rtt(100)).start();
+    let mut game =
+        Table::players(3).client(2, |guest| guest.config(lockstep)).link(rtt(100)).start();
     all_fidget(&mut game);
     game.run_for(secs(1));
     game.client(0).set_paused(true);
     game.run_for(secs(30));
     let frame = game.client(0).frame();
     for index in 0..3 {
-        assert_eq!((game.client(index).status(), game.client(index).confirmed_frame()), (Status::Paused, frame));
+        assert_eq!(
+            (game.client(index).status(), game.client(index).confirmed_frame()),
+            (Status::Paused, frame)
+        );
         assert_eq!(count(&game, index, |event| *event == Event::Paused(frame)), 1);
     }
     game.client(1).set_paused(false);

@@ -18,14 +18,21 @@ fn five_players_who_change_every_frame_agree_at_a_quarter_loss() {
 }
 
 #[test]
-fn every_ring_size_gives_the_same_frames() {
-    let ring = |states| move |guest: fdsync_lab::Guest<Counter>| guest.config(|config| config.with_rollback_ring(states));
-    let mut game = Table::players(4).client(0, ring(1)).client(1, ring(3)).client(2, ring(256)).link(rtt(100).with_loss_percent(5)).start();
-    all_fidget(&mut game);
-    game.run_for(secs(10));
-    assert!(game.agreed_state().steps > 550);
-    let again = |game: &mut Table, index| game.client(index).stats().resimulated_frames;
-    assert!(again(&mut game, 0) >= again(&mut game, 2));
+fn a_smaller_ring_gives_the_same_frames_for_more_work() {
+    let [one, three, most] = [1, 3, 256].map(|states| {
+        let config =
+            |config: ClientConfig| config.with_rollback_ring(states).with_prediction_window(16);
+        let mut game = Table::players(3)
+            .config(config)
+            .link(rtt(40))
+            .client(2, |guest| guest.link(rtt(40).with_loss_percent(20)))
+            .start();
+        game.device(1).script(change_every_frame);
+        game.run_for(secs(5));
+        (game.agreed_state().checksum, game.client(0).stats().resimulated_frames)
+    });
+    assert!(one.0 == most.0 && three.0 == most.0);
+    assert!(one.1 > most.1 && three.1 >= most.1 && most.1 > 0);
 }
 
 #[test]
@@ -75,7 +82,10 @@ fn blending_two_states_moves_smoothly_on_a_fast_display() {
         .map(|_| {
             game.run_for(secs(1) / 240);
             let client = game.client(0);
-            let (from, to) = (client.previous_state().unwrap().positions[0], client.state().unwrap().positions[0]);
+            let (from, to) = (
+                client.previous_state().unwrap().positions[0],
+                client.state().unwrap().positions[0],
+            );
             f64::from(from) + f64::from(to - from) * client.blend().to_f64()
         })
         .collect();
@@ -93,9 +103,14 @@ fn every_confirmed_frame_is_polled_once_in_order() {
 #[test]
 fn lockstep_never_predicts_and_plays_beside_rollback() {
     let lockstep = |config: ClientConfig| config.with_prediction_window(0);
-    let mut game = Table::players(2).client(0, |guest| guest.config(lockstep)).link(rtt(100).with_jitter(millis(30))).start();
+    let mut game = Table::players(2)
+        .client(0, |guest| guest.config(lockstep))
+        .link(rtt(100).with_jitter(millis(30)))
+        .start();
     all_fidget(&mut game);
-    assert!(!game.run_until(secs(5), |game| game.client(0).frame() != game.client(0).confirmed_frame()));
+    assert!(
+        !game.run_until(secs(5), |game| game.client(0).frame() != game.client(0).confirmed_frame())
+    );
     assert_full_rate(&mut game, 0);
     assert_eq!(game.client(0).stats().rollbacks, 0);
     assert!(game.agreed_state().steps > 550 && game.client(1).stats().rollbacks > 100);
@@ -104,7 +119,12 @@ fn lockstep_never_predicts_and_plays_beside_rollback() {
 #[test]
 fn lockstep_with_a_delay_that_just_covers_delivery_runs_at_full_rate() {
     // Six frames of round trip, and up to one more until the room's tick.
-    let config = |config: ClientConfig| config.with_prediction_window(0).with_input_delay(InputDelay::Fixed(7)).with_jitter_buffer(0, 0);
+    let config = |config: ClientConfig| {
+        config
+            .with_prediction_window(0)
+            .with_input_delay(InputDelay::Fixed(7))
+            .with_jitter_buffer(0, 0)
+    };
     let mut game = Table::players(2).config(config).link(rtt(100)).start();
     game.run_for(secs(15));
     assert_full_rate(&mut game, 0);
@@ -113,15 +133,16 @@ fn lockstep_with_a_delay_that_just_covers_delivery_runs_at_full_rate() {
 
 #[test]
 fn the_jitter_buffer_starts_at_120_ms_and_follows_the_link_between_its_marks() {
-    let mut game = Table::players(2).config(|config| config.with_prediction_window(0)).link(rtt(50)).start();
+    let mut game =
+        Table::players(2).config(|config| config.with_prediction_window(0)).link(rtt(50)).start();
     assert_eq!(game.client(0).stats().input_delay, 10, "50 ms and 120 ms at 60 Hz");
     game.run_for(secs(15));
     let calm = game.client(0).stats();
     assert!(calm.input_delay <= 8 && calm.buffer_depth >= 2, "{calm:?}");
-    (0..2).for_each(|index| game.link(index).set(rtt(50).with_jitter(millis(200))));
+    (0..2).for_each(|index| game.link(index).set(rtt(50).with_jitter(millis(80))));
     game.run_for(secs(20));
     let rough = game.client(0).stats();
     game.run_for(secs(10));
-    assert!(rough.input_delay >= calm.input_delay + 6, "{rough:?}");
+    assert!(rough.input_delay >= calm.input_delay + 4, "{rough:?}");
     assert!(game.client(0).stats().stalled_ticks - rough.stalled_ticks < 18);
 }

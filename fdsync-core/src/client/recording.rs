@@ -1,0 +1,44 @@
+//! Records the match that a client is in.
+
+use super::{Client, Connection};
+use crate::frame::Simulation;
+use crate::memory::Memory;
+use crate::replay::{Recorder, Recording, Subject};
+use crate::wire::notice::Checkpoint;
+
+impl<S: Simulation, M: Memory> Client<S, M> {
+    /// Hands `sink` the next bytes of a replay of the match, with snapshots to seek from. Call it
+    /// after each [`advance`](Self::advance), and append the bytes to one file.
+    pub fn record(&self, recorder: &mut Recorder, mut sink: impl FnMut(&[u8])) -> Recording {
+        let (Some(match_id), Some(settings)) = (self.match_id, &self.settings) else {
+            return recorder.status();
+        };
+        let snapshots = &self.engine.snapshots;
+        let (agreed, is_closed) = match &self.connection {
+            Connection::Open(session) => (session.agreed, false),
+            Connection::Dialing(_) => (None, false),
+            Connection::Closed(..) => (None, true),
+        };
+        let agreed =
+            agreed.and_then(|frame| Some(Checkpoint { frame, hash: snapshots.hash(frame)? }));
+        let has_frames = snapshots.latest().is_some();
+        let subject = Subject {
+            match_id,
+            fingerprint: self.fingerprint,
+            settings,
+            entries: &self.engine.inputs.entries,
+            settled: self.confirmed_frame(),
+            is_over: is_closed || self.engine.is_finished(),
+            players: self.names(),
+            hashes: agreed
+                .into_iter()
+                .chain(snapshots.latest().filter(|_| self.engine.is_finished())),
+            snapshot: snapshots.agreed(),
+        };
+        if has_frames || recorder.status() != Recording::Waiting {
+            recorder.capture(subject, &mut sink)
+        } else {
+            Recording::Waiting
+        }
+    }
+}

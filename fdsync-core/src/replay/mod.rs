@@ -1,0 +1,15 @@
+//! The replay format, its writer and its reader. `docs/replays.md` describes the bytes.
+//!
+//! A replay is the room's word on every frame, with the hashes that were agreed and now and then a
+//! snapshot to seek from. It is written as the match goes, in records that each have a checksum.
+
+mod format;
+mod player;
+mod reader;
+mod recorder;
+
+pub use format::ReplayError;
+pub use player::Replay;
+pub use reader::{ReplayInfo, ReplayReader, ReplaySource};
+pub(crate) use recorder::Subject;
+pub use recorder::{Recorder, Recording};

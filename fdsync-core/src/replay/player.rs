@@ -1,0 +1,187 @@
+//! Simulates a replay, checks it against its hashes, and seeks in it.
+
+use super::format::ReplayError;
+use super::reader::{Record, ReplayInfo, ReplayReader, ReplaySource};
+use crate::frame::{ConfirmedFrame, Playback, Simulation};
+use crate::ids::FrameId;
+use crate::memory::Memory;
+use crate::wire::notice::Checkpoint;
+
+/// A hash is written once it is agreed, which is at most this many frames after its own.
+const HASH_LAG: usize = 256;
+
+/// A replay being played by its game.
+pub struct Replay<S: Simulation, R, M: Memory> {
+    reader: ReplayReader<R, M>,
+    info: ReplayInfo,
+    assets: S::Assets,
+    playback: Playback<S, M>,
+    scratch: M::Table<u8>,
+    /// The hashes of the frames from `hashed_from` on, as far as they fit.
+    hashes: M::Table<u64>,
+    hashed_from: FrameId,
+    /// Where the next record begins.
+    offset: u64,
+    hashes_checked: u64,
+}
+
+impl<S: Simulation, R: ReplaySource, M: Memory> Replay<S, R, M> {
+    /// Checks the whole file, and stops before its first frame.
+    pub fn new(
+        memory: &mut M,
+        mut reader: ReplayReader<R, M>,
+        assets: S::Assets,
+    ) -> Result<Self, ReplayError> {
+        if !reader.is_of::<S>(&assets) {
+            return Err(ReplayError::OtherGame);
+        }
+        let mut playback = Playback::new(memory, reader.settings())?;
+        playback.rewind(reader.settings());
+        Ok(Self {
+            info: reader.info()?,
+            assets,
+            playback,
+            scratch: memory.bytes(reader.max_snapshot)?,
+            hashes: memory.table(HASH_LAG, || 0)?,
+            hashed_from: FrameId(0),
+            offset: reader.start,
+            hashes_checked: 0,
+            reader,
+        })
+    }
+
+    /// What the replay holds.
+    pub fn info(&self) -> &ReplayInfo {
+        &self.info
+    }
+
+    /// The file, for its settings and its players' names.
+    pub fn reader(&mut self) -> &mut ReplayReader<R, M> {
+        &mut self.reader
+    }
+
+    /// The state after the frame that was last played.
+    pub fn state(&self) -> Option<&S> {
+        self.playback.state()
+    }
+
+    /// The frame that was last played, with its inputs and its hash.
+    pub fn frame(&self) -> Option<ConfirmedFrame<'_, S>> {
+        self.playback.frame()
+    }
+
+    /// How many recorded hashes the simulation has matched so far.
+    pub fn hashes_checked(&self) -> u64 {
+        self.hashes_checked
+    }
+
+    /// Plays the next frame and hands its effects to `emit`. Returns false once there is none and
+    /// every hash has been checked. Where the recording skipped frames by a snapshot, so does this.
+    pub fn step(&mut self, mut emit: impl FnMut(u64, S::Effect)) -> Result<bool, ReplayError> {
+        let settings = *self.reader.settings();
+        loop {
+            let offset = self.offset;
+            let Some((record, next)) = self.reader.read(offset)? else { return Ok(false) };
+            self.offset = next;
+            let wanted = self.playback.next_frame();
+            let at = match record {
+                // A room writes on for a moment before it hears that the game has ended.
+                Record::Frame(frame, _)
+                    if self.playback.has_ended() || frame > self.info.last_frame =>
+                {
+                    continue;
+                }
+                Record::Frame(frame, mut entries) if frame == wanted => {
+                    let entries = core::iter::from_fn(|| entries.value());
+                    let at =
+                        self.playback.step(entries, &self.assets, &mut self.scratch, &mut emit)?;
+                    at.ok_or(ReplayError::Damaged { offset })?
+                }
+                Record::Frame(..) => return Err(ReplayError::Damaged { offset }),
+                Record::Snapshot(at, bytes) if at.frame >= wanted && !self.playback.has_ended() => {
+                    (xxhash_rust::xxh3::xxh3_64(bytes) == at.hash)
+                        .then_some(())
+                        .ok_or(ReplayError::Damaged { offset })?;
+                    self.playback
+                        .load(&settings, at, bytes)
+                        .ok_or(ReplayError::StateNotSerializable)?;
+                    self.hashed_from = at.frame;
+                    at
+                }
+                Record::Snapshot(at, _) | Record::Hash(at) => {
+                    self.check(at)?;
+                    continue;
+                }
+                Record::Player(..) | Record::End(_) => continue,
+            };
+            self.hashes
+                .get_mut(at.frame.0 as usize % HASH_LAG)
+                .into_iter()
+                .for_each(|hash| *hash = at.hash);
+            return Ok(true);
+        }
+    }
+
+    /// Goes to `frame`, or to the nearest one that the replay has, from the last snapshot before it.
+    /// Returns how many frames that took simulating.
+    pub fn seek(&mut self, frame: FrameId) -> Result<u32, ReplayError> {
+        let snapshot = self.find_last(
+            |record| matches!(record, Record::Snapshot(at, _) if at.frame <= frame),
+            frame,
+        )?;
+        let from = snapshot.map_or(FrameId(0), |(_, at)| at);
+        if self.playback.at().is_none_or(|at| !(from..=frame).contains(&at.frame)) {
+            self.playback.rewind(self.reader.settings());
+            (self.offset, self.hashed_from) =
+                (snapshot.map_or(self.reader.start, |(offset, _)| offset), from);
+            self.step(|_, _| {})?;
+            // The frames after a snapshot begin before it, since it is written once it is agreed.
+            let following = self.find_last(
+                |record| matches!(record, Record::Frame(id, _) if *id == from + 1),
+                from + 1,
+            )?;
+            if let Some((offset, _)) = following.filter(|_| snapshot.is_some()) {
+                self.offset = offset;
+            }
+        }
+        let mut simulated = 0;
+        while self.playback.next_frame() <= frame && self.step(|_, _| {})? {
+            simulated += 1;
+        }
+        Ok(simulated)
+    }
+
+    /// The offset and frame of the last wanted record, among those written by the time of `frame`.
+    fn find_last(
+        &mut self,
+        is_wanted: impl Fn(&Record) -> bool,
+        frame: FrameId,
+    ) -> Result<Option<(u64, FrameId)>, ReplayError> {
+        let (mut offset, mut found) = (self.reader.start, None);
+        while let Some((record, next)) = self.reader.read(offset)? {
+            if let Record::Frame(id, _) | Record::Snapshot(Checkpoint { frame: id, .. }, _) = record
+            {
+                if id > frame + HASH_LAG as u32 {
+                    break;
+                }
+                found = is_wanted(&record).then_some((offset, id)).or(found);
+            }
+            offset = next;
+        }
+        Ok(found)
+    }
+
+    fn check(&mut self, recorded: Checkpoint) -> Result<(), ReplayError> {
+        let age = self.playback.at().and_then(|at| at.frame.0.checked_sub(recorded.frame.0));
+        if recorded.frame >= self.hashed_from && age.is_some_and(|age| (age as usize) < HASH_LAG) {
+            if self.hashes.get(recorded.frame.0 as usize % HASH_LAG) != Some(&recorded.hash) {
+                return Err(ReplayError::Diverged(recorded.frame));
+            }
+            self.hashes_checked += 1;
+        } else if age.is_none() {
+            // The match reached a frame that this simulation, having ended early, did not.
+            return Err(ReplayError::Diverged(recorded.frame));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,209 @@
+//! Reads a replay's records one at a time, whatever its game.
+
+use super::format::{
+    self, CHECKSUM_LEN, Header, Kind, MAX_OPENING, ReplayError, SIGNATURE, VERSION,
+};
+use crate::frame::{Simulation, fingerprint};
+use crate::ids::{FrameId, Name, Seat};
+use crate::memory::Memory;
+use crate::settings::{MAX_SNAPSHOT, RoomSettings};
+use crate::wire::notice::Checkpoint;
+use crate::wire::{Reader, entry};
+
+/// Where a replay's bytes are: a file, a flash chip or a slice.
+pub trait ReplaySource {
+    /// Fills `buffer` from `offset` on, as far as there are bytes, and returns how many that was.
+    /// Returns nothing if reading fails. Reads are small and mostly in order.
+    fn read_at(&mut self, offset: u64, buffer: &mut [u8]) -> Option<usize>;
+}
+
+impl ReplaySource for &[u8] {
+    fn read_at(&mut self, offset: u64, buffer: &mut [u8]) -> Option<usize> {
+        let rest =
+            usize::try_from(offset).ok().and_then(|offset| self.get(offset..)).unwrap_or_default();
+        Some(buffer.iter_mut().zip(rest).map(|(to, from)| *to = *from).count())
+    }
+}
+
+/// What a replay holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ReplayInfo {
+    /// The version of the format that it was written in.
+    pub format_version: u8,
+    /// A hash of its game's name and assets.
+    pub fingerprint: u64,
+    /// The frame that it starts from: 0, or that of a snapshot.
+    pub first_frame: FrameId,
+    /// Its last frame.
+    pub last_frame: FrameId,
+    /// How many hashes it has to check a simulation against.
+    pub hashes: u64,
+    /// How many snapshots it has to seek from.
+    pub snapshots: u64,
+    /// False if it stops without saying so, as when the recording process was killed.
+    pub complete: bool,
+}
+
+pub(super) enum Record<'a> {
+    Player(Seat, Name),
+    Frame(FrameId, Reader<'a>),
+    Hash(Checkpoint),
+    Snapshot(Checkpoint, &'a [u8]),
+    End(FrameId),
+}
+
+/// An open replay of any game. It holds one record at a time, however long the replay is.
+pub struct ReplayReader<R, M: Memory> {
+    source: R,
+    buffer: M::Table<u8>,
+    players: M::Table<Option<Name>>,
+    fingerprint: u64,
+    settings: RoomSettings,
+    pub(super) max_snapshot: usize,
+    /// Where the record after the header begins.
+    pub(super) start: u64,
+}
+
+impl<R: ReplaySource, M: Memory> ReplayReader<R, M> {
+    /// Reads the header. `max_snapshot` is the largest state to take memory for, up to 64 MiB.
+    pub fn open(memory: &mut M, mut source: R, max_snapshot: u32) -> Result<Self, ReplayError> {
+        let mut buffer = [0; 32];
+        let len = source.read_at(0, &mut buffer).ok_or(ReplayError::Unreadable)?;
+        let mut opening = Reader::new(buffer.get(..len).unwrap_or_default());
+        match (opening.array(), opening.byte()) {
+            (Some(SIGNATURE), Some(VERSION)) => {}
+            (Some(SIGNATURE), Some(version)) if version > VERSION => {
+                return Err(ReplayError::NewerVersion(version));
+            }
+            (Some(SIGNATURE), None) => return Err(ReplayError::Empty),
+            _ => return Err(ReplayError::NotAReplay),
+        }
+        let offset = SIGNATURE.len() as u64 + 1;
+        let (kind, payload, start) =
+            read_record(&mut source, offset, &mut buffer)?.ok_or(ReplayError::Empty)?;
+        let header = Reader::new(payload).last_value::<Header>().filter(|_| kind == Kind::Header);
+        let (header, settings) = header
+            .and_then(|header| Some((header, header.settings()?)))
+            .ok_or(ReplayError::Damaged { offset })?;
+
+        let max_snapshot = (max_snapshot as usize).min(MAX_SNAPSHOT);
+        let largest_frame =
+            (usize::from(settings.seats) + 1) * (entry::max_len(settings.input_budget()) + 2);
+        Ok(Self {
+            source,
+            buffer: memory.bytes(max_snapshot.max(largest_frame) + 32)?,
+            players: memory.table(settings.seats.into(), || None)?,
+            fingerprint: header.fingerprint,
+            settings,
+            max_snapshot,
+            start,
+        })
+    }
+
+    /// Whether it was recorded by the game `S` with these assets.
+    pub fn is_of<S: Simulation>(&self, assets: &S::Assets) -> bool {
+        self.fingerprint == fingerprint::<S>(assets)
+    }
+
+    /// The room's seats, rate and limits, and whether it played in turns.
+    pub fn settings(&self) -> &RoomSettings {
+        &self.settings
+    }
+
+    /// The users, as of the last record that was read.
+    pub fn players(&self) -> impl Iterator<Item = (Seat, &Name)> {
+        (0..).zip(self.players.iter()).filter_map(|(seat, name)| Some((Seat(seat), name.as_ref()?)))
+    }
+
+    /// Its source.
+    pub fn source(&mut self) -> &mut R {
+        &mut self.source
+    }
+
+    /// Reads all of it and checks every checksum, without simulating.
+    pub fn info(&mut self) -> Result<ReplayInfo, ReplayError> {
+        let (mut frames, mut hashes, mut snapshots, mut end) = (None, 0, 0, None);
+        let mut offset = self.start;
+        while let Some((record, next)) = self.read(offset)? {
+            let mut reach = |frame: FrameId| {
+                let (_, last) = frames.get_or_insert((frame, frame));
+                *last = frame.max(*last);
+            };
+            match record {
+                Record::Player(..) => {}
+                Record::Frame(frame, _) => reach(frame),
+                Record::Hash(_) => hashes += 1,
+                Record::Snapshot(at, _) => {
+                    reach(at.frame);
+                    snapshots += 1;
+                }
+                Record::End(last) => end = Some(last),
+            }
+            offset = next;
+        }
+        let (first_frame, last) = frames.ok_or(ReplayError::Empty)?;
+        Ok(ReplayInfo {
+            format_version: VERSION,
+            fingerprint: self.fingerprint,
+            first_frame,
+            last_frame: end.map_or(last, |end| end.min(last)),
+            hashes,
+            snapshots,
+            complete: end.is_some(),
+        })
+    }
+
+    /// The record at `offset` and where the next begins; nothing if the replay stops before its end.
+    pub(super) fn read(&mut self, offset: u64) -> Result<Option<(Record<'_>, u64)>, ReplayError> {
+        let Some((kind, payload, next)) = read_record(&mut self.source, offset, &mut self.buffer)?
+        else {
+            return Ok(None);
+        };
+        let record = parse(kind, Reader::new(payload)).ok_or(ReplayError::Damaged { offset })?;
+        if let Record::Player(seat, name) = &record {
+            *self.players.get_mut(seat.index()).ok_or(ReplayError::Damaged { offset })? =
+                Some(name.clone());
+        }
+        Ok(Some((record, next)))
+    }
+}
+
+fn parse(kind: Kind, mut payload: Reader) -> Option<Record> {
+    let record = match kind {
+        Kind::Header => return None,
+        Kind::Player => Record::Player(payload.value()?, payload.last_value()?),
+        Kind::Frame => Record::Frame(payload.value()?, payload),
+        Kind::Hash => Record::Hash(payload.last_value()?),
+        Kind::Snapshot => Record::Snapshot(payload.value()?, payload.last_value()?),
+        Kind::End => Record::End(payload.last_value()?),
+    };
+    let is_beyond = matches!(record, Record::Frame(frame, _) | Record::Snapshot(Checkpoint { frame, .. }, _) if frame > FrameId::LAST);
+    (!is_beyond).then_some(record)
+}
+
+fn read_record<'a>(
+    source: &mut impl ReplaySource,
+    offset: u64,
+    buffer: &'a mut [u8],
+) -> Result<Option<(Kind, &'a [u8], u64)>, ReplayError> {
+    let mut opening = [0; MAX_OPENING];
+    // The shortest record is longer than the longest opening.
+    if source.read_at(offset, &mut opening).ok_or(ReplayError::Unreadable)? < MAX_OPENING {
+        return Ok(None);
+    }
+    let damaged = ReplayError::Damaged { offset };
+    let (kind, len, opening_len) = format::read_opening(&opening).ok_or(damaged)?;
+    let too_large = if kind == Kind::Snapshot && len <= MAX_SNAPSHOT {
+        ReplayError::StateTooLarge
+    } else {
+        damaged
+    };
+    let body = buffer.get_mut(..len.saturating_add(CHECKSUM_LEN)).ok_or(too_large)?;
+    let body_at = offset + opening_len as u64;
+    if source.read_at(body_at, body).ok_or(ReplayError::Unreadable)? < body.len() {
+        return Ok(None);
+    }
+    let next = body_at + body.len() as u64;
+    Ok(Some((kind, format::checked_payload(kind, body).ok_or(damaged)?, next)))
+}

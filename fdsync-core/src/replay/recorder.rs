@@ -1,0 +1,158 @@
+//! Writes one match as it goes.
+
+use core::iter::{empty, once};
+
+use super::format::{Header, Kind, SIGNATURE, VERSION, write_record};
+use crate::frame::entries::Entries;
+use crate::ids::{FrameId, MAX_SEATS, Name, Seat};
+use crate::memory::Memory;
+use crate::settings::RoomSettings;
+use crate::wire::notice::Checkpoint;
+
+/// A snapshot is written when the last is this old. With the wait for the next checkpoint, a seek
+/// then simulates less than ten seconds.
+const SNAPSHOT_SECS: u32 = 5;
+
+/// How a recording stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Recording {
+    /// No match has begun, and nothing has been written.
+    Waiting,
+    /// The match is being written.
+    Running,
+    /// The replay is whole. The next match needs a new [`Recorder`].
+    Finished,
+}
+
+/// What has been written of one replay. Hand it to [`Client::record`](crate::Client::record) or
+/// [`Room::record`](crate::Room::record).
+#[derive(Clone, Debug, Default)]
+pub struct Recorder {
+    match_id: Option<u32>,
+    is_finished: bool,
+    next: FrameId,
+    last_hash: Option<FrameId>,
+    last_snapshot: FrameId,
+    /// A hash of the name that was last written for each seat.
+    names: [u32; MAX_SEATS as usize],
+}
+
+/// A match as a client or a room has it.
+pub(crate) struct Subject<'a, M: Memory, P, H> {
+    pub(crate) match_id: u32,
+    pub(crate) fingerprint: u64,
+    pub(crate) settings: &'a RoomSettings,
+    pub(crate) entries: &'a Entries<M>,
+    /// The last frame that may be written.
+    pub(crate) settled: FrameId,
+    pub(crate) is_over: bool,
+    pub(crate) players: P,
+    /// Agreed hashes, oldest first.
+    pub(crate) hashes: H,
+    pub(crate) snapshot: Option<(Checkpoint, &'a [u8])>,
+}
+
+impl Recorder {
+    /// A recorder that has written nothing.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Marks the replay as whole, when recording stops before the match does.
+    pub fn finish(&mut self, mut sink: impl FnMut(&[u8])) {
+        self.end_at(self.next - 1, &mut sink);
+    }
+
+    pub(crate) fn status(&self) -> Recording {
+        match self.match_id {
+            None => Recording::Waiting,
+            Some(_) if self.is_finished => Recording::Finished,
+            Some(_) => Recording::Running,
+        }
+    }
+
+    pub(crate) fn is_of(&self, match_id: u32) -> bool {
+        self.match_id == Some(match_id)
+    }
+
+    pub(crate) fn end_at(&mut self, last: FrameId, sink: &mut dyn FnMut(&[u8])) {
+        if self.status() == Recording::Running {
+            write_record(sink, Kind::End, &last.min(self.next - 1), empty());
+            self.is_finished = true;
+        }
+    }
+
+    pub(crate) fn capture<'a, M: Memory>(
+        &mut self,
+        subject: Subject<
+            'a,
+            M,
+            impl Iterator<Item = (Seat, &'a Name)>,
+            impl Iterator<Item = Checkpoint>,
+        >,
+        sink: &mut dyn FnMut(&[u8]),
+    ) -> Recording {
+        let Subject { entries, settled, snapshot, .. } = subject;
+        // Frames that a snapshot skipped are gone, so the replay skips them by the same snapshot.
+        let jump =
+            snapshot.filter(|(at, _)| at.frame >= self.next && !entries.has_whole(self.next));
+        if self.match_id.is_none()
+            && !subject.is_over
+            && (jump.is_some() || entries.has_whole(self.next))
+        {
+            self.match_id = Some(subject.match_id);
+            sink(&SIGNATURE);
+            sink(&[VERSION]);
+            write_record(
+                sink,
+                Kind::Header,
+                &Header::new(subject.fingerprint, subject.settings),
+                empty(),
+            );
+        }
+        if !self.is_of(subject.match_id) {
+            self.end_at(self.next - 1, sink);
+        }
+        if self.status() != Recording::Running {
+            return self.status();
+        }
+
+        for (seat, name) in subject.players {
+            let hash = xxhash_rust::xxh32::xxh32(name.as_str().as_bytes(), 0) | 1;
+            if self
+                .names
+                .get_mut(seat.index())
+                .is_some_and(|known| core::mem::replace(known, hash) != hash)
+            {
+                write_record(sink, Kind::Player, &(seat, name), empty());
+            }
+        }
+        if let Some((at, bytes)) = jump {
+            self.write_snapshot(at, bytes, sink);
+            self.next = at.frame + 1;
+        }
+        while self.next <= settled && entries.has_whole(self.next) {
+            write_record(sink, Kind::Frame, &self.next, entries.frame(self.next));
+            self.next = self.next + 1;
+        }
+        for at in subject.hashes {
+            if Some(at.frame) > self.last_hash && at.frame < self.next {
+                write_record(sink, Kind::Hash, &at, empty());
+                self.last_hash = Some(at.frame);
+            }
+        }
+        let due = self.last_snapshot + SNAPSHOT_SECS * u32::from(subject.settings.rate);
+        if let Some((at, bytes)) = snapshot.filter(|(at, _)| (due..self.next).contains(&at.frame)) {
+            self.write_snapshot(at, bytes, sink);
+        }
+        if subject.is_over {
+            self.end_at(settled, sink);
+        }
+        self.status()
+    }
+
+    fn write_snapshot(&mut self, at: Checkpoint, bytes: &[u8], sink: &mut dyn FnMut(&[u8])) {
+        write_record(sink, Kind::Snapshot, &at, once(bytes));
+        (self.last_snapshot, self.last_hash) = (at.frame, self.last_hash.max(Some(at.frame)));
+    }
+}
