@@ -182,11 +182,14 @@ fn parse(kind: Kind, mut payload: Reader) -> Option<Record> {
     (!is_beyond).then_some(record)
 }
 
+/// A kind, a payload, and where the next record begins.
+type RawRecord<'a> = (Kind, &'a [u8], u64);
+
 fn read_record<'a>(
     source: &mut impl ReplaySource,
     offset: u64,
     buffer: &'a mut [u8],
-) -> Result<Option<(Kind, &'a [u8], u64)>, ReplayError> {
+) -> Result<Option<RawRecord<'a>>, ReplayError> {
     let mut opening = [0; MAX_OPENING];
     // The shortest record is longer than the longest opening.
     if source.read_at(offset, &mut opening).ok_or(ReplayError::Unreadable)? < MAX_OPENING {
