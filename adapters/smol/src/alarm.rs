@@ -1,0 +1,37 @@
+//! Wakes a task at a state machine's next deadline.
+
+use std::pin::Pin;
+use std::task::Context;
+
+use async_io::Timer;
+use fdsync_core::Instant;
+
+use crate::system::until;
+
+pub(crate) struct Alarm {
+    timer: Timer,
+    deadline: Option<Instant>,
+}
+
+impl Alarm {
+    pub(crate) fn new() -> Self {
+        Self { timer: Timer::never(), deadline: None }
+    }
+
+    pub(crate) fn rings_by(&self, deadline: Instant) -> bool {
+        self.deadline.is_some_and(|set| set <= deadline)
+    }
+
+    /// The task may be woken sooner: an earlier deadline is left to ring, since moving a timer
+    /// after every datagram would cost more.
+    pub(crate) fn wake_by(&mut self, task: &mut Context<'_>, deadline: Option<Instant>) {
+        if let Some(deadline) = deadline.filter(|&deadline| !self.rings_by(deadline)) {
+            self.timer.set_after(until(deadline));
+            self.deadline = Some(deadline);
+        }
+        if Pin::new(&mut self.timer).poll(task).is_ready() {
+            self.deadline = None;
+            task.waker().wake_by_ref();
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! Keys in files and tokens as text: one line of base64 each.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Read, Write};
+use std::path::Path;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD as BASE64;
+use fdsync_core::{Grant, Key, Token};
+
+use crate::Error;
+use crate::system::entropy;
+
+/// A key takes 44 bytes. The limit keeps a wrong path from filling the memory.
+const MAX_KEY_FILE: u64 = 4096;
+
+/// A new secret key from the operating system's randomness.
+pub fn generate_key() -> Result<Key, Error> {
+    entropy().map(Key::from_bytes)
+}
+
+/// Writes `key` to a new file that only its owner can read. It never overwrites.
+pub fn save_key(key: &Key, path: impl AsRef<Path>) -> Result<(), Error> {
+    let path = path.as_ref();
+    let failed = |cause| Error::SaveKey(path.into(), cause);
+    let mut file = create_private(path).map_err(failed)?;
+    let written = writeln!(file, "{}", BASE64.encode(key.to_bytes())).and(file.sync_all());
+    drop(file);
+    written.map_err(|cause| {
+        // Half a key would be in the way of the next try. The first error is the one to tell.
+        let _ = fs::remove_file(path);
+        failed(cause)
+    })
+}
+
+/// Reads a key that [`save_key`] wrote. A byte order mark and surrounding whitespace are ignored.
+pub fn load_key(path: impl AsRef<Path>) -> Result<Key, Error> {
+    let path = path.as_ref();
+    read_key(path).map_err(|cause| Error::LoadKey(path.into(), cause))
+}
+
+/// Seals `grant` into a token, with the operating system's randomness.
+pub fn mint_token(key: &Key, grant: &Grant) -> Result<Token, Error> {
+    Ok(key.mint(grant, entropy()?)?)
+}
+
+/// A token as one line of text. Hand it over like a password.
+pub fn token_text(token: &Token) -> String {
+    BASE64.encode(token.as_bytes())
+}
+
+/// Reads what [`token_text`] gave. A byte order mark and surrounding whitespace are ignored.
+pub fn parse_token(text: &str) -> Result<Token, Error> {
+    Ok(Token::from_bytes(&decode(text).ok_or(Error::TokenText)?)?)
+}
+
+fn decode(text: &str) -> Option<Vec<u8>> {
+    BASE64.decode(text.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}')).ok()
+}
+
+fn read_key(path: &Path) -> io::Result<Key> {
+    let invalid = |cause: &str| io::Error::new(ErrorKind::InvalidData, cause);
+    let mut bytes = Vec::new();
+    File::open(path)?.take(MAX_KEY_FILE).read_to_end(&mut bytes)?;
+    let text = str::from_utf8(&bytes).map_err(|_| invalid("it is not UTF-8 text"))?;
+    let key = decode(text).ok_or_else(|| invalid("it is not one unbroken line of base64"))?;
+    let wrong_length = |key: Vec<u8>| invalid(&format!("it holds {} bytes, not 32", key.len()));
+    key.try_into().map(Key::from_bytes).map_err(wrong_length)
+}
+
+#[cfg(unix)]
+fn create_private(path: &Path) -> io::Result<File> {
+    use std::os::unix::fs::OpenOptionsExt;
+    File::options().write(true).create_new(true).mode(0o600).open(path)
+}
+
+#[cfg(windows)]
+fn create_private(path: &Path) -> io::Result<File> {
+    use std::os::windows::fs::OpenOptionsExt;
+    const OWNER_HAS_FULL_CONTROL: &str = "*S-1-3-4:F";
+    // Unshared, so that nobody opens it while it still has its folder's permissions.
+    let file = File::options().write(true).create_new(true).share_mode(0).open(path)?;
+    let mut icacls = std::process::Command::new("icacls");
+    icacls.arg(path).args(["/inheritance:r", "/grant:r", OWNER_HAS_FULL_CONTROL]);
+    if icacls.output().is_ok_and(|output| output.status.success()) {
+        return Ok(file);
+    }
+    drop(file);
+    fs::remove_file(path)?;
+    Err(io::Error::other("icacls could not restrict it to its owner"))
+}

@@ -1,0 +1,37 @@
+//! What can go wrong before a connection exists. Afterwards, trouble is an event.
+
+use std::io;
+use std::net::SocketAddr;
+use std::path::PathBuf;
+
+use fdsync_core::{SetupError, TokenError};
+
+/// Why a session, a server, a key or a token could not be set up. The message holds the cause.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A setting is outside its limits.
+    #[error(transparent)]
+    Setup(#[from] SetupError),
+    /// An address is not `HOST:PORT`, or its host was not found.
+    #[error("cannot resolve the address: {0}")]
+    Address(io::Error),
+    /// A socket could not be opened there.
+    #[error("cannot listen on {0}: {1}")]
+    Bind(SocketAddr, io::Error),
+    /// A key file could not be read, or holds no key.
+    #[error("cannot read the key file {0:?}: {1}")]
+    LoadKey(PathBuf, io::Error),
+    /// A key file could not be written, or exists already.
+    #[error("cannot write the key file {0:?}: {1}")]
+    SaveKey(PathBuf, io::Error),
+    /// A token's text was changed or cut short.
+    #[error("not a token: a token is one unbroken line of base64")]
+    TokenText,
+    /// The text is base64 of something other than a token.
+    #[error(transparent)]
+    Token(#[from] TokenError),
+    /// The operating system gave no thread or no random bytes.
+    #[error("the system refused a thread or random bytes: {0}")]
+    System(io::Error),
+}

@@ -1,0 +1,120 @@
+//! Moves datagrams between a client and its route, on the game's thread and in the background.
+
+use std::net::SocketAddr;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::task::{Context, Poll, Waker};
+
+use fdsync_core::{Instant, MAX_DATAGRAM, Name, Simulation};
+
+use super::inbox::Inbox;
+use super::route::Route;
+use crate::Client;
+use crate::alarm::Alarm;
+use crate::socket::Socket;
+use crate::system::now;
+
+/// The two have a lock each, so that datagrams are timed and a hosted room runs while the game
+/// holds its client. The background never waits for the client's lock.
+pub(super) struct Driver<S: Simulation> {
+    client: Mutex<Client<S>>,
+    line: Mutex<Line>,
+}
+
+pub(super) struct Line {
+    route: Route,
+    inbox: Inbox,
+    alarm: Alarm,
+    background: Waker,
+    is_closing: bool,
+}
+
+/// A game that panics in `step` must still say goodbye while it unwinds.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl<S: Simulation> Driver<S> {
+    pub(super) fn new(client: Client<S>, route: Route) -> Self {
+        let (inbox, alarm, background) = (Inbox::new(), Alarm::new(), Waker::noop().clone());
+        let line = Line { route, inbox, alarm, background, is_closing: false };
+        Self { client: Mutex::new(client), line: Mutex::new(line) }
+    }
+
+    pub(super) fn client(&self) -> MutexGuard<'_, Client<S>> {
+        lock(&self.client)
+    }
+
+    pub(super) fn local_addr(&self) -> Option<SocketAddr> {
+        lock(&self.line).route.socket().map(Socket::address)
+    }
+
+    pub(super) fn kick(&self, user: &Name) -> bool {
+        let mut line = lock(&self.line);
+        line.background.wake_by_ref();
+        line.route.host().is_some_and(|host| host.kick(now(), user))
+    }
+
+    /// Gives the client all that has arrived.
+    pub(super) fn receive(&self, client: &mut Client<S>) {
+        let line = &mut *lock(&self.line);
+        line.route.fetch(&mut line.inbox);
+        line.deliver(client);
+    }
+
+    /// Sends what the client has to say, and has the background keep its new deadline.
+    pub(super) fn flush(&self, client: &mut Client<S>) -> MutexGuard<'_, Line> {
+        let mut line = lock(&self.line);
+        let deadline = line.exchange(client);
+        if deadline.is_some_and(|deadline| !line.alarm.rings_by(deadline)) {
+            line.background.wake_by_ref();
+        }
+        line
+    }
+
+    /// Says goodbye, and lets the background end once a hosted room has said its own.
+    pub(super) fn close(&self) {
+        let (mut client, mut line) = (self.client(), lock(&self.line));
+        line.route.host().into_iter().for_each(|host| host.close(now()));
+        client.leave();
+        line.exchange(&mut client);
+        line.is_closing = true;
+        line.background.wake_by_ref();
+    }
+
+    /// One turn of the background.
+    pub(super) fn poll(&self, task: &mut Context<'_>) -> Poll<()> {
+        let line = &mut *lock(&self.line);
+        line.route.fetch(&mut line.inbox);
+        let deadline = match self.client.try_lock() {
+            Ok(mut client) => line.exchange(&mut client),
+            // The game flushes when it lets go.
+            Err(_) => line.route.deadline(),
+        };
+        if line.is_closing && line.route.host().is_none_or(|host| host.is_deserted()) {
+            return Poll::Ready(());
+        }
+        line.background.clone_from(task.waker());
+        line.alarm.wake_by(task, deadline);
+        line.route.socket().into_iter().for_each(|socket| socket.wake_when_readable(task));
+        Poll::Pending
+    }
+}
+
+impl Line {
+    fn deliver<S: Simulation>(&mut self, client: &mut Client<S>) {
+        self.inbox.drain(|at, datagram| client.handle_datagram(at, datagram));
+    }
+
+    /// Returns the next deadline of the client and the route.
+    fn exchange<S: Simulation>(&mut self, client: &mut Client<S>) -> Option<Instant> {
+        self.deliver(client);
+        client.handle_timeout(now());
+        let mut buffer = [0; MAX_DATAGRAM];
+        while let Some(len) = client.poll_transmit(now(), &mut buffer) {
+            self.route.send(&mut buffer[..len], &mut self.inbox);
+            // A hosted room answers at once.
+            self.deliver(client);
+        }
+        client.poll_timeout().into_iter().chain(self.route.deadline()).min()
+    }
+}

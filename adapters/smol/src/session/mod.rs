@@ -1,0 +1,142 @@
+//! A client for any game loop, with a thread that keeps its connection alive.
+
+mod builder;
+mod driver;
+mod inbox;
+mod route;
+
+use std::future::poll_fn;
+use std::net::SocketAddr;
+use std::ops::{Deref, DerefMut};
+use std::sync::{Arc, MutexGuard};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use async_io::{Timer, block_on};
+use fdsync_core::{Name, Simulation};
+
+pub use self::builder::SessionBuilder;
+use self::driver::{Driver, Line};
+use self::route::Route;
+use crate::system::{now, until};
+use crate::{Client, Error};
+
+/// How long a loop waits while no frame is scheduled: in the lobby, in a pause and in turns.
+const IDLE_WAIT: Duration = Duration::from_millis(10);
+
+/// One machine's part in a room, whether it has joined it, hosts it or plays offline.
+///
+/// Call [`update`](Self::update) once per rendered frame. Between calls, however far apart, a
+/// thread of the session's own keeps the connection and a hosted room going. That thread never
+/// steps the game. Dropping the session leaves the room, and closes a hosted one.
+pub struct Session<S: Simulation> {
+    driver: Arc<Driver<S>>,
+    background: Option<JoinHandle<()>>,
+}
+
+/// A session's [`Client`], on loan. What it is told is sent when the guard is dropped.
+///
+/// It may be held while drawing and waiting for the display. Drop it before a loading screen: the
+/// client is silent while it is held, so after the room's `silence_secs` its players leave the
+/// match until it has reconnected.
+pub struct ClientGuard<'a, S: Simulation> {
+    client: MutexGuard<'a, Client<S>>,
+    /// Taken on drop and released after the client, so that the background, which the last flush
+    /// may wake, finds the client free.
+    line: Option<MutexGuard<'a, Line>>,
+    driver: &'a Driver<S>,
+}
+
+impl<S: Simulation> Session<S> {
+    /// Begins to set up a session of a game with no assets, or with its default ones.
+    pub fn builder() -> SessionBuilder<S>
+    where
+        S::Assets: Default,
+    {
+        SessionBuilder::new(S::Assets::default())
+    }
+
+    /// Begins to set up a session of a game with these assets.
+    pub fn builder_with(assets: S::Assets) -> SessionBuilder<S> {
+        SessionBuilder::new(assets)
+    }
+
+    fn start(client: Client<S>, route: Route) -> Result<Self, Error>
+    where
+        Client<S>: Send,
+    {
+        let driver = Arc::new(Driver::new(client, route));
+        let shared = Arc::clone(&driver);
+        let run = move || block_on(poll_fn(|task| shared.poll(task)));
+        let background = thread::Builder::new().name("fdsync".into()).spawn(run);
+        Ok(Self { driver, background: Some(background.map_err(Error::System)?) })
+    }
+
+    /// Lends the client as it is, to give it input or to ready up. No frame is run.
+    pub fn client(&mut self) -> ClientGuard<'_, S> {
+        ClientGuard { client: self.driver.client(), line: None, driver: &self.driver }
+    }
+
+    /// Takes in what has arrived, runs the logic frames that are due, sends, and lends the client
+    /// to poll its events and draw its state. It never waits for the network.
+    pub fn update(&mut self) -> ClientGuard<'_, S> {
+        let mut guard = self.client();
+        guard.driver.receive(&mut guard.client);
+        guard.client.advance(now());
+        drop(guard.driver.flush(&mut guard.client));
+        guard
+    }
+
+    /// Sleeps until the next logic frame is due, or for 10 ms if none is scheduled. It paces a
+    /// loop that has no display to do so.
+    pub fn wait(&mut self) {
+        thread::sleep(self.time_to_wait());
+    }
+
+    /// As [`wait`](Self::wait), for a task on any executor.
+    pub async fn wait_async(&mut self) {
+        Timer::after(self.time_to_wait()).await;
+    }
+
+    /// The address of the session's socket, which a host tells its guests. Offline there is none.
+    pub fn local_addr(&self) -> Option<SocketAddr> {
+        self.driver.local_addr()
+    }
+
+    /// Removes a user from the room that this session hosts. Returns whether it had them.
+    pub fn kick(&mut self, user: &Name) -> bool {
+        self.driver.kick(user)
+    }
+
+    fn time_to_wait(&mut self) -> Duration {
+        self.client().next_tick().map_or(IDLE_WAIT, until)
+    }
+}
+
+impl<S: Simulation> Drop for Session<S> {
+    fn drop(&mut self) {
+        self.driver.close();
+        // Joined so that the goodbyes are out and the port is free. A panic has been printed.
+        let _ = self.background.take().map(JoinHandle::join);
+    }
+}
+
+impl<S: Simulation> Deref for ClientGuard<'_, S> {
+    type Target = Client<S>;
+
+    fn deref(&self) -> &Client<S> {
+        &self.client
+    }
+}
+
+impl<S: Simulation> DerefMut for ClientGuard<'_, S> {
+    fn deref_mut(&mut self) -> &mut Client<S> {
+        &mut self.client
+    }
+}
+
+impl<S: Simulation> Drop for ClientGuard<'_, S> {
+    fn drop(&mut self) {
+        self.line = Some(self.driver.flush(&mut self.client));
+    }
+}

@@ -1,0 +1,97 @@
+//! All that the adapter does with sockets.
+
+use std::io::{self, ErrorKind};
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs, UdpSocket};
+use std::task::Context;
+
+use async_io::Async;
+use fdsync_core::MAX_DATAGRAM;
+use socket2::{Domain, Type};
+
+use crate::Error;
+
+/// The most datagrams that are read in one go, so that a flood cannot hold up timers or a frame.
+pub(crate) const BATCH: usize = 256;
+/// Takes the datagrams of many rooms while the process waits for a core. The system may cap it.
+const RECEIVE_BUFFER: usize = 2 << 20;
+
+/// A UDP socket that never blocks, and to which a failure is just another lost datagram.
+pub(crate) struct Socket {
+    udp: Async<UdpSocket>,
+    address: SocketAddr,
+}
+
+/// Of a name with both kinds of address it takes IPv4, which servers on `0.0.0.0` and on `[::]`
+/// both answer.
+pub(crate) fn resolve(address: impl ToSocketAddrs) -> Result<SocketAddr, Error> {
+    let found = address.to_socket_addrs().map_err(Error::Address)?.min_by_key(SocketAddr::is_ipv6);
+    found.ok_or_else(|| Error::Address(ErrorKind::NotFound.into()))
+}
+
+impl Socket {
+    pub(crate) fn bind(address: SocketAddr) -> Result<Self, Error> {
+        Self::open(address).map_err(|cause| Error::Bind(address, cause))
+    }
+
+    /// It is not connected to `peer`, so it goes on working when the machine changes networks.
+    pub(crate) fn to_reach(peer: SocketAddr) -> Result<Self, Error> {
+        Self::bind(match peer {
+            SocketAddr::V4(_) => (Ipv4Addr::UNSPECIFIED, 0).into(),
+            SocketAddr::V6(_) => (Ipv6Addr::UNSPECIFIED, 0).into(),
+        })
+    }
+
+    fn open(address: SocketAddr) -> io::Result<Self> {
+        let socket = socket2::Socket::new(Domain::for_address(address), Type::DGRAM, None)?;
+        if address.is_ipv6() {
+            // Systems disagree on whether `[::]` takes IPv4 too.
+            socket.set_only_v6(false)?;
+        }
+        socket.set_recv_buffer_size(RECEIVE_BUFFER)?;
+        socket.bind(&address.into())?;
+        let udp = UdpSocket::from(socket);
+        Ok(Self { address: udp.local_addr()?, udp: Async::new(udp)? })
+    }
+
+    pub(crate) fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// Hands over the datagrams that are waiting, up to a batch.
+    pub(crate) fn receive(&self, mut handle: impl FnMut(SocketAddr, &mut [u8])) {
+        let mut buffer = [0; MAX_DATAGRAM];
+        for _ in 0..BATCH {
+            match self.udp.get_ref().recv_from(&mut buffer) {
+                Ok((len, from)) => handle(from, &mut buffer[..len]),
+                Err(error) if error.kind() == ErrorKind::WouldBlock => return,
+                // It is about one datagram or one peer, such as a reset after a client has died.
+                Err(_) => {}
+            }
+        }
+    }
+
+    /// The protocol repeats what is lost, and times out a peer that stays out of reach.
+    pub(crate) fn send(&self, to: SocketAddr, datagram: &[u8]) {
+        let _ = self.udp.get_ref().send_to(datagram, to);
+    }
+
+    pub(crate) fn wake_when_readable(&self, task: &mut Context<'_>) {
+        if self.udp.poll_readable(task).is_ready() {
+            task.waker().wake_by_ref();
+        }
+    }
+
+    /// Has the next receive or send fail for real, and leaves the socket hearing `peer` alone.
+    /// Linux reports a dead port only to a connected socket, where Windows reports it to any.
+    #[cfg(all(test, target_os = "linux"))]
+    pub(crate) fn provoke_reset(&self, peer: SocketAddr) {
+        let udp = self.udp.get_ref();
+        // It is connected elsewhere, so its port counts as dead and yet stays ours.
+        let dead = UdpSocket::bind("127.0.0.1:0").unwrap();
+        dead.connect(dead.local_addr().unwrap()).unwrap();
+        udp.connect(dead.local_addr().unwrap()).unwrap();
+        while udp.send(&[0]).is_ok() {}
+        udp.send(&[0]).unwrap();
+        udp.connect(peer).unwrap();
+    }
+}

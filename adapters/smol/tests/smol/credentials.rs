@@ -1,0 +1,70 @@
+//! Key files and tokens, as people save and paste them.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use fdsync_smol::*;
+
+use crate::kit::*;
+
+fn fresh_path(file: &str) -> PathBuf {
+    let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(file);
+    let _ = fs::remove_file(&path);
+    path
+}
+
+fn as_pasted(line: &str) -> [String; 4] {
+    [
+        line.into(),
+        format!("\u{feff}{line}\r\n"),
+        format!("\n \t{line} \n\n"),
+        format!("{line}\u{a0}"),
+    ]
+}
+
+#[test]
+fn a_saved_key_is_private_and_never_overwritten() {
+    let (path, key) = (fresh_path("saved.key"), generate_key().unwrap());
+    save_key(&key, &path).unwrap();
+    let refusal = save_key(&generate_key().unwrap(), &path).unwrap_err();
+    assert!(refusal.to_string().contains("saved.key"));
+    assert_eq!(load_key(&path).unwrap().to_bytes(), key.to_bytes());
+    #[cfg(unix)]
+    assert_eq!(std::os::unix::fs::MetadataExt::mode(&path.metadata().unwrap()) & 0o777, 0o600);
+}
+
+#[test]
+fn a_key_file_survives_an_editor() {
+    let path = fresh_path("edited.key");
+    for text in as_pasted("BwcHBwcHBwcHBwcHBwcHBwcHBwcHBwcHBwcHBwcHBwc=") {
+        fs::write(&path, text).unwrap();
+        assert_eq!(load_key(&path).unwrap().to_bytes(), KEY.to_bytes());
+    }
+}
+
+#[test]
+fn a_file_that_holds_no_key_is_named_with_the_cause() {
+    let path = fresh_path("wrong.key");
+    let cases: [(&[u8], _); 4] = [
+        (b"", "it holds 0 bytes, not 32"),
+        (b"BwcH", "it holds 3 bytes, not 32"),
+        (b"my key", "it is not one unbroken line of base64"),
+        (b"\xff\xfeB\0", "it is not UTF-8 text"),
+    ];
+    for (content, cause) in cases {
+        fs::write(&path, content).unwrap();
+        let message = load_key(&path).unwrap_err().to_string();
+        assert_eq!(message, format!("cannot read the key file {path:?}: {cause}"));
+    }
+}
+
+#[test]
+fn a_token_survives_pasting_but_not_cutting() {
+    let token = mint_token(&KEY, &grant("den", "ann", RoomSettings::new(2))).unwrap();
+    let text = token_text(&token);
+    for pasted in as_pasted(&text) {
+        assert_eq!(parse_token(&pasted).unwrap().as_bytes(), token.as_bytes());
+    }
+    assert!(matches!(parse_token(&text[..text.len() - 1]), Err(Error::TokenText)));
+    assert!(matches!(parse_token(&text[..40]), Err(Error::Token(TokenError::WrongLength))));
+}

@@ -1,0 +1,103 @@
+//! A game, and shorthand for playing it.
+
+use std::cell::Cell;
+use std::net::SocketAddr;
+use std::time::{Duration, Instant};
+
+use fdsync_smol::*;
+use serde::{Deserialize, Serialize};
+
+pub(crate) const KEY: Key = Key::from_bytes([7; 32]);
+
+thread_local! {
+    /// Set on a test's own thread. `step` panics on any other.
+    static IS_GAME_THREAD: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Adds up each seat's inputs.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Sums(pub(crate) [u32; 4]);
+
+impl Game for Sums {
+    type Input = u8;
+    const NAME: &'static str = "sums";
+
+    fn step(&mut self, frame: &mut Frame<'_, Self>) {
+        assert!(IS_GAME_THREAD.get());
+        frame.inputs().for_each(|(seat, &input)| self.0[seat.index()] += u32::from(input));
+    }
+}
+
+pub(crate) type Player = Session<Sums>;
+
+pub(crate) fn name(text: &str) -> Name {
+    text.parse().unwrap()
+}
+
+pub(crate) fn grant(room: &str, user: &str, settings: RoomSettings) -> Grant {
+    Grant::new(name(room), name(user), settings)
+}
+
+pub(crate) fn join(server: SocketAddr, grant: &Grant) -> Player {
+    ready(Player::builder().connect(server, mint_token(&KEY, grant).unwrap()))
+}
+
+pub(crate) fn ready(session: Result<Player, Error>) -> Player {
+    let mut session = session.unwrap();
+    session.client().ready(&()).unwrap();
+    session
+}
+
+/// A hosting player and a guest, some frames into their match.
+pub(crate) fn host_and_guest(listen: &str, settings: RoomSettings) -> (Player, Player) {
+    let mut host = ready(Player::builder().host(listen, &KEY, &grant("den", "ann", settings)));
+    let mut guest = join(host.local_addr().unwrap(), &grant("den", "bob", settings));
+    play_frames(&mut [&mut host, &mut guest], 5);
+    (host, guest)
+}
+
+/// Plays until `is_done` has held for each player. The minute only keeps a failure from hanging.
+#[track_caller]
+pub(crate) fn play_until(
+    players: &mut [&mut Player],
+    mut is_done: impl FnMut(&mut Client<Sums>) -> bool,
+) {
+    IS_GAME_THREAD.set(true);
+    let give_up = Instant::now() + Duration::from_secs(60);
+    let mut waiting: u32 = (1 << players.len()) - 1;
+    while waiting != 0 {
+        for (index, player) in players.iter_mut().enumerate() {
+            player.client().input(1);
+            let mut client = player.update();
+            waiting &= !(u32::from(is_done(&mut client)) << index);
+            assert!(Instant::now() < give_up, "stuck in {:?}", client.status());
+        }
+        players[0].wait();
+    }
+}
+
+/// Plays until everyone has confirmed one frame, so many after the newest, with the same hash.
+#[track_caller]
+pub(crate) fn play_frames(players: &mut [&mut Player], count: u32) {
+    let newest = players.iter_mut().map(|player| player.client().frame()).max().unwrap();
+    let mut hashes = Vec::new();
+    play_until(players, |client| {
+        while let Some(frame) = client.poll_confirmed() {
+            hashes.extend((frame.id() == newest + count).then(|| frame.hash()));
+        }
+        client.confirmed_frame() >= newest + count
+    });
+    assert_eq!(hashes, vec![hashes[0]; players.len()]);
+}
+
+#[track_caller]
+pub(crate) fn fate(player: &mut Player) -> Disconnect {
+    let mut fate = None;
+    play_until(&mut [player], |client| {
+        if let Status::Disconnected(reason) = client.status() {
+            fate = Some(reason);
+        }
+        fate.is_some()
+    });
+    fate.unwrap()
+}
