@@ -8,15 +8,18 @@
 //! | `network` | Delays, loses, duplicates and counts datagrams |
 //! | `runner` | Drives the room and the clients, and compares their hashes |
 //! | `workload` | The standard loads, and their figures beside their targets |
+//! | `desync` | Saves, loads and compares reports of desyncs |
 //!
 //! Without the `std` feature, only the first two are built, and they need no heap and no floats.
 //!
-//! The lab is for tests, so it panics, with the reason, where a library would return an error.
+//! The runner is for tests, so it panics, with the reason, where a library would return an error.
 
 #![cfg_attr(not(feature = "std"), no_std)]
 #![cfg_attr(not(feature = "std"), deny(clippy::float_arithmetic))]
 #![forbid(unsafe_code)]
 
+#[cfg(feature = "std")]
+pub mod desync;
 #[cfg(feature = "std")]
 pub mod determinism;
 #[cfg(feature = "std")]

@@ -2,6 +2,7 @@
 
 mod agreement;
 mod counter;
+mod desync_reports;
 mod faults;
 mod impairment;
 mod setup;
