@@ -174,7 +174,12 @@ impl<S: Simulation, M: Memory> Client<S, M> {
             marks,
             self.config.max_delay(),
         );
-        self.pacer = Some(Pacer::new(settings.rate, window, policy));
+        self.pacer = Some(Pacer::new(
+            settings.rate,
+            window,
+            policy,
+            feed.origin == Origin::Start && feed.own_from == FrameId(1),
+        ));
 
         self.engine.take_seats(
             settings,

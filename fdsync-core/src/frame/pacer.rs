@@ -46,6 +46,8 @@ pub(crate) struct Pacer {
     wanted_delay: u32,
     /// Time for which the clock has stood still and which is not yet counted in ticks.
     held: Position,
+    /// The match was halted, and the timeline has not reached the clock since.
+    is_resuming: bool,
 }
 
 /// What became due.
@@ -57,7 +59,9 @@ pub(crate) struct Ticks {
 }
 
 impl Pacer {
-    pub(crate) fn new(rate: u8, window: u32, policy: DelayPolicy) -> Self {
+    pub(crate) fn new(rate: u8, window: u32, policy: DelayPolicy, is_start: bool) -> Self {
+        // Whoever needs more margin than the others runs ahead of them, within its window.
+        let max_margin = Position::frames((window / 2).clamp(4, 12));
         Self {
             rate,
             policy,
@@ -66,12 +70,13 @@ impl Pacer {
             offset: Position::ZERO,
             heard: None,
             surprises: 0,
-            margin: LEAST_MARGIN,
-            // Whoever needs more margin than the others runs ahead of them, within its window.
-            max_margin: Position::frames((window / 2).clamp(4, 12)),
+            // While the link is unknown, a wide margin costs nothing if everyone has it.
+            margin: if is_start { max_margin } else { LEAST_MARGIN },
+            max_margin,
             delay: 0,
             wanted_delay: 0,
             held: Position::ZERO,
+            is_resuming: false,
         }
     }
 
@@ -115,14 +120,22 @@ impl Pacer {
             if let Some(heard) = self.heard.take() {
                 self.wanted_delay = self.policy.wanted(path.rtt, 0);
                 (self.offset, self.delay, self.margin) =
-                    (heard, self.wanted_delay, self.margin_for(path));
+                    (heard, self.wanted_delay, self.margin_for(path).max(self.margin));
                 self.clock = Some(self.aim(now));
             }
             return Ticks::default();
         };
+        if self.is_resuming {
+            self.offset = self.heard.take().unwrap_or(self.offset);
+        }
         self.estimate(path.jitter);
+        self.is_resuming =
+            paused_at.is_some() || (self.is_resuming && self.aim(now) < clock + elapsed);
         if let Some(pause) = paused_at {
             self.clock = Some((clock + elapsed).min(Position::of(pause + self.delay)));
+            return Ticks::default();
+        }
+        if self.is_resuming {
             return Ticks::default();
         }
         self.margin += (self.margin_for(path) - self.margin).scaled(elapsed.min(ONE)) / 128;

@@ -173,10 +173,12 @@ impl Budget {
             let sent = u64::from(trip.bytes_so_far.wrapping_sub(self.round.bytes_before));
             let arrived = sent * (judged + 1 - lost) / (judged + 1);
             rate.min(arrived * 1_000_000 / elapsed.max(micros(1)).as_micros()) * 3 / 4
-        } else if !self.round.limited && self.rate() >= self.first_rate {
-            rate
+        } else if !self.round.limited {
+            // An idle sender forgets a back-off, or one hiccup would slow the next snapshot.
+            self.has_backed_off &= self.rate() < self.first_rate;
+            rate.max((rate + rate / 4).min(self.first_rate.into()))
         } else if self.has_backed_off {
-            rate + rate / 12
+            rate + rate * elapsed.min(secs(1)).as_millis() / 4_000
         } else {
             rate + rate / 4
         };

@@ -4,7 +4,7 @@ const CERTAIN: u32 = 1 << 16;
 /// Even a path that has lost nothing so far is not trusted further than this.
 const LEAST_LOSS: u32 = CERTAIN / 200;
 /// The most times that an entry is sent before it is reported lost.
-pub(super) const MAX_COPIES: usize = 12;
+pub(super) const MAX_COPIES: usize = 16;
 
 /// A running average of how often something happens, which learns quickly at first.
 #[derive(Clone, Copy)]

@@ -16,6 +16,8 @@ use crate::wire::runs::RunWriter;
 const HOLE_COST: u32 = 64_000;
 /// The same while the path has no room to spare.
 const CONGESTED_HOLE_COST: u32 = 1_000;
+/// Copies of up to this many bytes are always sent, since a burst may come before it is measured.
+const CHEAP_BYTES: usize = 32;
 /// A backlog drains at least twice as fast as it grows, and at most this many entries a pass.
 const NEW_PER_PASS: Range<u32> = 2..64;
 
@@ -138,7 +140,7 @@ impl Repeater {
         self.new_bytes_per_pass = (self.new_bytes_per_pass * 3 + pass.new_bytes).div_ceil(4);
         self.has_backlog = pass.has_backlog;
         if self.watch.is_none() {
-            let overdue = now + packet.link.rtt.patience() + tick * (self.copies as u32 + 2);
+            let overdue = now + packet.link.rtt.patience() + tick * (self.copies.min(4) as u32 + 2);
             let acknowledged = Self::acknowledged(cursors, streams);
             let sent = cursors.iter().map(|cursor| cursor.sent).min();
             self.watch = sent.filter(|&sent| sent > acknowledged).map(|sent| (sent, overdue));
@@ -168,7 +170,9 @@ impl Repeater {
         let has_spare = now >= link.spare_at(Priority::Inputs);
         let hole_cost =
             if has_spare { HOLE_COST * (1 + 2 * self.bystanders) } else { CONGESTED_HOLE_COST };
-        self.copies = link.loss.run_rarer_than(self.new_bytes_per_pass.max(4) as u32, hole_cost);
+        let size = self.new_bytes_per_pass.max(1);
+        let for_loss = link.loss.run_rarer_than(size as u32, hole_cost);
+        self.copies = for_loss.max(CHEAP_BYTES / size).min(MAX_COPIES);
         self.last_pass = now;
         let bytes_per_stream = link.spare_bytes(now) / (2 * cursors.len()).max(1);
         Pass { stream: 0, run: None, bytes_per_stream, new_bytes: 0, has_backlog: false }
