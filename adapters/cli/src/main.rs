@@ -1,3 +1,54 @@
-//! The fdsync command: a demo, a server, a player, the lab and a bad network.
+//! The `fdsync` command. `docs/cli.md` is its manual.
+//!
+//! | Folder | Job |
+//! |---|---|
+//! | `flags` | The flags that several commands share |
+//! | `relay` | A bad network between real sockets |
+//! | `player` | One player of the arena: a person at a window, a bot or nobody |
+//! | `commands` | One module for each command |
 
-fn main() {}
+#![forbid(unsafe_code)]
+
+mod commands;
+mod flags;
+mod interrupt;
+mod output;
+mod player;
+mod relay;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, FromArgMatches, Parser};
+
+use crate::commands::Command;
+use crate::output::{Output, log};
+
+/// An error is only ever shown, as one line.
+type Fallible<T = ()> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
+
+/// Lockstep and rollback sync for multiplayer games.
+#[derive(Parser)]
+#[command(name = "fdsync", version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// Print one JSON object, and nothing else, on standard output
+    #[arg(long, global = true, display_order = 100)]
+    json: bool,
+}
+
+fn main() -> ExitCode {
+    // So that `--loss -1` is told its range, not that there is no flag `-1`.
+    let takes_negatives =
+        |flag: clap::Arg| flag.clone().allow_negative_numbers(flag.get_action().takes_values());
+    let parser = Arguments::command().mut_subcommands(|command| command.mut_args(takes_negatives));
+    let Arguments { command, json } =
+        Arguments::from_arg_matches(&parser.get_matches()).unwrap_or_else(|usage| usage.exit());
+    match command.run(Output { json }) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            log(format_args!("error: {error}"));
+            ExitCode::FAILURE
+        }
+    }
+}

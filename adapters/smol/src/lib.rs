@@ -30,6 +30,7 @@ pub use error::Error;
 pub use heap::Heap;
 pub use server::{Server, ServerConfig, ServerEvent};
 pub use session::{ClientGuard, Session, SessionBuilder};
+pub use socket::resolve;
 pub use system::now;
 
 /// The core's client with its tables on the heap. A [`Session`] lends it out.

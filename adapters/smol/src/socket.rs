@@ -21,9 +21,9 @@ pub(crate) struct Socket {
     address: SocketAddr,
 }
 
-/// Of a name with both kinds of address it takes IPv4, which servers on `0.0.0.0` and on `[::]`
-/// both answer.
-pub(crate) fn resolve(address: impl ToSocketAddrs) -> Result<SocketAddr, Error> {
+/// Looks up an address as sessions and servers do, which may block. Of a name with both kinds of
+/// address it takes IPv4, which servers on `0.0.0.0` and on `[::]` both answer.
+pub fn resolve(address: impl ToSocketAddrs) -> Result<SocketAddr, Error> {
     let found = address.to_socket_addrs().map_err(Error::Address)?.min_by_key(SocketAddr::is_ipv6);
     found.ok_or_else(|| Error::Address(ErrorKind::NotFound.into()))
 }

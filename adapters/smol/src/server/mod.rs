@@ -9,7 +9,7 @@ use std::future::poll_fn;
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::task::{Context, Poll};
 
-use fdsync_core::{Disconnect, Gate, Key, Knock, Name, Room, RoomEvent};
+use fdsync_core::{Disconnect, Gate, Key, Knock, Name, Room, RoomEvent, RoomStats};
 
 pub use self::config::ServerConfig;
 use self::rooms::Rooms;
@@ -64,6 +64,11 @@ impl Server {
     /// its last room is gone. The future can be dropped at any time and no event is lost.
     pub async fn next_event(&mut self) -> Option<ServerEvent> {
         poll_fn(|task| self.poll_event(task)).await
+    }
+
+    /// The figures of a room, if it is open.
+    pub fn room_stats(&self, room: &Name) -> Option<RoomStats> {
+        self.rooms.stats(self.rooms.find(room)?)
     }
 
     /// Removes a user from a room and frees their seats. Returns whether the room had them. Their

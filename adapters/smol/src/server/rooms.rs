@@ -4,7 +4,9 @@ use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap, VecDeque};
 use std::net::SocketAddr;
 
-use fdsync_core::{Applicant, Disconnect, Instant, MAX_DATAGRAM, Name, Room, RoomId, micros};
+use fdsync_core::{
+    Applicant, Disconnect, Instant, MAX_DATAGRAM, Name, Room, RoomId, RoomStats, micros,
+};
 
 use super::{ServerConfig, ServerEvent};
 use crate::Heap;
@@ -46,6 +48,10 @@ impl Rooms {
 
     pub(super) fn find(&self, name: &Name) -> Option<RoomId> {
         self.by_name.get(name).copied()
+    }
+
+    pub(super) fn stats(&self, id: RoomId) -> Option<RoomStats> {
+        self.by_id.get(&id).map(|open| open.room.stats())
     }
 
     pub(super) fn next_deadline(&self) -> Option<Instant> {

@@ -72,16 +72,18 @@ impl<S: Simulation> Session<S> {
         Ok(Self { driver, background: Some(background.map_err(Error::System)?) })
     }
 
-    /// Lends the client as it is, to give it input or to ready up. No frame is run.
+    /// Takes in what has arrived and lends the client, to give it input or to ready up. No frame
+    /// is run.
     pub fn client(&mut self) -> ClientGuard<'_, S> {
-        ClientGuard { client: self.driver.client(), line: None, driver: &self.driver }
+        let mut client = self.driver.client();
+        self.driver.receive(&mut client);
+        ClientGuard { client, line: None, driver: &self.driver }
     }
 
     /// Takes in what has arrived, runs the logic frames that are due, sends, and lends the client
     /// to poll its events and draw its state. It never waits for the network.
     pub fn update(&mut self) -> ClientGuard<'_, S> {
         let mut guard = self.client();
-        guard.driver.receive(&mut guard.client);
         guard.client.advance(now());
         drop(guard.driver.flush(&mut guard.client));
         guard

@@ -1,0 +1,31 @@
+//! `HOST:PORT`. A wrong form is wrong usage, and a host that is not found is a failure.
+
+use std::net::SocketAddr;
+use std::str::FromStr;
+
+use crate::Fallible;
+
+#[derive(Clone)]
+pub(crate) struct Address(String);
+
+impl FromStr for Address {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let text = text.trim();
+        let is_name_and_port = text.split_once(':').is_some_and(|(name, port)| {
+            !name.is_empty() && !name.contains(['/', '[']) && port.parse::<u16>().is_ok()
+        });
+        if is_name_and_port || text.parse::<SocketAddr>().is_ok() {
+            Ok(Self(text.into()))
+        } else {
+            Err("expected HOST:PORT with a port up to 65535, such as 127.0.0.1:7777 or [::1]:7777")
+        }
+    }
+}
+
+impl Address {
+    pub(crate) fn resolve(&self) -> Fallible<SocketAddr> {
+        Ok(fdsync_smol::resolve(&self.0).map_err(|error| format!("{:?}: {error}", self.0))?)
+    }
+}

@@ -1,0 +1,12 @@
+//! The flags that several commands share.
+
+mod address;
+mod link;
+mod room;
+
+pub(crate) use address::Address;
+pub(crate) use link::LinkFlags;
+pub(crate) use room::{Game, RoomFlags, player_counts};
+
+/// The longest that a demo or a workload runs.
+pub(crate) const DAY_SECS: i64 = 86_400;

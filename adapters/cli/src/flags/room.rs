@@ -1,0 +1,60 @@
+//! Who enters which room, and the key that lets them.
+
+use std::path::PathBuf;
+use std::time::SystemTime;
+
+use clap::builder::RangedI64ValueParser;
+use clap::{Args, ValueEnum, value_parser};
+use fdsync_games::arena;
+use fdsync_smol::{Grant, Name, RoomSettings, Token, load_key, mint_token};
+
+use crate::Fallible;
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum Game {
+    Arena,
+}
+
+impl Game {
+    pub(crate) fn settings(self, players: u8) -> RoomSettings {
+        match self {
+            Self::Arena => arena::settings(players),
+        }
+    }
+}
+
+pub(crate) fn player_counts(least: i64) -> RangedI64ValueParser<u8> {
+    value_parser!(u8).range(least..=arena::MAX_PLAYERS as i64)
+}
+
+#[derive(Args)]
+pub(crate) struct RoomFlags {
+    /// The server's key, from `fdsync key`
+    #[arg(long, value_name = "F")]
+    key_file: PathBuf,
+    /// The room's name: up to 32 bytes
+    #[arg(long, value_name = "NAME")]
+    room: Name,
+    /// The user's name: up to 32 bytes
+    #[arg(long, value_name = "NAME")]
+    user: Name,
+    /// The game
+    #[arg(long, value_name = "G", default_value = "arena")]
+    game: Game,
+    /// How many seats the room has, if this user opens it: 1 to 8
+    #[arg(long, value_name = "N", default_value_t = 2, value_parser = player_counts(1))]
+    players: u8,
+    /// Watch, and take no seat
+    #[arg(long)]
+    spectate: bool,
+}
+
+impl RoomFlags {
+    pub(crate) fn mint(self, ttl_secs: u32) -> Fallible<Token> {
+        let expiry = SystemTime::UNIX_EPOCH.elapsed()?.as_secs() + u64::from(ttl_secs);
+        let grant = Grant::new(self.room, self.user, self.game.settings(self.players))
+            .with_local_players(if self.spectate { 0 } else { 1 })
+            .with_expiry(expiry);
+        Ok(mint_token(&load_key(self.key_file)?, &grant)?)
+    }
+}

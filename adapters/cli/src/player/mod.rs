@@ -1,0 +1,93 @@
+//! One player of the arena, from joining a room to leaving it.
+
+mod picture;
+mod screen;
+mod view;
+mod window;
+
+use std::net::SocketAddr;
+
+use fdsync_games::arena::{Arena, Bot, Controls};
+use fdsync_smol::{Client, ClientConfig, ClientGuard, Event, Session, Status, Token, now};
+
+pub(crate) use self::screen::{Screen, ScreenFlags};
+use self::view::{View, smooth};
+use crate::Fallible;
+use crate::output::log;
+
+pub(crate) struct Player {
+    session: Session<Arena>,
+    bot: Option<Bot>,
+}
+
+impl Player {
+    /// Without a bot the window's keys steer, and without a window nothing does.
+    pub(crate) fn join(server: SocketAddr, token: Token, bot: Option<Bot>) -> Fallible<Self> {
+        let builder = Session::<Arena>::builder().with_client_config(ClientConfig::new());
+        let mut session = builder.connect(server, token)?;
+        session.client().ready(&())?;
+        Ok(Self { session, bot })
+    }
+
+    pub(crate) fn client(&mut self) -> ClientGuard<'_, Arena> {
+        self.session.client()
+    }
+
+    /// Plays until the window is closed or `is_done`, which is asked after every frame, says so.
+    pub(crate) fn play(
+        &mut self,
+        mut screen: Screen,
+        mut is_done: impl FnMut(&mut Client<Arena>) -> Fallible<bool>,
+    ) -> Fallible {
+        let mut shown_at = now();
+        loop {
+            let wishes = screen.take_wishes();
+            self.run_frame(wishes.controls, &mut screen.view);
+            let mut client = self.session.client();
+            if wishes.toggles_pause {
+                let is_paused = client.status() == Status::Paused;
+                client.set_paused(!is_paused);
+            }
+            screen.view.sparks.advance(now() - std::mem::replace(&mut shown_at, now()));
+            handle_events(&mut client, &mut screen.view)?;
+            if is_done(&mut client)? || wishes.quits {
+                return screen.close(&client);
+            } else if let Status::Disconnected(reason) = client.status() {
+                return Err(reason.into());
+            }
+            screen.show(&client)?;
+            drop(client);
+            self.session.wait();
+        }
+    }
+
+    /// The steps of `Session::update`, taken apart to time the network and the logic.
+    fn run_frame(&mut self, keys: Controls, view: &mut View) {
+        let began = now();
+        let mut client = self.session.client();
+        let received = now();
+        let controls = match (&mut self.bot, client.state(), client.seats().iter().next()) {
+            (Some(bot), Some(arena), Some(seat)) => bot.play(arena, seat),
+            _ => keys,
+        };
+        client.input(controls);
+        client.advance(now());
+        let logic = now() - received;
+        drop(client);
+        smooth(&mut view.panel.logic, logic);
+        smooth(&mut view.panel.network, now() - began - logic);
+    }
+}
+
+fn handle_events(client: &mut Client<Arena>, view: &mut View) -> Fallible {
+    while let Some(event) = client.poll_event() {
+        view.sparks.handle_event(&event);
+        match event {
+            Event::MatchEnded { .. } if !client.seats().is_empty() => client.ready(&())?,
+            Event::Reconnecting => log("the server has fallen silent: reconnecting"),
+            Event::Desync { frame, .. } => log(format_args!("a state differs from frame {frame}")),
+            _ => {}
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,82 @@
+//! Where a player's pictures go: to a window, to a file at the end, or nowhere.
+
+use std::fmt::Display;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use fdsync_games::arena::Arena;
+use fdsync_smol::{Client, now};
+
+use super::picture::Picture;
+use super::view::{View, smooth};
+use super::window::{Window, Wishes};
+use crate::Fallible;
+use crate::output::log;
+
+#[derive(Args)]
+pub(crate) struct ScreenFlags {
+    /// Open no window, even if there is a display
+    #[arg(long)]
+    headless: bool,
+    /// Save the last picture
+    #[arg(long, value_name = "F.png")]
+    screenshot: Option<PathBuf>,
+}
+
+#[derive(Default)]
+pub(crate) struct Screen {
+    pub(super) view: View,
+    picture: Picture,
+    window: Option<Window>,
+    screenshot: Option<(PathBuf, File)>,
+    /// Told once the match begins, so that a failure before it stays the only message.
+    no_window: Option<minifb::Error>,
+}
+
+impl Screen {
+    pub(crate) fn open(flags: ScreenFlags) -> Fallible<Self> {
+        let mut screen = Self::default();
+        // Created now, so that a wrong path does not cost a whole match.
+        if let Some(path) = flags.screenshot {
+            let file = File::create(&path).map_err(|cause| cannot_save(&path, cause))?;
+            screen.screenshot = Some((path, file));
+        }
+        match (!flags.headless).then(Window::open).transpose() {
+            Ok(window) => screen.window = window,
+            Err(cause) => screen.no_window = Some(cause),
+        }
+        Ok(screen)
+    }
+
+    pub(crate) fn has_window(&self) -> bool {
+        self.window.is_some()
+    }
+
+    pub(super) fn take_wishes(&mut self) -> Wishes {
+        let wishes = self.window.as_mut().map(Window::take_wishes).unwrap_or_default();
+        self.view.shows_panel ^= wishes.toggles_panel;
+        wishes
+    }
+
+    pub(super) fn show(&mut self, client: &Client<Arena>) -> Fallible {
+        if let Some(cause) = self.no_window.take_if(|_| client.state().is_some()) {
+            log(format_args!("playing headless, as there is no display ({cause})"));
+        }
+        let (Some(window), began) = (&mut self.window, now()) else { return Ok(()) };
+        self.view.draw(client, &mut self.picture)?;
+        window.show(&self.picture)?;
+        smooth(&mut self.view.panel.drawing, now() - began);
+        Ok(())
+    }
+
+    pub(super) fn close(mut self, client: &Client<Arena>) -> Fallible {
+        let Some((path, file)) = self.screenshot else { return Ok(()) };
+        self.view.draw(client, &mut self.picture)?;
+        Ok(self.picture.write_png(file).map_err(|cause| cannot_save(&path, cause))?)
+    }
+}
+
+fn cannot_save(path: &Path, cause: impl Display) -> String {
+    format!("cannot write the screenshot {path:?}: {cause}")
+}

@@ -1,0 +1,75 @@
+//! What a player sees: the lobby or the match, and the panel.
+
+use std::convert::Infallible;
+
+use embedded_graphics::mono_font::MonoTextStyle;
+use embedded_graphics::mono_font::ascii::FONT_5X8;
+use embedded_graphics::pixelcolor::Rgb565;
+use embedded_graphics::prelude::*;
+use embedded_graphics::text::{Alignment, Text};
+use fdsync_games::arena::{self, Arena, Lobby, LobbyPlayer, Panel, Scene, Sparks};
+use fdsync_smol::{Client, Span, Status};
+
+use super::picture::{Picture, SIZE};
+
+const KEYS: &str = "Arrows/WASD steer   Space dash   Tab panel   P pause   Esc quit";
+
+#[derive(Default)]
+pub(super) struct View {
+    pub(super) sparks: Sparks,
+    pub(super) panel: Panel,
+    pub(super) shows_panel: bool,
+}
+
+/// Folds a new time into one on the panel, which would flicker past reading otherwise.
+pub(super) fn smooth(shown: &mut Span, measured: Span) {
+    *shown = (*shown * 7 + measured) / 8;
+}
+
+impl View {
+    pub(super) fn draw(
+        &self,
+        client: &Client<Arena>,
+        picture: &mut Picture,
+    ) -> Result<(), Infallible> {
+        let (status, local) = (client.status(), client.seats());
+        let mut lobby = Lobby { local, banner: banner(status), ..Lobby::default() };
+        for player in client.players() {
+            if let Some(place) = lobby.players.get_mut(player.seat.index()) {
+                *place =
+                    Some(LobbyPlayer { name: Some(player.user.as_str()), ready: player.ready });
+            }
+        }
+        if let Some(current) = client.state().filter(|_| status != Status::Lobby) {
+            let scene = Scene {
+                previous: client.previous_state().unwrap_or(current),
+                current,
+                blend: client.blend(),
+                local,
+                names: lobby.players.map(|player| player?.name),
+                banner: lobby.banner,
+                sparks: &self.sparks,
+            };
+            scene.draw(picture)?;
+        } else {
+            lobby.needed = client.settings().map_or(0, |settings| settings.seats());
+            lobby.draw(picture)?;
+        }
+        if self.shows_panel {
+            Panel { stats: client.stats(), ..self.panel }.draw(picture)?;
+        }
+        let place = Point::new(SIZE.width as i32 / 2, arena::SIZE.height as i32 + 8);
+        let style = MonoTextStyle::new(&FONT_5X8, Rgb565::CSS_LIGHT_SLATE_GRAY);
+        Text::with_alignment(KEYS, place, style, Alignment::Center).draw(picture).map(drop)
+    }
+}
+
+fn banner(status: Status) -> Option<&'static str> {
+    match status {
+        Status::Connecting => Some("Connecting"),
+        Status::Syncing => Some("Catching up"),
+        Status::Paused => Some("Paused"),
+        Status::Reconnecting => Some("Reconnecting"),
+        _ => None,
+    }
+}

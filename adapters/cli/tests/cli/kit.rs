@@ -1,0 +1,108 @@
+//! Runs the command in a folder of the test's own.
+
+use std::fs;
+use std::io::{BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+
+/// It only keeps a failure from hanging.
+pub(crate) const PATIENCE: Duration = Duration::from_secs(90);
+
+pub(crate) struct Folder(pub(crate) PathBuf);
+
+/// Killed when dropped, so that a failed test leaves nothing running.
+pub(crate) struct Process(pub(crate) Child);
+
+#[derive(Debug)]
+pub(crate) struct Finished {
+    pub(crate) status: Option<i32>,
+    pub(crate) stdout: String,
+    pub(crate) stderr: String,
+}
+
+#[track_caller]
+pub(crate) fn wait_until(mut holds: impl FnMut() -> bool) {
+    let give_up = Instant::now() + PATIENCE;
+    while !holds() {
+        assert!(Instant::now() < give_up);
+        sleep(Duration::from_millis(10));
+    }
+}
+
+impl Folder {
+    /// It holds a key named `key`.
+    pub(crate) fn new(name: &str) -> Self {
+        let folder = Self(Path::new(env!("CARGO_TARGET_TMPDIR")).join("cli").join(name));
+        let _ = fs::remove_dir_all(&folder.0);
+        fs::create_dir_all(&folder.0).unwrap();
+        folder.run("key key --json").json();
+        folder
+    }
+
+    pub(crate) fn command(&self, line: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_fdsync"));
+        command.args(line.split(' ')).current_dir(&self.0);
+        command.stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    pub(crate) fn start(&self, line: &str) -> Process {
+        Process(self.command(line).spawn().unwrap())
+    }
+
+    pub(crate) fn run(&self, line: &str) -> Finished {
+        self.start(line).finish()
+    }
+
+    /// Starts `serve` or `proxy` on a free port, and returns its address too.
+    pub(crate) fn listen(&self, line: &str) -> (Process, String) {
+        let mut process = self.start(&format!("{line} --listen 127.0.0.1:0 --json"));
+        let mut first = String::new();
+        BufReader::new(process.0.stdout.as_mut().unwrap()).read_line(&mut first).unwrap();
+        let object: Value = serde_json::from_str(&first).unwrap();
+        (process, object["listen"].as_str().unwrap().into())
+    }
+
+    pub(crate) fn read(&self, file: &str) -> String {
+        fs::read_to_string(self.0.join(file)).unwrap_or_default()
+    }
+}
+
+impl Process {
+    pub(crate) fn finish(mut self) -> Finished {
+        wait_until(|| self.0.try_wait().unwrap().is_some());
+        fn text(pipe: Option<impl Read>) -> String {
+            pipe.map_or_else(String::new, |pipe| std::io::read_to_string(pipe).unwrap())
+        }
+        let (stdout, stderr) = (text(self.0.stdout.take()), text(self.0.stderr.take()));
+        Finished { status: self.0.wait().unwrap().code(), stdout, stderr }
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        let _ = (self.0.kill(), self.0.wait());
+    }
+}
+
+impl Finished {
+    #[track_caller]
+    pub(crate) fn json(&self) -> Value {
+        assert_eq!(self.status, Some(0), "{self:?}");
+        serde_json::from_str(&self.stdout).unwrap()
+    }
+
+    #[track_caller]
+    pub(crate) fn assert_error(&self, status: i32, cause: &str) {
+        assert_eq!(
+            (self.status, self.stderr.matches("error:").count()),
+            (Some(status), 1),
+            "{self:?}"
+        );
+        assert!(self.stderr.contains(cause) && self.stdout.is_empty(), "{self:?}");
+    }
+}
