@@ -7,7 +7,12 @@ use fdsync_lab::{Trial, Workload};
 fn main() -> Result<(), Box<dyn Error>> {
     let seed = std::env::args().nth(1).map_or(Ok(0), |seed| seed.parse())?;
     for &workload in Workload::ALL {
-        println!("{}\n", Trial::new(workload).with_seed(seed).run()?);
+        let trial = Trial::new(workload).with_seed(seed);
+        let report = trial.run()?;
+        println!("{report}\n");
+        if report.has_referee {
+            println!("{}\n", trial.without_referee().run()?);
+        }
     }
     Ok(())
 }

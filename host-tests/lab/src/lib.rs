@@ -36,8 +36,14 @@ pub use heap::Heap;
 pub use network::{Address, Conditions, Datagram, Direction, Impairment, Traffic};
 pub use runner::{Agreement, Capacity, Cue, Device, Difference, Guest, Link, Match, MatchBuilder};
 #[cfg(feature = "std")]
-pub use workload::{Commands, NeverStarted, Report, Trial, UnknownWorkload, Workload};
+pub use workload::{
+    Commands, NeverStarted, Reconnects, Rejoin, Report, Timings, Trial, UnknownWorkload, Workload,
+};
 
 #[cfg(all(doctest, feature = "std"))]
 #[doc = include_str!("../../../docs/lab.md")]
 struct Manual;
+
+#[cfg(all(doctest, feature = "std"))]
+#[doc = include_str!("../../../docs/desyncs.md")]
+struct DesyncsManual;

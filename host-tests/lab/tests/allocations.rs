@@ -66,6 +66,7 @@ fn nothing_is_allocated_from_the_first_hello_to_the_last_goodbye() {
         });
     }
     game.add_spectator();
+    game.add_referee();
 
     let allocations = allocations_during(|| {
         game.run_for(secs(10));
@@ -79,5 +80,6 @@ fn nothing_is_allocated_from_the_first_hello_to_the_last_goodbye() {
     let [leaver, cut_off, faulty] = [0, 1, 3].map(|index| game.client(index).stats());
     assert!(leaver.confirmed_frames > 1500 && leaver.rollbacks > 100, "{leaver:?}");
     assert!(cut_off.reconnects > 0 && cut_off.restores > 0, "{cut_off:?}");
-    assert!(faulty.desyncs > 0, "{faulty:?}");
+    assert!(faulty.desyncs == 1 && faulty.restores == 1, "{faulty:?}");
+    assert!(faulty.confirmed_frames > 1500, "it plays on once healed: {faulty:?}");
 }

@@ -175,8 +175,13 @@ impl<M: Memory> Network<M> {
     }
 
     /// Takes the next datagram off the network. Nothing if its link is cut, or if its addressee has
-    /// moved.
-    pub(crate) fn receive(&mut self, now: Instant, buffer: &mut [u8]) -> Option<Envelope> {
+    /// moved. One for a client that is busy waits, as in a socket, until `busy_until` that client.
+    pub(crate) fn receive(
+        &mut self,
+        now: Instant,
+        buffer: &mut [u8],
+        busy_until: impl Fn(usize) -> Option<Instant>,
+    ) -> Option<Envelope> {
         let envelope = self.in_flight.pop(buffer)?;
         let path = &mut self.paths[envelope.address.client()];
         let is_down = envelope.direction == Direction::Down;
@@ -185,6 +190,10 @@ impl<M: Memory> Network<M> {
             return None;
         }
         if is_down {
+            if let Some(later) = busy_until(envelope.address.client()) {
+                self.in_flight.push(later, envelope, &buffer[..envelope.len]);
+                return None;
+            }
             path.traffic.datagrams_received += 1;
             path.traffic.wire_bytes_received += wire_bytes(envelope.len);
         }

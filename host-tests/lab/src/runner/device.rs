@@ -42,6 +42,12 @@ impl<S: Simulation, M: Memory + 'static> Device<'_, S, M> {
         self.machine().frame_time = (hertz > 0).then(|| secs(1) / hertz.into());
     }
 
+    /// Makes each frame that it simulates, anew or in a rollback, take so much virtual time: none by
+    /// default. Meanwhile it renders and sends nothing, and what arrives waits.
+    pub fn set_step_cost(&mut self, cost: Span) {
+        self.machine().step_cost = cost;
+    }
+
     /// What its clock reads, for the client's methods that ask for the time.
     pub fn now(&self) -> Instant {
         self.game.machine(self.index).clock.read(self.game.now)

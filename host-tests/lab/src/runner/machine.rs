@@ -36,6 +36,9 @@ pub(super) struct Machine<S: Simulation, M: Memory> {
     pub(super) script: Option<Script<S, M>>,
     pub(super) held: Option<S::Input>,
     pub(super) frame_time: Option<Span>,
+    pub(super) step_cost: Span,
+    /// When the steps of the last rendered frame will be done, unless they are.
+    pub(super) busy_until: Option<Instant>,
     pub(super) frozen_until: Instant,
     pub(super) suspended_until: Instant,
     /// The test has had the client in hand, and may have given it something to send.
@@ -67,6 +70,8 @@ impl<S: Simulation<Assets: Clone>, M: Memory> Machine<S, M> {
             script: None,
             held: None,
             frame_time: None,
+            step_cost: Span::ZERO,
+            busy_until: None,
             frozen_until: now,
             suspended_until: now,
             is_touched: true,
@@ -82,7 +87,7 @@ impl<S: Simulation<Assets: Clone>, M: Memory> Machine<S, M> {
 
     pub(super) fn restart(&mut self, now: Instant, memory: &mut M) {
         self.client = boot(self.clock.read(now), memory, &self.guest, &self.token, &mut self.rng);
-        (self.frozen_until, self.suspended_until) = (now, now);
+        (self.busy_until, self.frozen_until, self.suspended_until) = (None, now, now);
         self.ready_if_willing();
     }
 }
@@ -100,7 +105,11 @@ impl<S: Simulation, M: Memory> Machine<S, M> {
     }
 
     pub(super) fn timer_due(&self) -> Option<Instant> {
-        Some(self.clock.when(self.client.poll_timeout()?).max(self.suspended_until))
+        Some(self.clock.when(self.client.poll_timeout()?).max(self.free_from()))
+    }
+
+    fn free_from(&self) -> Instant {
+        self.suspended_until.max(self.busy_until.unwrap_or(Instant::ZERO))
     }
 
     pub(super) fn render_due(&self, room_rate: u8) -> Instant {
@@ -109,7 +118,7 @@ impl<S: Simulation, M: Memory> Machine<S, M> {
             (None, Some(tick)) => self.clock.when(tick),
             (None, None) => self.rendered_at + secs(1) / room_rate.into(),
         };
-        due.max(self.frozen_until).max(self.suspended_until)
+        due.max(self.frozen_until).max(self.free_from())
     }
 
     pub(super) fn render(&mut self, now: Instant) {
@@ -120,7 +129,16 @@ impl<S: Simulation, M: Memory> Machine<S, M> {
         if let Some(script) = &mut self.script {
             script(Cue { client: &mut self.client, now, rng: &mut self.rng });
         }
+        let steps_before = (self.step_cost > Span::ZERO).then(|| self.steps());
         self.client.advance(self.clock.read(now));
+        let steps = steps_before.map_or(0, |before| self.steps().saturating_sub(before));
+        self.busy_until = (steps > 0).then(|| now + self.step_cost * steps as u32);
+    }
+
+    /// The frames that the client has simulated, as its own figures tell.
+    fn steps(&self) -> u64 {
+        let stats = self.client.stats();
+        stats.confirmed_frames + u64::from(stats.predicted_frames) + stats.resimulated_frames
     }
 
     /// Takes the client's events and confirmed frames. `latest_match` is the room's.

@@ -32,7 +32,7 @@ use self::agreement::Ledger;
 use self::log::Log;
 use self::machine::Machine;
 use crate::network::Network;
-use crate::{Address, Datagram};
+use crate::{Address, Conditions, Datagram};
 
 /// How long connecting, or starting a match, may take.
 const PATIENCE: Span = secs(60);
@@ -177,6 +177,25 @@ impl<S: Simulation, M: Memory + 'static> Match<S, M> {
         states.max_by_key(|&(moment, _)| moment).expect("no client has confirmed a state").1
     }
 
+    /// The frame on a client's display; none while it does not play, or is still stepping there.
+    #[cfg(feature = "std")]
+    pub(crate) fn shown_frame(&self, index: usize) -> Option<fdsync_core::FrameId> {
+        let Machine { client, busy_until, .. } = self.machine(index);
+        (client.status() == Status::Playing && busy_until.is_none()).then(|| client.frame())
+    }
+
+    /// The newest frame on which the room has given its whole word.
+    #[cfg(feature = "std")]
+    pub(crate) fn settled_frame(&self) -> fdsync_core::FrameId {
+        self.host.stats().open_frame - 1
+    }
+
+    /// A client to read, which unlike [`client`](Self::client) has the runner poll nothing.
+    #[cfg(feature = "std")]
+    pub(crate) fn peek(&self, index: usize) -> &Client<S, M> {
+        &self.machine(index).client
+    }
+
     fn status(&self, index: usize) -> Status {
         self.machine(index).client.status()
     }
@@ -213,6 +232,14 @@ impl<S: Simulation<Assets: Clone>, M: Memory + 'static> Match<S, M> {
     #[track_caller]
     pub fn add_spectator(&mut self) -> usize {
         self.add(|guest| guest.local_players(0))
+    }
+
+    /// As [`add_player`](Self::add_player), for the room's referee: the user `referee`, who runs
+    /// beside the room and so has a perfect link.
+    #[track_caller]
+    pub fn add_referee(&mut self) -> usize {
+        let grant = self.grant("referee").refereeing();
+        self.add(|guest| guest.grant(grant).local_players(0).link(Conditions::new()))
     }
 
     /// As [`add_player`](Self::add_player), with changes to what the builder gave every client.

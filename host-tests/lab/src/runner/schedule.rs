@@ -11,6 +11,7 @@ const MAX_AT_ONCE: u32 = 100_000;
 /// Of those that are due together, the first listed goes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Task {
+    StepsDone { client: usize },
     Delivery,
     Render { client: usize },
     ClientTimeout { client: usize },
@@ -51,6 +52,7 @@ impl<S: Simulation, M: Memory + 'static> Match<S, M> {
         let rate = self.host.settings().rate();
         let of_clients = self.machines().enumerate().flat_map(|(client, machine)| {
             [
+                (machine.busy_until, Task::StepsDone { client }),
                 (Some(machine.render_due(rate)), Task::Render { client }),
                 (machine.timer_due(), Task::ClientTimeout { client }),
             ]
@@ -68,9 +70,15 @@ impl<S: Simulation, M: Memory + 'static> Match<S, M> {
     fn perform(&mut self, task: Task) {
         let now = self.now;
         match task {
+            Task::StepsDone { client } => {
+                let machine = self.machine_mut(client);
+                (machine.busy_until, machine.is_touched) = (None, true);
+                self.flush_touched();
+            }
             Task::Delivery => {
                 let mut buffer = [0; MAX_DATAGRAM];
-                if let Some(envelope) = self.network.receive(now, &mut buffer) {
+                let busy_until = |client: usize| self.machines[client].as_ref()?.busy_until;
+                if let Some(envelope) = self.network.receive(now, &mut buffer, busy_until) {
                     self.deliver(envelope.address, envelope.direction, &mut buffer[..envelope.len]);
                 }
             }
@@ -134,6 +142,9 @@ impl<S: Simulation, M: Memory + 'static> Match<S, M> {
 
     fn flush_client(&mut self, index: usize) {
         let Some(machine) = &mut self.machines[index] else { return };
+        if machine.busy_until.is_some() {
+            return;
+        }
         machine.is_touched = false;
         let (address, reading) = (self.network.paths[index].address, machine.clock.read(self.now));
         let (mut buffer, mut sent) = ([0; MAX_DATAGRAM], 0);

@@ -1,4 +1,4 @@
-//! The game that the workloads play, and its players' hands.
+//! The game that most workloads play, and its players' hands.
 //!
 //! Inputs are byte arrays, since postcard would write an integer in fewer or more bytes.
 
@@ -8,7 +8,13 @@ use fdsync_core::math::Rng;
 use fdsync_core::{Frame, Input, Seat, Setup, Simulation};
 use serde::{Deserialize, Serialize};
 
-pub(super) type Command = [u8; 16];
+/// A game that a workload plays.
+pub(super) trait Load: Simulation<Command: AsRef<[u8]>, Assets: Clone> {
+    fn random_command(rng: &mut Rng) -> Self::Command;
+
+    /// The commands of this seat that have landed.
+    fn tally(&self, seat: Seat) -> Tally;
+}
 
 /// An input that a workload makes up.
 pub(super) trait Controls: Input {
@@ -79,14 +85,19 @@ pub(super) struct Tally {
 }
 
 impl Tally {
-    pub(super) fn add(&mut self, command: &Command) {
+    /// Adds the command that has this [`digest`].
+    pub(super) fn add(&mut self, command: u64) {
         self.count = (self.count() + 1).to_le_bytes();
-        self.digest = fold(u64::from_le_bytes(self.digest), command).to_le_bytes();
+        self.digest = fold(u64::from_le_bytes(self.digest), &command.to_le_bytes()).to_le_bytes();
     }
 
     pub(super) fn count(&self) -> u64 {
         u64::from_le_bytes(self.count)
     }
+}
+
+pub(super) fn digest(command: &[u8]) -> u64 {
+    fold(command.len() as u64, command)
 }
 
 /// FNV-1a.
@@ -105,15 +116,19 @@ pub(super) struct Churn<I> {
 
 const _: () = assert!(size_of::<Churn<Pad>>() == 1024);
 
-impl<I> Churn<I> {
-    pub(super) fn tally(&self, seat: Seat) -> Tally {
+impl<I: Controls> Load for Churn<I> {
+    fn random_command(rng: &mut Rng) -> Self::Command {
+        random_bytes(rng)
+    }
+
+    fn tally(&self, seat: Seat) -> Tally {
         self.tallies[seat.index()]
     }
 }
 
 impl<I: Controls> Simulation for Churn<I> {
     type Input = I;
-    type Command = Command;
+    type Command = [u8; 16];
     type Effect = ();
     type Assets = ();
     type Choice = ();
@@ -133,6 +148,8 @@ impl<I: Controls> Simulation for Churn<I> {
             let cell = &mut row[frame.id().0 as usize % row.len()];
             *cell = fold(u64::from_le_bytes(*cell), input.bytes()).to_le_bytes();
         }
-        frame.commands().for_each(|(seat, command)| self.tallies[seat.index()].add(&command));
+        frame
+            .commands()
+            .for_each(|(seat, command)| self.tallies[seat.index()].add(digest(&command)));
     }
 }

@@ -1,11 +1,15 @@
 //! The standard loads that FDSync is measured with.
 
+mod army;
+mod faults;
 mod game;
+mod outbox;
 mod report;
+mod run;
 mod targets;
 mod trial;
 
-pub use report::{Commands, Report};
+pub use report::{Commands, Reconnects, Rejoin, Report, Timings};
 pub use trial::{NeverStarted, Trial};
 
 use std::fmt;
@@ -14,7 +18,7 @@ use std::str::FromStr;
 use fdsync_core::{ClientConfig, millis};
 use serde::Serialize;
 
-use crate::Conditions;
+use crate::{Conditions, Direction};
 
 /// A standard load: so many players giving such inputs over such links. A [`Trial`] runs one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -31,11 +35,25 @@ pub enum Workload {
     Storm,
     /// One player at 60 Hz with a 16-byte command each tick, timed until the room has it in order.
     Stream,
+    /// Six players at 20 Hz in lockstep, with a state that grows to 200 KB and long commands. One
+    /// steps four times slower than the rest, and another is restarted once the state is large.
+    Rts,
+    /// The players of `noise` on worse links, with a referee. Every minute one loses its link for
+    /// 3 s and another is restarted.
+    Reconnect,
 }
 
 impl Workload {
     /// Every workload.
-    pub const ALL: &[Self] = &[Self::Duel, Self::Crowd, Self::Noise, Self::Storm, Self::Stream];
+    pub const ALL: &[Self] = &[
+        Self::Duel,
+        Self::Crowd,
+        Self::Noise,
+        Self::Storm,
+        Self::Stream,
+        Self::Rts,
+        Self::Reconnect,
+    ];
 
     /// The link between each client and the room. In `duel`, `crowd` and `noise` two of these make
     /// the path between two players, whose round trip is 100 ms.
@@ -45,18 +63,30 @@ impl Workload {
             Self::Crowd | Self::Noise => (50, 40, 5, 1),
             Self::Storm => (250, 80, 20, 3),
             Self::Stream => (100, 0, 10, 1),
+            Self::Rts => (80, 20, 1, 1),
+            Self::Reconnect => (100, 80, 5, 1),
         };
-        Conditions::new()
+        let link = Conditions::new()
             .with_rtt(millis(rtt_ms))
             .with_jitter(millis(jitter_ms))
             .with_loss_percent(loss_percent)
-            .with_burst(burst)
+            .with_burst(burst);
+        if matches!(self, Self::Rts) { link.with_kbps_one_way(Direction::Up, 1_000) } else { link }
+    }
+
+    const fn seconds(self) -> u32 {
+        match self {
+            Self::Rts => 10 * 60,
+            Self::Reconnect => 30 * 60,
+            _ => 60,
+        }
     }
 
     fn players(self) -> u8 {
         match self {
             Self::Duel => 2,
-            Self::Crowd | Self::Noise => 8,
+            Self::Crowd | Self::Noise | Self::Reconnect => 8,
+            Self::Rts => 6,
             Self::Storm => 4,
             Self::Stream => 1,
         }
@@ -65,7 +95,7 @@ impl Workload {
     fn rate(self) -> u8 {
         match self {
             Self::Duel | Self::Stream => 60,
-            Self::Crowd | Self::Noise => 20,
+            Self::Crowd | Self::Noise | Self::Rts | Self::Reconnect => 20,
             Self::Storm => 30,
         }
     }
@@ -73,6 +103,8 @@ impl Workload {
     fn config(self) -> ClientConfig {
         match self {
             Self::Storm => ClientConfig::new().with_prediction_window(32),
+            Self::Rts => ClientConfig::new().with_prediction_window(0),
+            Self::Reconnect => ClientConfig::new().with_prediction_window(16),
             _ => ClientConfig::new(),
         }
     }
@@ -82,6 +114,7 @@ impl Workload {
         match self {
             Self::Storm => Some(self.rate().into()),
             Self::Stream => Some(1),
+            Self::Rts => Some(u32::from(self.rate()) / 2),
             _ => None,
         }
     }
@@ -95,6 +128,8 @@ impl From<Workload> for &'static str {
             Workload::Noise => "noise",
             Workload::Storm => "storm",
             Workload::Stream => "stream",
+            Workload::Rts => "rts",
+            Workload::Reconnect => "reconnect",
         }
     }
 }

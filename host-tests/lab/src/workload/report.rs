@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use fdsync_core::Span;
 use serde::{Serialize, Serializer};
 
 use super::Workload;
@@ -19,6 +20,8 @@ pub struct Report {
     pub seconds: u32,
     /// Whether the link was the workload's own, for which its targets are set.
     pub is_standard_link: bool,
+    /// Whether the room had a referee.
+    pub has_referee: bool,
     /// The last frame that every player had confirmed by then.
     pub frames: u32,
     /// That frame's hash, which covers all before it. It is serialized as 16 hex digits.
@@ -46,6 +49,65 @@ pub struct Report {
     /// Nothing if fewer than that arrived.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub latency_ms_p99: Option<f64>,
+    /// In `rts`, what the restart cost. Its fields are serialized among the report's own.
+    #[serde(flatten)]
+    pub rejoin: Option<Rejoin>,
+    /// In `reconnect`, how long clients took to get back. Likewise.
+    #[serde(flatten)]
+    pub reconnects: Option<Reconnects>,
+}
+
+/// What it cost to restart a client of a large match.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Rejoin {
+    /// From the restart until the client played the live frame. Nothing if it did not within 30 s.
+    pub rejoin_ms: Option<f64>,
+    /// The size of the serialized state at the restart.
+    pub state_bytes: usize,
+    /// The ticks of the whole run on which the worst off of the others could not advance, as time.
+    pub others_stall_ms: f64,
+}
+
+/// How long clients took to play the live frame again, from a link's return or a restart.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Reconnects {
+    /// How many got back within 30 s.
+    pub reconnects: usize,
+    /// How many did not.
+    pub failed_reconnects: usize,
+    /// The median of all. Nothing if it falls among those that failed.
+    pub reconnect_ms_p50: Option<f64>,
+    /// The 95th percentile, likewise.
+    pub reconnect_ms_p95: Option<f64>,
+    /// Those after a lost link alone.
+    pub outages: Timings,
+    /// Those after a restart alone.
+    pub restarts: Timings,
+}
+
+/// One kind of [`Reconnects`].
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Timings {
+    /// How many there were, failed ones included.
+    pub count: usize,
+    /// The median. Nothing if it falls among those that failed.
+    pub ms_p50: Option<f64>,
+    /// The 95th percentile, likewise.
+    pub ms_p95: Option<f64>,
+}
+
+/// The time within which `percent` of `count` things were done, given the times of those that were.
+pub(super) fn percentile_ms(times: &[Span], count: usize, percent: usize) -> Option<f64> {
+    let mut times = times.to_vec();
+    times.sort_unstable();
+    times.get((count * percent).div_ceil(100).checked_sub(1)?).copied().map(in_ms)
+}
+
+pub(super) fn in_ms(span: Span) -> f64 {
+    span.as_micros() as f64 / 1e3
 }
 
 /// What became of a trial's commands, once the last had time to land.
@@ -56,7 +118,9 @@ pub struct Commands {
     pub sent: u64,
     /// How many are in their senders' confirmed states.
     pub landed: u64,
-    /// Whether every client's confirmed state has each of them once, in the order given.
+    /// How many were on their way when their sender was restarted, and were lost with its memory.
+    pub lost_in_restart: u64,
+    /// Whether every client's confirmed state has each of the rest once, in the order given.
     pub exactly_once_in_order: bool,
 }
 
@@ -75,10 +139,11 @@ impl Report {
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { workload, seed, seconds, frames, last_hash, .. } = self;
-        write!(f, "{workload}, seed {seed}: {frames} frames in {seconds} s, ")?;
+        let referee = if self.has_referee { " with a referee" } else { "" };
+        write!(f, "{workload}{referee}, seed {seed}: {frames} frames in {seconds} s, ")?;
         write!(f, "last hash {last_hash:016x}")?;
         for figure @ Figure { name, shown, target } in &figures(self) {
-            write!(f, "\n  {name:<20}{shown:>14}")?;
+            write!(f, "\n  {name:<22}{shown:>14}")?;
             if let Some(target) = target {
                 let verdict = if figure.is_missed() { "MISSED" } else { "met" };
                 write!(f, "   {verdict:<6}  target: {}", target.shown)?;

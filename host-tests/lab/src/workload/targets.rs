@@ -28,10 +28,15 @@ struct Limits {
     rollback_depth: Option<f64>,
     disconnects: Option<f64>,
     latency_ms: Option<f64>,
+    rejoin_ms: Option<f64>,
+    others_stall_ms: Option<f64>,
+    reconnect_ms_p50: Option<f64>,
+    reconnect_ms_p95: Option<f64>,
+    failed_reconnects: Option<f64>,
 }
 
 impl Limits {
-    fn of(workload: Workload) -> Self {
+    fn of(report: &Report) -> Self {
         let base = || Self { disconnects: Some(0.0), ..Self::default() };
         // Set against the better of ggrs 0.13 and fortress-rollback 0.13 on the same load.
         let against_peer = |peer_bytes: f64, fraction: f64, peer_depth: f64| Self {
@@ -40,7 +45,7 @@ impl Limits {
             rollback_depth: Some(peer_depth + 1.0),
             ..base()
         };
-        match workload {
+        match report.workload {
             Workload::Duel => against_peer(15_900.0, 0.6, 1.55),
             Workload::Crowd => against_peer(60_000.0, 0.17, 1.30),
             Workload::Noise => against_peer(123_600.0, 0.25, 1.28),
@@ -49,14 +54,24 @@ impl Limits {
             Workload::Stream => {
                 Self { wire_bytes_per_s: Some(15_099.0), latency_ms: Some(84.0), ..base() }
             }
+            Workload::Rts => {
+                Self { rejoin_ms: Some(5_000.0), others_stall_ms: Some(1_000.0), ..base() }
+            }
+            Workload::Reconnect => {
+                let (p50, p95) = if report.has_referee { (450.0, 600.0) } else { (650.0, 850.0) };
+                Self {
+                    reconnect_ms_p50: Some(p50),
+                    reconnect_ms_p95: Some(p95),
+                    failed_reconnects: Some(0.0),
+                    ..Self::default()
+                }
+            }
         }
     }
 }
 
 pub(super) fn figures(report: &Report) -> Vec<Figure> {
-    let limits =
-        if report.is_standard_link { Limits::of(report.workload) } else { Limits::default() };
-    let whole = |value| format!("{value:.0}");
+    let limits = if report.is_standard_link { Limits::of(report) } else { Limits::default() };
     let decimal = |value| format!("{value:.2}");
     let percent = |share| format!("{:.2}%", share * 100.0);
     let mut figures = vec![
@@ -74,7 +89,7 @@ pub(super) fn figures(report: &Report) -> Vec<Figure> {
     ];
     figures.extend(report.commands.map(|commands| Figure {
         name: "commands landed",
-        shown: format!("{} of {}", commands.landed, commands.sent),
+        shown: format!("{} of {}", commands.landed, commands.sent - commands.lost_in_restart),
         target: report.is_standard_link.then(|| Target {
             shown: "each once, in order".into(),
             is_met: commands.exactly_once_in_order,
@@ -84,7 +99,36 @@ pub(super) fn figures(report: &Report) -> Vec<Figure> {
         let latency = report.latency_ms_p99.unwrap_or(f64::INFINITY);
         figures.push(at_most("p99 latency in ms", latency, limits.latency_ms, decimal));
     }
+    if let Some(rejoin) = report.rejoin {
+        figures.extend([
+            at_most("state bytes", rejoin.state_bytes as f64, None, whole),
+            time("rejoin in ms", rejoin.rejoin_ms, limits.rejoin_ms),
+            time("others' stall in ms", Some(rejoin.others_stall_ms), limits.others_stall_ms),
+        ]);
+    }
+    if let Some(all) = report.reconnects {
+        let failed = all.failed_reconnects as f64;
+        figures.extend([
+            at_most("reconnects", all.reconnects as f64, None, whole),
+            at_most("failed reconnects", failed, limits.failed_reconnects, whole),
+            time("p50 reconnect in ms", all.reconnect_ms_p50, limits.reconnect_ms_p50),
+            time("p95 reconnect in ms", all.reconnect_ms_p95, limits.reconnect_ms_p95),
+            time("p50 after an outage", all.outages.ms_p50, None),
+            time("p95 after an outage", all.outages.ms_p95, None),
+            time("p50 after a restart", all.restarts.ms_p50, None),
+            time("p95 after a restart", all.restarts.ms_p95, None),
+        ]);
+    }
     figures
+}
+
+fn whole(value: f64) -> String {
+    format!("{value:.0}")
+}
+
+/// What never came to pass misses any limit.
+fn time(name: &'static str, ms: Option<f64>, limit: Option<f64>) -> Figure {
+    at_most(name, ms.unwrap_or(f64::INFINITY), limit, whole)
 }
 
 fn at_most(name: &'static str, value: f64, limit: Option<f64>, show: fn(f64) -> String) -> Figure {

@@ -1,25 +1,22 @@
 //! Runs a workload and takes its figures.
 
-use std::cell::RefCell;
-use std::rc::Rc;
+use fdsync_core::{ClientStats, Disconnect, Event, RoomEvent, secs};
 
-use fdsync_core::math::Rng;
-use fdsync_core::{Client, ClientStats, Event, FrameId, Instant, RoomEvent, Span, Status, secs};
-
-use super::game::{Churn, Controls, Pad, Panel, Tally, random_bytes};
-use super::{Commands, Report, Workload};
-use crate::{Conditions, Heap, Match};
-
-/// How long the match has to start, and the last commands to land.
-const PATIENCE: Span = secs(30);
+use super::army::Army;
+use super::faults::{fullest_frame, interrupt_every_minute, restart_when_large};
+use super::game::{Churn, Load, Pad, Panel};
+use super::run::Run;
+use super::{Report, Workload};
+use crate::Conditions;
 
 /// One run of a [`Workload`]. The same trial always gives the same [`Report`].
 #[derive(Clone, Copy, Debug)]
 pub struct Trial {
-    workload: Workload,
-    seed: u64,
+    pub(super) workload: Workload,
+    pub(super) seed: u64,
     seconds: u32,
-    link: Conditions,
+    pub(super) link: Conditions,
+    pub(super) has_referee: bool,
 }
 
 /// The link was too bad for the match to begin.
@@ -29,9 +26,11 @@ pub struct Trial {
 pub struct NeverStarted;
 
 impl Trial {
-    /// A minute of the workload over its own link, with seed 0.
+    /// The workload over its own link, with seed 0: 10 minutes of `rts`, 30 of `reconnect`, and
+    /// one of any other.
     pub const fn new(workload: Workload) -> Self {
-        Self { workload, seed: 0, seconds: 60, link: workload.link() }
+        let has_referee = matches!(workload, Workload::Reconnect);
+        Self { workload, seed: 0, seconds: workload.seconds(), link: workload.link(), has_referee }
     }
 
     /// What decides everything left to chance.
@@ -40,7 +39,8 @@ impl Trial {
         self
     }
 
-    /// For how many virtual seconds, at least 1, the match is measured once everyone plays.
+    /// For how many virtual seconds, at least 1, the match is measured once everyone plays. A
+    /// short run has its faults sooner, and goes on until the last of them has been timed.
     pub const fn with_seconds(mut self, seconds: u32) -> Self {
         self.seconds = if seconds == 0 { 1 } else { seconds };
         self
@@ -52,34 +52,56 @@ impl Trial {
         self
     }
 
+    /// Leaves out the referee, in a workload that has one, so that snapshots come from players.
+    pub const fn without_referee(mut self) -> Self {
+        self.has_referee = false;
+        self
+    }
+
     /// Plays the match.
     pub fn run(&self) -> Result<Report, NeverStarted> {
-        match self.workload {
-            Workload::Duel | Workload::Storm => self.play(Pad::change_one_time_in_eight),
-            Workload::Crowd => self.play(Panel::change_four_bytes),
-            Workload::Noise => self.play(Panel::change_every_byte),
-            Workload::Stream => self.play(|(), _| {}),
-        }
+        let length = secs(self.seconds.into());
+        Ok(match self.workload {
+            Workload::Duel | Workload::Storm => {
+                self.finish(&mut Run::<Churn<Pad>>::start(self, (), Pad::change_one_time_in_eight)?)
+            }
+            Workload::Crowd => {
+                self.finish(&mut Run::<Churn<Panel>>::start(self, (), Panel::change_four_bytes)?)
+            }
+            Workload::Noise => {
+                self.finish(&mut Run::<Churn<Panel>>::start(self, (), Panel::change_every_byte)?)
+            }
+            Workload::Stream => {
+                let mut run = Run::<Churn<()>>::start(self, (), |(), _| {})?;
+                let report = self.finish(&mut run);
+                Report { latency_ms_p99: run.latency_ms(99), ..report }
+            }
+            Workload::Rts => {
+                let full_at = fullest_frame(self.seconds, self.workload.rate());
+                let mut run = Run::<Army>::start(self, full_at, |(), _| {})?;
+                let rejoin = restart_when_large(&mut run, full_at, length);
+                Report { rejoin: Some(rejoin), ..self.finish(&mut run) }
+            }
+            Workload::Reconnect => {
+                let mut run = Run::<Churn<Panel>>::start(self, (), Panel::change_every_byte)?;
+                let reconnects = interrupt_every_minute(&mut run, length, self.seed);
+                Report { reconnects: Some(reconnects), ..self.finish(&mut run) }
+            }
+        })
     }
 
-    fn play<I: Controls>(&self, change: fn(&mut I, &mut Rng)) -> Result<Report, NeverStarted> {
-        let mut run = Run::start(self, change)?;
-        let bytes_before = run.wire_bytes();
-        run.watch_for(secs(self.seconds.into()), |_, _| false);
-        let mut report = self.report(&mut run, bytes_before);
-        if self.workload.command_interval().is_some() {
-            report.commands = Some(run.land_last_commands());
-        }
-        if self.workload == Workload::Stream {
-            report.latency_ms_p99 = run.latency_ms(99);
-        }
-        Ok(report)
+    /// Plays what is left of the time, and takes the figures that every workload has.
+    fn finish<L: Load>(&self, run: &mut Run<L>) -> Report {
+        run.play_until(secs(self.seconds.into()));
+        let report = self.report(run);
+        let commands = self.workload.command_interval().map(|_| run.land_last_commands());
+        Report { commands, ..report }
     }
 
-    fn report<I: Controls>(&self, run: &mut Run<I>, bytes_before: u64) -> Report {
-        let wire_bytes = run.wire_bytes() - bytes_before;
-        let (game, players) = (&mut run.game, 0..run.outboxes.len());
-        let stats: Vec<_> = players.clone().map(|index| game.client(index).stats()).collect();
+    fn report<L: Load>(&self, run: &mut Run<L>) -> Report {
+        let (wire_bytes, stats) = (run.wire_bytes(), run.stats_of_every_life());
+        let (players, elapsed_us) = (run.players(), run.elapsed().as_micros());
+        let game = &mut run.game;
         let total = |count: fn(&ClientStats) -> u64| stats.iter().map(count).sum();
         let room = game.room().stats();
         let last = players.clone().map(|index| game.client(index).confirmed_frame()).min();
@@ -93,158 +115,36 @@ impl Trial {
         Report {
             workload: self.workload,
             seed: self.seed,
-            seconds: self.seconds,
+            seconds: (elapsed_us / 1_000_000) as u32,
             is_standard_link: self.link == self.workload.link(),
+            has_referee: self.has_referee,
             frames: last_frame.0,
             last_hash,
             hash_agreement: game.hash_agreement(),
-            wire_bytes_per_s: ratio(wire_bytes, players.len() as u64 * u64::from(self.seconds)),
+            wire_bytes_per_s: ratio(wire_bytes, players.len() as u64 * elapsed_us) * 1e6,
             stalled_share: ratio(total(|stats| stats.stalled_ticks), total(|stats| stats.ticks))
-                + ratio(room.waited.as_micros(), secs(self.seconds.into()).as_micros()),
+                + ratio(room.waited.as_micros(), elapsed_us),
             stand_in_share: ratio(room.missing_inputs, room.inputs),
             rollback_depth_mean: ratio(
                 total(|stats| stats.resimulated_frames),
                 total(|stats| stats.rollbacks),
             ),
             // Either end may notice a loss, and often both do.
-            disconnects: count(|event| matches!(event, RoomEvent::Dismissed { .. }))
-                .max(losses as u64),
+            disconnects: count(is_drop).max(losses as u64),
             desyncs: count(|event| matches!(event, RoomEvent::Desync { .. })),
             commands: None,
             latency_ms_p99: None,
+            rejoin: None,
+            reconnects: None,
         }
     }
+}
+
+/// A restarted client replaces its own connection, which is no loss.
+fn is_drop(event: &RoomEvent) -> bool {
+    matches!(event, RoomEvent::Dismissed { reason, .. } if *reason != Disconnect::Replaced)
 }
 
 fn ratio(part: u64, whole: u64) -> f64 {
     part as f64 / whole.max(1) as f64
-}
-
-/// The commands that one player has given, whether or not the client took them.
-#[derive(Default)]
-struct Outbox {
-    tally: Tally,
-    given_at: Vec<Instant>,
-    is_closed: bool,
-}
-
-type Outboxes = Vec<Rc<RefCell<Outbox>>>;
-
-struct Run<I: Controls> {
-    game: Match<Churn<I>>,
-    /// One for each player.
-    outboxes: Outboxes,
-    /// By frame: when the room first had every input up to and including it.
-    offered_at: Vec<Instant>,
-}
-
-impl<I: Controls> Run<I> {
-    fn start(trial: &Trial, change: fn(&mut I, &mut Rng)) -> Result<Self, NeverStarted> {
-        let workload = trial.workload;
-        // `start` would panic over a hopeless link, which here is a user's typing mistake.
-        let mut game = Match::players(workload.players())
-            .settings(|settings| settings.with_rate(workload.rate()))
-            .config(|_| workload.config())
-            .link(trial.link)
-            .seed(trial.seed)
-            .clients(0)
-            .lobby();
-        let add_player = |_| add_player(&mut game, change, workload.command_interval());
-        let outboxes: Outboxes = (0..workload.players()).map(add_player).collect();
-        if outboxes.len() == 1 {
-            // Someone to compare hashes with. It is left out of the other figures.
-            game.add(|guest| guest.local_players(0).link(Conditions::new()));
-        }
-        let mut run = Self { game, outboxes, offered_at: Vec::new() };
-        let all_play = run.watch_for(PATIENCE, |game, outboxes| {
-            (0..outboxes.len()).all(|index| is_ticking(game.client(index)))
-        });
-        if all_play { Ok(run) } else { Err(NeverStarted) }
-    }
-
-    fn watch_for(
-        &mut self,
-        limit: Span,
-        is_done: impl Fn(&mut Match<Churn<I>>, &Outboxes) -> bool,
-    ) -> bool {
-        self.game.run_until(limit, |game| {
-            let offered = game.room().stats().offered_frame.0 as usize;
-            self.offered_at.resize(offered.max(self.offered_at.len()), game.now());
-            is_done(game, &self.outboxes)
-        })
-    }
-
-    fn wire_bytes(&mut self) -> u64 {
-        (0..self.outboxes.len()).map(|index| self.game.link(index).traffic().wire_bytes()).sum()
-    }
-
-    fn land_last_commands(&mut self) -> Commands {
-        self.outboxes.iter().for_each(|outbox| outbox.borrow_mut().is_closed = true);
-        self.watch_for(PATIENCE, |game, outboxes| audit(game, outboxes).exactly_once_in_order);
-        // A command that lands twice would do so after the count first comes out right.
-        self.watch_for(secs(2), |_, _| false);
-        audit(&mut self.game, &self.outboxes)
-    }
-
-    /// Nothing if the percentile falls among commands that never landed.
-    fn latency_ms(&self, percentile: usize) -> Option<f64> {
-        let landings = self.game.events(0).iter().filter_map(|event| match event {
-            Event::CommandLanded { frame: FrameId(frame), .. } => Some(*frame as usize),
-            _ => None,
-        });
-        let given_at = &self.outboxes[0].borrow().given_at;
-        let latency = |(frame, &given)| Some(*self.offered_at.get::<usize>(frame)? - given);
-        let mut latencies: Vec<Span> = landings.zip(given_at).filter_map(latency).collect();
-        latencies.sort_unstable();
-        let rank = (given_at.len() * percentile).div_ceil(100).checked_sub(1)?;
-        Some(ratio(latencies.get(rank)?.as_micros(), 1_000))
-    }
-}
-
-/// A client counts as playing a little before its first tick.
-fn is_ticking<I: Controls>(client: &Client<Churn<I>, Heap>) -> bool {
-    client.status() == Status::Playing && client.frame() > FrameId(0)
-}
-
-fn add_player<I: Controls>(
-    game: &mut Match<Churn<I>>,
-    change: fn(&mut I, &mut Rng),
-    command_interval: Option<u32>,
-) -> Rc<RefCell<Outbox>> {
-    let shared = Rc::<RefCell<Outbox>>::default();
-    let (outbox, mut input, mut ticks) = (shared.clone(), I::default(), 0);
-    let index = game.add_player();
-    game.device(index).script(move |cue| {
-        if !is_ticking(cue.client) {
-            return;
-        }
-        change(&mut input, cue.rng);
-        cue.client.input(input.clone());
-        ticks += 1;
-        let mut outbox = outbox.borrow_mut();
-        if command_interval.is_some_and(|interval| ticks % interval == 0) && !outbox.is_closed {
-            let command = random_bytes(cue.rng);
-            outbox.tally.add(&command);
-            outbox.given_at.push(cue.now);
-            // A refused command is in the tally, so it shows as one that never landed.
-            let _ = cue.client.command(&command);
-        }
-    });
-    shared
-}
-
-/// Holds what each player gave against every client's confirmed state.
-fn audit<I: Controls>(game: &mut Match<Churn<I>>, outboxes: &Outboxes) -> Commands {
-    let mut commands = Commands { sent: 0, landed: 0, exactly_once_in_order: true };
-    for (sender, outbox) in outboxes.iter().enumerate() {
-        let (sent, seat) = (outbox.borrow().tally, game.client(sender).seats().iter().next());
-        commands.sent += sent.count();
-        for witness in 0..game.clients() {
-            let state = game.client(witness).confirmed_state();
-            let seen = state.zip(seat).map(|(state, seat)| state.tally(seat)).unwrap_or_default();
-            commands.exactly_once_in_order &= seen == sent;
-            commands.landed += if witness == sender { seen.count() } else { 0 };
-        }
-    }
-    commands
 }

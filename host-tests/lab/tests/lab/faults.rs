@@ -3,7 +3,7 @@
 use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 
-use fdsync_core::{Seat, Span, Status, millis, secs};
+use fdsync_core::{FrameId, Ruling, Seat, Span, Status, millis, secs};
 use fdsync_lab::{Conditions, Direction, Match};
 
 use crate::counter::Counter;
@@ -178,4 +178,43 @@ fn a_restarted_client_has_its_seat_and_no_memory() {
     assert!(game.client(0).state().is_none());
     assert!(game.run_until(secs(5), |game| game.client(0).status() == Status::Playing));
     assert!(game.client(0).seats().contains(Seat(0)));
+}
+
+#[test]
+fn steps_that_cost_more_than_a_tick_hold_a_client_back() {
+    let frames_in_two_seconds = |cost| {
+        let mut game = Match::<Counter>::players(1).start();
+        let spectator = game.add_spectator();
+        game.run_for(secs(1));
+        game.device(spectator).set_step_cost(cost);
+        let before = game.client(spectator).frame();
+        game.run_for(secs(2));
+        game.client(spectator).frame().since(before)
+    };
+    assert!(frames_in_two_seconds(millis(10)) > 110);
+    // The frames of the last `advance`, at most 16, show before they have been paid for.
+    assert!((50..=66).contains(&frames_in_two_seconds(millis(40))));
+}
+
+#[test]
+fn a_stepping_client_sends_nothing_and_what_arrives_waits() {
+    let mut game = playing();
+    game.device(0).set_step_cost(millis(300));
+    let before = game.client(0).frame();
+    assert!(game.run_until(secs(1), |game| game.client(0).frame() > before));
+    game.device(0).set_step_cost(Span::ZERO);
+    assert_eq!(sends_and_hears(&mut game, millis(299)), (false, false));
+    let heard = game.client(0).stats().datagrams_received;
+    assert_eq!(sends_and_hears(&mut game, millis(1)), (true, true));
+    assert!(game.client(0).stats().datagrams_received > heard + 10);
+}
+
+#[test]
+fn a_referee_takes_no_seat_and_rules_on_desyncs() {
+    let mut game = playing();
+    let referee = game.add_referee();
+    game.client(0).rehearse_desync(FrameId(200), |state| state.total += 1);
+    game.run_for(secs(4));
+    assert!(game.client(referee).seats().is_empty());
+    assert_eq!(game.client(0).poll_desync_report().unwrap().ruling(), Ruling::Referee);
 }

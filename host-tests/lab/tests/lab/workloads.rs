@@ -54,6 +54,47 @@ fn stream_meets_its_targets() {
 }
 
 #[test]
+fn rts_meets_its_targets_with_a_full_state() {
+    let report = assert_meets_its_targets(Workload::Rts, 20);
+    let (rejoin, commands) = (report.rejoin.unwrap(), report.commands.unwrap());
+    assert!(rejoin.state_bytes.abs_diff(200_000) < 200, "{report}");
+    // 200 KB take that long to leave the donor at 1 Mbit/s.
+    assert!(rejoin.rejoin_ms > Some(1_600.0), "{report}");
+    assert!(commands.sent.abs_diff(6 * 2 * 60) <= 20, "{report}");
+    assert_eq!(serde_json::to_value(&report).unwrap()["rejoin_ms"].as_f64(), rejoin.rejoin_ms);
+}
+
+#[test]
+fn reconnect_times_an_outage_and_a_restart_each_minute() {
+    let trial = Trial::new(Workload::Reconnect).with_seconds(120);
+    for (trial, has_referee, target) in [(trial, true, 450), (trial.without_referee(), false, 650)]
+    {
+        let report = trial.run().unwrap();
+        let all = report.reconnects.unwrap();
+        assert_eq!((report.has_referee, report.hash_agreement), (has_referee, 1.0));
+        assert_eq!((all.reconnects, all.outages.count, all.restarts.count), (4, 2, 2), "{report}");
+        // Half a round trip brings the first frame, and a handshake takes two whole ones.
+        assert!(all.outages.ms_p50 > Some(50.0) && all.restarts.ms_p50 > Some(200.0), "{report}");
+        assert_eq!(
+            all.reconnect_ms_p95,
+            all.outages.ms_p95.zip(all.restarts.ms_p95).map(|(a, b)| a.max(b))
+        );
+        assert!(report.to_string().contains(&format!("target: at most {target}\n")), "{report}");
+        let json = serde_json::to_value(&report).unwrap();
+        for key in ["reconnects", "reconnect_ms_p50", "reconnect_ms_p95"] {
+            assert!(json[key].is_number(), "{key} in {json}");
+        }
+    }
+}
+
+#[test]
+fn a_client_that_never_gets_back_misses_the_target() {
+    let mut report = run(Workload::Rts, 1, 1);
+    report.rejoin.as_mut().unwrap().rejoin_ms = None;
+    assert!(report.missed_targets().contains(&"rejoin in ms"), "{report}");
+}
+
+#[test]
 fn without_loss_a_command_takes_half_the_round_trip() {
     let link = Workload::Stream.link().with_loss_percent(0);
     let report = Trial::new(Workload::Stream).with_link(link).with_seconds(10).run().unwrap();

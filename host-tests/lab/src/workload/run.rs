@@ -1,0 +1,202 @@
+//! A workload's match while it runs: its players, their commands and its clock.
+
+use std::cell::RefCell;
+use std::ops::Range;
+use std::rc::Rc;
+
+use fdsync_core::math::Rng;
+use fdsync_core::{Client, ClientStats, Event, FrameId, Instant, Span, Status, secs};
+
+use super::game::{Load, Tally};
+use super::outbox::Outbox;
+use super::report::percentile_ms;
+use super::{Commands, NeverStarted, Trial, Workload};
+use crate::{Capacity, Conditions, Heap, Match};
+
+/// How long the match has to start, a client to get back, and the last commands to land.
+const PATIENCE: Span = secs(30);
+
+pub(super) struct Run<L: Load> {
+    pub(super) game: Match<L>,
+    /// One for each player.
+    outboxes: Vec<Rc<RefCell<Outbox>>>,
+    /// In `stream`, by frame: when the room first had every input up to and including it.
+    offered_at: Option<Vec<Instant>>,
+    /// When everyone first played, and the wire bytes until then.
+    start: (Instant, u64),
+    /// The last figures of the clients that restarts replaced.
+    past_lives: Vec<ClientStats>,
+}
+
+impl<L: Load> Run<L> {
+    pub(super) fn start(
+        trial: &Trial,
+        assets: L::Assets,
+        change: fn(&mut L::Input, &mut Rng),
+    ) -> Result<Self, NeverStarted> {
+        let workload = trial.workload;
+        // `start` would panic over a hopeless link, which here is a user's typing mistake.
+        let mut game = Match::players_in(Heap, workload.players(), assets)
+            .capacity(Capacity::LARGE)
+            .settings(|settings| settings.with_rate(workload.rate()))
+            .config(|_| workload.config())
+            .link(trial.link)
+            .seed(trial.seed)
+            .clients(0)
+            .lobby();
+        let add_player = |_| add_player(&mut game, change, workload.command_interval());
+        let outboxes: Vec<_> = (0..workload.players()).map(add_player).collect();
+        if outboxes.len() == 1 {
+            // Someone to compare hashes with. It is left out of the other figures.
+            game.add(|guest| guest.local_players(0).link(Conditions::new()));
+        }
+        if trial.has_referee {
+            game.add_referee();
+        }
+        let offered_at = (workload == Workload::Stream).then(Vec::new);
+        let mut run =
+            Self { game, outboxes, offered_at, start: (Instant::ZERO, 0), past_lives: Vec::new() };
+        let players = run.players();
+        if !run
+            .watch_for(PATIENCE, |game| players.clone().all(|index| is_ticking(game.peek(index))))
+        {
+            return Err(NeverStarted);
+        }
+        run.start = (run.game.now(), run.wire_bytes());
+        Ok(run)
+    }
+
+    pub(super) fn players(&self) -> Range<usize> {
+        0..self.outboxes.len()
+    }
+
+    /// The time since everyone first played.
+    pub(super) fn elapsed(&self) -> Span {
+        self.game.now() - self.start.0
+    }
+
+    /// The players' wire bytes since then.
+    pub(super) fn wire_bytes(&mut self) -> u64 {
+        let of_player = |index| self.game.link(index).traffic().wire_bytes();
+        (0..self.outboxes.len()).map(of_player).sum::<u64>() - self.start.1
+    }
+
+    pub(super) fn stats_of_every_life(&self) -> Vec<ClientStats> {
+        let present = self.players().map(|index| self.game.peek(index).stats());
+        present.chain(self.past_lives.iter().copied()).collect()
+    }
+
+    pub(super) fn play_until(&mut self, elapsed: Span) {
+        self.watch_for(elapsed - self.elapsed(), |_| false);
+    }
+
+    pub(super) fn watch_for(&mut self, limit: Span, is_done: impl Fn(&Match<L>) -> bool) -> bool {
+        self.game.run_until(limit, |game| {
+            if let Some(offered_at) = &mut self.offered_at {
+                let offered = game.room().stats().offered_frame.0 as usize;
+                offered_at.resize(offered.max(offered_at.len()), game.now());
+            }
+            is_done(game)
+        })
+    }
+
+    pub(super) fn restart(&mut self, player: usize) {
+        self.past_lives.push(self.game.peek(player).stats());
+        self.outboxes[player].borrow_mut().note_restart(tally(&self.game, player, player));
+        self.game.device(player).restart();
+    }
+
+    /// Runs until `player` shows the live frame, or the one before since ticks are not in phase.
+    /// Returns how long that took, if it came to pass.
+    ///
+    /// The live frame is the room's newest, or that of the last of the other players if it is
+    /// earlier: lockstep trails the room, and rollback runs ahead for seconds after the room waited.
+    pub(super) fn time_return(&mut self, player: usize) -> Option<Span> {
+        let (since, players) = (self.game.now(), self.players());
+        let is_back = self.watch_for(PATIENCE, |game| {
+            let others = players.clone().filter(|&other| other != player).map(|it| game.peek(it));
+            let frames = others.filter(|other| is_ticking(other)).map(Client::frame);
+            let live = frames.fold(game.settled_frame(), Ord::min);
+            game.shown_frame(player).is_some_and(|shown| shown + 1 >= live)
+        });
+        is_back.then(|| self.game.now() - since)
+    }
+
+    pub(super) fn land_last_commands(&mut self) -> Commands {
+        self.outboxes.iter().for_each(|outbox| outbox.borrow_mut().is_closed = true);
+        let deadline = self.elapsed() + PATIENCE;
+        while !self.audit().exactly_once_in_order && self.elapsed() < deadline {
+            self.watch_for(secs(1), |_| false);
+        }
+        // A command that lands twice would do so after the count first comes out right.
+        self.watch_for(secs(2), |_| false);
+        self.audit()
+    }
+
+    /// Holds what each player gave against every client's confirmed state.
+    fn audit(&self) -> Commands {
+        let mut commands =
+            Commands { sent: 0, landed: 0, lost_in_restart: 0, exactly_once_in_order: true };
+        for (sender, outbox) in self.outboxes.iter().enumerate() {
+            let (outbox, landed) = (outbox.borrow(), tally(&self.game, sender, sender));
+            commands.sent += outbox.sent();
+            commands.landed += landed.count();
+            commands.lost_in_restart += outbox.lost_in_restart(landed);
+            let expected = outbox.expected(landed);
+            commands.exactly_once_in_order &= (0..self.game.clients())
+                .all(|witness| tally(&self.game, sender, witness) == expected);
+        }
+        commands
+    }
+
+    /// Nothing if the percentile falls among commands that never landed.
+    pub(super) fn latency_ms(&self, percent: usize) -> Option<f64> {
+        let landings = self.game.events(0).iter().filter_map(|event| match event {
+            Event::CommandLanded { frame: FrameId(frame), .. } => Some(*frame as usize),
+            _ => None,
+        });
+        let (given_at, offered_at) =
+            (&self.outboxes[0].borrow().given_at, self.offered_at.as_ref()?);
+        let latency = |(frame, &given)| Some(*offered_at.get::<usize>(frame)? - given);
+        let latencies: Vec<Span> = landings.zip(given_at).filter_map(latency).collect();
+        percentile_ms(&latencies, given_at.len(), percent)
+    }
+}
+
+/// The commands of `sender` in the confirmed state of `witness`.
+fn tally<L: Load>(game: &Match<L>, sender: usize, witness: usize) -> Tally {
+    let (state, seat) =
+        (game.peek(witness).confirmed_state(), game.peek(sender).seats().iter().next());
+    state.zip(seat).map(|(state, seat)| state.tally(seat)).unwrap_or_default()
+}
+
+/// A client counts as playing a little before its first tick.
+fn is_ticking<L: Load>(client: &Client<L, Heap>) -> bool {
+    client.status() == Status::Playing && client.frame() > FrameId(0)
+}
+
+fn add_player<L: Load>(
+    game: &mut Match<L>,
+    change: fn(&mut L::Input, &mut Rng),
+    command_interval: Option<u32>,
+) -> Rc<RefCell<Outbox>> {
+    let shared = Rc::<RefCell<Outbox>>::default();
+    let (outbox, mut input, mut ticks) = (shared.clone(), L::Input::default(), 0);
+    let index = game.add_player();
+    game.device(index).script(move |cue| {
+        if !is_ticking(cue.client) {
+            return;
+        }
+        change(&mut input, cue.rng);
+        cue.client.input(input.clone());
+        ticks += 1;
+        let mut outbox = outbox.borrow_mut();
+        if command_interval.is_some_and(|interval| ticks % interval == 0) && !outbox.is_closed {
+            let command = L::random_command(cue.rng);
+            outbox.add(cue.now, command.as_ref());
+            // A refused command is in the outbox, so it shows as one that never landed.
+            let _ = cue.client.command(&command);
+        }
+    });
+    shared
+}
