@@ -191,7 +191,7 @@ impl<S: Simulation, M: Memory> Client<S, M> {
             losses_to_cover,
         };
         let halts_at = self.engine.halts_at();
-        let ticks = pacer.tick(now, path, halts_at);
+        let ticks = pacer.tick(now, path, before, halts_at);
         pacer.note_complete(was_complete..self.engine.inputs.complete());
 
         let has_drafted = self.engine.draft(Some(pacer.input_frame()), &mut self.events);
@@ -200,8 +200,10 @@ impl<S: Simulation, M: Memory> Client<S, M> {
 
         let reached = self.engine.states.newest_frame();
         if !session.has_caught_up {
-            session.has_caught_up = goal.frame > FrameId(0)
-                && reached + 1 >= goal.frame.min(halts_at.unwrap_or(FrameId::LAST));
+            // A window too small for the link never reaches the goal, only all that it allows.
+            let allowed = (self.engine.inputs.complete() + window).max(session.room_frame);
+            let live = goal.frame.min(allowed).min(halts_at.unwrap_or(FrameId::LAST));
+            session.has_caught_up = goal.frame > FrameId(0) && reached + 1 >= live;
         } else if halts_at.is_none()
             && self.engine.is_running()
             && !self.engine.expects_no_more_frames()

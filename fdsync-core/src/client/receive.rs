@@ -218,6 +218,7 @@ impl<S: Simulation, M: Memory> Client<S, M> {
             u32::try_from(expand(header.head, inputs.entries.head(CONTROL).0.into())?).ok()?;
         if is_newest {
             let position = Position::frames(head) + Position::sixteenths(header.position);
+            session.room_frame = position.frame();
             self.pacer.as_mut()?.hear(now, position, session.link.rtt.smoothed());
         }
         if header.gap {

@@ -58,6 +58,8 @@ pub(super) struct Session {
     pub(super) is_fed: bool,
     /// It has reached the live frame since that feed began.
     pub(super) has_caught_up: bool,
+    /// Where the room last said that its timeline was.
+    pub(super) room_frame: FrameId,
     pub(super) is_referee: bool,
     /// The last checkpoint at which the room found its hash right.
     pub(super) agreed: Option<FrameId>,
@@ -82,6 +84,7 @@ impl Session {
             epoch: None,
             is_fed: false,
             has_caught_up: false,
+            room_frame: FrameId(0),
             is_referee: false,
             agreed: None,
             repeater: Repeater::default(),

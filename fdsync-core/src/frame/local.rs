@@ -117,6 +117,9 @@ impl<I: Input, M: Memory> LocalPlayers<I, M> {
         const IN_TIME: u32 = 3;
         let mut any = false;
         for (player, seat) in self.seats.iter().enumerate() {
+            // The room declares an idle seat missing in advance. One draft beyond that wakes it.
+            let last =
+                if inputs.is_overtaken(seat) { last.max(inputs.next_draft(seat)) } else { last };
             while last < inputs.horizon() && inputs.next_draft(seat) <= last {
                 let is_late = last.since(inputs.next_draft(seat)) >= IN_TIME;
                 if self.draft(inputs, player, seat, is_late).is_none() {

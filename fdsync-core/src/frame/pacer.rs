@@ -113,7 +113,13 @@ impl Pacer {
     }
 
     /// Runs the clock to `now`. While the match is paused it shows no later frame than the pause.
-    pub(crate) fn tick(&mut self, now: Instant, path: Path, paused_at: Option<FrameId>) -> Ticks {
+    pub(crate) fn tick(
+        &mut self,
+        now: Instant,
+        path: Path,
+        shown: FrameId,
+        paused_at: Option<FrameId>,
+    ) -> Ticks {
         let elapsed = Position::covered_in(now - self.read_at, self.rate);
         self.read_at = self.read_at.max(now);
         let Some(clock) = self.clock else {
@@ -125,7 +131,8 @@ impl Pacer {
             }
             return Ticks::default();
         };
-        if self.is_resuming {
+        // After a long break the estimate says less than one fresh measurement.
+        if self.is_resuming || elapsed > FAR_AHEAD * 4 {
             self.offset = self.heard.take().unwrap_or(self.offset);
         }
         self.estimate(path.jitter);
@@ -147,7 +154,9 @@ impl Pacer {
         } else if error < -FAR_AHEAD {
             let allowed = (elapsed + error + FAR_AHEAD).max(Position::ZERO);
             self.held += elapsed - allowed;
-            allowed
+            // What it ran past the frame on screen was for nothing, and need not be waited out.
+            let unshown = clock - Position::of(shown + self.delay + 1);
+            allowed + (elapsed + error + FAR_AHEAD).max(-unshown).min(Position::ZERO)
         } else {
             elapsed
                 + (error.scaled(elapsed.min(ONE)) / 8)

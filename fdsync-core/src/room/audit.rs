@@ -4,9 +4,9 @@ use core::cmp::Reverse;
 
 use super::Room;
 use super::lifecycle::Phase;
-use super::member::Topic;
+use super::member::{Member, Topic};
 use super::record::{REMEMBERED, Record, Standing};
-use crate::ids::FrameId;
+use crate::ids::{FrameId, MAX_SEATS};
 use crate::memory::Memory;
 use crate::time::{Instant, Span, secs};
 use crate::wire::notice::{Checkpoint, Ruling};
@@ -51,11 +51,19 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         }
     }
 
-    /// The players who have not gone wrong, each with its lowest seat.
+    /// The players who have not gone wrong, each with its lowest seat. When no player has a state
+    /// that the match can go on from, the spectators take their place.
     fn voters(&self) -> impl Iterator<Item = (u8, &Record)> + Clone {
-        let players =
-            self.members.iter().filter_map(|(_, member)| member.lowest_seat().zip(member.record()));
-        players.filter(|(_, record)| record.standing == Standing::Good)
+        let is_in_reach = |member: &Member<A>| {
+            member.fed().is_some_and(|fed| fed.needed >= self.arbiter.oldest())
+        };
+        let has_player =
+            self.members.iter().any(|(_, member)| !member.seats.is_empty() && is_in_reach(member));
+        let voters = self.members.iter().filter_map(move |(index, member)| {
+            let as_spectator = (!has_player && !member.is_delayed).then_some(MAX_SEATS + index);
+            member.lowest_seat().or(as_spectator).zip(member.record())
+        });
+        voters.filter(|(_, record)| record.standing == Standing::Good)
     }
 
     pub(super) fn referee(&self) -> Option<&Record> {

@@ -16,7 +16,7 @@ pub(super) enum Clock {
         frame: FrameId,
         one_left_since: Option<Instant>,
     },
-    /// Paused, over, or with nobody present.
+    /// Paused, over, or with nobody playing.
     Stopped,
 }
 
@@ -76,7 +76,9 @@ impl<M: Memory> Arbiter<M> {
 
     pub(super) fn keep_time(&mut self, now: Instant, open: FrameId) {
         let rate = self.settings.rate;
-        let nobody = self.roster.present.with(self.wanted.present).is_empty();
+        // Were the match to run on without anyone, no state would be left to catch up from.
+        let nobody =
+            self.wanted == self.roster && self.active(now).among(self.roster.present).is_empty();
         let is_closed = open == self.entries.head(CONTROL) && (nobody || !self.may_seal());
         let resume_at = match self.clock {
             _ if is_closed => return self.clock = Clock::Stopped,

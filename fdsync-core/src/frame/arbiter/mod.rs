@@ -234,13 +234,18 @@ impl<M: Memory> Arbiter<M> {
                 self.take_draft(seat);
             }
         }
-        for seat in self.all().without(self.awaited).iter() {
-            let newest = self.seats.get(seat.index()).and_then(|state| state.intake.newest);
-            if !self.playing().contains(seat) || newest.is_none_or(|(_, at)| now - at > IDLE_AFTER)
-            {
-                self.fill_with_missing(seat);
-            }
+        for seat in self.all().without(self.active(now).among(self.playing())).iter() {
+            self.fill_with_missing(seat);
         }
+    }
+
+    /// The seats that are waited for, or have offered something lately.
+    fn active(&self, now: Instant) -> Seats {
+        let has_offered = |seat: &Seat| {
+            let newest = self.seats.get(seat.index()).and_then(|state| state.intake.newest);
+            newest.is_some_and(|(_, at)| now - at <= IDLE_AFTER)
+        };
+        self.awaited.with(self.all().without(self.awaited).iter().filter(has_offered).collect())
     }
 
     /// Nothing is made final before everyone has moved, since that would reveal a move.

@@ -178,6 +178,15 @@ impl<I: Input, M: Memory> Inputs<I, M> {
         (used - self.entries.depth()).max(self.first)
     }
 
+    /// Whether the room has declared the seat missing beyond its last draft.
+    pub(super) fn is_overtaken(&self, seat: Seat) -> bool {
+        let column =
+            self.columns.get(seat.index()).filter(|column| column.decoded > column.drafted);
+        column.is_some_and(|column| {
+            self.entries.bytes(stream_of(seat), column.decoded - 1) == entry::MISSING
+        })
+    }
+
     pub(super) fn take_changed_from(&mut self) -> Option<FrameId> {
         self.changed_from.take()
     }

@@ -30,6 +30,29 @@ fn a_connection_survives_a_loading_screen_of_30_seconds() {
 }
 
 #[test]
+fn a_match_in_which_everyone_is_loading_stands_still() {
+    let mut game = busy(1);
+    game.device(0).freeze_for(secs(30));
+    game.run_for(secs(30));
+    assert!(game.room().stats().open_frame.0 < 240);
+    assert_plays_again(&mut game, 0);
+}
+
+#[test]
+fn a_player_next_to_the_room_gets_back_in_while_the_others_run_far_ahead() {
+    let shaky = rtt(100).with_loss_percent(20).with_burst(3);
+    let mut game = Table::players(2)
+        .config(|config| config.with_prediction_window(32))
+        .client(1, |guest| guest.link(shaky))
+        .start();
+    game.run_for(secs(20));
+    game.device(0).freeze_for(secs(2));
+    game.device(0).hold(holding(1));
+    game.run_for(secs(5));
+    assert!(game.agreed_state().positions[0] > 120);
+}
+
+#[test]
 fn a_short_gap_is_filled_from_history_and_a_long_one_by_a_snapshot() {
     for (outage, reconnects, restores) in [(3, 0, 0), (8, 1, 0), (40, 1, 1)] {
         let mut game = busy(3);

@@ -1,0 +1,131 @@
+//! A member has the keys, so it can seal anything. These tests derive them as `docs/protocol.md`
+//! says, and garble what is inside the packets.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use blake2::Blake2sMac256;
+use blake2::digest::{KeyInit, Mac};
+use chacha20poly1305::ChaCha20Poly1305;
+use chacha20poly1305::aead::AeadInOut;
+use fdsync_core::math::Rng;
+
+use crate::prelude::*;
+
+const ACK_LEN: usize = 5;
+
+fn garble(body: &mut Vec<u8>, rng: &mut Rng) {
+    for _ in 0..=rng.below(3) {
+        let at = rng.below(body.len() as u32 + 1) as usize;
+        let any = rng.next_u32() as u8;
+        let byte = *rng.pick(&[0, 1, 0x7f, 0x80, 0xff, any % 16, any]).unwrap();
+        match rng.below(5) {
+            0 => body.truncate(at),
+            1 => drop(body.splice(at..at, vec![byte; rng.below(6) as usize])),
+            // A batch with one notice of any kind.
+            2 if body.len() >= ACK_LEN => {
+                let fields: Vec<u8> = (0..rng.below(24))
+                    .map(|_| *rng.pick(&[0, 1, 1, 2, 20, any]).unwrap())
+                    .collect();
+                body.splice(ACK_LEN..ACK_LEN, [&[0, any, 1, any % 9], &fields[..]].concat());
+            }
+            _ => body.get_mut(at).into_iter().for_each(|place| *place = byte),
+        }
+    }
+}
+
+/// Plays a match in which a third of the last client's packets in one direction are garbled, and
+/// returns how many that was.
+fn play_garbled(seed: u64, direction: Direction) -> (Table, usize) {
+    let mut rng = Rng::new(seed);
+    let pacing = *rng.pick(&[Pacing::Wait { timeout_ms: 50 }, Pacing::Optimistic]).unwrap();
+    let settings = |room: RoomSettings| {
+        room.with_pacing(pacing).with_late_join(3).with_input_budget(32).with_pausing(false)
+    };
+    let small = |config: ClientConfig| {
+        config.with_max_snapshot(20_000).with_room_limits(RoomSettings::new(4))
+    };
+    let mut game = Table::players(4)
+        .seed(seed)
+        .clients(3)
+        .settings(settings)
+        .config(small)
+        .link(rtt(30))
+        .start();
+    game.run_for(secs(rng.below(4).into()));
+    let garbler = game.add_player();
+    all_fidget(&mut game);
+
+    let (secret, forged) =
+        (game.token(garbler).as_bytes()[1..33].to_vec(), Rc::new(RefCell::new(Vec::new())));
+    let (outbox, mut client_salt, mut room_salt) = (forged.clone(), Vec::new(), Vec::new());
+    game.tap(move |datagram| {
+        let bytes = datagram.bytes;
+        match bytes[0] {
+            _ if datagram.address.client() != garbler => {}
+            0xf3 => client_salt = bytes[14..30].to_vec(),
+            0xf5 => room_salt = bytes[7..23].to_vec(),
+            0xf6 if datagram.direction == direction && rng.chance(1, 3) => {
+                let purpose = if direction == Direction::Up { 6 } else { 7 };
+                let key = Blake2sMac256::new_from_slice(&secret)
+                    .unwrap()
+                    .chain_update([&[purpose], &client_salt[..], &room_salt[..]].concat());
+                let cipher = ChaCha20Poly1305::new(&key.finalize().into_bytes());
+                let nonce = [0, 0, 0, 0, bytes[5], bytes[6], 0, 0, 0, 0, 0, 0].into();
+                let (header, (body, tag)) =
+                    (&bytes[..7], bytes[7..].split_last_chunk::<16>().unwrap());
+                let mut body = body.to_vec();
+                if cipher
+                    .decrypt_inout_detached(&nonce, header, (&mut body[..]).into(), tag.into())
+                    .is_ok()
+                {
+                    garble(&mut body, &mut rng);
+                    let tag = cipher
+                        .encrypt_inout_detached(&nonce, header, (&mut body[..]).into())
+                        .unwrap();
+                    outbox.borrow_mut().push([header, &body, &tag].concat());
+                    datagram.lose();
+                }
+            }
+            _ => {}
+        }
+    });
+    let mut count = 0;
+    for round in 0..400 {
+        game.run_for(millis(15));
+        if round % 20 == 0 {
+            game.client(garbler).command(&Order::Load(vec![0; 40])).ok();
+        }
+        for datagram in forged.take() {
+            game.link(garbler).inject(direction, &datagram);
+            count += 1;
+        }
+    }
+    (game, count)
+}
+
+#[track_caller]
+fn assert_the_others_agree(game: &mut Table) {
+    let frames = game.hashes(0).len().min(game.hashes(1).len());
+    assert_eq!(game.hashes(0)[..frames], game.hashes(1)[..frames]);
+    assert!(frames_in(game, 0, secs(2)) > 60);
+    assert!((0..3).all(|index| game.client(index).stats().restores == 0));
+}
+
+#[test]
+fn a_member_who_seals_nonsense_harms_nobody_else() {
+    for_seeds(24, |seed| {
+        let (mut game, garbled) = play_garbled(seed, Direction::Up);
+        assert!(garbled > 0);
+        assert_the_others_agree(&mut game);
+    });
+}
+
+#[test]
+fn a_room_that_seals_nonsense_does_not_crash_a_client() {
+    for_seeds(24, |seed| {
+        let (mut game, garbled) = play_garbled(seed, Direction::Down);
+        assert!(garbled > 0);
+        assert_the_others_agree(&mut game);
+    });
+}
