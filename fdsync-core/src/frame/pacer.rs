@@ -149,19 +149,18 @@ impl Pacer {
 
         let before = self.frame();
         let error = self.aim(now) - clock - elapsed;
+        let nudge = error.scaled(elapsed.min(ONE)) / 8;
+        let eased = elapsed + nudge.min(elapsed / STRETCH).max(-elapsed / STRETCH);
+        let allowed = elapsed + error + FAR_AHEAD;
         let steered = if error > FAR_BEHIND {
             elapsed + error
-        } else if error < -FAR_AHEAD {
-            let allowed = (elapsed + error + FAR_AHEAD).max(Position::ZERO);
-            self.held += elapsed - allowed;
+        } else if allowed < eased {
+            self.held += eased - allowed.max(Position::ZERO);
             // What it ran past the frame on screen was for nothing, and need not be waited out.
             let unshown = clock - Position::of(shown + self.delay + 1);
-            allowed + (elapsed + error + FAR_AHEAD).max(-unshown).min(Position::ZERO)
+            allowed.max(-unshown.max(Position::ZERO))
         } else {
-            elapsed
-                + (error.scaled(elapsed.min(ONE)) / 8)
-                    .min(elapsed / STRETCH)
-                    .max(-elapsed / STRETCH)
+            eased
         };
         self.clock = Some(clock + steered);
         let ticks = Ticks { due: self.frame().since(before), held: self.held.frame().0 };

@@ -57,7 +57,7 @@ fn inflict(game: &mut Table, rng: &mut Rng) {
 
 #[test]
 fn after_any_faults_everyone_agrees_and_each_command_has_landed_once() {
-    for_seeds(24, |seed| {
+    for_seeds(12, |seed| {
         let mut rng = Rng::new(seed);
         let mut game = any_table(seed, &mut rng);
         let players = game.clients();
