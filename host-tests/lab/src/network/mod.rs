@@ -7,6 +7,8 @@ mod impairment;
 pub use conditions::Conditions;
 pub use impairment::Impairment;
 
+use core::hash::{Hash, Hasher};
+
 use fdsync_core::{Instant, Memory, OutOfMemory};
 
 use self::flight::{Envelope, InFlight};
@@ -26,10 +28,19 @@ pub enum Direction {
 }
 
 /// Where the room sees a client's datagrams come from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Address {
     client: u16,
     port: u32,
+}
+
+/// The room's cookies hash the address. A derived hash would give them other bytes on a big-endian
+/// machine, where the same seed must make the same datagrams.
+impl Hash for Address {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        hasher.write(&self.client.to_le_bytes());
+        hasher.write(&self.port.to_le_bytes());
+    }
 }
 
 impl Address {
