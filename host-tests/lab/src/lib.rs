@@ -9,6 +9,8 @@
 //! | `runner` | Drives the room and the clients, and compares their hashes |
 //! | `workload` | The standard loads, and their figures beside their targets |
 //! | `desync` | Saves, loads and compares reports of desyncs |
+//! | [`determinism`] | Finds game logic that would desync |
+//! | [`fields`] | Names the fields in which two values differ |
 //!
 //! Without the `std` feature, only the first two are built, and they need no heap and no floats.
 //!
