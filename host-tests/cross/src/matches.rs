@@ -37,7 +37,7 @@ pub fn log_match<S: Simulation<Assets: Clone>, M: Memory + 'static>(
     frames: u32,
     mut play: impl FnMut(&mut Client<S, M>, &mut Rng),
 ) -> Match<S, M> {
-    // On perfect links all clients start at once, so none confirms a frame before the log begins.
+    // On perfect links all clients start at once, so none gets far before the log begins.
     let mut game = builder.link(Conditions::new()).start();
     let (clients, ticks) = (game.clients(), frames.saturating_mul(TICKS_PER_FRAME).max(600));
     let turn = secs(1) / (u32::from(game.room().settings().rate()) * clients as u32);
@@ -47,7 +47,8 @@ pub fn log_match<S: Simulation<Assets: Clone>, M: Memory + 'static>(
         game.device(index).freeze_for(secs(ticks.into()));
     }
 
-    let (mut rng, mut logged) = (Rng::new(0), 0);
+    // A frame or two may be confirmed already. The next hash covers them too.
+    let (mut rng, mut logged) = (Rng::new(0), game.client(0).confirmed_frame().0);
     for index in (0..ticks).flat_map(|_| 0..clients) {
         game.run_for(turn);
         let now = game.device(index).now();
@@ -66,7 +67,7 @@ pub fn log_match<S: Simulation<Assets: Clone>, M: Memory + 'static>(
         }
         let status = client.status();
         assert!(!matches!(status, Status::Disconnected(_)), "client {index} is lost: {status:?}");
-        if index == 0 && (logged == frames || status == Status::Lobby) {
+        if index == 0 && (logged >= frames || status == Status::Lobby) {
             (0..clients).for_each(|index| log_client(&mut game, index));
             return game;
         }
