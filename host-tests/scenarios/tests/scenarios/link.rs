@@ -136,7 +136,13 @@ fn copies_are_given_up_when_the_path_cannot_carry_them() {
         Table::players(2).link(link).config(|config| config.with_prediction_window(32)).start();
     game.device(0).script(noise(240));
     assert!(game.run_until(secs(5), |game| game.client(0).stats().send_rate < 27_500));
-    assert!(frames_in(&mut game, 1, secs(10)) > 540);
+    let frames = frames_in(&mut game, 1, secs(10));
+    assert!(
+        frames > 540,
+        "{frames} frames: {:?} {:?}",
+        game.room().stats(),
+        game.client(0).stats()
+    );
     assert!(game.client(0).stats().rtt_p50 < millis(160), "{:?}", game.client(0).stats());
 }
 
