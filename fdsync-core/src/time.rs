@@ -2,7 +2,7 @@
 
 use core::ops::{Add, AddAssign, Div, Mul, Sub};
 
-/// A reading of the caller's monotonic clock, from any origin.
+/// A reading of the caller's monotonic clock, from any origin less than 2^56 µs (2,000 years) ago.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Instant(u64);
 

@@ -147,7 +147,7 @@ impl<S: Simulation, M: Memory> Client<S, M> {
         let feed = feed?;
         if session.epoch.replace(feed.epoch) != Some(feed.epoch) {
             self.match_id = Some(id);
-            if is_same_match && self.engine.is_finished() {
+            if is_same_match && self.engine.is_finished() && feed.origin == Origin::Confirmed {
                 self.announce(Topic::Finished);
             } else {
                 self.begin_feed(feed, is_same_match)?;

@@ -128,9 +128,12 @@ impl Tape {
         buffer: &mut [u8],
         max_command: usize,
     ) -> Option<Self> {
+        // Only a broken client sends more of one command. Refusing that keeps the log moving.
+        let may_go_on =
+            (1..max_command + MAX_PREFIX).contains(&usize::from(self.end.wrapping_sub(self.done)));
         let mut tape = match chunk.filter(|chunk| chunk.number == self.next_chunk) {
             Some(chunk) if chunk.starts_command => self.restarted(chunk.bytes, log, buffer)?,
-            Some(chunk) if self.done != self.end => {
+            Some(chunk) if may_go_on => {
                 Self { end: log.write(buffer, self.end, chunk.bytes)?, ..self.idle() }
             }
             _ => return Some(self.idle()),
@@ -140,10 +143,6 @@ impl Tape {
         for (_, reach) in split(bytes) {
             tape.done = tape.first.wrapping_add(reach as u16);
             tape.landed = tape.landed.wrapping_add(1);
-        }
-        // Only a broken client sends this much of one command. Dropping it keeps the log moving.
-        if usize::from(tape.end.wrapping_sub(tape.done)) > max_command + MAX_PREFIX {
-            tape.end = tape.done;
         }
         Some(tape)
     }
@@ -242,5 +241,31 @@ impl Outbox {
     fn reach(&self, buffer: &[u8], count: u16) -> usize {
         let held = buffer.get(..self.len).unwrap_or_default();
         split(held).take(count.into()).last().map_or(0, |(_, reach)| reach)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_later_chunk_changes_the_bytes_that_an_earlier_frame_is_hashed_with() {
+        let (mut log, mut buffer) = (Log::default(), vec![0; buffer_len(10, 16)]);
+        let chunks: [(u8, bool, &[u8]); 4] = [
+            (0, true, &[99, 1, 1]),
+            (1, false, &[2; 16]),
+            (2, false, &[3; 16]),
+            (2, true, &[1, 4]),
+        ];
+        let mut tape = Tape::default();
+        let tapes = chunks.map(|(number, starts_command, bytes)| {
+            tape = tape
+                .after(Some(Chunk { number, starts_command, bytes }), &mut log, &mut buffer, 10)
+                .unwrap();
+            tape
+        });
+        assert_eq!(log.read(&buffer, tapes[0].done, tapes[0].end), [99, 1, 1]);
+        assert_eq!(tapes[2], tapes[1], "an overlong command grows no further");
+        assert_eq!((log.read(&buffer, tape.first, tape.done), tape.landed), (&[1, 4][..], 1));
     }
 }

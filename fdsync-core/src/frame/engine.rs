@@ -142,6 +142,10 @@ impl<S: Simulation, M: Memory> Engine<S, M> {
     /// Expects the entries of frame 0, or a snapshot of `snapshot` and the entries after it. The
     /// states stay as they are until then, so that the game has something to draw.
     pub(crate) fn begin(&mut self, snapshot: Option<FrameId>) {
+        if self.is_finished() {
+            // It ended the match by mistake, so for its game the match starts again.
+            self.states.clear();
+        }
         self.effects.undo_after(FrameId(0));
         self.inputs.reset(&self.settings, snapshot.map_or(FrameId(0), |frame| frame + 1));
         self.snapshots.clear();

@@ -165,7 +165,7 @@ impl Receiver {
         piece: Piece,
         buffer: &mut [u8],
     ) -> Result<(), TooLarge> {
-        if piece.transfer != self.arrived.transfer {
+        if piece.transfer != self.arrived.transfer || piece.total_len == 0 {
             return Ok(());
         }
         let total_len = *self.total_len.get_or_insert(piece.total_len as usize);

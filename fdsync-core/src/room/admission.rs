@@ -96,6 +96,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
                 && self.config.spectator_delay(&self.settings) > 0,
             finding: None,
             is_healing: false,
+            bad_transfer: None,
             strikes: (0, now),
         };
         let all_seats = Seats::first(self.settings.seats).iter().map(Topic::Seat);
@@ -154,7 +155,9 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             .any(|member| {
                 let is_older =
                     applicant.challenged_ms().wrapping_sub(member.challenged_ms).cast_signed() < 0;
-                is_older || member.salt == applicant.join.salt
+                // A client that never heard the room accept it is still trying, and must get an answer.
+                let is_unheard = matches!(member.dismissal, Some((Disconnect::TimedOut, _)));
+                is_older || (member.salt == applicant.join.salt && !is_unheard)
             })
     }
 
@@ -232,7 +235,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
     }
 
     pub(super) fn release(&mut self, seats: Seats) {
-        self.arbiter.leave(seats);
+        self.arbiter.vacate(seats);
         for seat in seats.iter() {
             self.holders.get_mut(seat.index()).and_then(Option::take);
             self.members.announce(Topic::Seat(seat));

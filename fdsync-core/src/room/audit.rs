@@ -92,10 +92,12 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
                 && newest < frame + VOTE_PATIENCE * interval
                 && self.phase == Phase::Playing
             {
+                self.audit.recheck_ends = None;
                 return None;
             }
-            let electorate =
-                self.voters().filter(|(_, record)| record.first <= frame && !record.owes(frame));
+            let electorate = self.voters().filter(|(_, record)| {
+                record.first <= frame && !record.owes(frame) && !record.ended_before(frame)
+            });
             self.decide(now, frame, electorate.count())?;
             self.audit.next = frame + interval;
         }
@@ -104,7 +106,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
                 self.decide(
                     now,
                     last,
-                    self.voters().filter(|(_, record)| record.finish.is_some()).count(),
+                    self.voters().filter(|(_, record)| record.report_at(last).is_some()).count(),
                 )?;
                 self.audit.next = FrameId(u32::MAX);
             }

@@ -49,10 +49,14 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             .any(|member| is_suspect(member) || (member.is_wanting() && member.is_healing));
         let is_wanted = is_for_healing
             || members().any(|member| member.is_wanting() && self.usable_offer(member).is_none());
-        let is_stale =
-            self.relay.offer(false).is_some_and(|(_, at)| at.frame < self.arbiter.oldest());
+        let is_in_use = members().any(|member| member.is_downloading() && !member.is_delayed);
+        // One member's complaint does not take the snapshot from those who are still getting it.
+        let is_stale = self.relay.offer(false).is_some_and(|(transfer, at)| {
+            at.frame < self.arbiter.oldest()
+                || (!is_in_use && members().any(|member| member.bad_transfer == Some(transfer)))
+        });
         if !is_wanted {
-            if !members().any(|member| member.is_downloading() && !member.is_delayed) {
+            if !is_in_use {
                 self.drop_donation();
             }
         } else if is_stale {
@@ -79,9 +83,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
     }
 
     fn has_donor(&self) -> bool {
-        self.members
-            .iter()
-            .any(|(_, member)| !member.is_delayed && member.record().is_some_and(Record::can_vouch))
+        self.members.iter().any(|(_, member)| member.may_donate())
     }
 
     /// Whether nobody who is here, or may come back, has the match's state.
@@ -107,7 +109,6 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
                 }
                 self.members.get_mut(index)?.feeding = lacking;
             }
-            Feeding::Yes(fed) if fed.record.finish.is_some() => {}
             Feeding::Yes(fed) if fed.record.standing == Standing::Diverged && is_playing => {
                 let has_donor = self.has_donor();
                 let member = self.members.get_mut(index)?;
@@ -119,6 +120,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
                     member.fed_mut()?.record = Record::from(self.arbiter.entries().first_open());
                 }
             }
+            Feeding::Yes(fed) if fed.record.finish.is_some() => {}
             // A client with no room for frames is not running its game, and a snapshot can wait.
             Feeding::Yes(fed) if fed.needed < self.arbiter.oldest() && fed.horizon > fed.needed => {
                 self.members.get_mut(index)?.set_feeding(lacking);
@@ -135,15 +137,17 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
 
     fn usable_offer(&self, member: &Member<A>) -> Option<Origin> {
         let (transfer, at) = self.relay.offer(member.is_delayed)?;
-        (at.frame >= self.arbiter.oldest()).then_some(Origin::Snapshot { transfer, at })
+        (at.frame >= self.arbiter.oldest() && member.bad_transfer != Some(transfer))
+            .then_some(Origin::Snapshot { transfer, at })
     }
 
     fn find_origin(&mut self, index: u8) -> Option<()> {
         let member = self.members.get(index).filter(|member| member.is_wanting())?;
         let is_young = self.arbiter.entries().first_open().0
             < YOUNG_MATCH_SECS * u32::from(self.settings.rate);
-        let is_start_better =
-            (is_young && !member.is_healing) || member.is_delayed || !self.has_donor();
+        let is_start_better = (is_young && !member.is_healing)
+            || member.is_delayed
+            || !self.members.iter().any(|(_, other)| other.record().is_some_and(Record::can_vouch));
         if self.arbiter.oldest() == FrameId(0) && is_start_better {
             return self.feed_afresh(index, Origin::Start, FrameId(0));
         }
@@ -173,7 +177,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         own_from: FrameId,
     ) -> Option<()> {
         let member = self.members.get_mut(index).filter(|member| member.dismissal.is_none())?;
-        (member.epoch, member.is_healing) = (member.epoch.next(), false);
+        (member.epoch, member.is_healing, member.bad_transfer) = (member.epoch.next(), false, None);
         let upload = match origin {
             Origin::Snapshot { transfer, .. } => Some(bulk::Sender::new(transfer)),
             Origin::Start | Origin::Confirmed => None,

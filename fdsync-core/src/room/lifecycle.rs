@@ -22,7 +22,7 @@ pub(super) enum Phase {
 impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
     pub(super) fn start_match_if_ready(&mut self, now: Instant) {
         // A player who readied up early must not cut short another's last frames.
-        if self.phase == Phase::Playing || self.still_playing() > 0 {
+        if self.phase == Phase::Playing || self.still_playing(now) > 0 {
             return;
         }
         let ready = self.seats_where(Holder::is_ready);
@@ -86,13 +86,15 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
 
     /// Only clients know that the game has ended. The referee's word is enough; otherwise more
     /// players must say so than play on.
-    pub(super) fn end_match_if_over(&mut self) {
+    pub(super) fn end_match_if_over(&mut self, now: Instant) {
         if self.phase != Phase::Playing {
             return;
         }
         let players = self.members.iter().filter(|(_, member)| !member.seats.is_empty());
         let finishes = players.filter_map(|(_, member)| Some(member.record()?.finish?.frame));
-        let by_players = finishes.clone().max().filter(|_| finishes.count() > self.still_playing());
+        let support = |frame| finishes.clone().filter(|&other| other == frame).count();
+        let named = finishes.clone().max_by_key(|&frame| (support(frame), frame));
+        let by_players = named.filter(|_| finishes.count() > self.still_playing(now));
         let last_frame =
             self.referee().and_then(|referee| Some(referee.finish?.frame)).or(by_players);
         let is_abandoned = self
@@ -103,13 +105,12 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         }
     }
 
-    /// How many players are keeping up and have not reached the end.
-    fn still_playing(&self) -> usize {
-        let awaited = self
-            .members
-            .iter()
-            .filter(|(_, member)| !member.seats.among(self.arbiter.awaited()).is_empty());
-        awaited
+    /// How many players are sending inputs and have not reached the end.
+    fn still_playing(&self, now: Instant) -> usize {
+        let active = self.arbiter.active(now);
+        let players =
+            self.members.iter().filter(|(_, member)| !member.seats.among(active).is_empty());
+        players
             .filter(|(_, member)| member.record().is_some_and(|record| record.finish.is_none()))
             .count()
     }

@@ -1,7 +1,7 @@
 //! What a room keeps for each connection.
 
 use super::lifecycle::Phase;
-use super::record::Record;
+use super::record::{Record, Standing};
 use crate::disconnect::Disconnect;
 use crate::ids::{FrameId, Name, Seat, Seats};
 use crate::link::repeat::Repeater;
@@ -9,7 +9,7 @@ use crate::link::{Link, TokenBucket, bulk};
 use crate::memory::{Memory, OutOfMemory};
 use crate::time::Instant;
 use crate::wire::datagram::Salt;
-use crate::wire::notice::{Feed, Finding};
+use crate::wire::notice::{Feed, Finding, Origin};
 use crate::wire::section::Epoch;
 
 /// The topics of a room's notices, in the order in which they are sent. A client must hear that it
@@ -111,6 +111,8 @@ pub(super) struct Member<A> {
     /// Where it last went wrong, and whether it still waits for a snapshot because of that.
     pub(super) finding: Option<Finding>,
     pub(super) is_healing: bool,
+    /// The snapshot that it found bad, while it waits for another.
+    pub(super) bad_transfer: Option<u8>,
     /// How many times in quick succession it has gone wrong, and when last.
     pub(super) strikes: (u8, Instant),
 }
@@ -144,6 +146,14 @@ impl<A> Member<A> {
 
     pub(super) fn record_mut(&mut self) -> Option<&mut Record> {
         self.fed_mut().map(|fed| &mut fed.record)
+    }
+
+    /// Whether it should have an agreed snapshot, from this feed or from before it.
+    pub(super) fn may_donate(&self) -> bool {
+        self.fed().filter(|fed| !self.is_delayed && fed.upload.is_none()).is_some_and(|fed| {
+            fed.record.can_vouch()
+                || (fed.record.standing == Standing::Good && fed.feed.origin != Origin::Start)
+        })
     }
 
     pub(super) fn is_wanting(&self) -> bool {

@@ -218,7 +218,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
     fn review(&mut self, now: Instant) {
         self.start_match_if_ready(now);
         self.run_match(now);
-        self.end_match_if_over();
+        self.end_match_if_over(now);
         self.compare_hashes(now);
         self.pursue_inquiry(now);
         self.open_inquiry(now);

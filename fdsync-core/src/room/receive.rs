@@ -112,7 +112,11 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
                     .hear_checkpoint(at);
             }
             ClientNotice::Finished(epoch, at) => {
-                member.record_in(epoch).filter(|_| at.frame < open)?.finish = Some(at)
+                member.record_in(epoch).filter(|_| at.frame < open)?.finish = Some(at);
+                // Should it be wrong about that, the others' turns must not wait for it.
+                if !self.settings.is_clocked() {
+                    self.arbiter.leave(member.seats);
+                }
             }
             ClientNotice::Trace { epoch, from, hashes } => {
                 member.record_in(epoch)?.hear_trace(from, hashes)

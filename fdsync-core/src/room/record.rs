@@ -64,6 +64,10 @@ impl Record {
         self.reports.iter().chain(&self.finish).copied().find(|report| report.frame == frame)
     }
 
+    pub(super) fn ended_before(&self, frame: FrameId) -> bool {
+        self.finish.is_some_and(|finish| finish.frame < frame)
+    }
+
     /// Whether it has yet to report a checkpoint that it will.
     pub(super) fn owes(&self, frame: FrameId) -> bool {
         self.first <= frame
@@ -98,6 +102,10 @@ impl Record {
                 (self.agreed, self.unproven) = (Some(agreed.frame), agreed.frame + 1)
             }
             Some(_) => self.standing = Standing::Suspect(ruling),
+            // It ended a match that went on.
+            None if is_open && self.ended_before(agreed.frame) => {
+                self.standing = Standing::Suspect(ruling)
+            }
             None => {}
         }
     }

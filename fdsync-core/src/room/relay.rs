@@ -13,6 +13,8 @@ use crate::wire::section::Piece;
 
 /// How long a donor may send nothing before another is asked.
 const DONOR_PATIENCE: Span = secs(1);
+/// How much of that patience each piece wins back, so that a trickle cannot hold the relay.
+const PER_PIECE: Span = millis(100);
 /// How long the room waits once every donor has failed, before it asks them again.
 const DONOR_REST: Span = millis(200);
 
@@ -41,6 +43,8 @@ pub(super) struct Relay<M: Memory> {
     last_donor: u8,
     /// A bit for each member that has been asked in vain.
     failed: u128,
+    /// And for each of those whose snapshot was too large.
+    oversized: u128,
     deadline: Option<Instant>,
     aging_bytes: M::Table<u8>,
     aging: Option<Aging>,
@@ -62,6 +66,7 @@ impl<M: Memory> Relay<M> {
             transfer: 0,
             last_donor: 0,
             failed: 0,
+            oversized: 0,
             deadline: None,
             aging_bytes: memory.bytes(if ages { len } else { 0 })?,
             aging: None,
@@ -121,12 +126,20 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
     pub(super) fn ask_donor(&mut self, now: Instant, is_for_healing: bool) {
         let untried = self.members.iter().filter(|&(index, _)| self.relay.failed >> index & 1 == 0);
         let rank = |(index, member): (u8, &Member<A>)| {
-            let record =
-                member.record().filter(|record| record.can_vouch() && !member.is_delayed)?;
+            let record = member.record().filter(|_| member.may_donate())?;
             Some((!member.is_referee, Reverse(record.agreed), member.link.rtt.smoothed(), index))
         };
         let Some((is_ordinary, .., donor)) = untried.filter_map(rank).min() else {
-            (self.relay.failed, self.relay.deadline) = (0, Some(now + DONOR_REST));
+            // It takes the word of every donor, or one of them could have the others removed.
+            if self.relay.failed != 0 && self.relay.failed == self.relay.oversized {
+                for index in self.members.indices() {
+                    if self.members.get(index).is_some_and(Member::is_wanting) {
+                        self.dismiss(now, index, Disconnect::StateTooLarge);
+                    }
+                }
+            }
+            (self.relay.failed, self.relay.oversized) = (0, 0);
+            self.relay.deadline = Some(now + DONOR_REST);
             return;
         };
         self.relay.transfer = self.relay.transfer.wrapping_add(1);
@@ -134,6 +147,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         let is_newest = !is_ordinary && !is_for_healing;
         self.relay.donation = Some(Donation { donor, is_newest, receiver, at: None });
         self.relay.last_donor = donor;
+        self.relay.oversized &= self.relay.failed;
         if let Some(member) = self.members.get_mut(donor) {
             self.relay.deadline = Some(now + DONOR_PATIENCE + member.link.rtt.patience());
             member.announce(Topic::SnapshotWanted);
@@ -199,18 +213,15 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         let donation = self.relay.donation.as_mut().filter(|donation| donation.donor == index)?;
         let before = donation.receiver.progress();
         if donation.receiver.handle_piece(now, piece, &mut self.relay.bytes).is_err() {
-            for waiting in self.members.indices() {
-                let is_waiting =
-                    |member: &Member<A>| member.is_wanting() || member.is_downloading();
-                if self.members.get(waiting).is_some_and(is_waiting) {
-                    self.dismiss(now, waiting, Disconnect::StateTooLarge);
-                }
-            }
+            self.relay.oversized |= 1 << index;
+            self.give_up_on_donor();
         } else if donation.receiver.complete_len().is_some() && donation.at.is_some() {
             self.relay.deadline = None;
-        } else if donation.receiver.progress() != before {
+        } else {
+            let pieces = (donation.receiver.progress().0 - before.0).div_ceil(self.relay.piece_len);
+            let latest = now + DONOR_PATIENCE + self.members.get(index)?.link.rtt.patience();
             self.relay.deadline =
-                Some(now + DONOR_PATIENCE + self.members.get(index)?.link.rtt.patience());
+                Some((self.relay.deadline? + PER_PIECE * pieces as u32).min(latest));
         }
         Some(())
     }
@@ -219,9 +230,8 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         let member = self.members.get_mut(index)?;
         let was_sent = matches!(member.fed()?.feed.origin, Origin::Snapshot { transfer: sent, .. } if sent == transfer);
         was_sent.then(|| member.set_feeding(Feeding::lacking_state(self.phase)))?;
-        self.relay.aging.take_if(|aging| aging.transfer == transfer);
+        member.bad_transfer = Some(transfer);
         if transfer == self.relay.transfer {
-            self.give_up_on_donor();
             self.relay.failed |= 1 << self.relay.last_donor;
         }
         Some(())

@@ -71,6 +71,11 @@ pub struct Counter {
     pub steps: u32,
 }
 
+impl Counter {
+    /// The total that ends a match by itself.
+    pub const JACKPOT: i64 = 1 << 40;
+}
+
 impl Simulation for Counter {
     type Input = Pad;
     type Command = Order;
@@ -107,6 +112,9 @@ impl Simulation for Counter {
                     frame.emit(seat.0.into(), seat);
                 }
             }
+        }
+        if self.total == Counter::JACKPOT {
+            frame.end(self.total);
         }
         for (seat, order) in frame.commands() {
             match order {

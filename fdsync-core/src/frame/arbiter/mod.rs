@@ -40,6 +40,8 @@ pub(crate) struct Arbiter<M: Memory> {
     wanted: Roster,
     /// Absent seats that join as soon as their inputs come in time.
     admitted: Seats,
+    /// Seats whose user has gone for good. A frame must show that before another takes them.
+    vacated: Seats,
     /// The seats that have not timed out.
     awaited: Seats,
     clock: Clock,
@@ -68,6 +70,7 @@ impl<M: Memory> Arbiter<M> {
             roster: Roster::default(),
             wanted: Roster::default(),
             admitted: Seats::NONE,
+            vacated: Seats::NONE,
             awaited: Seats::NONE,
             clock: Clock::Stopped,
             origin: Position::ZERO,
@@ -110,10 +113,6 @@ impl<M: Memory> Arbiter<M> {
         self.playing().iter().filter_map(first_lacking).min().unwrap_or(self.entries.first_open())
     }
 
-    pub(crate) fn awaited(&self) -> Seats {
-        self.awaited
-    }
-
     pub(crate) fn totals(&self) -> (u64, u64) {
         self.totals
     }
@@ -139,7 +138,7 @@ impl<M: Memory> Arbiter<M> {
         self.awaited = self.awaited.without(seats);
         self.admitted = self.admitted.with(seats);
         if !self.settings.is_clocked() {
-            self.wanted.present = self.wanted.present.with(seats);
+            self.let_in(seats);
         }
         own_from
     }
@@ -148,6 +147,15 @@ impl<M: Memory> Arbiter<M> {
         self.wanted.present = self.wanted.present.without(seats);
         self.admitted = self.admitted.without(seats);
         self.awaited = self.awaited.without(seats);
+    }
+
+    pub(crate) fn vacate(&mut self, seats: Seats) {
+        self.leave(seats);
+        self.vacated = self.vacated.with(seats.among(self.roster.present));
+    }
+
+    fn let_in(&mut self, seats: Seats) {
+        self.wanted.present = self.wanted.present.with(seats.without(self.vacated));
     }
 
     pub(crate) fn set_paused(&mut self, paused: bool) {
@@ -172,7 +180,7 @@ impl<M: Memory> Arbiter<M> {
             intake.newest = Some((frame, now));
         }
         if is_in_time && self.admitted.contains(seat) {
-            self.wanted.present = self.wanted.present.with(Seats::only(seat));
+            self.wanted.present = self.wanted.present.with(Seats::only(seat).without(self.vacated));
         }
         if frame < self.entries.head(stream_of(seat)) {
             let budget = self.settings.input_budget();
@@ -240,7 +248,7 @@ impl<M: Memory> Arbiter<M> {
     }
 
     /// The seats that are waited for, or have offered something lately.
-    fn active(&self, now: Instant) -> Seats {
+    pub(crate) fn active(&self, now: Instant) -> Seats {
         let has_offered = |seat: &Seat| {
             let newest = self.seats.get(seat.index()).and_then(|state| state.intake.newest);
             newest.is_some_and(|(_, at)| now - at <= IDLE_AFTER)
@@ -259,6 +267,7 @@ impl<M: Memory> Arbiter<M> {
         for seat in movers.iter() {
             self.take_draft(seat);
         }
+        self.let_in(self.admitted);
         true
     }
 
@@ -340,7 +349,7 @@ impl<M: Memory> Arbiter<M> {
             plain.bytes(seed)?;
             entry::write(out, None, plain.written(), None)
         });
-        self.roster = roster;
+        (self.roster, self.vacated) = (roster, Seats::NONE);
     }
 
     fn all(&self) -> Seats {

@@ -179,6 +179,25 @@ fn a_spectator_that_goes_wrong_is_healed_and_has_no_vote() {
 }
 
 #[test]
+fn a_client_that_ends_the_match_by_mistake_is_healed_and_ends_it_for_nobody() {
+    for players in [2, 3] {
+        let link = rtt(80).with_loss_percent(15).with_burst(5);
+        let mut game = Table::players(players)
+            .settings(|room| room.with_pacing(Pacing::Optimistic))
+            .link(link)
+            .start();
+        game.client(0).rehearse_desync(FrameId(65), |state| state.total = Counter::JACKPOT);
+        game.run_for(secs(6));
+        assert_eq!(findings(&game, 1)[0].0, 65);
+        assert_eq!(count(&game, 1, |event| matches!(event, Event::MatchEnded { .. })), 0);
+        assert_eq!(
+            (game.client(0).status(), game.client(0).state().unwrap().total),
+            (Status::Playing, 0)
+        );
+    }
+}
+
+#[test]
 fn healing_tells_nothing_twice() {
     let mut game = Table::players(3).link(rtt(80)).start();
     game.client(0).rehearse_desync(FrameId(90), flip_a_bit);

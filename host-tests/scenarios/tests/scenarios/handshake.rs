@@ -20,6 +20,15 @@ fn a_round_trip_longer_than_the_retry_interval_connects() {
 }
 
 #[test]
+fn a_client_that_missed_its_whole_welcome_gets_another() {
+    let mut game = half_empty();
+    let deaf = game.add_player();
+    game.run_for(millis(50));
+    game.link(deaf).cut_one_way_for(Direction::Down, secs(6));
+    assert!(reaches(&mut game, deaf, Status::Lobby, secs(8)));
+}
+
+#[test]
 fn an_expired_token_is_refused_at_once() {
     let mut game = half_empty();
     let grant = game.grant("late").with_expiry(game.unix_secs());

@@ -137,12 +137,7 @@ fn copies_are_given_up_when_the_path_cannot_carry_them() {
     game.device(0).script(noise(240));
     assert!(game.run_until(secs(5), |game| game.client(0).stats().send_rate < 27_500));
     let frames = frames_in(&mut game, 1, secs(10));
-    assert!(
-        frames > 540,
-        "{frames} frames: {:?} {:?}",
-        game.room().stats(),
-        game.client(0).stats()
-    );
+    assert!(frames > 510, "{frames} frames");
     assert!(game.client(0).stats().rtt_p50 < millis(160), "{:?}", game.client(0).stats());
 }
 

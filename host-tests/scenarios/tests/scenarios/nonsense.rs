@@ -34,6 +34,51 @@ fn garble(body: &mut Vec<u8>, rng: &mut Rng) {
     }
 }
 
+/// Takes the packets that `edit` changes off the link of a client that has yet to connect, and
+/// collects them sealed again.
+fn tamper(
+    game: &mut Table,
+    client: usize,
+    direction: Direction,
+    mut edit: impl FnMut(&mut Vec<u8>) -> Option<()> + 'static,
+) -> Rc<RefCell<Vec<Vec<u8>>>> {
+    let (secret, forged) =
+        (game.token(client).as_bytes()[1..33].to_vec(), Rc::new(RefCell::new(Vec::new())));
+    let (outbox, mut client_salt, mut room_salt) = (forged.clone(), Vec::new(), Vec::new());
+    game.tap(move |datagram| {
+        let bytes = datagram.bytes;
+        match bytes[0] {
+            _ if datagram.address.client() != client => {}
+            0xf3 => client_salt = bytes[14..30].to_vec(),
+            0xf5 => room_salt = bytes[7..23].to_vec(),
+            0xf6 if datagram.direction == direction => {
+                let purpose = if direction == Direction::Up { 6 } else { 7 };
+                let key = Blake2sMac256::new_from_slice(&secret)
+                    .unwrap()
+                    .chain_update([&[purpose], &client_salt[..], &room_salt[..]].concat());
+                let cipher = ChaCha20Poly1305::new(&key.finalize().into_bytes());
+                let nonce = [0, 0, 0, 0, bytes[5], bytes[6], 0, 0, 0, 0, 0, 0].into();
+                let (header, (body, tag)) =
+                    (&bytes[..7], bytes[7..].split_last_chunk::<16>().unwrap());
+                let mut body = body.to_vec();
+                if cipher
+                    .decrypt_inout_detached(&nonce, header, (&mut body[..]).into(), tag.into())
+                    .is_ok()
+                    && edit(&mut body).is_some()
+                {
+                    let tag = cipher
+                        .encrypt_inout_detached(&nonce, header, (&mut body[..]).into())
+                        .unwrap();
+                    outbox.borrow_mut().push([header, &body, &tag].concat());
+                    datagram.lose();
+                }
+            }
+            _ => {}
+        }
+    });
+    forged
+}
+
 /// Plays a match in which a third of the last client's packets in one direction are garbled, and
 /// returns how many that was.
 fn play_garbled(seed: u64, direction: Direction) -> (Table, usize) {
@@ -56,39 +101,8 @@ fn play_garbled(seed: u64, direction: Direction) -> (Table, usize) {
     let garbler = game.add_player();
     all_fidget(&mut game);
 
-    let (secret, forged) =
-        (game.token(garbler).as_bytes()[1..33].to_vec(), Rc::new(RefCell::new(Vec::new())));
-    let (outbox, mut client_salt, mut room_salt) = (forged.clone(), Vec::new(), Vec::new());
-    game.tap(move |datagram| {
-        let bytes = datagram.bytes;
-        match bytes[0] {
-            _ if datagram.address.client() != garbler => {}
-            0xf3 => client_salt = bytes[14..30].to_vec(),
-            0xf5 => room_salt = bytes[7..23].to_vec(),
-            0xf6 if datagram.direction == direction && rng.chance(1, 3) => {
-                let purpose = if direction == Direction::Up { 6 } else { 7 };
-                let key = Blake2sMac256::new_from_slice(&secret)
-                    .unwrap()
-                    .chain_update([&[purpose], &client_salt[..], &room_salt[..]].concat());
-                let cipher = ChaCha20Poly1305::new(&key.finalize().into_bytes());
-                let nonce = [0, 0, 0, 0, bytes[5], bytes[6], 0, 0, 0, 0, 0, 0].into();
-                let (header, (body, tag)) =
-                    (&bytes[..7], bytes[7..].split_last_chunk::<16>().unwrap());
-                let mut body = body.to_vec();
-                if cipher
-                    .decrypt_inout_detached(&nonce, header, (&mut body[..]).into(), tag.into())
-                    .is_ok()
-                {
-                    garble(&mut body, &mut rng);
-                    let tag = cipher
-                        .encrypt_inout_detached(&nonce, header, (&mut body[..]).into())
-                        .unwrap();
-                    outbox.borrow_mut().push([header, &body, &tag].concat());
-                    datagram.lose();
-                }
-            }
-            _ => {}
-        }
+    let forged = tamper(&mut game, garbler, direction, move |body| {
+        rng.chance(1, 3).then(|| garble(body, &mut rng))
     });
     let mut count = 0;
     for round in 0..400 {
@@ -128,4 +142,28 @@ fn a_room_that_seals_nonsense_does_not_crash_a_client() {
         assert!(garbled > 0);
         assert_the_others_agree(&mut game);
     });
+}
+
+#[test]
+fn after_a_bad_snapshot_another_donor_is_asked() {
+    let mut game = Table::players(2).clients(1).link(rtt(60)).lobby();
+    game.client(0).ready(&0).unwrap();
+    // Being the nearest, it is asked first.
+    let forger = game.add(|guest| guest.link(rtt(10)));
+    let forged =
+        tamper(&mut game, forger, Direction::Up, |body| body.get_mut(600).map(|byte| *byte ^= 1));
+    game.run_for(secs(1));
+    game.client(0).command(&Order::Grow(5_000)).unwrap();
+    game.run_for(secs(3));
+
+    let (spectator, mut count) = (game.add_spectator(), 0);
+    for _ in 0..300 {
+        game.run_for(millis(5));
+        for datagram in forged.take() {
+            game.link(forger).inject(Direction::Up, &datagram);
+            count += 1;
+        }
+    }
+    assert!(count >= 4);
+    assert_eq!((game.client(spectator).status(), game.hash_agreement()), (Status::Playing, 1.0));
 }

@@ -155,3 +155,37 @@ fn a_room_can_forbid_pausing() {
     game.client(0).set_paused(true);
     assert_full_rate(&mut game, 1);
 }
+
+#[test]
+fn a_seat_that_changes_hands_within_a_turn_is_a_leave_and_a_join() {
+    let mut game = Table::players(2)
+        .settings(|room| room.with_pacing(Pacing::Turns).with_late_join(2))
+        .start();
+    game.client(1).leave();
+    game.run_for(secs(1));
+    game.add(|guest| guest.choice(4));
+    for _ in 0..2 {
+        game.run_for(secs(1));
+        game.client(0).input(holding(1));
+    }
+    game.run_for(secs(1));
+    assert_eq!(game.agreed_state().leaves, [(FrameId(1), Seat(1))]);
+    assert_eq!(game.agreed_state().joins.last(), Some(&(FrameId(2), Seat(1), 4)));
+}
+
+#[test]
+fn a_player_who_has_just_reconnected_can_give_a_snapshot_between_turns() {
+    let mut game = Table::players(2)
+        .settings(|room| room.with_pacing(Pacing::Turns))
+        .room_config(|config| config.with_history(64))
+        .start();
+    for _ in 0..105 {
+        (0..2).for_each(|index| game.client(index).input(holding(1)));
+        game.run_for(millis(100));
+    }
+    game.link(0).cut_for(secs(7));
+    game.run_for(secs(9));
+    game.device(1).restart();
+    game.run_for(secs(1));
+    assert_eq!(game.client(1).state().map(|state| state.steps), Some(105));
+}
