@@ -16,6 +16,7 @@
 mod alarm;
 mod credentials;
 mod error;
+mod finder;
 mod heap;
 mod server;
 mod session;
@@ -27,6 +28,7 @@ pub use fdsync_core::*;
 
 pub use credentials::{generate_key, load_key, mint_token, parse_token, save_key, token_text};
 pub use error::Error;
+pub use finder::RoomFinder;
 pub use heap::Heap;
 pub use server::{Server, ServerConfig, ServerEvent};
 pub use session::{ClientGuard, Session, SessionBuilder};

@@ -53,6 +53,10 @@ impl Socket {
         Ok(Self { address: udp.local_addr()?, udp: Async::new(udp)? })
     }
 
+    pub(crate) fn allow_broadcast(&self) -> Result<(), Error> {
+        self.udp.get_ref().set_broadcast(true).map_err(|cause| Error::Bind(self.address, cause))
+    }
+
     pub(crate) fn address(&self) -> SocketAddr {
         self.address
     }

@@ -22,11 +22,18 @@ pub struct SessionBuilder<S: Simulation> {
     client: ClientConfig,
     room: RoomConfig,
     holds_back: bool,
+    is_listed: bool,
 }
 
 impl<S: Simulation> SessionBuilder<S> {
     pub(super) fn new(assets: S::Assets) -> Self {
-        Self { assets, client: ClientConfig::new(), room: RoomConfig::new(), holds_back: true }
+        Self {
+            assets,
+            client: ClientConfig::new(),
+            room: RoomConfig::new(),
+            holds_back: true,
+            is_listed: false,
+        }
     }
 
     /// How the client plays: input delay, prediction window and the like.
@@ -38,6 +45,12 @@ impl<S: Simulation> SessionBuilder<S> {
     /// The limits of a hosted or offline room.
     pub fn with_room_config(mut self, config: RoomConfig) -> Self {
         self.room = config;
+        self
+    }
+
+    /// Lets a [`RoomFinder`](crate::RoomFinder) of the same game see a hosted room and its name.
+    pub fn listed(mut self) -> Self {
+        self.is_listed = true;
         self
     }
 
@@ -84,7 +97,8 @@ where
         grant: &Grant,
     ) -> Result<Session<S>, Error> {
         let (name, settings) = (grant.room().clone(), *grant.settings());
-        let host = Host::new(&mut Heap, key.clone(), name, settings, self.room, entropy()?)?;
+        let mut host = Host::new(&mut Heap, key.clone(), name, settings, self.room, entropy()?)?;
+        host.set_listed(self.is_listed);
         let held_back = self.holds_back.then(|| grant.user().clone());
         let route = Route::Hosted(Box::new(Hosted { host, socket, held_back }));
         self.start(route, mint_token(key, grant)?)
