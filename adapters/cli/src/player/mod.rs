@@ -8,7 +8,7 @@ mod window;
 use std::net::SocketAddr;
 
 use fdsync_games::arena::{Arena, Bot, Controls};
-use fdsync_smol::{Client, ClientConfig, ClientGuard, Event, Session, Status, Token, now};
+use fdsync_smol::{Client, ClientGuard, Event, Session, Status, Token, now};
 
 pub(crate) use self::screen::{Screen, ScreenFlags};
 use self::view::{View, smooth};
@@ -23,8 +23,7 @@ pub(crate) struct Player {
 impl Player {
     /// Without a bot the window's keys steer, and without a window nothing does.
     pub(crate) fn join(server: SocketAddr, token: Token, bot: Option<Bot>) -> Fallible<Self> {
-        let builder = Session::<Arena>::builder().with_client_config(ClientConfig::new());
-        let mut session = builder.connect(server, token)?;
+        let mut session = Session::<Arena>::builder().connect(server, token)?;
         session.client().ready(&())?;
         Ok(Self { session, bot })
     }
@@ -39,6 +38,7 @@ impl Player {
         mut screen: Screen,
         mut is_done: impl FnMut(&mut Client<Arena>) -> Fallible<bool>,
     ) -> Fallible {
+        screen.view.is_bots = self.bot.is_some();
         let mut shown_at = now();
         loop {
             let wishes = screen.take_wishes();

@@ -8,7 +8,8 @@ use embedded_graphics::pixelcolor::Rgb565;
 use embedded_graphics::prelude::*;
 use embedded_graphics::text::{Alignment, Text};
 use fdsync_games::arena::{self, Arena, Lobby, LobbyPlayer, Panel, Scene, Sparks};
-use fdsync_smol::{Client, Span, Status};
+use fdsync_smol::math::Fixed;
+use fdsync_smol::{Client, FrameId, Seats, Span, Status};
 
 use super::picture::{Picture, SIZE};
 
@@ -19,6 +20,8 @@ pub(super) struct View {
     pub(super) sparks: Sparks,
     pub(super) panel: Panel,
     pub(super) shows_panel: bool,
+    /// A bot's ball is not marked as "you".
+    pub(super) is_bots: bool,
 }
 
 /// Folds a new time into one on the panel, which would flicker past reading otherwise.
@@ -32,19 +35,20 @@ impl View {
         client: &Client<Arena>,
         picture: &mut Picture,
     ) -> Result<(), Infallible> {
-        let (status, local) = (client.status(), client.seats());
-        let mut lobby = Lobby { local, banner: banner(status), ..Lobby::default() };
+        let local = if self.is_bots { Seats::NONE } else { client.seats() };
+        let mut lobby = Lobby { local, banner: banner(client), ..Lobby::default() };
         for player in client.players() {
             if let Some(place) = lobby.players.get_mut(player.seat.index()) {
                 *place =
                     Some(LobbyPlayer { name: Some(player.user.as_str()), ready: player.ready });
             }
         }
-        if let Some(current) = client.state().filter(|_| status != Status::Lobby) {
+        if let Some(current) = client.state().filter(|_| client.status() != Status::Lobby) {
             let scene = Scene {
-                previous: client.previous_state().unwrap_or(current),
+                // Pictures are drawn as logic frames fall due, so blending would only add lag.
+                previous: current,
                 current,
-                blend: client.blend(),
+                blend: Fixed::ONE,
                 local,
                 names: lobby.players.map(|player| player?.name),
                 banner: lobby.banner,
@@ -64,9 +68,11 @@ impl View {
     }
 }
 
-fn banner(status: Status) -> Option<&'static str> {
-    match status {
+fn banner(client: &Client<Arena>) -> Option<&'static str> {
+    match client.status() {
         Status::Connecting => Some("Connecting"),
+        // Every match begins with a moment of this.
+        Status::Syncing if client.state().is_some() && client.frame() == FrameId(0) => None,
         Status::Syncing => Some("Catching up"),
         Status::Paused => Some("Paused"),
         Status::Reconnecting => Some("Reconnecting"),

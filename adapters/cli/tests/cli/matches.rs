@@ -3,6 +3,9 @@
 use std::fs::File;
 use std::io::BufReader;
 
+use fdsync_games::arena;
+use fdsync_smol::{FrameId, Grant, load_key, mint_token, token_text};
+
 use crate::kit::*;
 
 const PLAY: &str = "play --headless --json --key-file key --room den";
@@ -41,6 +44,20 @@ fn a_player_who_stops_early_does_not_cut_another_short() {
     assert_eq!((folder.run(&bob).status, ann.finish().status), (Some(0), Some(0)));
     assert_eq!((folder.read("a").lines().count(), folder.read("b").lines().count()), (11, 61));
     assert!(folder.read("b").starts_with(&folder.read("a")));
+}
+
+#[test]
+fn a_player_readies_up_again_when_a_match_ends() {
+    let folder = Folder::new("rematch");
+    let (_server, address) = folder.listen("serve --key-file key");
+    let short = arena::settings(1).with_last_frame(FrameId(5));
+    let grant = Grant::new("den".parse().unwrap(), "ann".parse().unwrap(), short);
+    let token = token_text(&mint_token(&load_key(folder.0.join("key")).unwrap(), &grant).unwrap());
+    let _ann =
+        folder.start(&format!("play --headless --server {address} --token {token} --hash-log a"));
+    wait_until(|| folder.read("a").lines().count() >= 12);
+    let frames = String::from_iter(folder.read("a").lines().take(12).map(|line| &line[..1]));
+    assert_eq!(frames, "012345012345");
 }
 
 #[test]

@@ -73,7 +73,7 @@ impl Demo {
         };
         let join = |number: u8| {
             let bot = (number > 1 || !screen.has_window()).then(|| Bot::new(number.into()));
-            let user = if bot.is_some() { format!("bot {number}") } else { "you".into() };
+            let user = if bot.is_some() { format!("bot {number}") } else { "player".into() };
             let grant = Grant::new(room.clone(), user.parse()?, self.game.settings(self.players));
             Player::join(address, mint_token(&key, &grant)?, bot)
         };
