@@ -47,6 +47,8 @@ mod disconnect;
 mod frame;
 mod ids;
 mod link;
+#[cfg(feature = "defmt")]
+mod logging;
 pub mod math;
 mod memory;
 mod queue;

@@ -1,0 +1,26 @@
+//! What goes to the `defmt` log, and at which level. Without that feature, nothing.
+
+use fdsync_core::{Event, Simulation};
+
+macro_rules! log {
+    ($level:ident, $format:literal $(, $argument:expr)*) => {{
+        #[cfg(feature = "defmt")]
+        defmt::$level!($format $(, $argument)*);
+        #[cfg(not(feature = "defmt"))]
+        let _ = ($format, $(&$argument,)*);
+    }};
+}
+pub(crate) use log;
+
+pub(crate) fn client_event<S: Simulation>(event: &Event<S>) {
+    match event {
+        Event::EffectPredicted { .. }
+        | Event::EffectConfirmed { .. }
+        | Event::EffectCancelled { .. }
+        | Event::CommandLanded { .. } => log!(trace, "player: {}", event),
+        Event::Reconnecting | Event::InputTooLarge(_) | Event::Desync { .. } | Event::Lost(_) => {
+            log!(warn, "player: {}", event);
+        }
+        _ => log!(info, "player: {}", event),
+    }
+}

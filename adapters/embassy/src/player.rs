@@ -1,0 +1,140 @@
+//! Drives a client from the game loop's own task.
+
+use core::ops::{Deref, DerefMut};
+
+use embassy_futures::select::{Either, select};
+use embassy_futures::yield_now;
+use embassy_time::{Duration, Instant, Timer};
+use fdsync_core::{
+    Client, ClientConfig, Event, MAX_DATAGRAM, Memory as _, Name, SetupError, Simulation, Token,
+};
+
+use crate::clock::{alarm, now};
+use crate::link::{LINGER, MAX_BURST};
+use crate::{Host, Link, Memory, log};
+
+/// How often the loop turns while no match sets the pace.
+const IDLE_TICK: Duration = Duration::from_hz(60);
+
+/// This device's part in a room. It dereferences to the core's [`Client`], for inputs, the lobby,
+/// states and statistics.
+///
+/// The network is served while one of its futures is awaited. Any of them may be dropped.
+pub struct Player<S: Simulation, L: Link> {
+    client: &'static mut Client<S, Memory>,
+    buffer: &'static mut [u8],
+    link: L,
+    room: L::Address,
+}
+
+impl<S: Simulation, L: Link> Player<S, L> {
+    /// Starts to connect to the room at the address `room`.
+    // Inlined, the client would take up its size in the caller's stack frame for good.
+    #[inline(never)]
+    pub fn join(
+        memory: &mut Memory,
+        link: L,
+        room: L::Address,
+        token: Token,
+        config: ClientConfig,
+        assets: S::Assets,
+        fill_random: impl FnOnce(&mut [u8]),
+    ) -> Result<Self, SetupError> {
+        let entropy = crate::entropy(fill_random);
+        let client = Client::new(now(), memory, config, assets, token, entropy)?;
+        Ok(Self { client: memory.keep(client)?, buffer: memory.bytes(MAX_DATAGRAM)?, link, room })
+    }
+
+    /// Serves the network until the next logic frame is due; outside a match, for a 60th of a
+    /// second.
+    pub async fn tick(&mut self) {
+        let idle = || Instant::now() + IDLE_TICK;
+        let due = self.client.next_tick().map_or_else(idle, |due| alarm(Some(due)));
+        self.run_until(due).await;
+    }
+
+    /// Serves the network until `deadline`, for a loop that its display paces. To stay connected
+    /// while loading, `select` between the work and this with `Instant::MAX`.
+    pub async fn run_until(&mut self, deadline: Instant) {
+        let mut taken_late = 0;
+        while taken_late < MAX_BURST {
+            let wake = alarm(self.client.poll_timeout()).min(deadline);
+            match select(self.link.receive(self.buffer), Timer::at(wake)).await {
+                Either::First((len, sender)) => {
+                    if sender == self.room {
+                        self.client.handle_datagram(now(), &mut self.buffer[..len]);
+                    }
+                    taken_late += usize::from(Instant::now() >= deadline);
+                }
+                Either::Second(()) if wake == deadline => return,
+                Either::Second(()) => self.transmit(),
+            }
+        }
+    }
+
+    /// Runs the logic frames that are due, and sends the inputs.
+    pub async fn advance(&mut self) {
+        self.client.advance(now());
+        self.transmit();
+        // Lets the link's task send before the game draws. After one yield the executor may
+        // still come back to this task first.
+        yield_now().await;
+        yield_now().await;
+    }
+
+    /// The next thing that has happened, which is also logged.
+    pub fn poll_event(&mut self) -> Option<Event<S>> {
+        self.client.poll_event().inspect(log::client_event)
+    }
+
+    /// Says goodbye to the room, and gives the link back.
+    pub async fn leave(mut self) -> L {
+        self.client.leave();
+        self.transmit();
+        self.run_until(Instant::now() + LINGER).await;
+        self.link
+    }
+
+    /// The link; for a player who hosts, the [`Host`].
+    pub fn link(&mut self) -> &mut L {
+        &mut self.link
+    }
+
+    fn transmit(&mut self) {
+        let now = now();
+        self.client.handle_timeout(now);
+        while let Some(len) = self.client.poll_transmit(now, self.buffer) {
+            self.link.send(&self.room, &self.buffer[..len]);
+        }
+    }
+}
+
+impl<S: Simulation, L: Link> Player<S, Host<L>> {
+    /// Takes a seat in this device's own room, and from then on serves that too. The player's
+    /// inputs are held back by the others' latency, so that hosting is no advantage.
+    pub fn host(
+        memory: &mut Memory,
+        mut host: Host<L>,
+        user: Name,
+        config: ClientConfig,
+        assets: S::Assets,
+        mut fill_random: impl FnMut(&mut [u8]),
+    ) -> Result<Self, SetupError> {
+        let token = host.invite_own_player(user, &mut fill_random)?;
+        Self::join(memory, host, (), token, config, assets, fill_random)
+    }
+}
+
+impl<S: Simulation, L: Link> Deref for Player<S, L> {
+    type Target = Client<S, Memory>;
+
+    fn deref(&self) -> &Self::Target {
+        self.client
+    }
+}
+
+impl<S: Simulation, L: Link> DerefMut for Player<S, L> {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        self.client
+    }
+}

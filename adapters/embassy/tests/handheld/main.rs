@@ -1,0 +1,7 @@
+//! The adapter on embassy-time's mock driver, with links in memory.
+
+mod matches;
+mod memory;
+mod radio;
+mod serial;
+mod support;

@@ -1,0 +1,106 @@
+//! How events and errors read in a `defmt` log. A game's own effects and outcomes are left out, so
+//! that its types need not know of `defmt`.
+
+use defmt::{Display2Format, Format, Formatter, write};
+
+use crate::{
+    ChoiceError, CommandError, Disconnect, Event, FrameId, Name, NameError, OutOfMemory, RoomEvent,
+    Seat, Seats, SetupError, Simulation, TokenError,
+};
+
+/// An error has one wording, on a desktop and on a device.
+macro_rules! log_as_displayed {
+    ($($error:ty),*) => {$(
+        impl Format for $error {
+            fn format(&self, f: Formatter<'_>) {
+                Display2Format(self).format(f);
+            }
+        }
+    )*};
+}
+
+log_as_displayed!(
+    ChoiceError,
+    CommandError,
+    Disconnect,
+    NameError,
+    OutOfMemory,
+    SetupError,
+    TokenError
+);
+
+impl Format for FrameId {
+    fn format(&self, f: Formatter<'_>) {
+        write!(f, "frame {=u32}", self.0);
+    }
+}
+
+impl Format for Seat {
+    fn format(&self, f: Formatter<'_>) {
+        write!(f, "seat {=u8}", self.0);
+    }
+}
+
+impl Format for Seats {
+    fn format(&self, f: Formatter<'_>) {
+        let mut seats = self.iter();
+        match seats.next() {
+            Some(first) => write!(f, "{}", first),
+            None => write!(f, "no seat"),
+        }
+        seats.for_each(|seat| write!(f, ", {}", seat));
+    }
+}
+
+impl Format for Name {
+    fn format(&self, f: Formatter<'_>) {
+        write!(f, "{=str}", self.as_str());
+    }
+}
+
+impl<S: Simulation> Format for Event<S> {
+    fn format(&self, f: Formatter<'_>) {
+        match self {
+            Self::Connected { seats } => write!(f, "connected with {}", seats),
+            Self::Reconnecting => write!(f, "reconnecting"),
+            Self::Disconnected(reason) => write!(f, "disconnected: {}", reason),
+            Self::SeatChanged(seat) => write!(f, "{} changed", seat),
+            Self::MatchStarted => write!(f, "match started"),
+            Self::MatchEnded { frame, .. } => write!(f, "match ended at {}", frame),
+            Self::Joined { seat, frame } => write!(f, "{} joined at {}", seat, frame),
+            Self::Left { seat, frame } => write!(f, "{} left at {}", seat, frame),
+            Self::Paused(frame) => write!(f, "paused after {}", frame),
+            Self::Resumed(frame) => write!(f, "resumed with {}", frame),
+            Self::EffectPredicted { key, .. } => write!(f, "effect {=u64:x} predicted", key),
+            Self::EffectConfirmed { key, frame, .. } => {
+                write!(f, "effect {=u64:x} confirmed at {}", key, frame);
+            }
+            Self::EffectCancelled { key, .. } => write!(f, "effect {=u64:x} cancelled", key),
+            Self::CommandLanded { seat, id, frame } => {
+                write!(f, "command {=u64} of {} landed at {}", id.0, seat, frame);
+            }
+            Self::InputTooLarge(seat) => write!(f, "the input of {} exceeds the budget", seat),
+            Self::Desync { frame, seat: Some(seat), .. } => {
+                write!(f, "desync: {} differs from {} on", seat, frame);
+            }
+            Self::Desync { frame, seat: None, .. } => {
+                write!(f, "desync: this client differs from {} on", frame);
+            }
+            Self::Restored(frame) => write!(f, "restored from a snapshot of {}", frame),
+            Self::Lost(count) => write!(f, "{=u32} events were lost", count),
+        }
+    }
+}
+
+impl Format for RoomEvent {
+    fn format(&self, f: Formatter<'_>) {
+        match self {
+            Self::Admitted { user, seats } => write!(f, "admitted {} with {}", user, seats),
+            Self::Dismissed { user, reason } => write!(f, "dismissed {}: {}", user, reason),
+            Self::MatchStarted(seats) => write!(f, "match started with {}", seats),
+            Self::MatchEnded(frame) => write!(f, "match ended at {}", frame),
+            Self::Desync { user, frame } => write!(f, "desync: {} differs from {} on", user, frame),
+            Self::Lost(count) => write!(f, "{=u32} events were lost", count),
+        }
+    }
+}
