@@ -4,8 +4,8 @@
 use defmt::{Display2Format, Format, Formatter, write};
 
 use crate::{
-    ChoiceError, CommandError, Disconnect, Event, FrameId, Name, NameError, OutOfMemory, RoomEvent,
-    Seat, Seats, SetupError, Simulation, TokenError,
+    ChoiceError, CommandError, Disconnect, Event, FrameId, Name, NameError, OutOfMemory,
+    ReplayError, RoomEvent, Seat, Seats, SetupError, Simulation, TokenError,
 };
 
 /// An error has one wording, on a desktop and on a device.
@@ -25,6 +25,7 @@ log_as_displayed!(
     Disconnect,
     NameError,
     OutOfMemory,
+    ReplayError,
     SetupError,
     TokenError
 );

@@ -1,0 +1,39 @@
+//! What the display shows.
+
+use fdsync_embassy::{Client, Memory, Status};
+use fdsync_games::arena::{Arena, Lobby, LobbyPlayer, MAX_PLAYERS, Scene, Sparks};
+
+use crate::board::display::Display;
+
+pub(crate) fn draw(client: &Client<Arena, Memory>, sparks: &Sparks, display: &mut Display) {
+    let mut players = [None; MAX_PLAYERS];
+    for player in client.players() {
+        if let Some(place) = players.get_mut(player.seat.index()) {
+            *place = Some(LobbyPlayer { name: Some(player.user.as_str()), ready: player.ready });
+        }
+    }
+    let banner = match client.status() {
+        Status::Connecting => Some("Connecting"),
+        Status::Reconnecting => Some("Reconnecting"),
+        Status::Syncing => Some("Catching up"),
+        Status::Paused => Some("Paused"),
+        _ => None,
+    };
+    let local = client.seats();
+    let Ok(()) = match client.state() {
+        Some(current) => Scene {
+            previous: client.previous_state().unwrap_or(current),
+            current,
+            blend: client.blend(),
+            local,
+            names: players.map(|player| player?.name),
+            banner,
+            sparks,
+        }
+        .draw(display),
+        None => {
+            let needed = client.settings().map_or(0, |settings| settings.seats());
+            Lobby { players, needed, local, banner, hint: "" }.draw(display)
+        }
+    };
+}
