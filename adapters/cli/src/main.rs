@@ -4,15 +4,18 @@
 //! |---|---|
 //! | `flags` | The flags that several commands share |
 //! | `relay` | A bad network between real sockets |
-//! | `player` | One player of the arena: a person at a window, a bot or nobody |
+//! | `player` | One player of the arena (a person, a bot or nobody), and the window that shows a match |
 //! | `commands` | One module for each command |
 
 #![forbid(unsafe_code)]
 
 mod commands;
+mod desync_dir;
 mod flags;
+mod hash_log;
 mod interrupt;
 mod output;
+mod playback;
 mod player;
 mod relay;
 
@@ -41,7 +44,8 @@ fn main() -> ExitCode {
     // So that `--loss -1` is told its range, not that there is no flag `-1`.
     let takes_negatives =
         |flag: clap::Arg| flag.clone().allow_negative_numbers(flag.get_action().takes_values());
-    let parser = Arguments::command().mut_subcommands(|command| command.mut_args(takes_negatives));
+    let relax = |command: clap::Command| command.mut_args(takes_negatives);
+    let parser = Arguments::command().mut_subcommands(|it| relax(it).mut_subcommands(relax));
     let Arguments { command, json } =
         Arguments::from_arg_matches(&parser.get_matches()).unwrap_or_else(|usage| usage.exit());
     match command.run(Output { json }) {

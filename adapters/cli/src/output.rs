@@ -18,17 +18,21 @@ impl Output {
     /// Prints a command's one result, in the form that was asked for.
     pub(crate) fn print(self, text: impl Display, object: impl Serialize) -> Fallible {
         let line = if self.json { serde_json::to_string(&object)? } else { text.to_string() };
-        match writeln!(io::stdout(), "{line}") {
-            // A reader that has gone, such as `head`, has all that it wanted.
-            Err(error) if error.kind() != ErrorKind::BrokenPipe => {
-                Err(format!("cannot write to standard output: {error}").into())
-            }
-            _ => Ok(()),
-        }
+        check_printed(writeln!(io::stdout(), "{line}"))
     }
 
     pub(crate) fn print_listening(self, address: SocketAddr) -> Fallible {
         self.print(format_args!("listening on {address}"), json!({ "listen": address }))
+    }
+}
+
+pub(crate) fn check_printed(result: io::Result<()>) -> Fallible {
+    match result {
+        // A reader that has gone, such as `head`, has all that it wanted.
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(format!("cannot write to standard output: {error}").into())
+        }
+        _ => Ok(()),
     }
 }
 

@@ -1,12 +1,12 @@
-//! What can go wrong before a connection exists. Afterwards, trouble is an event.
+//! What can go wrong before a connection exists, or with a file. Other trouble is an event.
 
 use std::io;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
-use fdsync_core::{SetupError, TokenError};
+use fdsync_core::{ReplayError, SetupError, TokenError};
 
-/// Why a session, a server, a key or a token could not be set up. The message holds the cause.
+/// Why a session, a server, a key, a token or a replay failed. The message holds the cause.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -31,6 +31,15 @@ pub enum Error {
     /// The text is base64 of something other than a token.
     #[error(transparent)]
     Token(#[from] TokenError),
+    /// A recording, or its folder, could not be created or written.
+    #[error("cannot record to {0:?}: {1}")]
+    Record(PathBuf, io::Error),
+    /// A replay's file could not be opened or read.
+    #[error("cannot read the replay {0:?}: {1}")]
+    ReadReplay(PathBuf, io::Error),
+    /// The file is no replay, or one that does not play.
+    #[error("{0:?}: {1}")]
+    Replay(PathBuf, ReplayError),
     /// The operating system gave no thread or no random bytes.
     #[error("the system refused a thread or random bytes: {0}")]
     System(io::Error),

@@ -4,6 +4,8 @@
 //! |---|---|
 //! | Join a room, host one or play offline, from any game loop or async task | [`Session`] |
 //! | Serve many rooms | [`Server`] |
+//! | Have a server simulate its rooms, or record them | [`Referee`], [`Archive`] |
+//! | Record a match, and play it back | [`Session::record`], [`open_replay`], [`inspect_replay`] |
 //! | Make and keep a key | [`generate_key`], [`save_key`], [`load_key`] |
 //! | Let a user in | [`mint_token`], [`token_text`], [`parse_token`] |
 //!
@@ -18,6 +20,8 @@ mod credentials;
 mod error;
 mod finder;
 mod heap;
+mod peer;
+mod replay;
 mod server;
 mod session;
 mod socket;
@@ -30,13 +34,21 @@ pub use credentials::{generate_key, load_key, mint_token, parse_token, save_key,
 pub use error::Error;
 pub use finder::RoomFinder;
 pub use heap::Heap;
-pub use server::{Server, ServerConfig, ServerEvent};
+pub use replay::{ReplayFile, inspect_replay, open_replay};
+pub use server::{Archive, Referee, Server, ServerConfig, ServerEvent};
 pub use session::{ClientGuard, Session, SessionBuilder};
 pub use socket::resolve;
 pub use system::now;
 
 /// The core's client with its tables on the heap. A [`Session`] lends it out.
 pub type Client<S> = fdsync_core::Client<S, Heap>;
+
+/// The core's replay, read from a file. It comes from [`open_replay`].
+pub type Replay<S> = fdsync_core::Replay<S, ReplayFile, Heap>;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/replays.md")]
+struct ReplaysManual;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/game-loop.md")]

@@ -16,10 +16,14 @@ pub(crate) struct Lab {
     /// The same seed gives the same output: 0 to 2^64 - 1
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
-    /// How long the match runs, in virtual time: 1 to 86400
-    #[arg(long, value_name = "S", default_value_t = 60)]
+    /// How long the match runs, in virtual time: 1 to 86400. By default 600 for rts, 1800 for
+    /// reconnect and 60 for the others
+    #[arg(long, value_name = "S")]
     #[arg(value_parser = value_parser!(u32).range(1..=DAY_SECS))]
-    seconds: u32,
+    seconds: Option<u32>,
+    /// Leave out the workload's referee, if it has one, so that snapshots come from players
+    #[arg(long)]
+    no_referee: bool,
     #[command(flatten)]
     link: LinkFlags,
 }
@@ -31,7 +35,11 @@ fn workloads() -> impl TypedValueParser<Value = Workload> {
 
 impl Lab {
     pub(super) fn run(self, output: Output) -> Fallible {
-        let trial = Trial::new(self.workload).with_seed(self.seed).with_seconds(self.seconds);
+        let mut trial = Trial::new(self.workload).with_seed(self.seed);
+        trial = self.seconds.map_or(trial, |seconds| trial.with_seconds(seconds));
+        if self.no_referee {
+            trial = trial.without_referee();
+        }
         let report = trial.with_link(self.link.over(self.workload.link())).run()?;
         output.print(&report, &report)?;
         super::expect_agreement(report.hash_agreement)

@@ -1,10 +1,12 @@
 //! One module for each command, with its flags.
 
 mod demo;
+mod diff;
 mod key;
 mod lab;
 mod play;
 mod proxy;
+mod replay;
 mod serve;
 mod token;
 
@@ -29,6 +31,11 @@ pub(crate) enum Command {
     Lab(lab::Lab),
     /// Put a bad network in front of any UDP server
     Proxy(proxy::Proxy),
+    /// Describe, verify, show or export a recording
+    #[command(subcommand)]
+    Replay(replay::Replay),
+    /// Find where two hash logs, or two desync reports, differ
+    Diff(diff::Diff),
 }
 
 impl Command {
@@ -41,6 +48,8 @@ impl Command {
             Self::Play(command) => command.run(output),
             Self::Lab(command) => command.run(output),
             Self::Proxy(command) => command.run(output),
+            Self::Replay(command) => command.run(output),
+            Self::Diff(command) => command.run(output),
         }
     }
 }

@@ -1,8 +1,6 @@
 //! `fdsync play`
 
 use std::fmt;
-use std::fs::File;
-use std::io::{self, LineWriter, Write};
 use std::path::PathBuf;
 
 use clap::value_parser;
@@ -12,7 +10,9 @@ use serde::Serialize;
 
 use super::token::DEFAULT_TTL_SECS;
 use crate::Fallible;
+use crate::desync_dir::DesyncDir;
 use crate::flags::{Address, RoomFlags};
+use crate::hash_log::HashLog;
 use crate::interrupt::Interrupt;
 use crate::output::{Output, ratio};
 use crate::player::{Player, Screen, ScreenFlags};
@@ -38,6 +38,15 @@ pub(crate) struct Play {
     /// Write each confirmed frame's number and hash
     #[arg(long, value_name = "F")]
     hash_log: Option<PathBuf>,
+    /// Record the match. If F exists, and for later matches, the name gets a number
+    #[arg(long, value_name = "F")]
+    record: Option<PathBuf>,
+    /// Write a report on each desync into this folder
+    #[arg(long, value_name = "D")]
+    desync_dir: Option<PathBuf>,
+    /// Flip one bit of the state at this frame, to rehearse a desync: 1 to 4000000000
+    #[arg(long, value_name = "FRAME", value_parser = value_parser!(u32).range(1..=4_000_000_000))]
+    corrupt_at: Option<u32>,
     #[command(flatten)]
     screen: ScreenFlags,
 }
@@ -49,12 +58,8 @@ impl Play {
             None => parse_token(&self.token.unwrap_or_default())?,
         };
         let (server, last) = (self.server.resolve()?, self.frames.map_or(FrameId::LAST, FrameId));
-        let cannot_log = |cause| {
-            let path = self.hash_log.clone().unwrap_or_default();
-            format!("cannot write the hash log {path:?}: {cause}")
-        };
-        let hash_log = self.hash_log.as_ref().map(File::create).transpose().map_err(cannot_log)?;
-        let mut hash_log = hash_log.map(LineWriter::new);
+        let mut hash_log = HashLog::create(self.hash_log)?;
+        let desync_dir = self.desync_dir.map(DesyncDir::create).transpose()?;
         let (screen, mut interrupt) = (Screen::open(self.screen)?, Interrupt::catch()?);
         let has_reached_last = |client: &Client<Arena>| {
             client.confirmed_state().is_some() && client.confirmed_frame() >= last
@@ -63,9 +68,19 @@ impl Play {
         // There is no need to linger: once `last` is confirmed here, the room has settled it, so
         // the others get it whether or not this player stays.
         let mut player = Player::join(server, token, self.bot.map(Bot::new))?;
+        if let Some(frame) = self.corrupt_at {
+            player.client().rehearse_desync(FrameId(frame), Arena::flip_a_bit);
+        }
+        if let Some(path) = self.record {
+            player.record(&path)?;
+        }
         player.play(screen, |client| {
-            if let Some(file) = &mut hash_log {
-                log_hashes(client, last, file).map_err(cannot_log)?;
+            while let Some(frame) = client.poll_confirmed().filter(|frame| frame.id() <= last) {
+                hash_log.add(&frame)?;
+            }
+            hash_log.flush()?;
+            if let Some(folder) = &desync_dir {
+                folder.collect(client, &own_name(client));
             }
             Ok(has_reached_last(client) || interrupt.has_come())
         })?;
@@ -79,11 +94,10 @@ impl Play {
     }
 }
 
-fn log_hashes(client: &mut Client<Arena>, last: FrameId, file: &mut impl Write) -> io::Result<()> {
-    while let Some(frame) = client.poll_confirmed().filter(|frame| frame.id() <= last) {
-        writeln!(file, "{} {:016x}", frame.id(), frame.hash())?;
-    }
-    Ok(())
+/// A token is sealed, so the name comes from the room, which lists only its players.
+fn own_name(client: &Client<Arena>) -> String {
+    let own = client.players().find(|player| client.seats().contains(player.seat));
+    own.map_or("spectator", |player| player.user.as_str()).into()
 }
 
 #[derive(Serialize)]

@@ -3,15 +3,18 @@
 mod picture;
 mod screen;
 mod view;
+mod viewer;
 mod window;
 
 use std::net::SocketAddr;
+use std::path::Path;
 
 use fdsync_games::arena::{Arena, Bot, Controls};
 use fdsync_smol::{Client, ClientGuard, Event, Session, Status, Token, now};
 
 pub(crate) use self::screen::{Screen, ScreenFlags};
 use self::view::{View, smooth};
+pub(crate) use self::viewer::watch;
 use crate::Fallible;
 use crate::output::log;
 
@@ -24,12 +27,21 @@ impl Player {
     /// Without a bot the window's keys steer, and without a window nothing does.
     pub(crate) fn join(server: SocketAddr, token: Token, bot: Option<Bot>) -> Fallible<Self> {
         let mut session = Session::<Arena>::builder().connect(server, token)?;
-        session.client().ready(&())?;
+        // A spectator who has been let in already has nobody to ready up.
+        let _ = session.client().ready(&());
         Ok(Self { session, bot })
     }
 
     pub(crate) fn client(&mut self) -> ClientGuard<'_, Arena> {
         self.session.client()
+    }
+
+    pub(crate) fn record(&mut self, path: &Path) -> Fallible {
+        let first = self.session.record(path)?;
+        if first != path {
+            log(format_args!("{path:?} exists: recording to {first:?}"));
+        }
+        Ok(())
     }
 
     /// Plays until the window is closed or `is_done`, which is asked after every frame, says so.
@@ -43,6 +55,9 @@ impl Player {
         loop {
             let wishes = screen.take_wishes();
             self.run_frame(wishes.controls, &mut screen.view);
+            if let Some(cause) = self.session.poll_recording_error() {
+                log(format_args!("warning: the recording has stopped: {cause}"));
+            }
             let mut client = self.session.client();
             if wishes.toggles_pause {
                 let is_paused = client.status() == Status::Paused;
@@ -51,11 +66,14 @@ impl Player {
             screen.view.sparks.advance(now() - std::mem::replace(&mut shown_at, now()));
             handle_events(&mut client, &mut screen.view)?;
             if is_done(&mut client)? || wishes.quits {
-                return screen.close(&client);
+                return screen.close(|view, picture| view.draw(&client, picture));
             } else if let Status::Disconnected(reason) = client.status() {
                 return Err(reason.into());
+            } else if client.state().is_some() {
+                // Not before, so that a failure to join stays the only message.
+                screen.tell_if_headless();
             }
-            screen.show(&client)?;
+            screen.show(|view, picture| view.draw(&client, picture))?;
             drop(client);
             self.session.wait();
         }
@@ -85,7 +103,15 @@ fn handle_events(client: &mut Client<Arena>, view: &mut View) -> Fallible {
         match event {
             Event::MatchEnded { .. } if !client.seats().is_empty() => client.ready(&())?,
             Event::Reconnecting => log("the server has fallen silent: reconnecting"),
-            Event::Desync { frame, .. } => log(format_args!("a state differs from frame {frame}")),
+            Event::Desync { frame, seat: Some(seat), .. } => {
+                log(format_args!("desync: the state of seat {seat} differs from frame {frame}"));
+            }
+            Event::Desync { frame, seat: None, .. } => {
+                log(format_args!("desync: this client's state differs from frame {frame}"));
+            }
+            Event::Restored(frame) => {
+                log(format_args!("restored from a snapshot of frame {frame}"))
+            }
             _ => {}
         }
     }

@@ -9,8 +9,8 @@ use embedded_graphics::prelude::*;
 use embedded_graphics::primitives::Rectangle;
 use fdsync_games::arena;
 
-/// The game, and under it a line that names the keys.
-pub(super) const SIZE: Size = Size::new(arena::SIZE.width, arena::SIZE.height + 12);
+/// The game, and under it two lines of text.
+pub(super) const SIZE: Size = Size::new(arena::SIZE.width, arena::SIZE.height + 22);
 pub(super) const WIDTH: usize = SIZE.width as usize;
 pub(super) const HEIGHT: usize = SIZE.height as usize;
 /// How many times larger a window or a file is.

@@ -1,12 +1,12 @@
 //! Where a player's pictures go: to a window, to a file at the end, or nowhere.
 
+use std::convert::Infallible;
 use std::fmt::Display;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use fdsync_games::arena::Arena;
-use fdsync_smol::{Client, now};
+use fdsync_smol::now;
 
 use super::picture::Picture;
 use super::view::{View, smooth};
@@ -30,7 +30,6 @@ pub(crate) struct Screen {
     picture: Picture,
     window: Option<Window>,
     screenshot: Option<(PathBuf, File)>,
-    /// Told once the match begins, so that a failure before it stays the only message.
     no_window: Option<minifb::Error>,
 }
 
@@ -59,20 +58,30 @@ impl Screen {
         wishes
     }
 
-    pub(super) fn show(&mut self, client: &Client<Arena>) -> Fallible {
-        if let Some(cause) = self.no_window.take_if(|_| client.state().is_some()) {
+    /// Once, if a window was wanted and there is none.
+    pub(super) fn tell_if_headless(&mut self) {
+        if let Some(cause) = self.no_window.take() {
             log(format_args!("playing headless, as there is no display ({cause})"));
         }
+    }
+
+    pub(super) fn show(
+        &mut self,
+        draw: impl FnOnce(&View, &mut Picture) -> Result<(), Infallible>,
+    ) -> Fallible {
         let (Some(window), began) = (&mut self.window, now()) else { return Ok(()) };
-        self.view.draw(client, &mut self.picture)?;
+        draw(&self.view, &mut self.picture)?;
         window.show(&self.picture)?;
         smooth(&mut self.view.panel.drawing, now() - began);
         Ok(())
     }
 
-    pub(super) fn close(mut self, client: &Client<Arena>) -> Fallible {
+    pub(super) fn close(
+        mut self,
+        draw: impl FnOnce(&View, &mut Picture) -> Result<(), Infallible>,
+    ) -> Fallible {
         let Some((path, file)) = self.screenshot else { return Ok(()) };
-        self.view.draw(client, &mut self.picture)?;
+        draw(&self.view, &mut self.picture)?;
         Ok(self.picture.write_png(file).map_err(|cause| cannot_save(&path, cause))?)
     }
 }

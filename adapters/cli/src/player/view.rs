@@ -6,10 +6,11 @@ use embedded_graphics::mono_font::MonoTextStyle;
 use embedded_graphics::mono_font::ascii::FONT_5X8;
 use embedded_graphics::pixelcolor::Rgb565;
 use embedded_graphics::prelude::*;
+use embedded_graphics::primitives::Rectangle;
 use embedded_graphics::text::{Alignment, Text};
 use fdsync_games::arena::{self, Arena, Lobby, LobbyPlayer, Panel, Scene, Sparks};
 use fdsync_smol::math::Fixed;
-use fdsync_smol::{Client, FrameId, Seats, Span, Status};
+use fdsync_smol::{CatchUp, Client, FrameId, Seats, Span, Status};
 
 use super::picture::{Picture, SIZE};
 
@@ -62,9 +63,30 @@ impl View {
         if self.shows_panel {
             Panel { stats: client.stats(), ..self.panel }.draw(picture)?;
         }
-        let place = Point::new(SIZE.width as i32 / 2, arena::SIZE.height as i32 + 8);
-        let style = MonoTextStyle::new(&FONT_5X8, Rgb565::CSS_LIGHT_SLATE_GRAY);
-        Text::with_alignment(KEYS, place, style, Alignment::Center).draw(picture).map(drop)
+        let progress = client.catch_up().filter(|_| lobby.banner.is_some()).map(describe);
+        caption(picture, &progress.unwrap_or_default(), KEYS)
+    }
+}
+
+/// Fills the two lines under the game.
+pub(super) fn caption(picture: &mut Picture, status: &str, keys: &str) -> Result<(), Infallible> {
+    let corner = Point::new(0, arena::SIZE.height as i32);
+    picture.fill_solid(&Rectangle::new(corner, SIZE), Rgb565::BLACK)?;
+    for (text, y, color) in [(status, 9, Rgb565::WHITE), (keys, 18, Rgb565::CSS_LIGHT_SLATE_GRAY)] {
+        let place = corner + Point::new(SIZE.width as i32 / 2, y);
+        let style = MonoTextStyle::new(&FONT_5X8, color);
+        Text::with_alignment(text, place, style, Alignment::Center).draw(picture)?;
+    }
+    Ok(())
+}
+
+fn describe(CatchUp { bytes_received, bytes_total, frames_behind, .. }: CatchUp) -> String {
+    if bytes_received < bytes_total {
+        format!("snapshot: {bytes_received} of {bytes_total} bytes")
+    } else if frames_behind > 0 {
+        format!("{frames_behind} frames to go")
+    } else {
+        "waiting for the room".into()
     }
 }
 

@@ -22,6 +22,7 @@ pub(super) struct Wishes {
     pub(super) toggles_panel: bool,
     pub(super) toggles_pause: bool,
     pub(super) quits: bool,
+    pub(super) tapped: HashSet<Key>,
 }
 
 /// minifb's own key states miss a tap that begins and ends between two pictures.
@@ -72,14 +73,13 @@ impl Window {
             either([Key::Up, Key::W]),
             either([Key::Down, Key::S]),
         );
-        let wishes = Wishes {
+        Wishes {
             controls: Controls { direction, dash: tapped.contains(&Key::Space) },
             toggles_panel: tapped.contains(&Key::Tab),
             toggles_pause: tapped.contains(&Key::P),
             quits: tapped.contains(&Key::Escape) || !self.window.is_open(),
-        };
-        tapped.clear();
-        wishes
+            tapped: std::mem::take(tapped),
+        }
     }
 
     pub(super) fn show(&mut self, picture: &Picture) -> Fallible {

@@ -1,22 +1,30 @@
 //! Many rooms behind one socket.
 
+mod archive;
 mod config;
+mod open;
+mod referee;
 mod rooms;
 #[cfg(all(test, target_os = "linux"))]
 mod tests;
 
 use std::future::poll_fn;
 use std::net::{SocketAddr, ToSocketAddrs};
+use std::path::PathBuf;
 use std::task::{Context, Poll};
 
-use fdsync_core::{Disconnect, Gate, Key, Knock, Name, Room, RoomEvent, RoomStats};
+use fdsync_core::{Disconnect, Gate, Key, Knock, Name, Room, RoomEvent, RoomStats, Simulation};
 
+pub use self::archive::Archive;
+use self::archive::Ledger;
 pub use self::config::ServerConfig;
+pub use self::referee::Referee;
 use self::rooms::Rooms;
-use crate::Error;
 use crate::alarm::Alarm;
+use crate::peer::Peer;
 use crate::socket::{Socket, resolve};
 use crate::system::{entropy, now, unix_secs};
+use crate::{Client, Error};
 
 /// Something that happened on a [`Server`], with the name of its room.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -26,6 +34,12 @@ pub enum ServerEvent {
     Opened(Name),
     /// Something happened in the room.
     Room(Name, RoomEvent),
+    /// A match of the room is being recorded to this file.
+    Recording(Name, PathBuf),
+    /// The match goes on unrecorded, for this reason. The next one is recorded again.
+    RecordingStopped(Name, String),
+    /// The room goes on without its referee, for this reason.
+    RefereeLost(Name, String),
     /// The room was deserted and is gone.
     Freed(Name),
 }
@@ -53,6 +67,24 @@ impl Server {
             alarm: Alarm::new(),
             is_shut_down: false,
         })
+    }
+
+    /// Gives a referee to each room of the game `S` that opens from now on. Add one for each game.
+    pub fn add_referee<S>(&mut self, referee: Referee<S>) -> Result<(), Error>
+    where
+        S: Simulation<Assets: Clone + Send>,
+        Client<S>: Send,
+    {
+        referee.check()?;
+        self.rooms.services.referees.push(Box::new(referee));
+        Ok(())
+    }
+
+    /// Records every match, of any game, that starts from now on. It deletes at once what the
+    /// archive's limits do not allow.
+    pub fn record(&mut self, archive: Archive) -> Result<(), Error> {
+        self.rooms.services.ledger = Some(Ledger::open(archive)?);
+        Ok(())
     }
 
     /// Where it listens. This tells the port after binding port 0.
@@ -89,15 +121,16 @@ impl Server {
 
     fn poll_event(&mut self, task: &mut Context<'_>) -> Poll<Option<ServerEvent>> {
         // Not serving while events wait keeps their number bounded.
-        if self.rooms.events.is_empty() {
+        if self.rooms.services.events.is_empty() {
             self.receive();
             self.rooms.run_timers(&self.socket);
         }
-        let event = self.rooms.events.pop_front();
+        let event = self.rooms.services.events.pop_front();
         if event.is_some() || (self.is_shut_down && self.rooms.is_empty()) {
             return Poll::Ready(event);
         }
-        self.alarm.wake_by(task, self.rooms.next_deadline());
+        let expiry = self.rooms.services.ledger.as_mut().and_then(Ledger::expire);
+        self.alarm.wake_by(task, self.rooms.next_deadline().into_iter().chain(expiry).min());
         self.socket.wake_when_readable(task);
         Poll::Pending
     }
@@ -105,10 +138,11 @@ impl Server {
     fn receive(&mut self) {
         let Self { socket, gate, rooms, is_shut_down, .. } = self;
         socket.receive(|from, datagram| {
+            let peer = Peer::Remote(from);
             match gate.handle_datagram(now(), unix_secs(), &from, datagram) {
                 Knock::Reply(reply) => socket.send(from, reply.as_bytes()),
                 Knock::Room(id) => {
-                    rooms.visit(id, socket, |room, now| room.handle_datagram(now, from, datagram));
+                    rooms.visit(id, socket, |room, now| room.handle_datagram(now, peer, datagram));
                 }
                 Knock::Applicant(applicant) => {
                     let id = match rooms.find(applicant.grant().room()) {
@@ -118,7 +152,7 @@ impl Server {
                     };
                     let refusal = id.map_or_else(Some, |id| {
                         rooms
-                            .visit(id, socket, |room, now| room.admit(now, &applicant, from))?
+                            .visit(id, socket, |room, now| room.admit(now, &applicant, peer))?
                             .err()
                     });
                     if let Some(reason) = refusal {

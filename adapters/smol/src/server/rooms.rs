@@ -1,26 +1,18 @@
 //! A server's open rooms, by id, by name and by deadline.
 
 use std::cmp::Reverse;
-use std::collections::{BinaryHeap, HashMap, VecDeque};
-use std::net::SocketAddr;
+use std::collections::{BinaryHeap, HashMap};
 
-use fdsync_core::{
-    Applicant, Disconnect, Instant, MAX_DATAGRAM, Name, Room, RoomId, RoomStats, micros,
-};
+use fdsync_core::{Applicant, Disconnect, Instant, Name, Room, RoomId, RoomStats, micros};
 
+use super::open::{Open, Services};
 use super::{ServerConfig, ServerEvent};
 use crate::Heap;
+use crate::peer::Peer;
 use crate::socket::Socket;
 use crate::system::{entropy, now};
 
-type UdpRoom = Room<SocketAddr, Heap>;
-
-struct Open {
-    name: Name,
-    room: UdpRoom,
-    /// Its entry in the heap of timers. Any other entry with its id is stale.
-    timer: Option<Instant>,
-}
+pub(super) type UdpRoom = Room<Peer, Heap>;
 
 #[derive(Default)]
 pub(super) struct Rooms {
@@ -30,7 +22,7 @@ pub(super) struct Rooms {
     /// Ids below the highest ever used that no room has now.
     free_ids: Vec<RoomId>,
     timers: BinaryHeap<Reverse<(Instant, RoomId)>>,
-    pub(super) events: VecDeque<ServerEvent>,
+    pub(super) services: Services,
 }
 
 impl Rooms {
@@ -70,9 +62,9 @@ impl Rooms {
         let new = |entropy| Room::new(&mut Heap, id, settings, self.config.room, entropy).ok();
         let room = entropy().ok().and_then(new).ok_or(Disconnect::ServerFull)?;
         self.free_ids.pop();
-        self.by_id.insert(id, Box::new(Open { name: name.clone(), room, timer: None }));
+        self.by_id.insert(id, Box::new(Open::new(name.clone(), room)));
         self.by_name.insert(name.clone(), id);
-        self.events.push_back(ServerEvent::Opened(name.clone()));
+        self.services.events.push_back(ServerEvent::Opened(name.clone()));
         Ok(id)
     }
 
@@ -83,20 +75,15 @@ impl Rooms {
         socket: &Socket,
         action: impl FnOnce(&mut UdpRoom, Instant) -> T,
     ) -> Option<T> {
-        let (Open { name, room, timer }, now) = (&mut **self.by_id.get_mut(&id)?, now());
-        let result = action(room, now);
-        let mut buffer = [0; MAX_DATAGRAM];
-        while let Some((to, len)) = room.poll_transmit(now, &mut buffer) {
-            socket.send(to, &buffer[..len]);
-        }
-        while let Some(event) = room.poll_event() {
-            self.events.push_back(ServerEvent::Room(name.clone(), event));
-        }
+        let (open, now) = (&mut **self.by_id.get_mut(&id)?, now());
+        let result = action(&mut open.room, now);
+        open.settle(now, socket, &mut self.services);
         // Strictly later, so that `run_timers` comes to an end.
-        let deadline = room.poll_timeout().map(|deadline| deadline.max(now + micros(1)));
+        let deadline = open.deadline().map(|deadline| deadline.max(now + micros(1)));
+        let Open { name, room, timer, .. } = open;
         if room.is_deserted() {
             self.by_name.remove(name);
-            self.events.push_back(ServerEvent::Freed(name.clone()));
+            self.services.events.push_back(ServerEvent::Freed(name.clone()));
             self.by_id.remove(&id);
             self.free_ids.push(id);
         } else if let Some(deadline) = deadline.filter(|&new| timer.is_none_or(|set| new < set)) {

@@ -8,6 +8,7 @@ mod route;
 use std::future::poll_fn;
 use std::net::SocketAddr;
 use std::ops::{Deref, DerefMut};
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, MutexGuard};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
@@ -18,6 +19,7 @@ use fdsync_core::{Name, Simulation};
 pub use self::builder::SessionBuilder;
 use self::driver::{Driver, Line};
 use self::route::Route;
+use crate::replay::{Series, Tape};
 use crate::system::{now, until};
 use crate::{Client, Error};
 
@@ -32,6 +34,7 @@ const IDLE_WAIT: Duration = Duration::from_millis(10);
 pub struct Session<S: Simulation> {
     driver: Arc<Driver<S>>,
     background: Option<JoinHandle<()>>,
+    recording: Option<(Tape, Series)>,
 }
 
 /// A session's [`Client`], on loan. What it is told is sent when the guard is dropped.
@@ -45,6 +48,7 @@ pub struct ClientGuard<'a, S: Simulation> {
     /// may wake, finds the client free.
     line: Option<MutexGuard<'a, Line>>,
     driver: &'a Driver<S>,
+    recording: Option<&'a mut (Tape, Series)>,
 }
 
 impl<S: Simulation> Session<S> {
@@ -69,7 +73,7 @@ impl<S: Simulation> Session<S> {
         let shared = Arc::clone(&driver);
         let run = move || block_on(poll_fn(|task| shared.poll(task)));
         let background = thread::Builder::new().name("fdsync".into()).spawn(run);
-        Ok(Self { driver, background: Some(background.map_err(Error::System)?) })
+        Ok(Self { driver, background: Some(background.map_err(Error::System)?), recording: None })
     }
 
     /// Takes in what has arrived and lends the client, to give it input or to ready up. No frame
@@ -77,7 +81,7 @@ impl<S: Simulation> Session<S> {
     pub fn client(&mut self) -> ClientGuard<'_, S> {
         let mut client = self.driver.client();
         self.driver.receive(&mut client);
-        ClientGuard { client, line: None, driver: &self.driver }
+        ClientGuard { client, line: None, driver: &self.driver, recording: self.recording.as_mut() }
     }
 
     /// Takes in what has arrived, runs the logic frames that are due, sends, and lends the client
@@ -110,6 +114,32 @@ impl<S: Simulation> Session<S> {
         self.driver.kick(user)
     }
 
+    /// Records to a new file at `path`, and each later match to the next free one of `NAME-2.EXT`,
+    /// `NAME-3.EXT` and so on. Nothing is overwritten: if `path` is taken, the first file is
+    /// numbered too. Returns the first file's path.
+    ///
+    /// The file is written four times a second, and completed when the match or the session ends.
+    pub fn record(&mut self, path: impl AsRef<Path>) -> Result<PathBuf, Error> {
+        let (series, first) = Series::begin(path.as_ref())?;
+        let _ = self.stop_recording();
+        self.recording = Some((Tape::default(), series));
+        Ok(first)
+    }
+
+    /// Completes the file that is being written, and records no more. It fails if there is an error
+    /// that has not been polled.
+    pub fn stop_recording(&mut self) -> Result<(), Error> {
+        let Some((mut tape, mut series)) = self.recording.take() else { return Ok(()) };
+        tape.finish(&mut series);
+        series.error.take().map_or(Ok(()), Err)
+    }
+
+    /// Why the recording of a match has stopped, such as a full disk, once. The match goes on, and
+    /// the next one is recorded again.
+    pub fn poll_recording_error(&mut self) -> Option<Error> {
+        self.recording.as_mut()?.1.error.take()
+    }
+
     fn time_to_wait(&mut self) -> Duration {
         self.client().next_tick().map_or(IDLE_WAIT, until)
     }
@@ -117,6 +147,7 @@ impl<S: Simulation> Session<S> {
 
 impl<S: Simulation> Drop for Session<S> {
     fn drop(&mut self) {
+        let _ = self.stop_recording();
         self.driver.close();
         // Joined so that the goodbyes are out and the port is free. A panic has been printed.
         let _ = self.background.take().map(JoinHandle::join);
@@ -139,6 +170,9 @@ impl<S: Simulation> DerefMut for ClientGuard<'_, S> {
 
 impl<S: Simulation> Drop for ClientGuard<'_, S> {
     fn drop(&mut self) {
+        if let Some((tape, series)) = &mut self.recording {
+            tape.capture(series, |recorder, sink| self.client.record(recorder, sink));
+        }
         self.line = Some(self.driver.flush(&mut self.client));
     }
 }

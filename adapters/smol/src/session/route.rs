@@ -6,14 +6,9 @@ use fdsync_core::{Host, Instant, MAX_DATAGRAM, Name, RoomEvent};
 
 use super::inbox::Inbox;
 use crate::Heap;
+use crate::peer::Peer;
 use crate::socket::Socket;
 use crate::system::{now, unix_secs};
-
-#[derive(Clone, Copy, PartialEq, Hash)]
-pub(super) enum Peer {
-    OwnClient,
-    Remote(SocketAddr),
-}
 
 pub(super) enum Route {
     Remote { socket: Socket, server: SocketAddr },

@@ -1,7 +1,9 @@
 //! A game, and shorthand for playing it.
 
 use std::cell::Cell;
+use std::fs;
 use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use fdsync_smol::*;
@@ -11,7 +13,7 @@ pub(crate) const KEY: Key = Key::from_bytes([7; 32]);
 
 thread_local! {
     /// Set on a test's own thread. `step` panics on any other.
-    static IS_GAME_THREAD: Cell<bool> = const { Cell::new(false) };
+    pub(crate) static IS_GAME_THREAD: Cell<bool> = const { Cell::new(false) };
 }
 
 /// Adds up each seat's inputs.
@@ -100,4 +102,34 @@ pub(crate) fn fate(player: &mut Player) -> Disconnect {
         fate.is_some()
     });
     fate.unwrap()
+}
+
+#[track_caller]
+pub(crate) fn play_to_the_end(player: &mut Player) {
+    play_until(&mut [player], |client| {
+        std::iter::from_fn(|| client.poll_event()).any(|it| matches!(it, Event::MatchEnded { .. }))
+    });
+}
+
+pub(crate) fn empty_folder(name: &str) -> PathBuf {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("smol").join(name);
+    let _ = fs::remove_dir_all(&folder);
+    fs::create_dir_all(&folder).unwrap();
+    folder
+}
+
+/// In order of name.
+pub(crate) fn files_in(folder: &Path) -> Vec<String> {
+    let entries = fs::read_dir(folder).unwrap();
+    let mut names =
+        Vec::from_iter(entries.map(|it| it.unwrap().file_name().into_string().unwrap()));
+    names.sort();
+    names
+}
+
+/// A replay at its end.
+pub(crate) fn played(path: &Path) -> Replay<Sums> {
+    let mut replay = open_replay(path, ()).unwrap();
+    while replay.step(|_, _| {}).unwrap() {}
+    replay
 }

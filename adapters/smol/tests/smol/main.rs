@@ -3,5 +3,7 @@
 mod allocation;
 mod credentials;
 mod kit;
+mod replays;
 mod server;
+mod services;
 mod session;

@@ -14,18 +14,25 @@ use crate::kit::*;
 const SOLO: RoomSettings = RoomSettings::new(1);
 
 /// A server on a thread of its own.
-struct Running {
-    address: SocketAddr,
+pub(crate) struct Running {
+    pub(crate) address: SocketAddr,
     orders: Sender<fn(&mut Server)>,
-    events: mpsc::Receiver<ServerEvent>,
+    pub(crate) events: mpsc::Receiver<ServerEvent>,
 }
 
 impl Running {
     fn start(config: ServerConfig) -> Self {
+        Self::prepared(config, |_| {})
+    }
+
+    pub(crate) fn prepared(config: ServerConfig, prepare: impl FnOnce(&mut Server)) -> Self {
         let mut server = Server::bind("127.0.0.1:0", KEY, config).unwrap();
+        prepare(&mut server);
         let ((orders, inbox), (log, events)) = (unbounded::<fn(&mut Server)>(), mpsc::channel());
         let address = server.local_addr();
         thread::spawn(move || {
+            // A referee steps the game here.
+            IS_GAME_THREAD.set(true);
             let serve = async |server: &mut Server| {
                 while let Some(event) = server.next_event().await {
                     log.send(event).ok()?;
@@ -41,12 +48,12 @@ impl Running {
         Self { address, orders, events }
     }
 
-    fn events_up_to(&self, last: &ServerEvent) -> Vec<ServerEvent> {
+    pub(crate) fn events_up_to(&self, last: &ServerEvent) -> Vec<ServerEvent> {
         let next = || self.events.recv_timeout(Duration::from_secs(60)).unwrap();
         std::iter::repeat_with(next).take_while(|event| event != last).collect()
     }
 
-    fn playing(&self, room: &str) -> Player {
+    pub(crate) fn playing(&self, room: &str) -> Player {
         let mut player = join(self.address, &grant(room, "ann", SOLO));
         play_frames(&mut [&mut player], 5);
         player

@@ -91,6 +91,15 @@ impl Arena {
         self.ball(seat).map(|ball| ball.position)
     }
 
+    /// Flips the lowest bit of the first ball's position, or with no ball that of the seed. It is
+    /// the smallest fault that a desync can be rehearsed with.
+    pub fn flip_a_bit(&mut self) {
+        match self.players.iter_mut().find_map(|player| player.ball.as_mut()) {
+            Some(ball) => ball.position.x = Fixed::from_bits(ball.position.x.to_bits() ^ 1),
+            None => self.seed ^= 1,
+        }
+    }
+
     pub(super) fn new(seats: Seats, seed: u64) -> Self {
         let player =
             |seat| Player { is_present: seats.contains(Seat(seat as u8)), score: 0, ball: None };

@@ -1,0 +1,82 @@
+//! What `replay info`, `verify` and `play` print.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use fdsync_games::arena::Arena;
+use fdsync_smol::{FrameId, Heap, Name, Replay, ReplayFile, ReplayInfo, ReplayReader, Simulation};
+use serde::Serialize;
+
+#[derive(Serialize)]
+pub(super) struct Summary {
+    /// The file has only the fingerprint, so this is known only for a game of ours.
+    game: Option<&'static str>,
+    fingerprint: String,
+    format_version: u8,
+    complete: bool,
+    first_frame: FrameId,
+    /// The last frame, as with `play`.
+    frames: FrameId,
+    rate: u8,
+    players: BTreeMap<u8, Name>,
+    hashes: u64,
+    snapshots: u64,
+    #[serde(flatten)]
+    simulated: Option<Simulated>,
+}
+
+#[derive(Serialize)]
+struct Simulated {
+    hashes_checked: u64,
+    reached_frame: FrameId,
+    last_hash: String,
+}
+
+impl Summary {
+    pub(super) fn of_file(info: ReplayInfo, reader: &ReplayReader<ReplayFile, Heap>) -> Self {
+        Self {
+            game: reader.is_of::<Arena>(&()).then_some(Arena::NAME),
+            fingerprint: format!("{:016x}", info.fingerprint),
+            format_version: info.format_version,
+            complete: info.complete,
+            first_frame: info.first_frame,
+            frames: info.last_frame,
+            rate: reader.settings().rate(),
+            players: reader.players().map(|(seat, user)| (seat.0, user.clone())).collect(),
+            hashes: info.hashes,
+            snapshots: info.snapshots,
+            simulated: None,
+        }
+    }
+
+    pub(super) fn of_playback(replay: &mut Replay<Arena>) -> Self {
+        let simulated = replay.frame().map(|frame| Simulated {
+            hashes_checked: replay.hashes_checked(),
+            reached_frame: frame.id(),
+            last_hash: format!("{:016x}", frame.hash()),
+        });
+        Self { simulated, ..Self::of_file(*replay.info(), replay.reader()) }
+    }
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { fingerprint, format_version, first_frame, frames, rate, hashes, .. } = self;
+        let seconds = f64::from(frames.0.saturating_sub(first_frame.0)) / f64::from(*rate);
+        let state = if self.complete { "complete" } else { "incomplete" };
+        writeln!(f, "game     {} ({fingerprint})", self.game.unwrap_or("unknown"))?;
+        writeln!(f, "frames   {first_frame} to {frames}, {seconds:.1} s at {rate} Hz, {state}")?;
+        for (seat, user) in &self.players {
+            writeln!(f, "seat {seat:<3} {user:?}")?;
+        }
+        write!(
+            f,
+            "format   {format_version}, with {hashes} hashes and {} snapshots",
+            self.snapshots
+        )?;
+        let Some(Simulated { hashes_checked, reached_frame, last_hash }) = &self.simulated else {
+            return Ok(());
+        };
+        write!(f, "\nchecked  {hashes_checked} hashes match; frame {reached_frame} has {last_hash}")
+    }
+}

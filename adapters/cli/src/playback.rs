@@ -1,0 +1,82 @@
+//! A replay of the arena being simulated, as `replay verify`, `play` and `export` all do.
+
+use std::path::PathBuf;
+
+use fdsync_games::arena::{Arena, Effect};
+use fdsync_smol::{FrameId, Replay, ReplayError, open_replay};
+
+use crate::Fallible;
+use crate::hash_log::HashLog;
+use crate::output::log;
+
+#[derive(clap::Args)]
+pub(crate) struct PlaybackFlags {
+    /// A recording of the arena
+    file: PathBuf,
+    /// Begin with this frame
+    #[arg(long, value_name = "FRAME")]
+    from: Option<u32>,
+    /// Write each simulated frame's number and hash
+    #[arg(long, value_name = "F")]
+    hash_log: Option<PathBuf>,
+}
+
+pub(crate) struct Playback {
+    pub(crate) replay: Replay<Arena>,
+    hash_log: HashLog,
+}
+
+impl Playback {
+    /// It stands at its first frame.
+    pub(crate) fn open(PlaybackFlags { file, from, hash_log }: PlaybackFlags) -> Fallible<Self> {
+        let replay = open_replay(&file, ())?;
+        let (last, is_complete) = (replay.info().last_frame, replay.info().complete);
+        let log_path = hash_log.as_ref().and_then(|path| path.canonicalize().ok());
+        if let Some(from) = from.filter(|&from| from > last.0) {
+            return Err(format!("{file:?} has no frame {from}: its last is {last}").into());
+        } else if log_path.is_some() && log_path == file.canonicalize().ok() {
+            return Err(format!("the hash log would overwrite the replay {file:?}").into());
+        } else if !is_complete {
+            log(format_args!("warning: {file:?} is incomplete: it stops after frame {last}"));
+        }
+        let mut playback = Self { replay, hash_log: HashLog::create(hash_log)? };
+        match from {
+            Some(from) => playback.seek(FrameId(from))?,
+            None => drop(playback.step(|_, _| {})?),
+        }
+        Ok(playback)
+    }
+
+    pub(crate) fn frame(&self) -> FrameId {
+        self.replay.frame().map_or(FrameId(0), |frame| frame.id())
+    }
+
+    /// Returns false at the end.
+    pub(crate) fn step(&mut self, emit: impl FnMut(u64, Effect)) -> Fallible<bool> {
+        let has_stepped = self.replay.step(emit).map_err(|error| self.explain(error))?;
+        if has_stepped { self.log_hash() } else { self.flush() }?;
+        Ok(has_stepped)
+    }
+
+    pub(crate) fn seek(&mut self, frame: FrameId) -> Fallible {
+        self.replay.seek(frame).map_err(|error| self.explain(error))?;
+        self.log_hash()
+    }
+
+    pub(crate) fn run_to_end(&mut self) -> Fallible {
+        while self.step(|_, _| {})? {}
+        Ok(())
+    }
+
+    pub(crate) fn flush(&mut self) -> Fallible {
+        self.hash_log.flush()
+    }
+
+    fn log_hash(&mut self) -> Fallible {
+        self.replay.frame().map_or(Ok(()), |frame| self.hash_log.add(&frame))
+    }
+
+    fn explain(&mut self, error: ReplayError) -> fdsync_smol::Error {
+        self.replay.reader().source().explain(error)
+    }
+}

@@ -1,0 +1,129 @@
+//! Shows a replay, with pause, step, speed and seek.
+
+use std::convert::Infallible;
+use std::thread::sleep;
+use std::time::Duration;
+
+use embedded_graphics::pixelcolor::Rgb565;
+use embedded_graphics::prelude::*;
+use embedded_graphics::primitives::Rectangle;
+use fdsync_games::arena::{self, MAX_PLAYERS, Scene, Sparks};
+use fdsync_smol::math::Fixed;
+use fdsync_smol::{Event, FrameId, Name, Seats, now};
+use minifb::Key;
+
+use super::Screen;
+use super::picture::Picture;
+use super::view::{View, caption};
+use crate::Fallible;
+use crate::playback::Playback;
+
+const KEYS: &str = "Space pause  , . step  Up/Down speed  Left/Right/Home/End seek";
+const SEEK_SECS: u32 = 5;
+const SLOWEST: f64 = 0.125;
+const FASTEST: f64 = 16.0;
+const PICTURE_INTERVAL: Duration = Duration::from_millis(8);
+/// After a longer hitch the replay goes on from where it was.
+const LONGEST_HITCH: Duration = Duration::from_millis(250);
+
+struct Viewer<'a> {
+    playback: &'a mut Playback,
+    rate: u8,
+    names: [Option<Name>; MAX_PLAYERS],
+    is_paused: bool,
+    speed: f64,
+    frames_due: f64,
+}
+
+/// Until the window is closed. Without one, it runs to the end at once.
+pub(crate) fn watch(playback: &mut Playback, mut screen: Screen) -> Fallible {
+    let (rate, names) = (playback.replay.reader().settings().rate(), Default::default());
+    let mut viewer =
+        Viewer { playback, rate, names, is_paused: false, speed: 1.0, frames_due: 0.0 };
+    screen.tell_if_headless();
+    if !screen.has_window() {
+        viewer.playback.run_to_end()?;
+    }
+    let mut shown_at = now();
+    loop {
+        let wishes = screen.take_wishes();
+        for &key in &wishes.tapped {
+            viewer.handle_key(key, &mut screen.view.sparks)?;
+        }
+        let elapsed = Duration::from(now() - std::mem::replace(&mut shown_at, now()));
+        viewer.advance(elapsed.min(LONGEST_HITCH), &mut screen.view.sparks)?;
+        if wishes.quits || !screen.has_window() {
+            viewer.playback.flush()?;
+            return screen.close(|view, picture| viewer.draw(view, picture));
+        }
+        screen.show(|view, picture| viewer.draw(view, picture))?;
+        sleep(PICTURE_INTERVAL);
+    }
+}
+
+impl Viewer<'_> {
+    fn handle_key(&mut self, key: Key, sparks: &mut Sparks) -> Fallible {
+        let (frame, leap) = (self.playback.frame(), SEEK_SECS * u32::from(self.rate));
+        let mut target = None;
+        match key {
+            Key::Space | Key::P => self.is_paused ^= true,
+            Key::Up => self.speed = FASTEST.min(self.speed * 2.0),
+            Key::Down => self.speed = SLOWEST.max(self.speed / 2.0),
+            Key::Period => (self.is_paused, self.frames_due) = (true, 1.0),
+            Key::Comma => (self.is_paused, target) = (true, Some(frame - 1)),
+            Key::Left => target = Some(frame - leap),
+            Key::Right => target = Some(frame + leap),
+            Key::Home => target = Some(FrameId(0)),
+            Key::End => target = Some(FrameId::LAST),
+            _ => {}
+        }
+        target.map_or(Ok(()), |target| {
+            *sparks = Sparks::new();
+            self.playback.seek(target)
+        })
+    }
+
+    fn advance(&mut self, elapsed: Duration, sparks: &mut Sparks) -> Fallible {
+        if !self.is_paused {
+            self.frames_due += elapsed.as_secs_f64() * self.speed * f64::from(self.rate);
+        }
+        while self.frames_due >= 1.0 {
+            self.frames_due -= 1.0;
+            sparks.advance((Duration::from_secs(1) / self.rate.into()).into());
+            let emit = |key, effect| sparks.handle_event(&Event::EffectPredicted { key, effect });
+            self.playback.step(emit)?;
+        }
+        for (seat, user) in self.playback.replay.reader().players() {
+            if let Some(name) = self.names.get_mut(seat.index()) {
+                *name = Some(user.clone());
+            }
+        }
+        Ok(())
+    }
+
+    fn draw(&self, view: &View, picture: &mut Picture) -> Result<(), Infallible> {
+        let (info, frame) = (self.playback.replay.info(), self.playback.frame());
+        let Some(current) = self.playback.replay.state() else { return Ok(()) };
+        let end = if info.complete { "The end" } else { "Recording cut off" };
+        let scene = Scene {
+            previous: current,
+            current,
+            blend: Fixed::ONE,
+            local: Seats::NONE,
+            names: self.names.each_ref().map(|name| name.as_ref().map(Name::as_str)),
+            banner: (frame >= info.last_frame).then_some(end),
+            sparks: &view.sparks,
+        };
+        scene.draw(picture)?;
+
+        let pace = if self.is_paused { "paused".into() } else { format!("x{}", self.speed) };
+        let flaw = if info.complete { "" } else { "  incomplete" };
+        caption(picture, &format!("frame {frame} of {}  {pace}{flaw}", info.last_frame), KEYS)?;
+        let progress = |to: FrameId| u64::from(to.0.saturating_sub(info.first_frame.0));
+        let width =
+            u64::from(arena::SIZE.width) * progress(frame) / progress(info.last_frame).max(1);
+        let bar =
+            Rectangle::new(Point::new(0, arena::SIZE.height as i32), Size::new(width as u32, 1));
+        picture.fill_solid(&bar, Rgb565::CSS_GOLD)
+    }
+}

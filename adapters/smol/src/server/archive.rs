@@ -1,0 +1,162 @@
+//! A folder of recordings, kept within an age and a size.
+
+use std::collections::{BTreeSet, VecDeque};
+use std::fs;
+use std::io::{self, ErrorKind};
+use std::path::PathBuf;
+use std::time::{Duration, SystemTime};
+
+use fdsync_core::{Instant, Name};
+
+use super::ServerEvent;
+use crate::Error;
+use crate::replay::{Output, Shelf, create_numbered};
+use crate::system::{now, unix_secs};
+
+const PREFIX: &str = "fdsync-";
+const SUFFIX: &str = ".fdsr";
+const TIME_DIGITS: usize = 10;
+/// The calendar can jump, so no wait for it is longer.
+const LONGEST_WAIT: Duration = Duration::from_secs(3600);
+
+/// Where a [`Server`](super::Server) records its matches, and how long it keeps them.
+///
+/// Files are named `fdsync-UNIXTIME-ROOM.fdsr`. No others are counted or deleted. Give each server
+/// a folder of its own.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Archive {
+    folder: PathBuf,
+    max_age: Duration,
+    max_bytes: u64,
+}
+
+impl Archive {
+    /// In `folder`, which is made if need be.
+    pub fn new(folder: impl Into<PathBuf>) -> Self {
+        Self { folder: folder.into(), max_age: Duration::from_hours(30 * 24), max_bytes: 1 << 30 }
+    }
+
+    /// How long a recording is kept after its last frame: 30 days by default.
+    pub fn with_max_age(mut self, age: Duration) -> Self {
+        self.max_age = age;
+        self
+    }
+
+    /// The most that all recordings take together: 1 GiB by default. The oldest are deleted to
+    /// stay within it. If running matches alone fill it, the one that finds no space is cut short.
+    pub fn with_max_bytes(mut self, bytes: u64) -> Self {
+        self.max_bytes = bytes;
+        self
+    }
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Closed {
+    modified: SystemTime,
+    path: PathBuf,
+    len: u64,
+}
+
+/// What an archive holds.
+pub(super) struct Ledger {
+    archive: Archive,
+    /// Oldest first. A file that is being written is not among them, and so is never deleted.
+    closed: BTreeSet<Closed>,
+    /// Of all files, closed or not.
+    bytes: u64,
+}
+
+impl Ledger {
+    pub(super) fn open(archive: Archive) -> Result<Self, Error> {
+        let failed = |cause| Error::Record(archive.folder.clone(), cause);
+        fs::create_dir_all(&archive.folder).map_err(failed)?;
+        let mut closed = BTreeSet::new();
+        for entry in fs::read_dir(&archive.folder).map_err(failed)? {
+            let entry = entry.map_err(failed)?;
+            if entry.file_name().to_str().is_some_and(is_ours)
+                && let Some(metadata) = entry.metadata().ok().filter(fs::Metadata::is_file)
+            {
+                let modified = metadata.modified().map_err(failed)?;
+                closed.insert(Closed { modified, path: entry.path(), len: metadata.len() });
+            }
+        }
+        let bytes = closed.iter().map(|file| file.len).sum();
+        let mut ledger = Self { archive, closed, bytes };
+        ledger.make_space(0);
+        ledger.expire();
+        Ok(ledger)
+    }
+
+    /// Deletes what is too old, and returns when to do so again.
+    pub(super) fn expire(&mut self) -> Option<Instant> {
+        loop {
+            let age = self.closed.first()?.modified.elapsed().unwrap_or_default();
+            match self.archive.max_age.checked_sub(age) {
+                Some(left) => return Some(now() + left.min(LONGEST_WAIT).into()),
+                None => self.delete_oldest(),
+            }
+        }
+    }
+
+    /// Returns whether so many more bytes fit.
+    fn make_space(&mut self, bytes: u64) -> bool {
+        let fits = |ledger: &Self| ledger.bytes + bytes <= ledger.archive.max_bytes;
+        while !fits(self) && !self.closed.is_empty() {
+            self.delete_oldest();
+        }
+        fits(self)
+    }
+
+    fn delete_oldest(&mut self) {
+        let Some(Closed { path, len, .. }) = self.closed.pop_first() else { return };
+        // One that cannot be deleted still counts.
+        if fs::remove_file(path).err().is_none_or(|cause| cause.kind() == ErrorKind::NotFound) {
+            self.bytes -= len;
+        }
+    }
+}
+
+/// An archive as one room sees it.
+pub(super) struct Filing<'a> {
+    pub(super) ledger: &'a mut Ledger,
+    pub(super) room: &'a Name,
+    pub(super) events: &'a mut VecDeque<ServerEvent>,
+}
+
+impl Shelf for Filing<'_> {
+    fn create(&mut self) -> Result<Output, Error> {
+        let room = self.room.as_str().replace(|letter| !is_safe(letter), "_");
+        let name = format!("{PREFIX}{:0TIME_DIGITS$}-{room}{SUFFIX}", unix_secs().unwrap_or(0));
+        let output = create_numbered(&self.ledger.archive.folder.join(name))?;
+        self.events.push_back(ServerEvent::Recording(self.room.clone(), output.path.clone()));
+        Ok(output)
+    }
+
+    fn reserve(&mut self, bytes: u64) -> io::Result<()> {
+        if !self.ledger.make_space(bytes) {
+            return Err(io::Error::new(ErrorKind::QuotaExceeded, "the disk budget is used up"));
+        }
+        self.ledger.bytes += bytes;
+        Ok(())
+    }
+
+    fn close(&mut self, Output { path, len, .. }: Output) {
+        self.ledger.closed.insert(Closed { modified: SystemTime::now(), path, len });
+    }
+
+    fn fail(&mut self, error: Error) {
+        self.events.push_back(ServerEvent::RecordingStopped(self.room.clone(), error.to_string()));
+    }
+}
+
+fn is_safe(letter: char) -> bool {
+    letter.is_ascii_alphanumeric() || matches!(letter, '-' | '_')
+}
+
+fn is_ours(name: &str) -> bool {
+    let stem = name.strip_prefix(PREFIX).and_then(|rest| rest.strip_suffix(SUFFIX));
+    stem.and_then(|stem| stem.split_once('-')).is_some_and(|(time, room)| {
+        time.len() == TIME_DIGITS && time.parse::<u64>().is_ok() && room.chars().all(is_safe)
+    })
+}

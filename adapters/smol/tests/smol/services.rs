@@ -1,0 +1,149 @@
+//! A server's referees and its archive.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::sync::mpsc;
+use std::time::{Duration, SystemTime};
+
+use fdsync_smol::*;
+
+use crate::kit::*;
+use crate::server::Running;
+
+const SOLO: RoomSettings = RoomSettings::new(1);
+
+fn recording(archive: Archive) -> Running {
+    Running::prepared(ServerConfig::new(), |server| server.record(archive).unwrap())
+}
+
+fn plant(folder: &Path, file: &str, len: u64, age_hours: u64) {
+    let file = File::create(folder.join(file)).unwrap();
+    file.set_len(len).unwrap();
+    file.set_modified(SystemTime::now() - Duration::from_hours(age_hours)).unwrap();
+}
+
+/// The files that were recorded, with no warning, by the time that `room` is freed.
+fn recordings_up_to_freeing(server: &Running, room: &str) -> Vec<PathBuf> {
+    let events = server.events_up_to(&ServerEvent::Freed(name(room))).into_iter();
+    let path = |event| match event {
+        ServerEvent::Recording(_, path) => Some(path),
+        ServerEvent::RecordingStopped(..) | ServerEvent::RefereeLost(..) => panic!("{event:?}"),
+        _ => None,
+    };
+    events.filter_map(path).collect()
+}
+
+/// Another game than [`Sums`].
+#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
+struct Idle;
+
+impl Game for Idle {
+    type Input = ();
+    const NAME: &'static str = "idle";
+    fn step(&mut self, _: &mut Frame<'_, Self>) {}
+}
+
+#[test]
+fn the_referee_of_the_rooms_game_rules_against_a_lone_player_and_heals_them() {
+    let (send, reports) = mpsc::channel();
+    let referee = Referee::<Sums>::new(()).with_observer(move |room, client| {
+        if let Some(report) = client.poll_desync_report() {
+            send.send((room.clone(), report.first_frame(), report.seat(), report.ruling()))
+                .unwrap();
+        }
+    });
+    let server = Running::prepared(ServerConfig::new(), |server| {
+        server.add_referee(Referee::<Idle>::new(())).unwrap();
+        server.add_referee(referee).unwrap();
+    });
+    let mut ann = join(server.address, &grant("den", "ann", SOLO));
+    ann.client().rehearse_desync(FrameId(7), |sums| sums.0[3] = 1);
+    play_until(&mut [&mut ann], |client| client.stats().restores == 1);
+    assert_eq!(ann.client().confirmed_state().unwrap().0[3], 0);
+    let report = reports.recv_timeout(Duration::from_secs(60)).unwrap();
+    assert_eq!(report, (name("den"), FrameId(7), Some(Seat(0)), Ruling::Referee));
+}
+
+#[test]
+fn a_room_of_another_game_is_recorded_with_no_referee_and_its_name_is_no_path() {
+    let folder = empty_folder("other-game");
+    let server = Running::prepared(ServerConfig::new(), |server| {
+        server.add_referee(Referee::<Idle>::new(())).unwrap();
+        server.record(Archive::new(folder.join("new"))).unwrap();
+    });
+    let mut ann = server.playing("../a/b");
+    let (frame, sums) = {
+        let client = ann.client();
+        (client.confirmed_frame(), client.confirmed_state().cloned())
+    };
+    drop(ann);
+    let [path] = &recordings_up_to_freeing(&server, "../a/b")[..] else { panic!("not one file") };
+    assert_eq!(path.parent().unwrap(), folder.join("new"));
+    assert!(path.to_str().unwrap().ends_with("-___a_b.fdsr"));
+    let mut replay = played(path);
+    replay.seek(frame).unwrap();
+    assert_eq!((replay.info().complete, replay.state()), (true, sums.as_ref()));
+}
+
+#[test]
+fn a_referee_records_each_match_of_its_room() {
+    let folder = empty_folder("refereed");
+    let server = Running::prepared(ServerConfig::new(), |server| {
+        server.add_referee(Referee::<Sums>::new(())).unwrap();
+        server.record(Archive::new(&folder)).unwrap();
+    });
+    let mut ann = join(server.address, &grant("den", "ann", SOLO.with_last_frame(FrameId(5))));
+    let results = [0, 1].map(|_| {
+        ann.client().ready(&()).unwrap();
+        play_to_the_end(&mut ann);
+        ann.client().state().cloned()
+    });
+    drop(ann);
+    let paths = recordings_up_to_freeing(&server, "den");
+    assert_eq!(Vec::from_iter(paths.iter().map(|it| played(it).state().cloned())), results);
+}
+
+#[test]
+fn the_archive_deletes_its_own_expired_files_and_then_its_oldest() {
+    let folder = empty_folder("budget");
+    plant(&folder, "fdsync-1000000000-expired.fdsr", 0, 50);
+    plant(&folder, "fdsync-1000000002-older.fdsr", 50_000, 2);
+    plant(&folder, "fdsync-1000000001-newer.fdsr", 50_000, 1);
+    plant(&folder, "fdsync-final.fdsr", 500_000, 99);
+    let archive = Archive::new(&folder).with_max_age(Duration::from_hours(48));
+    let server = recording(archive.with_max_bytes(100_000));
+    assert_eq!(files_in(&folder).len(), 3);
+
+    drop(server.playing("den"));
+    fs::remove_file(&recordings_up_to_freeing(&server, "den")[0]).unwrap();
+    assert_eq!(files_in(&folder), ["fdsync-1000000001-newer.fdsr", "fdsync-final.fdsr"]);
+}
+
+#[test]
+fn a_recording_expires_on_an_idle_server_but_not_while_it_is_written() {
+    let folder = empty_folder("expiry");
+    let server = recording(Archive::new(&folder).with_max_age(Duration::from_millis(100)));
+    let mut ann = server.playing("den");
+    play_frames(&mut [&mut ann], 30);
+    assert_eq!(files_in(&folder).len(), 1);
+    drop(ann);
+    let mut clock = ready(Player::builder().offline(SOLO));
+    play_until(&mut [&mut clock], |_| files_in(&folder).is_empty());
+}
+
+#[test]
+fn a_match_that_outgrows_the_budget_goes_on_and_what_was_written_plays() {
+    let folder = empty_folder("outgrown");
+    let server = recording(Archive::new(&folder).with_max_bytes(600));
+    let (mut ann, mut warning) = (server.playing("den"), None);
+    play_until(&mut [&mut ann], |_| {
+        if let Ok(ServerEvent::RecordingStopped(_, cause)) = server.events.try_recv() {
+            warning = Some(cause);
+        }
+        warning.is_some()
+    });
+    assert!(warning.unwrap().ends_with("the disk budget is used up"));
+    play_frames(&mut [&mut ann], 20);
+    let path = folder.join(&files_in(&folder)[0]);
+    assert!(fs::metadata(&path).unwrap().len() <= 600 && !played(&path).info().complete);
+}
