@@ -58,4 +58,16 @@ pub enum Disconnect {
     /// This client's state went wrong again each time that it was restored.
     #[error("removed from the room: this client's state keeps differing from the others'")]
     KeepsDiverging,
+    /// The server is going down: it opens no room and starts no match.
+    #[error("the server is shutting down")]
+    ShuttingDown,
+    /// The server has as many connections as it allows.
+    #[error("the server cannot take another connection")]
+    TooManyConnections,
+    /// The client's address has connected more often than the server allows.
+    #[error("too many handshakes from this address: try again later")]
+    TooManyHandshakes,
+    /// The token's settings make a larger room than the server allows.
+    #[error("the room's settings need more memory than the server allows a room")]
+    RoomOverBudget,
 }

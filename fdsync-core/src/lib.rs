@@ -76,7 +76,7 @@ pub use memory::{Memory, OutOfMemory};
 pub use replay::{
     Recorder, Recording, Replay, ReplayError, ReplayInfo, ReplayReader, ReplaySource,
 };
-pub use room::{Host, Room, RoomConfig, RoomEvent, RoomStats};
+pub use room::{ClientReport, Host, Room, RoomConfig, RoomEvent, RoomStats};
 pub use settings::{MAX_DATAGRAM, Pacing, RoomSettings, SetupError};
 pub use time::{Instant, Span, micros, millis, secs};
 pub use wire::notice::Ruling;

@@ -27,6 +27,22 @@ pub trait Memory {
 #[error("the memory handed over is too small for these limits")]
 pub struct OutOfMemory;
 
+/// Adds up the bytes that it is asked for, and hands out empty tables.
+pub(crate) struct Tally(pub(crate) usize);
+
+impl Memory for Tally {
+    type Table<T: 'static> = &'static mut [T];
+
+    fn table<T: 'static>(
+        &mut self,
+        len: usize,
+        _: impl FnMut() -> T,
+    ) -> Result<Self::Table<T>, OutOfMemory> {
+        self.0 = self.0.saturating_add(len.saturating_mul(size_of::<T>()));
+        Ok(&mut [])
+    }
+}
+
 /// Row `index` of a table whose rows are `width` long; empty if there is no such row.
 pub(crate) fn row<T>(table: &[T], width: usize, index: usize) -> &[T] {
     let start = index * width;

@@ -25,6 +25,7 @@ pub struct ClientConfig {
     pub(super) max_events: u16,
     pub(super) compress: Option<Compress>,
     pub(super) blends_as_spectator: bool,
+    pub(super) is_reliable: bool,
     ring: Option<u16>,
     buffered_frames: Option<u8>,
     max_snapshot: u32,
@@ -52,6 +53,7 @@ impl ClientConfig {
             max_events: 1024,
             compress: None,
             blends_as_spectator: false,
+            is_reliable: false,
             ring: None,
             buffered_frames: None,
             max_snapshot: 1 << 20,
@@ -147,6 +149,13 @@ impl ClientConfig {
     /// was confirmed.
     pub const fn with_spectator_blending(mut self) -> Self {
         self.blends_as_spectator = true;
+        self
+    }
+
+    /// Says whether the transport resends what is lost, as a WebSocket does. Each input is then sent
+    /// once. By default inputs are repeated as often as the loss calls for.
+    pub const fn with_reliable_transport(mut self, is_reliable: bool) -> Self {
+        self.is_reliable = is_reliable;
         self
     }
 

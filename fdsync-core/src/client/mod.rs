@@ -8,6 +8,7 @@ mod play;
 mod receive;
 mod recording;
 mod recovery;
+mod report;
 mod session;
 mod stats;
 mod transmit;

@@ -1,5 +1,6 @@
 //! What a client does with the datagrams that arrive.
 
+use super::report::Reporter;
 use super::session::{Download, Session, Topic};
 use super::{Client, Connection};
 use crate::disconnect::Disconnect;
@@ -42,7 +43,7 @@ impl<S: Simulation, M: Memory> Client<S, M> {
             Item::PiecesAck(ack) => self.session()?.upload.as_mut()?.handle_ack(ack),
             Item::Close(Disconnect::TimedOut) => self.reconnect(now),
             Item::Close(reason) => self.close(reason, false),
-            Item::ProbeReply(_) => {}
+            Item::ProbeReply(_) | Item::Report(_) => {}
         }
         Some(())
     }
@@ -61,8 +62,9 @@ impl<S: Simulation, M: Memory> Client<S, M> {
             Answer::Accepted { connection, keys, round_trip } => {
                 let rates = Rates { first: FIRST_RATE, cap: self.config.send_limit };
                 let mut link = Link::new(now, connection, keys, None, round_trip, rates);
+                link.is_reliable = self.config.is_reliable;
                 let packet = link.open(now, datagram)?;
-                self.connection = Connection::Open(Session::new(link));
+                self.connection = Connection::Open(Session::new(link, Reporter::new(&self.counts)));
                 Some(packet)
             }
         }

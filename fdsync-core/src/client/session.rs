@@ -1,5 +1,6 @@
 //! What a client keeps for as long as one connection lasts.
 
+use super::report::Reporter;
 use crate::ids::FrameId;
 use crate::link::Link;
 use crate::link::bulk;
@@ -74,10 +75,11 @@ pub(super) struct Session {
     pub(super) finding: Option<Finding>,
     pub(super) download: Option<Download>,
     pub(super) upload: Option<bulk::Sender>,
+    pub(super) reporter: Reporter,
 }
 
 impl Session {
-    pub(super) fn new(link: Link) -> Self {
+    pub(super) fn new(link: Link, reporter: Reporter) -> Self {
         Self {
             link,
             is_welcomed: false,
@@ -95,6 +97,7 @@ impl Session {
             finding: None,
             download: None,
             upload: None,
+            reporter,
         }
     }
 }

@@ -85,9 +85,14 @@ impl<S: Simulation, M: Memory> Client<S, M> {
         }
         if let Some(pacer) = self.pacer.as_ref().filter(|_| self.engine.is_running()) {
             stats.input_delay = pacer.delay();
-            stats.buffer_depth = self.engine.inputs.complete().since(self.frame() + 1);
-            stats.predicted_frames = self.frame().since(self.confirmed_frame());
+            (stats.buffer_depth, stats.predicted_frames) = self.depths();
         }
         stats
+    }
+
+    /// The settled frames that wait to be simulated, and the simulated ones that are not confirmed.
+    pub(super) fn depths(&self) -> (u32, u32) {
+        let frame = self.frame();
+        (self.engine.inputs.complete().since(frame + 1), frame.since(self.confirmed_frame()))
     }
 }

@@ -119,6 +119,7 @@ impl<S: Simulation, M: Memory> Client<S, M> {
         let sends_frames = self.sends_frames(session);
         let (spacing, piece_len) =
             (self.tick_grace().map_or(UNHURRIED, |grace| grace * 2 / 3), self.piece_len());
+        let report = if is_packet_due { self.take_report(now) } else { None };
         let Self {
             connection: Connection::Open(session),
             engine,
@@ -211,6 +212,7 @@ impl<S: Simulation, M: Memory> Client<S, M> {
         link.send(now, buffer, |packet| {
             download.as_mut().and_then(|download| packet.pieces_ack(&mut download.receiver));
             packet.control(now, notice);
+            report.and_then(|report| packet.section(&Section::Report(report)));
             if sends_frames {
                 write_frames(packet);
             }

@@ -13,7 +13,7 @@ use crate::disconnect::Disconnect;
 use crate::settings::MIN_DATAGRAM;
 use crate::time::{Instant, Span, millis};
 use crate::wire::datagram::{Datagram, Header, Salt, Tag};
-use crate::wire::section::{Epoch, Piece, PiecesAck, Section};
+use crate::wire::section::{Epoch, Piece, PiecesAck, Report, Section};
 use crate::wire::{Reader, Writer};
 
 /// Short enough that an ack is never held for longer than it can say.
@@ -30,6 +30,8 @@ pub(crate) struct Link {
     /// Sent with every packet until the other side shows that it has the keys.
     salt: Option<Salt>,
     max_datagram: usize,
+    /// The transport resends what is lost, so copies would only queue up behind it.
+    pub(crate) is_reliable: bool,
     arrivals: Arrivals,
     departures: Departures,
     budget: Budget,
@@ -59,6 +61,7 @@ pub(crate) enum Item<'a, N> {
     ProbeReply([u8; 8]),
     Piece(Piece<'a>),
     PiecesAck(PiecesAck),
+    Report(Report),
     Frames(Epoch, Reader<'a>),
 }
 
@@ -82,6 +85,7 @@ impl Link {
             keys,
             salt,
             max_datagram: MIN_DATAGRAM,
+            is_reliable: false,
             arrivals: Arrivals::default(),
             departures: Departures::default(),
             budget: Budget::new(now, rates),
@@ -159,6 +163,7 @@ impl Link {
                 Section::ProbeReply(answer) => return Some(Item::ProbeReply(answer)),
                 Section::Piece(piece) => return Some(Item::Piece(piece)),
                 Section::PiecesAck(ack) => return Some(Item::PiecesAck(ack)),
+                Section::Report(report) => return Some(Item::Report(report)),
             }
         }
     }

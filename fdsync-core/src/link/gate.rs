@@ -7,6 +7,7 @@ use core::hash::Hash;
 use super::crypto::{Entropy, KeyedHash, Keys, Purpose, Secret};
 use super::token::{Grant, Key};
 use crate::disconnect::Disconnect;
+use crate::settings::{SetupError, check};
 use crate::time::{Instant, Span, millis};
 use crate::wire::Writer;
 use crate::wire::datagram::{self, Cookie, Datagram, Join, QUERY_LEN, Salt};
@@ -32,7 +33,7 @@ impl RoomId {
 
 /// Sorts the datagrams that reach a server of many rooms, and answers handshakes.
 pub struct Gate {
-    key: Key,
+    keys: heapless::Vec<Key, { Self::MAX_KEYS }, u8>,
     cookie_secret: Secret,
 }
 
@@ -78,6 +79,7 @@ pub struct Applicant {
     pub(crate) expired: bool,
     /// From the challenge to the join.
     pub(crate) round_trip: Span,
+    pub(crate) is_reliable: bool,
     secret: Secret,
 }
 
@@ -90,6 +92,13 @@ impl Applicant {
     /// Whether their token's time is up, so that it should not open a room.
     pub fn has_expired(&self) -> bool {
         self.expired
+    }
+
+    /// Says whether they came by a transport that resends what is lost, such as a WebSocket. The
+    /// room then sends each input once.
+    pub fn with_reliable_transport(mut self, is_reliable: bool) -> Self {
+        self.is_reliable = is_reliable;
+        self
     }
 
     /// The datagram that turns them away.
@@ -119,9 +128,19 @@ pub(super) fn refusal_hash(secret: &Secret, salt: &Salt, reason: Disconnect) -> 
 }
 
 impl Gate {
+    /// The most keys that are valid at once.
+    pub const MAX_KEYS: usize = 4;
+
     /// A gate for tokens minted with `key`. `entropy` must be fresh random bytes.
     pub fn new(key: Key, entropy: [u8; 32]) -> Self {
-        Self { key, cookie_secret: Entropy::new(entropy).draw() }
+        Self { keys: [key].into(), cookie_secret: Entropy::new(entropy).draw() }
+    }
+
+    /// From now on takes the tokens of any of these keys, and no others. Connections go on.
+    pub fn set_keys(&mut self, keys: &[Key]) -> Result<(), SetupError> {
+        check("the number of keys", keys.len(), 1..=Self::MAX_KEYS)?;
+        self.keys = heapless::Vec::from_slice(keys).map_err(|_| crate::OutOfMemory)?;
+        Ok(())
     }
 
     /// Sorts one datagram. Without `unix_secs`, as on a device with no calendar, no token expires.
@@ -151,7 +170,7 @@ impl Gate {
                 if age_ms > COOKIE_LIFE_MS || !self.cookie_hash(issued_ms, from).begins_with(&mac) {
                     return challenge();
                 }
-                let Some((grant, secret)) = self.key.open(token) else {
+                let Some((grant, secret)) = self.keys.iter().find_map(|key| key.open(token)) else {
                     return hint(Disconnect::WrongKey);
                 };
                 if !KeyedHash::new(&secret, Purpose::JoinProof).and(signed).begins_with(&proof) {
@@ -159,7 +178,14 @@ impl Gate {
                 }
                 let expired = unix_secs.is_some_and(|unix_secs| grant.has_expired(unix_secs));
                 let round_trip = millis(age_ms.into());
-                Knock::Applicant(Applicant { grant, join, expired, round_trip, secret })
+                Knock::Applicant(Applicant {
+                    grant,
+                    join,
+                    expired,
+                    round_trip,
+                    is_reliable: false,
+                    secret,
+                })
             }
             _ => Knock::Ignore,
         }

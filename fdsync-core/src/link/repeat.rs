@@ -172,7 +172,8 @@ impl Repeater {
             if has_spare { HOLE_COST * (1 + 2 * self.bystanders) } else { CONGESTED_HOLE_COST };
         let size = self.new_bytes_per_pass.max(1);
         let for_loss = link.loss.run_rarer_than(size as u32, hole_cost);
-        self.copies = for_loss.max(CHEAP_BYTES / size).min(MAX_COPIES);
+        let most = if link.is_reliable { 1 } else { MAX_COPIES };
+        self.copies = for_loss.max(CHEAP_BYTES / size).min(most);
         self.last_pass = now;
         let bytes_per_stream = link.spare_bytes(now) / (2 * cursors.len()).max(1);
         Pass { stream: 0, run: None, bytes_per_stream, new_bytes: 0, has_backlog: false }

@@ -1,6 +1,6 @@
 //! Who gets in, who has which seat, and how members go.
 
-use super::lifecycle::Phase;
+use super::lifecycle::{Phase, WindDown};
 use super::member::{Feeding, Member, Topic};
 use super::{Room, RoomEvent};
 use crate::disconnect::Disconnect;
@@ -59,6 +59,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         }
         let seats = self.seats_for(applicant)?;
         let is_referee = applicant.grant.is_referee();
+        let is_returning = !is_referee && self.knows(user);
         if let Some(old) = self.members.find(user, is_referee) {
             self.dismiss(now, old, Disconnect::Replaced);
         }
@@ -74,6 +75,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         let (connection, keys) = (self.id.connection(index), applicant.keys(&salt));
         let mut link = Link::new(now, connection, keys, Some(salt), applicant.round_trip, rates);
         link.set_max_datagram(self.settings.max_datagram.into());
+        link.is_reliable = applicant.is_reliable;
         let mut member = Member {
             user: user.clone(),
             seats,
@@ -98,6 +100,8 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             is_healing: false,
             bad_transfer: None,
             strikes: (0, now),
+            report: None,
+            stalled_ticks: 0,
         };
         let all_seats = Seats::first(self.settings.seats).iter().map(Topic::Seat);
         [Topic::Welcome, Topic::Match]
@@ -105,10 +109,17 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             .chain(all_seats)
             .for_each(|topic| member.announce(topic));
         self.members.set(index, Some(member));
+        self.counts.connections += 1;
+        self.counts.reconnects += u64::from(is_returning);
         self.events.push(RoomEvent::Admitted { user: user.clone(), seats });
         self.resume(index, applicant.join.resume);
         self.review(now);
         Ok(())
+    }
+
+    /// Whether a user is connected, or has a seat to return to.
+    pub fn knows(&self, user: &Name) -> bool {
+        self.members.find(user, false).is_some() || !self.seats_of(user).is_empty()
     }
 
     /// Removes a user and frees their seats. Returns whether the room knew them. Their token stays
@@ -123,10 +134,19 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
 
     /// Tells everyone that the room is closed, and lets nobody else in.
     pub fn close(&mut self, now: Instant) {
-        self.is_closed = true;
-        self.members.indices().for_each(|index| self.dismiss(now, index, Disconnect::Closed));
-        self.release(Seats::first(self.settings.seats));
+        self.dismiss_all(now);
         self.review(now);
+    }
+
+    pub(super) fn dismiss_all(&mut self, now: Instant) {
+        self.is_closed = true;
+        self.winding_down = self.winding_down.map(|_| WindDown::Done);
+        self.members.indices().for_each(|index| self.dismiss(now, index, self.why_closed()));
+        self.release(Seats::first(self.settings.seats));
+    }
+
+    fn why_closed(&self) -> Disconnect {
+        if self.winding_down.is_some() { Disconnect::ShuttingDown } else { Disconnect::Closed }
     }
 
     /// Has a connected user's inputs take as long to count as the other players' do. For a player
@@ -168,7 +188,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         let is_in_use =
             self.members.iter().next().is_some() || self.holders.iter().any(Option::is_some);
         if self.is_closed {
-            return Err(Disconnect::Closed);
+            return Err(self.why_closed());
         } else if applicant.expired && !is_returning {
             return Err(Disconnect::TokenExpired);
         } else if is_in_use && self.fingerprint != Some(applicant.join.fingerprint) {

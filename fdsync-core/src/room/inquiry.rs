@@ -94,6 +94,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         member.record_mut()?.standing = Standing::Diverged;
         member.finding = Some(finding);
         member.announce(Topic::Diverged);
+        self.counts.desyncs += 1;
         self.events.push(RoomEvent::Desync { user: member.user.clone(), frame });
 
         // In a tie nobody is known to be wrong, so nobody is removed.

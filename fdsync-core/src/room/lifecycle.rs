@@ -7,8 +7,11 @@ use super::{Room, RoomEvent};
 use crate::frame::entries::CONTROL;
 use crate::ids::{FrameId, Seats};
 use crate::memory::Memory;
-use crate::time::{Instant, millis};
+use crate::time::{Instant, Span, millis, secs};
 use crate::wire::notice::Origin;
+
+/// How long a room that winds down gives its slowest members to reach the match's last frame.
+const LAST_FRAMES: Span = secs(5);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Phase {
@@ -19,10 +22,47 @@ pub(super) enum Phase {
     Ended(FrameId),
 }
 
+/// How far a room has come that is to close after its match.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum WindDown {
+    AwaitsEnd,
+    AwaitsMembers { until: Instant },
+    Done,
+}
+
+impl WindDown {
+    pub(super) fn deadline(self) -> Option<Instant> {
+        if let Self::AwaitsMembers { until } = self { Some(until) } else { None }
+    }
+}
+
 impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
+    /// Starts no more matches, and closes the room with [`ShuttingDown`](crate::Disconnect::ShuttingDown)
+    /// once the one that runs has ended. Until then players can still return to it.
+    pub fn wind_down(&mut self, now: Instant) {
+        self.winding_down.get_or_insert(WindDown::AwaitsEnd);
+        self.review(now);
+    }
+
+    pub(super) fn close_if_wound_down(&mut self, now: Instant) {
+        let Some(stage) = self.winding_down else { return };
+        if stage == WindDown::Done || self.phase == Phase::Playing {
+            return;
+        }
+        let until = stage.deadline().unwrap_or(now + LAST_FRAMES);
+        self.winding_down = Some(WindDown::AwaitsMembers { until });
+        let records = || self.members.iter().filter_map(|(_, member)| member.record());
+        if now >= until || records().all(|record| record.finish.is_some()) {
+            self.dismiss_all(now);
+        }
+    }
+
     pub(super) fn start_match_if_ready(&mut self, now: Instant) {
         // A player who readied up early must not cut short another's last frames.
-        if self.phase == Phase::Playing || self.still_playing(now) > 0 {
+        if self.phase == Phase::Playing
+            || self.still_playing(now) > 0
+            || self.winding_down.is_some()
+        {
             return;
         }
         let ready = self.seats_where(Holder::is_ready);
@@ -75,10 +115,10 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         };
         let (before, was_running) = (progress(self), self.arbiter.is_running());
         self.arbiter.settle(now);
+        let tick = self.next_tick.filter(|&tick| now >= tick);
+        tick.into_iter().for_each(|due| self.count_ticks(now - due));
         // What ends a wait, a pause or a turn should not sit until the next tick.
-        if self.next_tick.is_some_and(|tick| now >= tick)
-            || (!was_running && progress(self) != before)
-        {
+        if tick.is_some() || (!was_running && progress(self) != before) {
             self.members.iter_mut().for_each(|member| member.has_ticked |= member.fed().is_some());
         }
         self.next_tick = self.arbiter.next_tick(now);

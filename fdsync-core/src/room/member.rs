@@ -10,7 +10,7 @@ use crate::memory::{Memory, OutOfMemory};
 use crate::time::Instant;
 use crate::wire::datagram::Salt;
 use crate::wire::notice::{Feed, Finding, Origin};
-use crate::wire::section::Epoch;
+use crate::wire::section::{Epoch, Report};
 
 /// The topics of a room's notices, in the order in which they are sent. A client must hear that it
 /// has diverged before it is fed afresh, and what is agreed before it is asked for a snapshot.
@@ -115,6 +115,9 @@ pub(super) struct Member<A> {
     pub(super) bad_transfer: Option<u8>,
     /// How many times in quick succession it has gone wrong, and when last.
     pub(super) strikes: (u8, Instant),
+    /// Its newest report until that is polled, and the stalls that it has reported so far.
+    pub(super) report: Option<Report>,
+    pub(super) stalled_ticks: u32,
 }
 
 impl<A> Member<A> {

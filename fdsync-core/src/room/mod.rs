@@ -3,7 +3,7 @@
 //! [`admission`] lets members in and out, [`lifecycle`] starts and ends matches, [`feeding`] gets
 //! each member a state to go on from, with snapshots from the [`relay`], [`audit`] compares their
 //! hashes, and an [`inquiry`] finds where they differ. [`receive`] and
-//! [`transmit`] face the driver.
+//! [`transmit`] face the driver, and [`measures`] the owner.
 
 mod admission;
 mod audit;
@@ -12,6 +12,7 @@ mod feeding;
 mod host;
 mod inquiry;
 mod lifecycle;
+mod measures;
 mod member;
 mod receive;
 mod record;
@@ -21,11 +22,12 @@ mod transmit;
 
 pub use config::RoomConfig;
 pub use host::Host;
+pub use measures::{ClientReport, RoomStats};
 
 use self::admission::Holder;
 use self::audit::Audit;
 use self::inquiry::Inquiry;
-use self::lifecycle::Phase;
+use self::lifecycle::{Phase, WindDown};
 use self::member::Members;
 use self::relay::Relay;
 use crate::disconnect::Disconnect;
@@ -34,10 +36,10 @@ use crate::ids::{FrameId, Name, Seats};
 use crate::link::gate::RoomId;
 use crate::link::repeat::Cursor;
 use crate::link::{Entropy, bulk};
-use crate::memory::Memory;
+use crate::memory::{Memory, Tally};
 use crate::queue::Queue;
 use crate::settings::{RoomSettings, SetupError, check};
-use crate::time::{Instant, Span, earliest};
+use crate::time::{Instant, earliest};
 
 /// Something that happened in a room, for its owner to log or act on.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -72,24 +74,6 @@ pub enum RoomEvent {
     Lost(u32),
 }
 
-/// A room's figures. The counts run over its whole life, across matches.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct RoomStats {
-    /// Connected members, spectators included.
-    pub members: usize,
-    /// The first frame of the latest match on which the room has not given its whole word.
-    pub open_frame: FrameId,
-    /// The first frame for which the input of some player has not arrived.
-    pub offered_frame: FrameId,
-    /// Inputs of players in a match that the room has settled.
-    pub inputs: u64,
-    /// Those that it declared missing.
-    pub missing_inputs: u64,
-    /// By how much matches have fallen behind the clock through waiting.
-    pub waited: Span,
-}
-
 /// A lobby and its matches, for members at addresses of type `A`.
 ///
 /// A server keeps many behind one [`Gate`](crate::Gate); a [`Host`] is one with a gate of its own.
@@ -102,6 +86,8 @@ pub struct Room<A: 'static, M: Memory> {
     /// The game that the members play, from the first one's arrival until the room is deserted.
     fingerprint: Option<u64>,
     is_closed: bool,
+    /// Set once the room is to close after its match.
+    winding_down: Option<WindDown>,
     members: Members<A, M>,
     /// Where the search for a member to send to goes on.
     next_to_send: u8,
@@ -120,6 +106,7 @@ pub struct Room<A: 'static, M: Memory> {
     findings: u8,
     relay: Relay<M>,
     events: Queue<RoomEvent, M>,
+    counts: RoomStats,
 }
 
 impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
@@ -143,6 +130,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             entropy: Entropy::new(entropy),
             fingerprint: None,
             is_closed: false,
+            winding_down: None,
             members: Members::new(memory, members)?,
             next_to_send: 0,
             cursors: memory.table(members * usize::from(settings.seats + 1), Cursor::default)?,
@@ -162,26 +150,20 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
                 config.spectator_delay(&settings) > 0,
             )?,
             events: Queue::new(memory, members + 8)?,
+            counts: RoomStats::default(),
         })
+    }
+
+    /// The bytes that a room with these settings takes, itself and its tables, without making one.
+    pub fn bytes_needed(settings: RoomSettings, config: RoomConfig) -> Result<usize, SetupError> {
+        let mut tally = Tally(size_of::<Self>());
+        Room::<A, Tally>::new(&mut tally, RoomId(0), settings, config, [0; 32])?;
+        Ok(tally.0)
     }
 
     /// The room's settings.
     pub fn settings(&self) -> &RoomSettings {
         &self.settings
-    }
-
-    /// The figures as they stand.
-    pub fn stats(&self) -> RoomStats {
-        let (inputs, missing_inputs) = self.arbiter.totals();
-        let open_frame = self.arbiter.entries().first_open();
-        RoomStats {
-            members: self.members.iter().count(),
-            open_frame,
-            offered_frame: self.arbiter.first_unoffered(),
-            inputs,
-            missing_inputs,
-            waited: self.arbiter.waited(),
-        }
     }
 
     /// The next thing that has happened.
@@ -205,6 +187,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             self.audit.deadline(),
             self.inquiry.map(|inquiry| inquiry.deadline),
             self.relay.deadline(),
+            self.winding_down.and_then(WindDown::deadline),
         ])
     }
 
@@ -219,6 +202,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         self.start_match_if_ready(now);
         self.run_match(now);
         self.end_match_if_over(now);
+        self.close_if_wound_down(now);
         self.compare_hashes(now);
         self.pursue_inquiry(now);
         self.open_inquiry(now);

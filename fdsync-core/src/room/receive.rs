@@ -17,16 +17,21 @@ use crate::wire::{Reader, expand, runs};
 
 impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
     /// Takes a member's datagram, and decrypts it in place. Any other changes nothing.
-    pub fn handle_datagram(&mut self, now: Instant, from: A, datagram: &mut [u8]) {
-        let Some((index, mut packet)) = self.open(now, from, datagram) else { return };
+    ///
+    /// Returns whether the room needs polling. If not, the datagram has given it nothing to do before
+    /// the deadline that it last named, as holds for junk and for most inputs.
+    pub fn handle_datagram(&mut self, now: Instant, from: A, datagram: &mut [u8]) -> bool {
+        let Some((index, packet)) = self.open(now, from, datagram) else { return false };
+        let Some(mut packet) = packet else { return true };
         // In a running match inputs wait for the tick, so most datagrams need no review.
         let mut needs_review = !self.arbiter.is_running() || self.phase != Phase::Playing;
         while let Some(item) =
             self.members.get_mut(index).and_then(|member| member.link.next_item(&mut packet))
         {
-            needs_review |= !matches!(item, Item::Frames(..));
+            needs_review |= !matches!(item, Item::Frames(..) | Item::Report(_));
             match item {
                 Item::Frames(epoch, frames) => self.hear_frames(now, index, epoch, frames),
+                Item::Report(report) => self.hear_report(index, report),
                 Item::Notice(notice) => self.hear_notice(index, notice),
                 Item::Piece(piece) => self.hear_piece(now, index, piece),
                 Item::PiecesAck(ack) => self.members.get_mut(index).and_then(|member| {
@@ -46,15 +51,19 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         }
         if needs_review {
             self.review(now);
+            return true;
         }
+        let due = self.members.get(index).and_then(|member| self.send_due(index, member));
+        due.zip(self.next_tick).is_none_or(|(due, tick)| due < tick)
     }
 
+    /// Gives no packet for a member who was dismissed.
     fn open<'a>(
         &mut self,
         now: Instant,
         from: A,
         datagram: &'a mut [u8],
-    ) -> Option<(u8, Received<'a>)> {
+    ) -> Option<(u8, Option<Received<'a>>)> {
         let Datagram::Sealed(header) = Datagram::parse(datagram)? else { return None };
         let (index, len) = (RoomId::of_connection(header.connection).1, datagram.len());
         let member =
@@ -64,7 +73,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         member.allowance.spend(now, len);
         if let Some((reason, goodbyes)) = &mut member.dismissal {
             *goodbyes = (*goodbyes).max(u8::from(*reason != Disconnect::Left));
-            return None;
+            return Some((index, None));
         }
         if from != member.address && packet.is_newest {
             member.probe.take_if(|probe| probe.address != from);
@@ -77,7 +86,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             let probe = member.probe.get_or_insert_with(challenge);
             probe.credit = probe.credit.saturating_add(len);
         }
-        Some((index, packet))
+        Some((index, Some(packet)))
     }
 
     fn hear_notice(&mut self, index: u8, notice: ClientNotice) -> Option<()> {

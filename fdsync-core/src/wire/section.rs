@@ -29,6 +29,23 @@ pub(crate) enum Section<'a, N> {
     ProbeReply([u8; 8]),
     Piece(#[serde(borrow)] Piece<'a>),
     PiecesAck(PiecesAck),
+    Report(Report),
+}
+
+/// How a client fares. Nothing acknowledges it: the next one says it all again.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Report {
+    pub(crate) frame_rate: u8,
+    pub(crate) buffer_depth: u8,
+    pub(crate) predicted_frames: u8,
+    /// In units of [`Self::RTT_UNIT_MICROS`].
+    pub(crate) rtt: u16,
+    /// Over the whole connection.
+    pub(crate) stalled_ticks: u32,
+}
+
+impl Report {
+    pub(crate) const RTT_UNIT_MICROS: u64 = 100;
 }
 
 /// A part of a bulk transfer.

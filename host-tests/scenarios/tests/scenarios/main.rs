@@ -12,6 +12,7 @@ mod inputs;
 mod link;
 mod lobby;
 mod nonsense;
+mod operating;
 mod pacing;
 mod replays;
 mod rollback;

@@ -1,0 +1,104 @@
+//! What a room counts, and what its members report, for its owner to watch.
+
+use super::Room;
+use super::lifecycle::Phase;
+use crate::ids::{FrameId, Name};
+use crate::memory::Memory;
+use crate::time::{Span, micros};
+use crate::wire::section::Report;
+
+/// The most that one report adds to the count, so that a false one cannot swamp it.
+const MAX_STALLS_REPORTED: u32 = 1_200;
+
+/// A room's figures. The counts run over its whole life, across matches.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct RoomStats {
+    /// Connected members, spectators included.
+    pub members: usize,
+    /// The first frame of the latest match on which the room has not given its whole word.
+    pub open_frame: FrameId,
+    /// The first frame for which the input of some player has not arrived.
+    pub offered_frame: FrameId,
+    /// Inputs of players in a match that the room has settled.
+    pub inputs: u64,
+    /// Those that it declared missing.
+    pub missing_inputs: u64,
+    /// By how much matches have fallen behind the clock through waiting.
+    pub waited: Span,
+    /// Whether a match is on, even if it is paused.
+    pub is_playing: bool,
+    /// Ticks of the room's clock that have passed in matches.
+    pub ticks: u64,
+    /// Those that the room was run for half a tick or more after they were due.
+    pub late_ticks: u64,
+    /// Ticks on which clients say that they could not advance, summed over the clients.
+    pub stalled_ticks: u64,
+    /// Times that a member was found to differ from the others.
+    pub desyncs: u64,
+    /// Connections that were made, the referee's included.
+    pub connections: u64,
+    /// Those of users who were still connected, or whose seat was held.
+    pub reconnects: u64,
+}
+
+/// How a client says that it fares. It reports once a second while a match with a clock runs.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ClientReport {
+    /// Whose client it is.
+    pub user: Name,
+    /// Logic frames a second since its last report.
+    pub frame_rate: u32,
+    /// Settled frames that wait to be simulated.
+    pub buffer_depth: u32,
+    /// Frames that are simulated but not confirmed.
+    pub predicted_frames: u32,
+    /// Its smoothed round trip to the room, up to 6.5 s.
+    pub rtt: Span,
+}
+
+impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
+    /// The figures as they stand.
+    pub fn stats(&self) -> RoomStats {
+        let (inputs, missing_inputs) = self.arbiter.totals();
+        RoomStats {
+            members: self.members.iter().count(),
+            open_frame: self.arbiter.entries().first_open(),
+            offered_frame: self.arbiter.first_unoffered(),
+            inputs,
+            missing_inputs,
+            waited: self.arbiter.waited(),
+            is_playing: self.phase == Phase::Playing,
+            ..self.counts
+        }
+    }
+
+    /// The next report that has not been polled. Only the newest of each member is kept.
+    pub fn poll_report(&mut self) -> Option<ClientReport> {
+        self.members.iter_mut().find_map(|member| {
+            member.report.take().map(|report| ClientReport {
+                user: member.user.clone(),
+                frame_rate: report.frame_rate.into(),
+                buffer_depth: report.buffer_depth.into(),
+                predicted_frames: report.predicted_frames.into(),
+                rtt: micros(u64::from(report.rtt) * Report::RTT_UNIT_MICROS),
+            })
+        })
+    }
+
+    pub(super) fn hear_report(&mut self, index: u8, report: Report) -> Option<()> {
+        let member = self.members.get_mut(index)?;
+        let stalled = report.stalled_ticks.checked_sub(member.stalled_ticks)?;
+        self.counts.stalled_ticks += u64::from(stalled.min(MAX_STALLS_REPORTED));
+        (member.report, member.stalled_ticks) = (Some(report), report.stalled_ticks);
+        Some(())
+    }
+
+    /// Counts a tick that is run so long after it was due, and those that have passed since.
+    pub(super) fn count_ticks(&mut self, delay: Span) {
+        let halves = (delay * (2 * u32::from(self.settings.rate))).as_micros() / 1_000_000;
+        self.counts.ticks += 1 + halves / 2;
+        self.counts.late_ticks += halves.div_ceil(2);
+    }
+}

@@ -1,0 +1,160 @@
+//! What a server needs of its rooms: figures, limits, keys and a way to stop.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use crate::prelude::*;
+
+fn reports(game: &mut Table) -> Vec<ClientReport> {
+    std::iter::from_fn(|| game.room().poll_report()).collect()
+}
+
+#[test]
+fn each_client_reports_its_frame_rate_and_round_trip() {
+    let mut game = Table::players(2).link(rtt(80)).client(1, |guest| guest.link(rtt(160))).start();
+    game.add_referee();
+    game.run_for(secs(5));
+    let [near, far] = reports(&mut game).try_into().unwrap();
+    assert!((75..90).contains(&near.rtt.as_millis()), "{near:?}");
+    assert!((155..170).contains(&far.rtt.as_millis()), "{far:?}");
+    assert!([&near, &far].iter().all(|report| (58..=62).contains(&report.frame_rate)));
+    assert!(far.predicted_frames > 0);
+    assert_eq!(reports(&mut game), []);
+}
+
+#[test]
+fn a_lockstep_client_reports_its_buffer() {
+    let mut game = Table::players(2).config(|it| it.with_prediction_window(0)).start();
+    game.run_for(secs(3));
+    let [report, _] = reports(&mut game).try_into().unwrap();
+    assert!(report.buffer_depth > 0 && report.predicted_frames == 0, "{report:?}");
+}
+
+#[test]
+fn the_room_counts_its_clients_stalls_and_returns() {
+    let mut game = Table::players(2).link(rtt(40)).start();
+    game.run_for(secs(2));
+    game.link(0).cut_for(millis(400));
+    game.run_for(secs(4));
+    let stalled: u64 = (0..2).map(|index| game.client(index).stats().stalled_ticks).sum();
+    assert!(stalled > 0);
+    assert_eq!(game.room().stats().stalled_ticks, stalled);
+
+    game.device(1).restart();
+    game.run_for(secs(2));
+    let stats = game.room().stats();
+    assert_eq!((stats.connections, stats.reconnects, stats.late_ticks), (3, 1, 0));
+}
+
+#[test]
+fn the_room_counts_desyncs() {
+    let faulty = Rules { faulty: 50..51, ..Rules::default() };
+    let mut game = Table::players(3).client(2, |guest| guest.assets(faulty)).start();
+    game.run_for(secs(4));
+    assert_eq!(game.room().stats().desyncs, 1);
+}
+
+#[test]
+fn ticks_that_the_room_is_not_run_for_are_late() {
+    let mut game = Table::players(1).start();
+    game.run_for(secs(1));
+    let (before, due) = (game.room().stats(), game.room().poll_timeout().unwrap());
+    // Four ticks have passed by then, and the last one a moment ago.
+    game.room().handle_timeout(due + millis(52));
+    let after = game.room().stats();
+    assert_eq!((after.ticks - before.ticks, after.late_ticks - before.late_ticks), (4, 3));
+}
+
+#[test]
+fn over_a_reliable_transport_inputs_go_once_and_a_dropped_one_is_made_up_for() {
+    let bytes_sent = |is_reliable| {
+        let config = |it: ClientConfig| it.with_reliable_transport(is_reliable);
+        let mut game = Table::players(2).link(rtt(100)).config(config).start();
+        all_fidget(&mut game);
+        game.run_for(secs(5));
+        let sent = game.client(0).stats().bytes_sent_as(Priority::Inputs);
+        game.link(0).cut_for(millis(60));
+        game.run_for(secs(3));
+        assert_full_rate(&mut game, 1);
+        assert_eq!(game.room().stats().missing_inputs, 0);
+        sent
+    };
+    let (once, repeated) = (bytes_sent(true), bytes_sent(false));
+    assert!(once * 2 < repeated, "{once} bytes against {repeated}");
+}
+
+#[test]
+fn a_room_that_winds_down_finishes_its_match_and_starts_no_other() {
+    let mut game = Table::players(2).client(1, |guest| guest.link(rtt(300))).start();
+    let now = game.now();
+    game.room().wind_down(now);
+    game.device(0).restart();
+    assert!(reaches(&mut game, 0, Status::Playing, secs(3)));
+    game.client(0).command(&Order::End).unwrap();
+    for index in 0..2 {
+        assert!(reaches(&mut game, index, Status::Disconnected(Disconnect::ShuttingDown), secs(3)));
+        let is_result = |event: &_| matches!(event, Event::MatchEnded { outcome: Some(_), .. });
+        assert_eq!(count(&game, index, is_result), 1);
+    }
+    let late = game.add_player();
+    assert!(reaches(&mut game, late, Status::Disconnected(Disconnect::ShuttingDown), secs(1)));
+}
+
+#[test]
+fn a_lobby_that_winds_down_closes_at_once() {
+    let mut game = Table::players(2).lobby();
+    let now = game.now();
+    game.room().wind_down(now);
+    assert!(reaches(&mut game, 0, Status::Disconnected(Disconnect::ShuttingDown), millis(10)));
+}
+
+#[test]
+fn a_datagram_that_needs_no_polling_brings_no_deadline_forward() {
+    let mut game = Table::players(3).link(rtt(60).with_loss_percent(20)).start();
+    all_fidget(&mut game);
+    // The test hands the room each datagram itself, and the lab's copy is then a duplicate.
+    let sent = Rc::new(RefCell::new(Vec::new()));
+    let tapped = Rc::clone(&sent);
+    game.tap(move |datagram| {
+        if datagram.direction == Direction::Up {
+            tapped.borrow_mut().push((datagram.address, datagram.bytes.to_vec()));
+        }
+    });
+    let (mut quiet, mut urgent, mut rng) = (0, 0, math::Rng::new(1));
+    game.run_until(secs(20), |game| {
+        for (from, mut bytes) in sent.take().into_iter().filter(|_| rng.chance(1, 2)) {
+            let (now, before) = (game.now(), game.room().poll_timeout());
+            if game.room().handle_datagram(now, from, &mut bytes) {
+                urgent += 1;
+            } else {
+                assert!(game.room().poll_timeout() >= before);
+                quiet += 1;
+            }
+        }
+        false
+    });
+    assert!(quiet > urgent && urgent > 0, "{quiet} quiet, {urgent} urgent");
+}
+
+#[test]
+fn a_rooms_memory_is_known_beforehand() {
+    struct Counted(usize);
+    impl Memory for Counted {
+        type Table<T: 'static> = Box<[T]>;
+        fn table<T: 'static>(
+            &mut self,
+            len: usize,
+            fill: impl FnMut() -> T,
+        ) -> Result<Box<[T]>, OutOfMemory> {
+            let table: Box<[T]> = std::iter::repeat_with(fill).take(len).collect();
+            self.0 += size_of_val(&*table);
+            Ok(table)
+        }
+    }
+    for settings in [RoomSettings::new(1), RoomSettings::new(32).with_input_budget(1024)] {
+        let (mut taken, config) = (Counted(0), RoomConfig::new().with_spectator_delay_secs(3));
+        let room = Room::<u8, _>::new(&mut taken, RoomId(0), settings, config, [0; 32]).unwrap();
+        let needed = Room::<u8, Counted>::bytes_needed(settings, config);
+        assert_eq!(needed, Ok(taken.0 + size_of_val(&room)));
+    }
+}
