@@ -15,6 +15,7 @@ const CHECKS: &[(&str, fn())] = &[
     ("random", checks::random::run),
     ("wire", checks::wire::run),
     ("arena", checks::arena::run),
+    ("replay", checks::replay::run),
     // Last, because its cells are the widest.
     ("planted", checks::planted::run),
 ];

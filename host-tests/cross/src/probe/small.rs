@@ -5,6 +5,8 @@ use alloc::boxed::Box;
 use fdsync_core::{Memory, OutOfMemory, RoomSettings, Simulation};
 use fdsync_lab::{Capacity, Match, MatchBuilder};
 
+pub(crate) const MAX_SNAPSHOT: u32 = 4096;
+
 /// The lab's own `Heap` comes only with `std`.
 pub(crate) struct Boxes;
 
@@ -26,7 +28,7 @@ pub(crate) fn small_match<S: Simulation<Assets = ()>>(
     let settings = settings.with_spectators(1);
     Match::players_in(Boxes, settings.seats(), ())
         .settings(|_| settings)
-        .config(|config| config.with_room_limits(settings).with_max_snapshot(4096))
+        .config(|config| config.with_room_limits(settings).with_max_snapshot(MAX_SNAPSHOT))
         .capacity(Capacity::SMALL.with_datagrams(128).with_spare_clients(1))
         .without_logs()
 }

@@ -6,4 +6,5 @@ mod digest;
 pub(crate) mod math;
 pub(crate) mod planted;
 pub(crate) mod random;
+pub(crate) mod replay;
 pub(crate) mod wire;
