@@ -90,13 +90,19 @@ missing_packages() {
     done | sort -u
 }
 
+# apt_install PACKAGE...
+apt_install() {
+    local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
+    ((EUID == 0)) || apt=(sudo "${apt[@]}")
+    echo "Installing $*" >&2
+    { "${apt[@]}" update && "${apt[@]}" install -y --no-install-recommends "$@"; } >/dev/null
+}
+
 install_packages() {
-    local packages apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
+    local packages
     read -ra packages <<<"$(missing_packages "$@" | xargs)"
     ((${#packages[@]})) || return 0
-    ((EUID == 0)) || apt=(sudo "${apt[@]}")
-    echo "Installing ${packages[*]}" >&2
-    { "${apt[@]}" update && "${apt[@]}" install -y --no-install-recommends "${packages[@]}"; } >/dev/null
+    apt_install "${packages[@]}"
     [[ -z $(missing_packages "$@") ]] ||
         fail "could not install these Debian packages: $(missing_packages "$@" | xargs)"
 }
