@@ -47,7 +47,7 @@ pub(crate) type Hashes = BTreeMap<(u32, FrameId), u64>;
 /// A frame 0 begins the next match. Of a frame that is there twice, the first hash counts.
 pub(crate) fn parse(bytes: &[u8]) -> Result<Hashes, String> {
     let (mut hashes, mut match_number) = (Hashes::new(), 1);
-    let text = decode(bytes);
+    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
     for (number, line) in (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty()) {
         let (frame, hash) = parse_line(line)
             .ok_or_else(|| format!("line {number} is not a frame and 16 hex digits"))?;
@@ -61,15 +61,4 @@ fn parse_line(line: &str) -> Option<(FrameId, u64)> {
     let (frame, hash) = line.trim().split_once(char::is_whitespace)?;
     let hash = Some(hash.trim_start()).filter(|hash| hash.len() == 16)?;
     Some((FrameId(frame.parse().ok()?), u64::from_str_radix(hash, 16).ok()?))
-}
-
-/// Windows PowerShell saves text as UTF-16.
-fn decode(bytes: &[u8]) -> String {
-    match bytes {
-        [0xff, 0xfe, rest @ ..] => {
-            let units = rest.as_chunks().0.iter().map(|&unit| u16::from_le_bytes(unit));
-            String::from_utf16_lossy(&Vec::from_iter(units))
-        }
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8_lossy(rest).into(),
-    }
 }

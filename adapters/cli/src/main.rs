@@ -4,6 +4,7 @@
 //! |---|---|
 //! | `flags` | The flags that several commands share |
 //! | `relay` | A bad network between real sockets |
+//! | `monitor` | A server's metrics, health and live page, over HTTP |
 //! | `player` | One player of the arena (a person, a bot or nobody), and the window that shows a match |
 //! | `commands` | One module for each command |
 
@@ -14,6 +15,7 @@ mod desync_dir;
 mod flags;
 mod hash_log;
 mod interrupt;
+mod monitor;
 mod output;
 mod playback;
 mod player;

@@ -33,7 +33,7 @@ pub fn save_key(key: &Key, path: impl AsRef<Path>) -> Result<(), Error> {
     })
 }
 
-/// Reads a key that [`save_key`] wrote. A byte order mark and surrounding whitespace are ignored.
+/// Reads a key that [`save_key`] wrote, even if it was saved again as UTF-16 or with more whitespace.
 pub fn load_key(path: impl AsRef<Path>) -> Result<Key, Error> {
     let path = path.as_ref();
     read_key(path).map_err(|cause| Error::LoadKey(path.into(), cause))
@@ -62,8 +62,8 @@ fn read_key(path: &Path) -> io::Result<Key> {
     let invalid = |cause: &str| io::Error::new(ErrorKind::InvalidData, cause);
     let mut bytes = Vec::new();
     File::open(path)?.take(MAX_KEY_FILE).read_to_end(&mut bytes)?;
-    let text = str::from_utf8(&bytes).map_err(|_| invalid("it is not UTF-8 text"))?;
-    let key = decode(text).ok_or_else(|| invalid("it is not one unbroken line of base64"))?;
+    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+    let key = decode(&text).ok_or_else(|| invalid("it is not one unbroken line of base64"))?;
     let wrong_length = |key: Vec<u8>| invalid(&format!("it holds {} bytes, not 32", key.len()));
     key.try_into().map(Key::from_bytes).map_err(wrong_length)
 }

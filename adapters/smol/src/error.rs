@@ -40,6 +40,12 @@ pub enum Error {
     /// The file is no replay, or one that does not play.
     #[error("{0:?}: {1}")]
     Replay(PathBuf, ReplayError),
+    /// A WebSocket's URL is not `ws://` or `wss://` and a host.
+    #[error("{0:?} is not a URL such as ws://HOST:PORT or wss://HOST/PATH")]
+    Url(String),
+    /// A certificate or its private key could not be read, or cannot be used.
+    #[error("cannot use {0:?} for TLS: {1}")]
+    Tls(PathBuf, io::Error),
     /// The operating system gave no thread or no random bytes.
     #[error("the system refused a thread or random bytes: {0}")]
     System(io::Error),

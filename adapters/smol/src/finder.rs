@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::net::{SocketAddr, ToSocketAddrs};
 
-use fdsync_core::{Instant, Listing, Query, Simulation, Span, millis};
+use fdsync_core::{Instant, Listing, MAX_DATAGRAM, Query, Simulation, Span, millis};
 
 use crate::Error;
-use crate::socket::{Socket, resolve};
 use crate::system::now;
+use crate::transport::{BATCH, Socket, resolve};
 
 const ASK_EVERY: Span = millis(500);
 const FORGET_AFTER: Span = millis(2_200);
@@ -50,12 +50,14 @@ impl RoomFinder {
             self.next_query = now + ASK_EVERY;
         }
         self.found.retain(|_, &mut (_, heard)| now - heard < FORGET_AFTER);
-        self.socket.receive(|from, datagram| {
+        let mut buffer = [0; MAX_DATAGRAM];
+        for _ in 0..BATCH {
+            let Some((from, len)) = self.socket.receive(&mut buffer) else { break };
             let has_room = self.found.len() < MAX_ROOMS || self.found.contains_key(&from);
-            if let Some(listing) = self.query.read_answer(datagram).filter(|_| has_room) {
+            if let Some(listing) = self.query.read_answer(&buffer[..len]).filter(|_| has_room) {
                 self.found.insert(from, (listing, now));
             }
-        });
+        }
         self.found.iter().map(|(&address, (listing, _))| (address, listing))
     }
 }

@@ -1,9 +1,10 @@
-//! FDSync over UDP on desktops. It re-exports the core, so a game needs this crate and serde.
+//! FDSync over UDP and WebSocket on desktops. It re-exports the core, so a game needs this crate and serde.
 //!
 //! | To | Use |
 //! |---|---|
 //! | Join a room, host one or play offline, from any game loop or async task | [`Session`] |
 //! | Serve many rooms | [`Server`] |
+//! | Play over something other than UDP | [`Transport`], [`Server::add_transport`], [`SessionBuilder::connect_over`] |
 //! | Have a server simulate its rooms, or record them | [`Referee`], [`Archive`] |
 //! | Record a match, and play it back | [`Session::record`], [`open_replay`], [`inspect_replay`] |
 //! | Make and keep a key | [`generate_key`], [`save_key`], [`load_key`] |
@@ -20,12 +21,13 @@ mod credentials;
 mod error;
 mod finder;
 mod heap;
+mod limits;
 mod peer;
 mod replay;
 mod server;
 mod session;
-mod socket;
 mod system;
+mod transport;
 
 pub use async_io::block_on;
 pub use fdsync_core::*;
@@ -35,10 +37,12 @@ pub use error::Error;
 pub use finder::RoomFinder;
 pub use heap::Heap;
 pub use replay::{ReplayFile, inspect_replay, open_replay};
-pub use server::{Archive, Referee, Server, ServerConfig, ServerEvent};
+pub use server::{Archive, Referee, RoomSurvey, Server, ServerConfig, ServerEvent, ServerStats};
 pub use session::{ClientGuard, Session, SessionBuilder};
-pub use socket::resolve;
 pub use system::now;
+#[cfg(feature = "websocket")]
+pub use transport::websocket::{Certificate, WebSocketConfig, WebSocketListener};
+pub use transport::{Transport, resolve};
 
 /// The core's client with its tables on the heap. A [`Session`] lends it out.
 pub type Client<S> = fdsync_core::Client<S, Heap>;

@@ -1,6 +1,7 @@
-//! The operating system's clocks and randomness.
+//! The operating system's clocks, randomness, threads and locks.
 
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+use std::thread::{self, JoinHandle};
 use std::time::{self, Duration, SystemTime};
 
 use fdsync_core::Instant;
@@ -27,4 +28,26 @@ pub(crate) fn entropy() -> Result<[u8; 32], Error> {
     let mut bytes = [0; 32];
     getrandom::fill(&mut bytes).map_err(|cause| Error::System(std::io::Error::other(cause)))?;
     Ok(bytes)
+}
+
+/// A panic in a game's code must not keep others from their rooms, nor a client from its goodbye.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// A thread that is waited for when this is dropped. Its owner tells it to end first.
+pub(crate) struct Thread(Option<JoinHandle<()>>);
+
+impl Thread {
+    pub(crate) fn spawn(name: &str, run: impl FnOnce() + Send + 'static) -> Result<Self, Error> {
+        let thread = thread::Builder::new().name(name.into()).spawn(run);
+        Ok(Self(Some(thread.map_err(Error::System)?)))
+    }
+}
+
+impl Drop for Thread {
+    fn drop(&mut self) {
+        // A panic has been printed.
+        let _ = self.0.take().map(JoinHandle::join);
+    }
 }

@@ -265,6 +265,50 @@ pub(crate) mod tests {
     }
 
     #[test]
+    fn the_manuals_vectors_are_what_is_minted() {
+        let manual = include_str!("../../../docs/tokens.md");
+        let expect = |label: &str, bytes: &[u8]| {
+            let hex = String::from_iter(bytes.iter().map(|byte| format!("{byte:02x}")));
+            let is_it = |line: &str| line.strip_prefix(label).is_some_and(|it| it.trim() == hex);
+            assert!(manual.lines().any(is_it), "the manual lacks: {label} {hex}");
+        };
+        let key = Key(core::array::from_fn(|index| index as u8));
+        expect("key", &key.0);
+        expect("sealing key", &KeyedHash::new(&key.0, Purpose::TokenSeal).output::<32>());
+
+        let grant = |room: &str, user: &str, settings| {
+            Grant::new(room.parse().unwrap(), user.parse().unwrap(), settings)
+        };
+        let unusual = RoomSettings::new(8)
+            .with_spectators(4)
+            .with_rate(20)
+            .with_pacing(Pacing::Hybrid { grace_ms: 30, timeout_ms: 1_000 })
+            .with_input_budget(64)
+            .with_max_command(400)
+            .with_max_datagram(500)
+            .with_silence_secs(200)
+            .with_hold_secs(600)
+            .with_checkpoint_interval(10)
+            .with_last_frame(FrameId(72_000))
+            .with_pausing(false)
+            .with_late_join(3);
+        for (grant, first) in [
+            (grant("den", "ann", RoomSettings::new(2)).with_expiry(1_800_000_000), 0x40),
+            (grant("höhle", "bob", unusual).spectating(), 0x80),
+        ] {
+            let (nonce, mut bytes) =
+                (core::array::from_fn(|index| first + index as u8), [0; Token::MAX_BYTES]);
+            let len = key.seal(&grant, nonce, &mut bytes).unwrap();
+            let token = Token::from_bytes(&bytes[..len]).unwrap();
+            let (nonce, sealed) = token.sealed().split_at(size_of::<Nonce>());
+            expect("nonce", nonce);
+            expect("grant", postcard::to_slice(&grant, &mut bytes).unwrap());
+            expect("secret", &token.secret());
+            expect("sealed", sealed);
+        }
+    }
+
+    #[test]
     fn a_bad_setting_is_named_when_minting() {
         let grant = Grant { settings: RoomSettings::new(2).with_rate(5), ..largest_grant() };
         let error = KEY.mint(&grant, [1; 32]).unwrap_err();

@@ -23,6 +23,7 @@ pub struct Host<A: 'static, M: Memory> {
     name: Name,
     is_listed: bool,
     gate: Gate,
+    is_reliable: bool,
     room: Room<A, M>,
 }
 
@@ -39,13 +40,25 @@ impl<A: Clone + PartialEq + Hash, M: Memory> Host<A, M> {
     ) -> Result<Self, SetupError> {
         let mut entropy = Entropy::new(entropy);
         let room = Room::new(memory, RoomId(0), settings, config, entropy.draw())?;
-        Ok(Self { name, is_listed: false, gate: Gate::new(key, entropy.draw()), room })
+        Ok(Self {
+            name,
+            is_listed: false,
+            is_reliable: false,
+            gate: Gate::new(key, entropy.draw()),
+            room,
+        })
     }
 
     /// Whether to answer the [`Query`](crate::Query) of the game that the members play, which
     /// tells anyone on the network the room's name. At first it does not.
     pub fn set_listed(&mut self, is_listed: bool) {
         self.is_listed = is_listed;
+    }
+
+    /// Says whether those who connect from now on come over a transport that resends what is lost.
+    /// The room then sends them each input once.
+    pub fn set_reliable_transport(&mut self, is_reliable: bool) {
+        self.is_reliable = is_reliable;
     }
 
     /// Takes any datagram, and returns what to send straight back, if anything. Without
@@ -68,6 +81,7 @@ impl<A: Clone + PartialEq + Hash, M: Memory> Host<A, M> {
                 Some(applicant.refuse(Disconnect::NoSuchRoom))
             }
             Knock::Applicant(applicant) => {
+                let applicant = applicant.with_reliable_transport(self.is_reliable);
                 self.room.admit(now, &applicant, from).err().map(|reason| applicant.refuse(reason))
             }
         }

@@ -4,6 +4,7 @@ mod demo;
 mod diff;
 mod key;
 mod lab;
+mod load;
 mod play;
 mod proxy;
 mod replay;
@@ -24,7 +25,7 @@ pub(crate) enum Command {
     /// Print a connect token
     Token(token::Token),
     /// Host rooms
-    Serve(serve::Serve),
+    Serve(Box<serve::Serve>),
     /// Join a room and ready up
     Play(play::Play),
     /// Run a workload on virtual time, over its own link unless flags change that
@@ -36,6 +37,8 @@ pub(crate) enum Command {
     Replay(replay::Replay),
     /// Find where two hash logs, or two desync reports, differ
     Diff(diff::Diff),
+    /// Drive a server with rooms of eight players at 20 Hz, and measure how many ticks come late
+    Load(load::Load),
 }
 
 impl Command {
@@ -50,6 +53,7 @@ impl Command {
             Self::Proxy(command) => command.run(output),
             Self::Replay(command) => command.run(output),
             Self::Diff(command) => command.run(output),
+            Self::Load(command) => command.run(output),
         }
     }
 }

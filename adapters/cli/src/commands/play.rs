@@ -5,13 +5,13 @@ use std::path::PathBuf;
 
 use clap::value_parser;
 use fdsync_games::arena::{Arena, Bot};
-use fdsync_smol::{Client, FrameId, parse_token};
+use fdsync_smol::{Client, FrameId, Session, parse_token};
 use serde::Serialize;
 
 use super::token::DEFAULT_TTL_SECS;
 use crate::Fallible;
 use crate::desync_dir::DesyncDir;
-use crate::flags::{Address, RoomFlags};
+use crate::flags::{Endpoint, RoomFlags};
 use crate::hash_log::HashLog;
 use crate::interrupt::Interrupt;
 use crate::output::{Output, ratio};
@@ -21,9 +21,9 @@ use crate::player::{Player, Screen, ScreenFlags};
 #[command(override_usage = "fdsync play --server <ADDR> \
     (--token <T> | --key-file <F> --room <NAME> --user <NAME>) [OPTIONS]")]
 pub(crate) struct Play {
-    /// The server, as HOST:PORT
+    /// The server, as HOST:PORT or as a ws:// or wss:// URL
     #[arg(long, value_name = "ADDR")]
-    server: Address,
+    server: Endpoint,
     /// A token from `fdsync token`, in place of --key-file and the room's flags
     #[arg(long, value_name = "T", conflicts_with = "RoomFlags")]
     token: Option<String>,
@@ -57,7 +57,7 @@ impl Play {
             Some(room) => room.mint(DEFAULT_TTL_SECS)?,
             None => parse_token(&self.token.unwrap_or_default())?,
         };
-        let (server, last) = (self.server.resolve()?, self.frames.map_or(FrameId::LAST, FrameId));
+        let last = self.frames.map_or(FrameId::LAST, FrameId);
         let mut hash_log = HashLog::create(self.hash_log)?;
         let desync_dir = self.desync_dir.map(DesyncDir::create).transpose()?;
         let (screen, mut interrupt) = (Screen::open(self.screen)?, Interrupt::catch()?);
@@ -67,7 +67,13 @@ impl Play {
 
         // There is no need to linger: once `last` is confirmed here, the room has settled it, so
         // the others get it whether or not this player stays.
-        let mut player = Player::join(server, token, self.bot.map(Bot::new))?;
+        let bot = self.bot.map(Bot::new);
+        let mut player = match self.server {
+            Endpoint::Udp(address) => Player::join(address.resolve()?, token, bot)?,
+            Endpoint::WebSocket(url) => {
+                Player::new(Session::builder().connect_websocket(&url, token)?, bot)
+            }
+        };
         if let Some(frame) = self.corrupt_at {
             player.client().rehearse_desync(FrameId(frame), Arena::flip_a_bit);
         }

@@ -3,9 +3,12 @@
 use std::net::SocketAddr;
 use std::str::FromStr;
 
+use serde::Deserialize;
+
 use crate::Fallible;
 
-#[derive(Clone)]
+#[derive(Clone, Deserialize)]
+#[serde(try_from = "String")]
 pub(crate) struct Address(String);
 
 impl FromStr for Address {
@@ -24,8 +27,35 @@ impl FromStr for Address {
     }
 }
 
+impl TryFrom<String> for Address {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        text.parse()
+    }
+}
+
 impl Address {
     pub(crate) fn resolve(&self) -> Fallible<SocketAddr> {
         Ok(fdsync_smol::resolve(&self.0).map_err(|error| format!("{:?}: {error}", self.0))?)
+    }
+}
+
+/// Where a player finds its server.
+#[derive(Clone)]
+pub(crate) enum Endpoint {
+    Udp(Address),
+    WebSocket(String),
+}
+
+impl FromStr for Endpoint {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text.trim().split_once("://") {
+            None => text.parse().map(Self::Udp),
+            Some(("ws" | "wss", _)) => Ok(Self::WebSocket(text.trim().into())),
+            Some(_) => Err("expected HOST:PORT, or a URL that begins with ws:// or wss://"),
+        }
     }
 }

@@ -1,10 +1,12 @@
 //! The flags that several commands share.
 
 mod address;
+mod bounded;
 mod link;
 mod room;
 
-pub(crate) use address::Address;
+pub(crate) use address::{Address, Endpoint};
+pub(crate) use bounded::Bounded;
 pub(crate) use link::LinkFlags;
 pub(crate) use room::{Game, RoomFlags, player_counts};
 

@@ -10,7 +10,7 @@ use std::net::SocketAddr;
 use std::path::Path;
 
 use fdsync_games::arena::{Arena, Bot, Controls};
-use fdsync_smol::{Client, ClientGuard, Event, Session, Status, Token, now};
+use fdsync_smol::{Client, ClientGuard, Disconnect, Event, Session, Status, Token, now};
 
 pub(crate) use self::screen::{Screen, ScreenFlags};
 use self::view::{View, smooth};
@@ -25,11 +25,14 @@ pub(crate) struct Player {
 
 impl Player {
     /// Without a bot the window's keys steer, and without a window nothing does.
-    pub(crate) fn join(server: SocketAddr, token: Token, bot: Option<Bot>) -> Fallible<Self> {
-        let mut session = Session::<Arena>::builder().connect(server, token)?;
+    pub(crate) fn new(mut session: Session<Arena>, bot: Option<Bot>) -> Self {
         // A spectator who has been let in already has nobody to ready up.
         let _ = session.client().ready(&());
-        Ok(Self { session, bot })
+        Self { session, bot }
+    }
+
+    pub(crate) fn join(server: SocketAddr, token: Token, bot: Option<Bot>) -> Fallible<Self> {
+        Ok(Self::new(Session::builder().connect(server, token)?, bot))
     }
 
     pub(crate) fn client(&mut self) -> ClientGuard<'_, Arena> {
@@ -68,7 +71,12 @@ impl Player {
             if is_done(&mut client)? || wishes.quits {
                 return screen.close(|view, picture| view.draw(&client, picture));
             } else if let Status::Disconnected(reason) = client.status() {
-                return Err(reason.into());
+                drop(client);
+                let cause =
+                    self.session.poll_transport_error().filter(|_| reason == Disconnect::TimedOut);
+                return Err(
+                    cause.map_or(reason.into(), |cause| format!("{reason}: {cause}").into())
+                );
             } else if client.state().is_some() {
                 // Not before, so that a failure to join stays the only message.
                 screen.tell_if_headless();

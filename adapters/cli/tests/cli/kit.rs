@@ -1,7 +1,8 @@
 //! Runs the command in a folder of the test's own.
 
 use std::fs;
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpStream;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::thread::sleep;
@@ -12,10 +13,20 @@ use serde_json::Value;
 /// It only keeps a failure from hanging.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(90);
 
+/// Flags of `serve`.
+pub(crate) const LOCAL: &str = "--listen 127.0.0.1:0 --key-file key";
+
 pub(crate) struct Folder(pub(crate) PathBuf);
 
 /// Killed when dropped, so that a failed test leaves nothing running.
 pub(crate) struct Process(pub(crate) Child);
+
+pub(crate) struct Served {
+    pub(crate) process: Process,
+    pub(crate) udp: String,
+    pub(crate) ws: String,
+    metrics: String,
+}
 
 #[derive(Debug)]
 pub(crate) struct Finished {
@@ -61,10 +72,22 @@ impl Folder {
     /// Starts `serve` or `proxy` on a free port, and returns its address too.
     pub(crate) fn listen(&self, line: &str) -> (Process, String) {
         let mut process = self.start(&format!("{line} --listen 127.0.0.1:0 --json"));
-        let mut first = String::new();
-        BufReader::new(process.0.stdout.as_mut().unwrap()).read_line(&mut first).unwrap();
-        let object: Value = serde_json::from_str(&first).unwrap();
-        (process, object["listen"].as_str().unwrap().into())
+        let address = process.first_object()["listen"].as_str().unwrap().into();
+        (process, address)
+    }
+
+    /// Starts `serve` with these flags and metrics. Its log is the file `log`.
+    pub(crate) fn serve(&self, flags: &str) -> Served {
+        let mut command = self.command(&format!("serve --metrics 127.0.0.1:0 --json {flags}"));
+        let log = fs::File::create(self.0.join("log")).unwrap();
+        let mut process = Process(command.stderr(log).spawn().unwrap());
+        let object = process.first_object();
+        let text = |key| object[key].as_str().unwrap_or_default().to_owned();
+        Served { process, udp: text("listen"), ws: text("ws"), metrics: text("metrics") }
+    }
+
+    pub(crate) fn write(&self, file: &str, bytes: impl AsRef<[u8]>) {
+        fs::write(self.0.join(file), bytes).unwrap();
     }
 
     pub(crate) fn read(&self, file: &str) -> String {
@@ -72,7 +95,34 @@ impl Folder {
     }
 }
 
+impl Served {
+    /// The whole answer to `request`, sent to the address of the metrics.
+    pub(crate) fn ask(&self, request: &str) -> String {
+        let mut stream = TcpStream::connect(self.metrics.trim_start_matches("http://")).unwrap();
+        stream.write_all(request.as_bytes()).unwrap();
+        std::io::read_to_string(stream).unwrap()
+    }
+
+    pub(crate) fn get(&self, path: &str) -> String {
+        self.ask(&format!("GET {path} HTTP/1.1\r\nHost: localhost\r\n\r\n"))
+    }
+
+    /// Zero if there is no such series yet.
+    pub(crate) fn metric(&self, series: &str) -> f64 {
+        let (text, prefix) = (self.get("/metrics"), format!("fdsync_{series} "));
+        text.lines()
+            .find_map(|line| line.strip_prefix(&prefix))
+            .map_or(0., |it| it.parse().unwrap())
+    }
+}
+
 impl Process {
+    fn first_object(&mut self) -> Value {
+        let mut first = String::new();
+        BufReader::new(self.0.stdout.as_mut().unwrap()).read_line(&mut first).unwrap();
+        serde_json::from_str(&first).unwrap()
+    }
+
     pub(crate) fn finish(mut self) -> Finished {
         wait_until(|| self.0.try_wait().unwrap().is_some());
         fn text(pipe: Option<impl Read>) -> String {

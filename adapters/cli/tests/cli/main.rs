@@ -1,8 +1,15 @@
 //! The built command, run as a user runs it, on loopback.
 
+mod config;
 mod files;
+#[cfg(target_os = "linux")]
+mod flood;
 mod kit;
 mod matches;
 mod mistakes;
+mod monitor;
 mod proxy;
 mod recovery;
+#[cfg(unix)]
+mod signals;
+mod websocket;

@@ -70,24 +70,6 @@ fn a_refusal_is_a_failure_with_its_reason() {
     folder.run(&format!("{play} --user bob")).assert_error(1, "the room is full");
 }
 
-#[cfg(unix)]
-#[test]
-fn a_terminated_server_closes_its_rooms_and_has_logged_names_as_text() {
-    let folder = Folder::new("terminated");
-    let (server, address) = folder.listen("serve --key-file key");
-    let user = "a\"\u{202e}";
-    let player =
-        folder.start(&format!("{PLAY} --server {address} --players 1 --user {user} --hash-log a"));
-    wait_until(|| !folder.read("a").is_empty());
-    let kill =
-        std::process::Command::new("sh").arg("-c").arg(format!("kill {}", server.0.id())).status();
-    assert!(kill.unwrap().success());
-    let server = server.finish();
-    assert_eq!(server.status, Some(0));
-    assert!(server.stderr.contains(r#"room "den": "a\"\u{202e}" takes seats {0}"#), "{server:?}");
-    player.finish().assert_error(1, "the room was closed");
-}
-
 #[test]
 fn the_demos_players_agree_and_its_screenshot_is_a_picture() {
     let folder = Folder::new("demo");

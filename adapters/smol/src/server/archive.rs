@@ -1,6 +1,6 @@
 //! A folder of recordings, kept within an age and a size.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::BTreeSet;
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::PathBuf;
@@ -9,9 +9,10 @@ use std::time::{Duration, SystemTime};
 use fdsync_core::{Instant, Name};
 
 use super::ServerEvent;
+use super::services::Services;
 use crate::Error;
 use crate::replay::{Output, Shelf, create_numbered};
-use crate::system::{now, unix_secs};
+use crate::system::{lock, now, unix_secs};
 
 const PREFIX: &str = "fdsync-";
 const SUFFIX: &str = ".fdsr";
@@ -117,36 +118,50 @@ impl Ledger {
     }
 }
 
-/// An archive as one room sees it.
+/// A server's archive as one room sees it.
 pub(super) struct Filing<'a> {
-    pub(super) ledger: &'a mut Ledger,
-    pub(super) room: &'a Name,
-    pub(super) events: &'a mut VecDeque<ServerEvent>,
+    services: &'a Services,
+    room: &'a Name,
+}
+
+impl<'a> Filing<'a> {
+    /// Nothing if the server does not record.
+    pub(super) fn of(services: &'a Services, room: &'a Name) -> Option<Self> {
+        lock(&services.ledger).is_some().then_some(Self { services, room })
+    }
+
+    /// Locked for one entry at a time, so that no thread waits while another writes a file.
+    fn with_ledger<T>(&self, action: impl FnOnce(&mut Ledger) -> T) -> T {
+        action(lock(&self.services.ledger).as_mut().expect("a server never stops recording"))
+    }
 }
 
 impl Shelf for Filing<'_> {
     fn create(&mut self) -> Result<Output, Error> {
         let room = self.room.as_str().replace(|letter| !is_safe(letter), "_");
         let name = format!("{PREFIX}{:0TIME_DIGITS$}-{room}{SUFFIX}", unix_secs().unwrap_or(0));
-        let output = create_numbered(&self.ledger.archive.folder.join(name))?;
-        self.events.push_back(ServerEvent::Recording(self.room.clone(), output.path.clone()));
+        let output = create_numbered(&self.with_ledger(|ledger| ledger.archive.folder.join(name)))?;
+        self.services.announce(ServerEvent::Recording(self.room.clone(), output.path.clone()));
         Ok(output)
     }
 
     fn reserve(&mut self, bytes: u64) -> io::Result<()> {
-        if !self.ledger.make_space(bytes) {
-            return Err(io::Error::new(ErrorKind::QuotaExceeded, "the disk budget is used up"));
-        }
-        self.ledger.bytes += bytes;
-        Ok(())
+        self.with_ledger(|ledger| {
+            if !ledger.make_space(bytes) {
+                return Err(io::Error::new(ErrorKind::QuotaExceeded, "the disk budget is used up"));
+            }
+            ledger.bytes += bytes;
+            Ok(())
+        })
     }
 
     fn close(&mut self, Output { path, len, .. }: Output) {
-        self.ledger.closed.insert(Closed { modified: SystemTime::now(), path, len });
+        let closed = Closed { modified: SystemTime::now(), path, len };
+        self.with_ledger(|ledger| ledger.closed.insert(closed));
     }
 
     fn fail(&mut self, error: Error) {
-        self.events.push_back(ServerEvent::RecordingStopped(self.room.clone(), error.to_string()));
+        self.services.announce(ServerEvent::RecordingStopped(self.room.clone(), error.to_string()));
     }
 }
 

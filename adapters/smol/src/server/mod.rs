@@ -1,30 +1,51 @@
-//! Many rooms behind one socket.
+//! Many rooms behind one address.
+//!
+//! The [`door`] sorts what arrives and lets members in. The [`crew`] takes each datagram to the
+//! thread that runs its room, among that thread's [`rooms`]. All of them use the [`services`].
 
 mod archive;
 mod config;
+mod crew;
+mod door;
+mod official;
 mod open;
 mod referee;
 mod rooms;
+mod services;
+mod stats;
 #[cfg(all(test, target_os = "linux"))]
 mod tests;
+mod throttle;
 
 use std::future::poll_fn;
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Context, Poll};
+use std::time::Duration;
 
-use fdsync_core::{Disconnect, Gate, Key, Knock, Name, Room, RoomEvent, RoomStats, Simulation};
+use fdsync_core::{
+    Disconnect, Gate, Instant, Key, Name, Room, RoomEvent, RoomStats, Simulation, Span, millis,
+};
 
 pub use self::archive::Archive;
 use self::archive::Ledger;
 pub use self::config::ServerConfig;
+use self::crew::Crew;
+use self::door::Door;
 pub use self::referee::Referee;
-use self::rooms::Rooms;
+use self::services::Services;
+pub use self::stats::{RoomSurvey, ServerStats};
 use crate::alarm::Alarm;
-use crate::peer::Peer;
-use crate::socket::{Socket, resolve};
-use crate::system::{entropy, now, unix_secs};
+use crate::system::{entropy, lock, now};
+use crate::transport::{Socket, Transport, resolve};
 use crate::{Client, Error};
+
+/// With this many connections, being woken for each datagram costs more than handling it.
+const BUSY_CONNECTIONS: usize = 256;
+/// So the server then works in rounds, this far apart.
+const ROUND: Span = millis(1);
 
 /// Something that happened on a [`Server`], with the name of its room.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -40,33 +61,51 @@ pub enum ServerEvent {
     RecordingStopped(Name, String),
     /// The room goes on without its referee, for this reason.
     RefereeLost(Name, String),
-    /// The room was deserted and is gone.
+    /// This user had a genuine token for the room, and was turned away. Those refused for too many
+    /// handshakes are only counted.
+    Refused(Name, Name, Disconnect),
+    /// Something panicked while the room ran, with this message. The room is closed and freed.
+    Failed(Name, String),
+    /// The room is gone, and its memory with it.
     Freed(Name),
 }
 
-/// Relays any game for whoever has a token that was minted with its key.
+/// Relays any game for whoever has a token that was minted with one of its keys.
 ///
-/// It has no thread: it serves while [`next_event`](Self::next_event) is awaited, on any executor
-/// or under [`block_on`](crate::block_on). Dropping it closes its rooms.
+/// It serves while [`next_event`](Self::next_event) is awaited, on any executor or under
+/// [`block_on`](crate::block_on). Dropping it closes its rooms.
 pub struct Server {
-    socket: Socket,
-    gate: Gate,
-    rooms: Rooms,
+    services: Arc<Services>,
+    door: Door,
+    crew: Crew,
     alarm: Alarm,
-    is_shut_down: bool,
+    /// When the matches that a drain has left running are cut short.
+    drain_ends: Option<Instant>,
 }
 
 impl Server {
-    /// Opens the socket. Listening on `[::]` takes both IPv6 and IPv4.
+    /// Opens the UDP socket. Listening on `[::]` takes both IPv6 and IPv4.
     pub fn bind(listen: impl ToSocketAddrs, key: Key, config: ServerConfig) -> Result<Self, Error> {
         config.check()?;
+        let services = Arc::new(Services::new(config, Socket::bind(resolve(listen)?)?));
         Ok(Self {
-            socket: Socket::bind(resolve(listen)?)?,
-            gate: Gate::new(key, entropy()?),
-            rooms: Rooms::new(config),
+            door: Door::new(Gate::new(key, entropy()?), config.handshakes_per_minute),
+            crew: Crew::start(&services)?,
+            services,
             alarm: Alarm::new(),
-            is_shut_down: false,
+            drain_ends: None,
         })
+    }
+
+    /// Serves over `transport` too. One room can have members on each.
+    pub fn add_transport(&mut self, transport: impl Transport) {
+        lock(&self.services.transports).push(Box::new(transport));
+    }
+
+    /// From now on takes the tokens of any of 1 to 4 keys, and no others. Those who are connected
+    /// stay, but need a token of a valid key to return.
+    pub fn set_keys(&mut self, keys: &[Key]) -> Result<(), Error> {
+        Ok(self.door.gate.set_keys(keys)?)
     }
 
     /// Gives a referee to each room of the game `S` that opens from now on. Add one for each game.
@@ -76,92 +115,123 @@ impl Server {
         Client<S>: Send,
     {
         referee.check()?;
-        self.rooms.services.referees.push(Box::new(referee));
+        lock(&self.services.candidates).push(Box::new(referee));
         Ok(())
     }
 
     /// Records every match, of any game, that starts from now on. It deletes at once what the
     /// archive's limits do not allow.
     pub fn record(&mut self, archive: Archive) -> Result<(), Error> {
-        self.rooms.services.ledger = Some(Ledger::open(archive)?);
+        let ledger = Ledger::open(archive)?;
+        *lock(&self.services.ledger) = Some(ledger);
         Ok(())
     }
 
-    /// Where it listens. This tells the port after binding port 0.
+    /// Where it listens for UDP. This tells the port after binding port 0.
     pub fn local_addr(&self) -> SocketAddr {
-        self.socket.address()
+        self.services.socket.address()
     }
 
-    /// Serves until something happens. It gives nothing once the server has been shut down and
-    /// its last room is gone. The future can be dropped at any time and no event is lost.
+    /// Serves until something happens. It gives nothing once the server has been drained or shut
+    /// down and its last room is gone. The future can be dropped at any time and no event is lost.
     pub async fn next_event(&mut self) -> Option<ServerEvent> {
         poll_fn(|task| self.poll_event(task)).await
     }
 
+    /// The figures as they stand. It takes a look at every room.
+    pub fn stats(&self) -> ServerStats {
+        let mut stats = ServerStats {
+            rooms: self.services.open_rooms(),
+            connections: self.services.connections(),
+            datagrams_sent: self.services.datagrams_sent.load(Relaxed),
+            bytes_sent: self.services.bytes_sent.load(Relaxed),
+            ..self.door.counts.clone()
+        };
+        self.crew.with_all_rooms(|rooms| rooms.add_to(&mut stats));
+        stats
+    }
+
     /// The figures of a room, if it is open.
     pub fn room_stats(&self, room: &Name) -> Option<RoomStats> {
-        self.rooms.stats(self.rooms.find(room)?)
+        self.crew.with_rooms_of(room, |rooms| rooms.find(room).map(|(_, room)| room.stats()))
+    }
+
+    /// Every open room, in no order, with its members' reports. Clients report once a second, so
+    /// there is no use in asking more often.
+    pub fn survey(&mut self) -> Vec<RoomSurvey> {
+        let mut found = Vec::new();
+        self.crew.with_all_rooms(|rooms| {
+            found.extend(rooms.iter_mut().map(|open| RoomSurvey {
+                name: open.name.clone(),
+                settings: *open.room.settings(),
+                stats: open.room.stats(),
+                has_referee: open.has_official(),
+                reports: std::iter::from_fn(|| open.room.poll_report()).collect(),
+            }));
+        });
+        found
     }
 
     /// Removes a user from a room and frees their seats. Returns whether the room had them. Their
     /// token stays valid until it expires.
     pub fn kick(&mut self, room: &Name, user: &Name) -> bool {
-        let Some(id) = self.rooms.find(room) else { return false };
-        self.rooms.visit(id, &self.socket, |room, now| room.kick(now, user)) == Some(true)
+        let kicked = self.crew.with_rooms_of(room, |rooms| {
+            rooms.visit(rooms.find(room)?.0, |room, now| room.kick(now, user))
+        });
+        kicked == Some(true)
+    }
+
+    /// Opens no more rooms and starts no more matches. Each room closes when its match ends, and at
+    /// the latest after `limit`, with [`Disconnect::ShuttingDown`]. Until then players can return.
+    pub fn drain(&mut self, limit: Duration) {
+        self.door.closure.get_or_insert(Disconnect::ShuttingDown);
+        self.drain_ends = Some(now() + limit.into());
+        self.crew.with_all_rooms(|rooms| rooms.visit_all(Room::wind_down));
     }
 
     /// Tells everyone that their room is closed, and lets nobody else in. Await
     /// [`next_event`](Self::next_event) to its end for the last of the goodbyes to go out.
     pub fn shut_down(&mut self) {
-        self.is_shut_down = true;
-        for id in self.rooms.ids() {
-            self.rooms.visit(id, &self.socket, Room::close);
-        }
+        self.door.closure.get_or_insert(Disconnect::Closed);
+        self.crew.with_all_rooms(|rooms| rooms.visit_all(Room::close));
     }
 
     fn poll_event(&mut self, task: &mut Context<'_>) -> Poll<Option<ServerEvent>> {
-        // Not serving while events wait keeps their number bounded.
-        if self.rooms.services.events.is_empty() {
-            self.receive();
-            self.rooms.run_timers(&self.socket);
+        // Taking nothing in while events wait keeps their number bounded.
+        if let Some(event) = lock(&self.services.bulletin).events.pop_front() {
+            return Poll::Ready(Some(event));
         }
-        let event = self.rooms.services.events.pop_front();
-        if event.is_some() || (self.is_shut_down && self.rooms.is_empty()) {
+        self.serve(task);
+        let mut bulletin = lock(&self.services.bulletin);
+        let event = bulletin.events.pop_front();
+        if event.is_some() || (self.door.closure.is_some() && bulletin.open_rooms == 0) {
             return Poll::Ready(event);
         }
-        let expiry = self.rooms.services.ledger.as_mut().and_then(Ledger::expire);
-        self.alarm.wake_by(task, self.rooms.next_deadline().into_iter().chain(expiry).min());
-        self.socket.wake_when_readable(task);
+        bulletin.wake_on_news(task);
         Poll::Pending
     }
 
-    fn receive(&mut self) {
-        let Self { socket, gate, rooms, is_shut_down, .. } = self;
-        socket.receive(|from, datagram| {
-            let peer = Peer::Remote(from);
-            match gate.handle_datagram(now(), unix_secs(), &from, datagram) {
-                Knock::Reply(reply) => socket.send(from, reply.as_bytes()),
-                Knock::Room(id) => {
-                    rooms.visit(id, socket, |room, now| room.handle_datagram(now, peer, datagram));
-                }
-                Knock::Applicant(applicant) => {
-                    let id = match rooms.find(applicant.grant().room()) {
-                        _ if *is_shut_down => Err(Disconnect::Closed),
-                        Some(id) => Ok(id),
-                        None => rooms.open(&applicant),
-                    };
-                    let refusal = id.map_or_else(Some, |id| {
-                        rooms
-                            .visit(id, socket, |room, now| room.admit(now, &applicant, peer))?
-                            .err()
-                    });
-                    if let Some(reason) = refusal {
-                        socket.send(from, applicant.refuse(reason).as_bytes());
-                    }
-                }
-                _ => {}
-            }
-        });
+    /// Does a bounded amount of work, and has `task` woken for the next.
+    fn serve(&mut self, task: &mut Context<'_>) {
+        let began = now();
+        if self.drain_ends.take_if(|&mut end| began >= end).is_some() {
+            self.shut_down();
+        }
+        let mut has_unread = false;
+        for via in self.services.vias() {
+            has_unread |= self.door.receive(via, &self.services, &self.crew);
+        }
+        let (has_overdue, deadline) = self.crew.run();
+        let expiry = lock(&self.services.ledger).as_mut().and_then(Ledger::expire);
+        if has_unread || has_overdue {
+            task.waker().wake_by_ref();
+        } else if self.services.connections() >= BUSY_CONNECTIONS {
+            self.alarm.wake_by(task, Some(began + ROUND));
+        } else {
+            self.alarm
+                .wake_by(task, [deadline, expiry, self.drain_ends].into_iter().flatten().min());
+            self.services.wake_on_arrival(task);
+        }
     }
 }
 

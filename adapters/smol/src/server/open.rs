@@ -1,109 +1,119 @@
-//! One open room, with its referee and its recording.
-
-use std::collections::VecDeque;
+//! One open room, with its official and its recording.
 
 use fdsync_core::{Disconnect, Instant, MAX_DATAGRAM, Name};
 
 use super::ServerEvent;
-use super::archive::{Filing, Ledger};
-use super::referee::{Candidate, Official};
-use super::rooms::UdpRoom;
+use super::archive::Filing;
+use super::official::{Supervised, contain};
+use super::rooms::ServedRoom;
+use super::services::Services;
 use crate::peer::Peer;
 use crate::replay::Tape;
-use crate::socket::Socket;
+use crate::system::lock;
 
 pub(super) struct Open {
     pub(super) name: Name,
-    pub(super) room: UdpRoom,
+    pub(super) room: ServedRoom,
     /// Its entry in the heap of timers. Any other entry with its id is stale.
     pub(super) timer: Option<Instant>,
-    has_sought_referee: bool,
-    referee: Option<Box<dyn Official>>,
+    /// Its members, but for its official.
+    pub(super) connections: usize,
+    has_sought_official: bool,
+    official: Option<Supervised>,
     tape: Tape,
 }
 
-/// What all rooms of a server share.
-#[derive(Default)]
-pub(super) struct Services {
-    pub(super) referees: Vec<Box<dyn Candidate>>,
-    pub(super) ledger: Option<Ledger>,
-    pub(super) events: VecDeque<ServerEvent>,
-}
-
-impl Services {
-    fn filing<'a>(&'a mut self, room: &'a Name) -> Option<Filing<'a>> {
-        Some(Filing { ledger: self.ledger.as_mut()?, room, events: &mut self.events })
-    }
-}
-
 impl Open {
-    pub(super) fn new(name: Name, room: UdpRoom) -> Self {
-        let (has_sought_referee, tape) = (false, Tape::default());
-        Self { name, room, timer: None, has_sought_referee, referee: None, tape }
+    pub(super) fn new(name: Name, room: ServedRoom) -> Self {
+        let (has_sought_official, tape) = (false, Tape::default());
+        Self { name, room, timer: None, connections: 0, has_sought_official, official: None, tape }
+    }
+
+    pub(super) fn has_official(&self) -> bool {
+        self.official.is_some()
     }
 
     pub(super) fn deadline(&self) -> Option<Instant> {
-        let referee = self.referee.as_ref().and_then(|referee| referee.deadline());
-        self.room.poll_timeout().into_iter().chain(referee).min()
+        let official = self.official.as_ref().and_then(Supervised::deadline);
+        self.room.poll_timeout().into_iter().chain(official).min()
     }
 
     /// Does all that follows from a change to the room.
-    pub(super) fn settle(&mut self, now: Instant, socket: &Socket, services: &mut Services) {
-        // The first member decides which game the room plays, so the referee comes second.
-        if !self.has_sought_referee && !self.room.is_deserted() {
-            self.has_sought_referee = true;
-            self.seek_referee(now, services);
+    pub(super) fn settle(&mut self, now: Instant, services: &Services) {
+        // The first member decides which game the room plays, so the official comes second.
+        if !self.has_sought_official && !self.room.is_deserted() {
+            self.has_sought_official = true;
+            self.seek_official(now, services);
         }
-        while self.exchange(now, socket, services) {}
-        while let Some(event) = self.room.poll_event() {
-            services.events.push_back(ServerEvent::Room(self.name.clone(), event));
-        }
-        if let Some(reason) = self.referee.as_ref().and_then(|referee| referee.dismissal()) {
-            self.referee = None;
-            if reason != Disconnect::Closed {
-                let event = ServerEvent::RefereeLost(self.name.clone(), reason.to_string());
-                services.events.push_back(event);
+        while self.exchange(now, services) {}
+        if let Some(official) = self.official.take_if(|official| official.is_out()) {
+            if let Some(cause) = official.retire(now, &mut self.room) {
+                services.announce(ServerEvent::RefereeLost(self.name.clone(), cause));
             }
+            self.exchange(now, services);
         }
-        let Some(mut filing) = services.filing(&self.name) else { return };
-        if self.referee.is_none() {
+        self.pass_on_events(services);
+        if self.official.is_none()
+            && let Some(mut filing) = Filing::of(services, &self.name)
+        {
             self.tape.capture(&mut filing, |recorder, sink| self.room.record(recorder, sink));
         }
-        if self.room.is_deserted() {
+    }
+
+    /// Completes its recording and gives up its places. A game's code may run as it is dropped.
+    pub(super) fn dispose(mut self, services: &Services) {
+        services.recount(self.connections, 0);
+        if let Some(mut filing) = Filing::of(services, &self.name) {
             self.tape.finish(&mut filing);
         }
     }
 
+    fn pass_on_events(&mut self, services: &Services) {
+        let mut next = self.room.poll_event();
+        if next.is_some() {
+            let connections = self.room.stats().members.saturating_sub(self.has_official().into());
+            services.recount(std::mem::replace(&mut self.connections, connections), connections);
+        }
+        while let Some(event) = next {
+            services.announce(ServerEvent::Room(self.name.clone(), event));
+            next = self.room.poll_event();
+        }
+    }
+
     /// The room turns away those of other games.
-    fn seek_referee(&mut self, now: Instant, services: &mut Services) {
-        self.referee = services.referees.iter().find_map(|candidate| {
-            let lost = |cause| ServerEvent::RefereeLost(self.name.clone(), format!("{cause}"));
-            let appointed = candidate.appoint(now, &self.name, *self.room.settings());
-            let mut referee =
-                appointed.map_err(|cause| services.events.push_back(lost(cause))).ok()?;
-            referee.transmit(now, &mut self.room);
-            (referee.dismissal() != Some(Disconnect::OtherGame)).then_some(referee)
+    fn seek_official(&mut self, now: Instant, services: &Services) {
+        self.official = lock(&services.candidates).iter().find_map(|candidate| {
+            let lost =
+                |cause| services.announce(ServerEvent::RefereeLost(self.name.clone(), cause));
+            let appointed = contain(|| candidate.appoint(now, &self.name, *self.room.settings()))
+                .and_then(|appointed| appointed.map_err(|cause| cause.to_string()));
+            let mut official = Supervised::new(appointed.map_err(lost).ok()?);
+            official.run(|official| official.transmit(now, &mut self.room));
+            (official.dismissal() != Some(Disconnect::OtherGame)).then_some(official)
         });
     }
 
-    /// Returns whether the referee has told the room something, which it may answer.
-    fn exchange(&mut self, now: Instant, socket: &Socket, services: &mut Services) -> bool {
+    /// Returns whether the official has told the room something, which it may answer.
+    fn exchange(&mut self, now: Instant, services: &Services) -> bool {
         let mut buffer = [0; MAX_DATAGRAM];
         while let Some((to, len)) = self.room.poll_transmit(now, &mut buffer) {
-            match (to, &mut self.referee) {
-                (Peer::Remote(to), _) => socket.send(to, &buffer[..len]),
-                (Peer::OwnClient, Some(referee)) => {
-                    referee.handle_datagram(now, &mut buffer[..len])
+            match (to, &mut self.official) {
+                (Peer::Remote(via, to), _) => services.send(via, to, &buffer[..len]),
+                (Peer::OwnClient, Some(official)) => {
+                    official.run(|official| official.handle_datagram(now, &mut buffer[..len]));
                 }
                 (Peer::OwnClient, None) => {}
             }
         }
-        let Some(referee) = &mut self.referee else { return false };
-        while referee.advance(now) {
-            if let Some(mut filing) = services.filing(&self.name) {
-                self.tape.capture(&mut filing, |recorder, sink| referee.record(recorder, sink));
+        let Some(official) = &mut self.official else { return false };
+        while official.run(|official| official.advance(now)) == Some(true) {
+            if let Some(mut filing) = Filing::of(services, &self.name) {
+                official.run(|official| {
+                    self.tape
+                        .capture(&mut filing, |recorder, sink| official.record(recorder, sink));
+                });
             }
         }
-        referee.transmit(now, &mut self.room)
+        official.run(|official| official.transmit(now, &mut self.room)) == Some(true)
     }
 }

@@ -7,7 +7,9 @@ use fdsync_core::{
     RoomSettings, Simulation, Status,
 };
 
-use super::rooms::UdpRoom;
+use super::official::{Candidate, Official};
+use super::rooms::ServedRoom;
+use crate::limits::check;
 use crate::peer::Peer;
 use crate::system::entropy;
 use crate::{Client, Error, Heap, generate_key, mint_token};
@@ -17,19 +19,24 @@ type Observer<S> = Arc<dyn Fn(&Name, &mut Client<S>) + Send + Sync>;
 /// Has a [`Server`](super::Server) simulate each room of the game `S`. The referee rules on
 /// desyncs, gives out the snapshots, and puts snapshots into the server's recordings.
 ///
-/// It steps the game inside [`next_event`](super::Server::next_event), so a slow `step` delays
-/// every room.
+/// It steps the game on its room's thread. If it panics, or is too slow, its room goes on without it.
 #[must_use]
 pub struct Referee<S: Simulation> {
     assets: S::Assets,
     config: ClientConfig,
     observer: Observer<S>,
+    max_load_percent: u8,
 }
 
 impl<S: Simulation> Referee<S> {
     /// Each room gets a clone of `assets`, so put large ones in an `Arc`.
     pub fn new(assets: S::Assets) -> Self {
-        Self { assets, config: ClientConfig::new(), observer: Arc::new(|_, _| {}) }
+        Self {
+            assets,
+            config: ClientConfig::new(),
+            observer: Arc::new(|_, _| {}),
+            max_load_percent: 50,
+        }
     }
 
     /// For the size and the compression of snapshots. The room's limits are taken from each room.
@@ -48,31 +55,17 @@ impl<S: Simulation> Referee<S> {
         self
     }
 
+    /// The share of its thread's time that one room's referee may take: 1 to 100, 50 by default. It
+    /// is dropped once it has taken two seconds more than that.
+    pub fn with_max_load_percent(mut self, percent: u8) -> Self {
+        self.max_load_percent = percent;
+        self
+    }
+
     pub(super) fn check(&self) -> Result<(), Error> {
+        check("max_load_percent", self.max_load_percent, 1..=100)?;
         Ok(self.config.check()?)
     }
-}
-
-/// A [`Referee`] of any game.
-pub(super) trait Candidate: Send {
-    fn appoint(
-        &self,
-        now: Instant,
-        room: &Name,
-        settings: RoomSettings,
-    ) -> Result<Box<dyn Official>, Error>;
-}
-
-/// The referee of one room, of any game.
-pub(super) trait Official: Send {
-    fn handle_datagram(&mut self, now: Instant, datagram: &mut [u8]);
-    /// Simulates some of what has arrived. Returns whether to call it again.
-    fn advance(&mut self, now: Instant) -> bool;
-    /// Returns whether it had anything to tell the room.
-    fn transmit(&mut self, now: Instant, room: &mut UdpRoom) -> bool;
-    fn record(&self, recorder: &mut Recorder, sink: &mut dyn FnMut(&[u8])) -> Recording;
-    fn deadline(&self) -> Option<Instant>;
-    fn dismissal(&self) -> Option<Disconnect>;
 }
 
 impl<S: Simulation<Assets: Clone + Send>> Candidate for Referee<S>
@@ -93,6 +86,7 @@ where
             gate: Gate::new(key, entropy()?),
             room: room.clone(),
             observer: Arc::clone(&self.observer),
+            max_load_percent: self.max_load_percent,
             has_news: false,
         }))
     }
@@ -104,6 +98,7 @@ struct Appointed<S: Simulation> {
     gate: Gate,
     room: Name,
     observer: Observer<S>,
+    max_load_percent: u8,
     has_news: bool,
 }
 
@@ -128,7 +123,7 @@ where
         true
     }
 
-    fn transmit(&mut self, now: Instant, room: &mut UdpRoom) -> bool {
+    fn transmit(&mut self, now: Instant, room: &mut ServedRoom) -> bool {
         self.client.handle_timeout(now);
         let (mut buffer, mut has_sent) = ([0; MAX_DATAGRAM], false);
         while let Some(len) = self.client.poll_transmit(now, &mut buffer) {
@@ -149,6 +144,14 @@ where
             has_sent = true;
         }
         has_sent
+    }
+
+    fn resign(&mut self) {
+        self.client.leave();
+    }
+
+    fn max_load_percent(&self) -> u8 {
+        self.max_load_percent
     }
 
     fn record(&self, recorder: &mut Recorder, sink: &mut dyn FnMut(&[u8])) -> Recording {

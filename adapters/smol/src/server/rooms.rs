@@ -1,108 +1,169 @@
-//! A server's open rooms, by id, by name and by deadline.
+//! The rooms that one thread runs, by id, by name and by deadline.
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap};
+use std::sync::Arc;
 
-use fdsync_core::{Applicant, Disconnect, Instant, Name, Room, RoomId, RoomStats, micros};
+use fdsync_core::{Applicant, Disconnect, Instant, Name, Room, RoomId, micros};
 
-use super::open::{Open, Services};
-use super::{ServerConfig, ServerEvent};
+use super::official::contain;
+use super::open::Open;
+use super::services::Services;
+use super::{ServerEvent, ServerStats};
 use crate::Heap;
 use crate::peer::Peer;
-use crate::socket::Socket;
 use crate::system::{entropy, now};
 
-pub(super) type UdpRoom = Room<Peer, Heap>;
+pub(super) type ServedRoom = Room<Peer, Heap>;
 
-#[derive(Default)]
+/// The most timers that are run in one go. Their rooms send about as many datagrams as are read
+/// in one go, so that neither reading nor sending starves on a server that has fallen behind.
+const TIMER_BATCH: usize = 32;
+
 pub(super) struct Rooms {
-    config: ServerConfig,
-    by_id: HashMap<RoomId, Box<Open>>,
-    by_name: HashMap<Name, RoomId>,
-    /// Ids below the highest ever used that no room has now.
-    free_ids: Vec<RoomId>,
-    timers: BinaryHeap<Reverse<(Instant, RoomId)>>,
-    pub(super) services: Services,
+    services: Arc<Services>,
+    /// What the ids of these rooms leave when divided by the number of threads. The quotient is
+    /// their slot.
+    remainder: u32,
+    slots: Vec<Option<Box<Open>>>,
+    free_slots: Vec<usize>,
+    by_name: HashMap<Name, usize>,
+    timers: BinaryHeap<Reverse<(Instant, usize)>>,
+    /// The counts of the rooms that are gone.
+    past: ServerStats,
 }
 
 impl Rooms {
-    pub(super) fn new(config: ServerConfig) -> Self {
-        Self { config, ..Self::default() }
+    pub(super) fn new(services: Arc<Services>, remainder: u32) -> Self {
+        let (slots, free_slots, by_name, timers, past) = Default::default();
+        Self { services, remainder, slots, free_slots, by_name, timers, past }
     }
 
-    pub(super) fn is_empty(&self) -> bool {
-        self.by_id.is_empty()
+    pub(super) fn find(&self, name: &Name) -> Option<(usize, &ServedRoom)> {
+        let slot = *self.by_name.get(name)?;
+        Some((slot, &self.slots[slot].as_ref()?.room))
     }
 
-    pub(super) fn ids(&self) -> Vec<RoomId> {
-        self.by_id.keys().copied().collect()
+    pub(super) fn iter_mut(&mut self) -> impl Iterator<Item = &mut Open> {
+        self.slots.iter_mut().filter_map(Option::as_deref_mut)
     }
 
-    pub(super) fn find(&self, name: &Name) -> Option<RoomId> {
-        self.by_name.get(name).copied()
-    }
-
-    pub(super) fn stats(&self, id: RoomId) -> Option<RoomStats> {
-        self.by_id.get(&id).map(|open| open.room.stats())
+    pub(super) fn add_to(&self, stats: &mut ServerStats) {
+        stats.add_counts(&self.past);
+        self.slots.iter().flatten().for_each(|open| stats.add_room(&open.room.stats()));
     }
 
     pub(super) fn next_deadline(&self) -> Option<Instant> {
         self.timers.peek().map(|&Reverse((deadline, _))| deadline)
     }
 
-    /// Opens the room that an applicant's token names.
-    pub(super) fn open(&mut self, applicant: &Applicant) -> Result<RoomId, Disconnect> {
+    /// Opens the room that an applicant's token names, and returns its slot.
+    pub(super) fn open(&mut self, applicant: &Applicant) -> Result<usize, Disconnect> {
+        let (name, settings) = (applicant.grant().room(), *applicant.grant().settings());
+        let config = self.services.config;
+        let bytes = ServedRoom::bytes_needed(settings, config.room);
         if applicant.has_expired() {
             return Err(Disconnect::TokenExpired);
-        } else if self.by_id.len() >= self.config.max_rooms as usize {
+        } else if !bytes.is_ok_and(|bytes| bytes as u64 <= config.max_room_bytes) {
+            return Err(Disconnect::RoomOverBudget);
+        } else if self.services.open_rooms() >= config.max_rooms as usize {
             return Err(Disconnect::ServerFull);
         }
-        let id = self.free_ids.last().copied().unwrap_or(RoomId(self.by_id.len() as u32));
-        let (name, settings) = (applicant.grant().room(), *applicant.grant().settings());
-        let new = |entropy| Room::new(&mut Heap, id, settings, self.config.room, entropy).ok();
+        let slot = self.free_slots.last().copied().unwrap_or(self.slots.len());
+        let id = RoomId(slot as u32 * u32::from(config.threads) + self.remainder);
+        let new = |entropy| Room::new(&mut Heap, id, settings, config.room, entropy).ok();
         let room = entropy().ok().and_then(new).ok_or(Disconnect::ServerFull)?;
-        self.free_ids.pop();
-        self.by_id.insert(id, Box::new(Open::new(name.clone(), room)));
-        self.by_name.insert(name.clone(), id);
-        self.services.events.push_back(ServerEvent::Opened(name.clone()));
-        Ok(id)
+        if self.free_slots.pop().is_none() {
+            self.slots.push(None);
+        }
+        self.slots[slot] = Some(Box::new(Open::new(name.clone(), room)));
+        self.by_name.insert(name.clone(), slot);
+        self.services.announce(ServerEvent::Opened(name.clone()));
+        Ok(slot)
+    }
+
+    pub(super) fn handle_datagram(&mut self, id: RoomId, from: Peer, datagram: &mut [u8]) {
+        let slot = (id.0 / u32::from(self.services.config.threads)) as usize;
+        let Some(Some(open)) = self.slots.get_mut(slot) else { return };
+        match contain(|| open.room.handle_datagram(now(), from, datagram)) {
+            Ok(false) => {}
+            Ok(true) => _ = self.visit(slot, |_, _| {}),
+            Err(panic) => self.give_up(slot, panic),
+        }
     }
 
     /// Does something to a room, if it is open, and then all that follows from it.
     pub(super) fn visit<T>(
         &mut self,
-        id: RoomId,
-        socket: &Socket,
-        action: impl FnOnce(&mut UdpRoom, Instant) -> T,
+        slot: usize,
+        action: impl FnOnce(&mut ServedRoom, Instant) -> T,
     ) -> Option<T> {
-        let (open, now) = (&mut **self.by_id.get_mut(&id)?, now());
-        let result = action(&mut open.room, now);
-        open.settle(now, socket, &mut self.services);
-        // Strictly later, so that `run_timers` comes to an end.
-        let deadline = open.deadline().map(|deadline| deadline.max(now + micros(1)));
-        let Open { name, room, timer, .. } = open;
-        if room.is_deserted() {
-            self.by_name.remove(name);
-            self.services.events.push_back(ServerEvent::Freed(name.clone()));
-            self.by_id.remove(&id);
-            self.free_ids.push(id);
-        } else if let Some(deadline) = deadline.filter(|&new| timer.is_none_or(|set| new < set)) {
-            *timer = Some(deadline);
-            self.timers.push(Reverse((deadline, id)));
-        }
-        Some(result)
-    }
-
-    pub(super) fn run_timers(&mut self, socket: &Socket) {
-        let now = now();
-        while let Some(&Reverse((deadline, id))) = self.timers.peek()
-            && deadline <= now
-        {
-            self.timers.pop();
-            let timer = self.by_id.get_mut(&id).map(|open| &mut open.timer);
-            if timer.and_then(|timer| timer.take_if(|set| *set == deadline)).is_some() {
-                self.visit(id, socket, UdpRoom::handle_timeout);
+        let (open, now) = (self.slots.get_mut(slot)?.as_deref_mut()?, now());
+        let outcome = contain(|| {
+            let result = action(&mut open.room, now);
+            open.settle(now, &self.services);
+            (result, open.deadline(), open.room.is_deserted())
+        });
+        match outcome {
+            Ok((result, _, true)) => {
+                self.free(slot);
+                Some(result)
+            }
+            Ok((result, deadline, false)) => {
+                // Strictly later, so that one room cannot take a whole batch of timers.
+                let deadline = deadline.map(|deadline| deadline.max(now + micros(1)));
+                if let Some(new) = deadline.filter(|&new| open.timer.is_none_or(|set| new < set)) {
+                    open.timer = deadline;
+                    self.timers.push(Reverse((new, slot)));
+                }
+                Some(result)
+            }
+            Err(panic) => {
+                self.give_up(slot, panic);
+                None
             }
         }
+    }
+
+    pub(super) fn visit_all(&mut self, action: fn(&mut ServedRoom, Instant)) {
+        (0..self.slots.len()).for_each(|slot| _ = self.visit(slot, action));
+    }
+
+    /// Returns whether more may be due.
+    pub(super) fn run_timers(&mut self) -> bool {
+        let now = now();
+        for _ in 0..TIMER_BATCH {
+            let is_due = |&&Reverse((deadline, _)): &&_| deadline <= now;
+            let Some(&Reverse((deadline, slot))) = self.timers.peek().filter(is_due) else {
+                return false;
+            };
+            self.timers.pop();
+            let timer = self.slots[slot].as_mut().map(|open| &mut open.timer);
+            if timer.and_then(|timer| timer.take_if(|set| *set == deadline)).is_some() {
+                self.visit(slot, ServedRoom::handle_timeout);
+            }
+        }
+        true
+    }
+
+    fn give_up(&mut self, slot: usize, panic: String) {
+        let Some(open) = &mut self.slots[slot] else { return };
+        self.services.announce(ServerEvent::Failed(open.name.clone(), panic));
+        // If this panics too, its members time out.
+        let _ = contain(|| {
+            open.room.close(now());
+            open.settle(now(), &self.services);
+        });
+        self.free(slot);
+    }
+
+    fn free(&mut self, slot: usize) {
+        let Some(open) = self.slots[slot].take() else { return };
+        let name = open.name.clone();
+        let _ = contain(|| self.past.add_room(&open.room.stats()));
+        let _ = contain(|| open.dispose(&self.services));
+        self.by_name.remove(&name);
+        self.free_slots.push(slot);
+        self.services.announce(ServerEvent::Freed(name));
     }
 }

@@ -1,6 +1,6 @@
-//! The three ways to start a session.
+//! The ways to start a session.
 
-use std::net::ToSocketAddrs;
+use std::net::{SocketAddr, ToSocketAddrs};
 
 use fdsync_core::{
     ClientConfig, Grant, Host, Key, Name, RoomConfig, RoomSettings, Simulation, Token,
@@ -8,8 +8,8 @@ use fdsync_core::{
 
 use super::Session;
 use super::route::{Hosted, Route};
-use crate::socket::{Socket, resolve};
 use crate::system::{entropy, now};
+use crate::transport::{Socket, Transport, resolve};
 use crate::{Client, Error, Heap, generate_key, mint_token};
 
 /// The options of a [`Session`]. It comes from [`Session::builder`].
@@ -69,7 +69,27 @@ where
     /// Joins the room that `token` names, on a server or on a hosting player's machine.
     pub fn connect(self, server: impl ToSocketAddrs, token: Token) -> Result<Session<S>, Error> {
         let server = resolve(server)?;
-        self.start(Route::Remote { socket: Socket::to_reach(server)?, server }, token)
+        self.connect_over(Socket::to_reach(server)?, server, token)
+    }
+
+    /// As [`connect`](Self::connect), to a `ws://` or `wss://` URL. A `wss://` server's certificate must
+    /// lead to one of the system's roots, or of those in the file that `SSL_CERT_FILE` names.
+    #[cfg(feature = "websocket")]
+    pub fn connect_websocket(self, url: &str, token: Token) -> Result<Session<S>, Error> {
+        let dialer = crate::transport::websocket::Dialer::start(url)?;
+        let server = dialer.server();
+        self.connect_over(dialer, server, token)
+    }
+
+    /// As [`connect`](Self::connect), over any transport, to which `server` names the other end.
+    pub fn connect_over(
+        mut self,
+        transport: impl Transport,
+        server: SocketAddr,
+        token: Token,
+    ) -> Result<Session<S>, Error> {
+        self.client = self.client.with_reliable_transport(transport.is_reliable());
+        self.start(Route::Remote { transport: Box::new(transport), server }, token)
     }
 
     /// Opens the room of `grant` in this process and joins it as the grant's user. Others get in
@@ -80,7 +100,17 @@ where
         key: &Key,
         grant: &Grant,
     ) -> Result<Session<S>, Error> {
-        self.open_room(Some(Socket::bind(resolve(listen)?)?), key, grant)
+        self.host_over(Socket::bind(resolve(listen)?)?, key, grant)
+    }
+
+    /// As [`host`](Self::host), for guests who come over `transport`.
+    pub fn host_over(
+        self,
+        transport: impl Transport,
+        key: &Key,
+        grant: &Grant,
+    ) -> Result<Session<S>, Error> {
+        self.open_room(Some(Box::new(transport)), key, grant)
     }
 
     /// Plays with no socket. Every seat, of up to 8, is a local player's.
@@ -92,15 +122,16 @@ where
 
     fn open_room(
         self,
-        socket: Option<Socket>,
+        transport: Option<Box<dyn Transport>>,
         key: &Key,
         grant: &Grant,
     ) -> Result<Session<S>, Error> {
         let (name, settings) = (grant.room().clone(), *grant.settings());
         let mut host = Host::new(&mut Heap, key.clone(), name, settings, self.room, entropy()?)?;
         host.set_listed(self.is_listed);
+        host.set_reliable_transport(transport.as_ref().is_some_and(|it| it.is_reliable()));
         let held_back = self.holds_back.then(|| grant.user().clone());
-        let route = Route::Hosted(Box::new(Hosted { host, socket, held_back }));
+        let route = Route::Hosted(Box::new(Hosted { host, transport, held_back }));
         self.start(route, mint_token(key, grant)?)
     }
 

@@ -1,7 +1,8 @@
 //! Moves datagrams between a client and its route, on the game's thread and in the background.
 
+use std::io;
 use std::net::SocketAddr;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 use std::task::{Context, Poll, Waker};
 
 use fdsync_core::{Instant, MAX_DATAGRAM, Name, Simulation};
@@ -10,8 +11,7 @@ use super::inbox::Inbox;
 use super::route::Route;
 use crate::Client;
 use crate::alarm::Alarm;
-use crate::socket::Socket;
-use crate::system::now;
+use crate::system::{lock, now};
 
 /// The two have a lock each, so that datagrams are timed and a hosted room runs while the game
 /// holds its client. The background never waits for the client's lock.
@@ -28,11 +28,6 @@ pub(super) struct Line {
     is_closing: bool,
 }
 
-/// A game that panics in `step` must still say goodbye while it unwinds.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl<S: Simulation> Driver<S> {
     pub(super) fn new(client: Client<S>, route: Route) -> Self {
         let (inbox, alarm, background) = (Inbox::new(), Alarm::new(), Waker::noop().clone());
@@ -45,7 +40,11 @@ impl<S: Simulation> Driver<S> {
     }
 
     pub(super) fn local_addr(&self) -> Option<SocketAddr> {
-        lock(&self.line).route.socket().map(Socket::address)
+        lock(&self.line).route.transport()?.local_addr()
+    }
+
+    pub(super) fn take_transport_error(&self) -> Option<io::Error> {
+        lock(&self.line).route.transport()?.take_error()
     }
 
     pub(super) fn kick(&self, user: &Name) -> bool {
@@ -95,7 +94,7 @@ impl<S: Simulation> Driver<S> {
         }
         line.background.clone_from(task.waker());
         line.alarm.wake_by(task, deadline);
-        line.route.socket().into_iter().for_each(|socket| socket.wake_when_readable(task));
+        line.route.transport().into_iter().for_each(|transport| transport.wake_when_ready(task));
         Poll::Pending
     }
 }

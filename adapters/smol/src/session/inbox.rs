@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 
 use fdsync_core::{Instant, MAX_DATAGRAM};
 
-use crate::socket::BATCH;
 use crate::system::now;
+use crate::transport::BATCH;
 
 pub(super) struct Inbox(VecDeque<Arrival>);
 

@@ -109,6 +109,12 @@ impl<S: Simulation> Session<S> {
         self.driver.local_addr()
     }
 
+    /// Why the transport last failed to reach the server, once: a refused connection or a bad
+    /// certificate, say. It goes on trying, so this only explains a timeout.
+    pub fn poll_transport_error(&mut self) -> Option<std::io::Error> {
+        self.driver.take_transport_error()
+    }
+
     /// Removes a user from the room that this session hosts. Returns whether it had them.
     pub fn kick(&mut self, user: &Name) -> bool {
         self.driver.kick(user)

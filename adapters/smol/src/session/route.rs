@@ -1,4 +1,4 @@
-//! The way from a client to its room: over a socket, or in memory to a room that it hosts.
+//! The way from a client to its room: over a transport, or in memory to a room that it hosts.
 
 use std::net::SocketAddr;
 
@@ -6,27 +6,27 @@ use fdsync_core::{Host, Instant, MAX_DATAGRAM, Name, RoomEvent};
 
 use super::inbox::Inbox;
 use crate::Heap;
-use crate::peer::Peer;
-use crate::socket::Socket;
+use crate::peer::{Peer, Via};
 use crate::system::{now, unix_secs};
+use crate::transport::{BATCH, Transport};
 
 pub(super) enum Route {
-    Remote { socket: Socket, server: SocketAddr },
+    Remote { transport: Box<dyn Transport>, server: SocketAddr },
     Hosted(Box<Hosted>),
 }
 
 pub(super) struct Hosted {
     pub(super) host: Host<Peer, Heap>,
     /// None offline.
-    pub(super) socket: Option<Socket>,
+    pub(super) transport: Option<Box<dyn Transport>>,
     pub(super) held_back: Option<Name>,
 }
 
 impl Route {
-    pub(super) fn socket(&self) -> Option<&Socket> {
+    pub(super) fn transport(&mut self) -> Option<&mut dyn Transport> {
         match self {
-            Self::Remote { socket, .. } => Some(socket),
-            Self::Hosted(hosted) => hosted.socket.as_ref(),
+            Self::Remote { transport, .. } => Some(transport.as_mut()),
+            Self::Hosted(hosted) => hosted.transport.as_deref_mut(),
         }
     }
 
@@ -41,11 +41,17 @@ impl Route {
         self.host()?.poll_timeout()
     }
 
-    /// Reads the socket, runs a hosted room, and leaves what is for the client in `inbox`.
+    /// Reads the transport, runs a hosted room, and leaves what is for the client in `inbox`.
     pub(super) fn fetch(&mut self, inbox: &mut Inbox) {
         match self {
             // A server with several addresses may answer from another. The keys tell who it is.
-            Self::Remote { socket, .. } => socket.receive(|_, datagram| inbox.push(datagram)),
+            Self::Remote { transport, .. } => {
+                let mut buffer = [0; MAX_DATAGRAM];
+                for _ in 0..BATCH {
+                    let Some((_, len)) = transport.receive(&mut buffer) else { break };
+                    inbox.push(&buffer[..len]);
+                }
+            }
             Self::Hosted(hosted) => hosted.run(inbox),
         }
     }
@@ -53,7 +59,7 @@ impl Route {
     /// Takes one of the client's datagrams to the room.
     pub(super) fn send(&mut self, datagram: &mut [u8], inbox: &mut Inbox) {
         match self {
-            Self::Remote { socket, server } => socket.send(*server, datagram),
+            Self::Remote { transport, server } => transport.send(*server, datagram),
             Self::Hosted(hosted) => {
                 if let Some(reply) =
                     hosted.host.handle_datagram(now(), unix_secs(), Peer::OwnClient, datagram)
@@ -68,14 +74,16 @@ impl Route {
 
 impl Hosted {
     fn run(&mut self, inbox: &mut Inbox) {
-        let Self { host, socket, held_back } = self;
-        if let Some(socket) = socket {
-            socket.receive(|from, datagram| {
-                let peer = Peer::Remote(from);
+        let Self { host, transport, held_back } = self;
+        let mut buffer = [0; MAX_DATAGRAM];
+        if let Some(transport) = transport {
+            for _ in 0..BATCH {
+                let Some((from, len)) = transport.receive(&mut buffer) else { break };
+                let (peer, datagram) = (Peer::Remote(Via::Main, from), &mut buffer[..len]);
                 if let Some(reply) = host.handle_datagram(now(), unix_secs(), peer, datagram) {
-                    socket.send(from, reply.as_bytes());
+                    transport.send(from, reply.as_bytes());
                 }
-            });
+            }
         }
         let now = now();
         host.handle_timeout(now);
@@ -85,11 +93,12 @@ impl Hosted {
                 host.hold_back(user);
             }
         }
-        let mut buffer = [0; MAX_DATAGRAM];
         while let Some((peer, len)) = host.poll_transmit(now, &mut buffer) {
             match peer {
                 Peer::OwnClient => inbox.push(&buffer[..len]),
-                Peer::Remote(to) => socket.iter().for_each(|via| via.send(to, &buffer[..len])),
+                Peer::Remote(_, to) => {
+                    transport.iter_mut().for_each(|via| via.send(to, &buffer[..len]))
+                }
             }
         }
     }

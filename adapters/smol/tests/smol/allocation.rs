@@ -1,14 +1,16 @@
-//! The game's thread allocates nothing while it plays.
+//! The game's thread allocates nothing while it plays, and a server keeps nothing of a closed room.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 
-use fdsync_smol::RoomSettings;
+use fdsync_smol::*;
 
 use crate::kit::*;
 
 thread_local! {
     static ALLOCATIONS: Cell<usize> = const { Cell::new(0) };
+    /// What this thread has taken, less what it has given back.
+    static BYTES: Cell<isize> = const { Cell::new(0) };
 }
 
 struct Counting;
@@ -20,10 +22,12 @@ static ALLOCATOR: Counting = Counting;
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        BYTES.set(BYTES.get() + layout.size().cast_signed());
         unsafe { System.alloc(layout) }
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        BYTES.set(BYTES.get() - layout.size().cast_signed());
         unsafe { System.dealloc(block, layout) }
     }
 }
@@ -34,4 +38,23 @@ fn a_frame_allocates_nothing_for_a_host_or_a_guest() {
     let (before, goal) = (ALLOCATIONS.get(), host.client().frame() + 45);
     play_until(&mut [&mut host, &mut guest], |client| client.confirmed_frame() >= goal);
     assert_eq!(ALLOCATIONS.get(), before);
+}
+
+#[test]
+fn closed_rooms_give_their_memory_back() {
+    IS_GAME_THREAD.set(true);
+    let mut server = Server::bind("127.0.0.1:0", KEY, ServerConfig::new()).unwrap();
+    server.add_referee(Referee::<Sums>::new(())).unwrap();
+    let (address, before) = (server.local_addr(), BYTES.get());
+    let visit = move |room| {
+        play_frames(&mut [&mut join(address, &grant(room, "ann", RoomSettings::new(1)))], 5);
+    };
+    let players = std::thread::spawn(move || ["a", "b", "c", "d"].map(visit));
+    let mut most = 0;
+    while block_on(server.next_event()) != Some(ServerEvent::Freed(name("d"))) {
+        most = most.max(BYTES.get() - before);
+    }
+    let kept = BYTES.get() - before;
+    assert!(most > 1 << 20 && kept < 32 << 10, "{kept} of {most} bytes are kept");
+    players.join().unwrap();
 }

@@ -49,7 +49,7 @@ fn a_file_that_holds_no_key_is_named_with_the_cause() {
         (b"", "it holds 0 bytes, not 32"),
         (b"BwcH", "it holds 3 bytes, not 32"),
         (b"my key", "it is not one unbroken line of base64"),
-        (b"\xff\xfeB\0", "it is not UTF-8 text"),
+        (b"\xff\xfeB\0w\0c\0H\0", "it holds 3 bytes, not 32"),
     ];
     for (content, cause) in cases {
         fs::write(&path, content).unwrap();
@@ -67,4 +67,17 @@ fn a_token_survives_pasting_but_not_cutting() {
     }
     assert!(matches!(parse_token(&text[..text.len() - 1]), Err(Error::TokenText)));
     assert!(matches!(parse_token(&text[..40]), Err(Error::Token(TokenError::WrongLength))));
+}
+
+#[test]
+fn each_token_of_the_manual_is_the_text_of_its_parts() {
+    let manual = include_str!("../../../../docs/tokens.md");
+    let values = |label| manual.lines().filter_map(move |line| line.strip_prefix(label));
+    let parts = values("secret ").zip(values("nonce ")).zip(values("sealed "));
+    let joined = parts
+        .map(|((secret, nonce), sealed)| format!("01{secret}{nonce}{sealed}").replace(' ', ""));
+    let hex =
+        |token: Token| String::from_iter(token.as_bytes().iter().map(|it| format!("{it:02x}")));
+    let parsed = Vec::from_iter(values("token ").map(|text| hex(parse_token(text).unwrap())));
+    assert_eq!((parsed.len(), parsed), (2, joined.collect()));
 }

@@ -2,8 +2,12 @@
 
 mod allocation;
 mod credentials;
+mod isolation;
 mod kit;
+mod limits;
 mod replays;
 mod server;
 mod services;
 mod session;
+#[cfg(feature = "websocket")]
+mod websocket;

@@ -11,17 +11,17 @@ use smol::future::or;
 
 use crate::kit::*;
 
-const SOLO: RoomSettings = RoomSettings::new(1);
+pub(crate) const SOLO: RoomSettings = RoomSettings::new(1);
 
 /// A server on a thread of its own.
 pub(crate) struct Running {
     pub(crate) address: SocketAddr,
-    orders: Sender<fn(&mut Server)>,
+    pub(crate) orders: Sender<fn(&mut Server)>,
     pub(crate) events: mpsc::Receiver<ServerEvent>,
 }
 
 impl Running {
-    fn start(config: ServerConfig) -> Self {
+    pub(crate) fn start(config: ServerConfig) -> Self {
         Self::prepared(config, |_| {})
     }
 
@@ -95,7 +95,7 @@ fn a_full_server_refuses_a_new_room_until_one_is_freed() {
 #[test]
 fn a_limit_of_no_rooms_is_refused() {
     let error = Server::bind("127.0.0.1:0", KEY, ServerConfig::new().with_max_rooms(0)).err();
-    assert_eq!(error.unwrap().to_string(), "max_rooms must be from 1 to 16777215, not 0");
+    assert_eq!(error.unwrap().to_string(), "max_rooms must be from 1 to 1000000, not 0");
 }
 
 #[test]
@@ -103,7 +103,8 @@ fn an_expired_token_opens_no_room() {
     let server = Running::start(ServerConfig::new());
     let mut late = join(server.address, &grant("den", "ann", SOLO).with_expiry(1));
     assert_eq!(fate(&mut late), Disconnect::TokenExpired);
-    assert_eq!(server.events.try_recv().ok(), None);
+    let refused = ServerEvent::Refused(name("den"), name("ann"), Disconnect::TokenExpired);
+    assert_eq!(server.events_up_to(&refused), []);
 }
 
 #[test]
@@ -133,4 +134,65 @@ fn datagrams_that_are_not_ours_disturb_nobody() {
     }
     drop(stranger);
     play_frames(&mut [&mut ann], 10);
+}
+
+#[test]
+fn rooms_on_several_threads_play_and_are_counted_and_closed() {
+    let server = Running::start(ServerConfig::new().with_threads(3));
+    let mut players = ["a", "b", "c", "d", "e", "f"].map(|room| server.playing(room));
+    let order: fn(&mut Server) = |server| {
+        let stats = server.stats();
+        assert_eq!((stats.rooms, stats.connections, server.survey().len()), (6, 6, 6));
+        assert!(stats.inputs >= 30 && server.kick(&name("a"), &name("ann")));
+        server.shut_down();
+        assert!(server.stats().inputs >= stats.inputs, "freed rooms still count");
+    };
+    server.orders.try_send(order).unwrap();
+    let [kicked, closed @ ..] = players.each_mut().map(fate);
+    assert_eq!((kicked, closed), (Disconnect::Kicked, [Disconnect::Closed; 5]));
+    assert_eq!(server.events.iter().filter(|it| matches!(it, ServerEvent::Freed(_))).count(), 6);
+}
+
+#[test]
+fn a_drain_lets_a_match_end_and_its_player_return_but_opens_no_room() {
+    let server = Running::start(ServerConfig::new());
+    let anns = grant("den", "ann", SOLO.with_last_frame(FrameId(120)));
+    let mut idler = Player::builder()
+        .connect(server.address, mint_token(&KEY, &grant("hall", "bob", SOLO)).unwrap())
+        .unwrap();
+    play_until(&mut [&mut idler], |client| client.status() == Status::Lobby);
+    let mut ann = join(server.address, &anns);
+    play_frames(&mut [&mut ann], 1);
+
+    server.orders.try_send(|server| server.drain(Duration::from_secs(600))).unwrap();
+    assert_eq!(fate(&mut idler), Disconnect::ShuttingDown);
+    let mut late = join(server.address, &grant("new", "cat", SOLO));
+    assert_eq!(fate(&mut late), Disconnect::ShuttingDown);
+    let mut returned = join(server.address, &anns);
+    assert_eq!(fate(&mut returned), Disconnect::ShuttingDown);
+    assert_eq!(returned.client().confirmed_frame(), FrameId(120));
+    assert_eq!(server.events.iter().last(), Some(ServerEvent::Freed(name("den"))));
+}
+
+#[test]
+fn a_new_key_is_taken_beside_the_old_one_until_that_is_withdrawn() {
+    const NEW: Key = Key::from_bytes([8; 32]);
+    let server = Running::prepared(ServerConfig::new(), |it| it.set_keys(&[NEW, KEY]).unwrap());
+    let enter = |key, room| {
+        let token = mint_token(key, &grant(room, "ann", SOLO)).unwrap();
+        let builder = Player::builder();
+        let impatient = ClientConfig::new().with_connect_timeout(secs(3));
+        ready(builder.with_client_config(impatient).connect(server.address, token))
+    };
+    let (mut old, mut new) = (enter(&KEY, "old"), enter(&NEW, "new"));
+    play_frames(&mut [&mut old], 5);
+    play_frames(&mut [&mut new], 5);
+    let withdraw: fn(&mut Server) = |server| {
+        server.set_keys(&[NEW]).unwrap();
+        server.kick(&name("new"), &name("ann"));
+    };
+    server.orders.try_send(withdraw).unwrap();
+    assert_eq!(fate(&mut new), Disconnect::Kicked);
+    assert_eq!(fate(&mut enter(&KEY, "late")), Disconnect::WrongKey);
+    play_frames(&mut [&mut old], 5);
 }

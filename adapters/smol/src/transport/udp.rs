@@ -1,17 +1,15 @@
-//! All that the adapter does with sockets.
+//! UDP, on IPv4 and IPv6.
 
 use std::io::{self, ErrorKind};
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs, UdpSocket};
 use std::task::Context;
 
 use async_io::Async;
-use fdsync_core::MAX_DATAGRAM;
 use socket2::{Domain, Type};
 
+use super::{BATCH, Transport};
 use crate::Error;
 
-/// The most datagrams that are read in one go, so that a flood cannot hold up timers or a frame.
-pub(crate) const BATCH: usize = 256;
 /// Takes the datagrams of many rooms while the process waits for a core. The system may cap it.
 const RECEIVE_BUFFER: usize = 2 << 20;
 
@@ -28,6 +26,16 @@ pub fn resolve(address: impl ToSocketAddrs) -> Result<SocketAddr, Error> {
     found.ok_or_else(|| Error::Address(ErrorKind::NotFound.into()))
 }
 
+/// A socket to bind to `address`.
+pub(super) fn unbound(address: SocketAddr, kind: Type) -> io::Result<socket2::Socket> {
+    let socket = socket2::Socket::new(Domain::for_address(address), kind, None)?;
+    if address.is_ipv6() {
+        // Systems disagree on whether `[::]` takes IPv4 too.
+        socket.set_only_v6(false)?;
+    }
+    Ok(socket)
+}
+
 impl Socket {
     pub(crate) fn bind(address: SocketAddr) -> Result<Self, Error> {
         Self::open(address).map_err(|cause| Error::Bind(address, cause))
@@ -42,11 +50,7 @@ impl Socket {
     }
 
     fn open(address: SocketAddr) -> io::Result<Self> {
-        let socket = socket2::Socket::new(Domain::for_address(address), Type::DGRAM, None)?;
-        if address.is_ipv6() {
-            // Systems disagree on whether `[::]` takes IPv4 too.
-            socket.set_only_v6(false)?;
-        }
+        let socket = unbound(address, Type::DGRAM)?;
         socket.set_recv_buffer_size(RECEIVE_BUFFER)?;
         socket.bind(&address.into())?;
         let udp = UdpSocket::from(socket);
@@ -61,17 +65,17 @@ impl Socket {
         self.address
     }
 
-    /// Hands over the datagrams that are waiting, up to a batch.
-    pub(crate) fn receive(&self, mut handle: impl FnMut(SocketAddr, &mut [u8])) {
-        let mut buffer = [0; MAX_DATAGRAM];
+    /// What does not fit in `buffer` is cut off, so that it is not authentic.
+    pub(crate) fn receive(&self, buffer: &mut [u8]) -> Option<(SocketAddr, usize)> {
         for _ in 0..BATCH {
-            match self.udp.get_ref().recv_from(&mut buffer) {
-                Ok((len, from)) => handle(from, &mut buffer[..len]),
-                Err(error) if error.kind() == ErrorKind::WouldBlock => return,
+            match self.udp.get_ref().recv_from(buffer) {
+                Ok((len, from)) => return Some((from, len)),
+                Err(error) if error.kind() == ErrorKind::WouldBlock => break,
                 // It is about one datagram or one peer, such as a reset after a client has died.
                 Err(_) => {}
             }
         }
+        None
     }
 
     /// The protocol repeats what is lost, and times out a peer that stays out of reach.
@@ -97,5 +101,23 @@ impl Socket {
         while udp.send(&[0]).is_ok() {}
         udp.send(&[0]).unwrap();
         udp.connect(peer).unwrap();
+    }
+}
+
+impl Transport for Socket {
+    fn receive(&mut self, buffer: &mut [u8]) -> Option<(SocketAddr, usize)> {
+        Self::receive(self, buffer)
+    }
+
+    fn send(&mut self, to: SocketAddr, datagram: &[u8]) {
+        Self::send(self, to, datagram);
+    }
+
+    fn wake_when_ready(&mut self, task: &mut Context<'_>) {
+        self.wake_when_readable(task);
+    }
+
+    fn local_addr(&self) -> Option<SocketAddr> {
+        Some(self.address)
     }
 }

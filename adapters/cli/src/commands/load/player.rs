@@ -1,0 +1,213 @@
+//! One player of a load: a real client with a socket of its own, and what it has seen of the server.
+
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+
+use fdsync_core::Client;
+use fdsync_lab::Heap;
+use fdsync_smol::math::Rng;
+use fdsync_smol::{
+    ClientConfig, ClientStats, Disconnect, Frame, Game, Input, Instant, MAX_DATAGRAM, RoomSettings,
+    Span, Status, Token, generate_key, millis, now,
+};
+use mio::net::UdpSocket;
+use serde::{Deserialize, Serialize};
+
+use crate::Fallible;
+
+pub(super) const SEATS: u8 = 8;
+pub(super) const SETTINGS: RoomSettings = RoomSettings::new(SEATS).with_rate(20);
+const TICK: Span = millis(50);
+/// How often a client is run while no tick is scheduled.
+const IDLE_STEP: Span = millis(20);
+/// The edges of the measured time may cut off a tick each.
+const EDGE_TICKS: u64 = 2;
+
+/// The input of the `crowd` workload: 64 bytes, in halves because serde stops at arrays of 32.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+struct Panel([[u8; 32]; 2]);
+
+impl Input for Panel {}
+
+/// A server never sees a state, so this one is as cheap as one can be that every input changes.
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Checksum(u64);
+
+impl Game for Checksum {
+    type Input = Panel;
+    const NAME: &'static str = "fdsync load 1";
+
+    fn step(&mut self, frame: &mut Frame<'_, Self>) {
+        for (_, Panel(bytes)) in frame.inputs() {
+            let words = bytes.as_flattened().as_chunks().0.iter().copied().map(u64::from_le_bytes);
+            self.0 = words.fold(self.0, |sum, word| sum.rotate_left(7) ^ word);
+        }
+    }
+}
+
+/// Sums over players and the measured time.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Tally {
+    pub(super) ticks: u64,
+    pub(super) late_ticks: u64,
+    pub(super) own_late_ticks: u64,
+    pub(super) stalled_ticks: u64,
+    pub(super) datagrams: u64,
+    pub(super) reconnects: u64,
+    pub(super) desyncs: u64,
+}
+
+impl Tally {
+    pub(super) fn plus(self, other: Self) -> Self {
+        Self {
+            ticks: self.ticks + other.ticks,
+            late_ticks: self.late_ticks + other.late_ticks,
+            own_late_ticks: self.own_late_ticks + other.own_late_ticks,
+            stalled_ticks: self.stalled_ticks + other.stalled_ticks,
+            datagrams: self.datagrams + other.datagrams,
+            reconnects: self.reconnects + other.reconnects,
+            desyncs: self.desyncs + other.desyncs,
+        }
+    }
+}
+
+/// A room sends to each member on each tick, so a longer silence is a tick that came late.
+struct Pulse {
+    last_heard: Instant,
+    missed: u64,
+}
+
+impl Pulse {
+    fn hear(&mut self, now: Instant) {
+        self.missed += late_ticks_in(now - self.last_heard - TICK);
+        self.last_heard = now;
+    }
+}
+
+/// How many ticks are half a tick late or more, when the first of them is `delay` late.
+fn late_ticks_in(delay: Span) -> u64 {
+    (delay + TICK / 2).as_micros() / TICK.as_micros()
+}
+
+pub(super) struct Player {
+    pub(super) socket: UdpSocket,
+    client: Client<Checksum, Heap>,
+    panel: Panel,
+    rng: Rng,
+    pulse: Pulse,
+    own_late_ticks: u64,
+    /// The figures when the measuring began.
+    before: ClientStats,
+}
+
+impl Player {
+    pub(super) fn join(server: SocketAddr, token: Token, seed: u64) -> Fallible<Self> {
+        let any = if server.is_ipv4() {
+            Ipv4Addr::UNSPECIFIED.into()
+        } else {
+            Ipv6Addr::UNSPECIFIED.into()
+        };
+        let socket = UdpSocket::bind(SocketAddr::new(any, 0))
+            .and_then(|socket| socket.connect(server).map(|()| socket))
+            .map_err(|cause| format!("cannot open a socket for each player: {cause}"))?;
+        let config = ClientConfig::new()
+            .with_room_limits(SETTINGS)
+            .with_max_local_players(1)
+            .with_buffered_frames(32)
+            .with_max_snapshot(4096)
+            .with_max_events(8);
+        let entropy = generate_key()?.to_bytes();
+        let mut client = Client::new(now(), &mut Heap, config, (), token, entropy)?;
+        client.ready(&())?;
+        Ok(Self {
+            socket,
+            client,
+            panel: Panel::default(),
+            rng: Rng::new(seed),
+            pulse: Pulse { last_heard: now(), missed: 0 },
+            own_late_ticks: 0,
+            before: ClientStats::default(),
+        })
+    }
+
+    pub(super) fn status(&self) -> Status {
+        self.client.status()
+    }
+
+    /// Takes what has arrived. In a match the answer waits for the next tick.
+    pub(super) fn receive(&mut self, buffer: &mut [u8; MAX_DATAGRAM]) {
+        let now = now();
+        while let Ok(len) = self.socket.recv(buffer) {
+            self.client.handle_datagram(now, &mut buffer[..len]);
+            self.pulse.hear(now);
+        }
+        if self.status() != Status::Playing {
+            self.transmit(now, buffer);
+        }
+    }
+
+    /// Runs the tick that was due at `due`, and returns when the next one is.
+    pub(super) fn tick(
+        &mut self,
+        due: Instant,
+        buffer: &mut [u8; MAX_DATAGRAM],
+    ) -> Result<Instant, Disconnect> {
+        let now = now();
+        self.own_late_ticks += late_ticks_in(now - due);
+        for _ in 0..4 {
+            let (place, change) = (self.rng.below(64) as usize, 1 + self.rng.below(255) as u8);
+            self.panel.0.as_flattened_mut()[place] ^= change;
+        }
+        self.client.input(self.panel.clone());
+        self.client.advance(now);
+        self.client.handle_timeout(now);
+        self.transmit(now, buffer);
+        match self.status() {
+            Status::Disconnected(reason) => Err(reason),
+            _ => Ok(self.client.next_tick().filter(|&next| next > now).unwrap_or(now + IDLE_STEP)),
+        }
+    }
+
+    pub(super) fn begin_measuring(&mut self) {
+        (self.before, self.pulse.missed, self.own_late_ticks) = (self.client.stats(), 0, 0);
+    }
+
+    /// A server that is steadily too slow leaves no long silence, but too few datagrams or frames.
+    pub(super) fn tally(&mut self, length: Span, now: Instant) -> Tally {
+        self.pulse.hear(now);
+        let (after, before) = (self.client.stats(), &self.before);
+        let ticks = length.as_micros() / TICK.as_micros();
+        let received = after.datagrams_received - before.datagrams_received;
+        let fewest = received.min(after.confirmed_frames - before.confirmed_frames);
+        Tally {
+            ticks,
+            late_ticks: self.pulse.missed.max(ticks.saturating_sub(fewest + EDGE_TICKS)).min(ticks),
+            own_late_ticks: self.own_late_ticks,
+            stalled_ticks: after.stalled_ticks - before.stalled_ticks,
+            datagrams: received + after.datagrams_sent - before.datagrams_sent,
+            reconnects: after.reconnects.into(),
+            desyncs: after.desyncs.into(),
+        }
+    }
+
+    pub(super) fn leave(&mut self, buffer: &mut [u8; MAX_DATAGRAM]) {
+        self.client.leave();
+        self.transmit(now(), buffer);
+    }
+
+    fn transmit(&mut self, now: Instant, buffer: &mut [u8; MAX_DATAGRAM]) {
+        while let Some(len) = self.client.poll_transmit(now, buffer) {
+            // A failure is one more lost datagram.
+            let _ = self.socket.send(&buffer[..len]);
+        }
+    }
+}
+
+#[test]
+fn a_silence_of_a_tick_and_a_half_is_one_late_tick() {
+    let mut pulse = Pulse { last_heard: Instant::ZERO, missed: 0 };
+    let missed_by = [50, 124, 199, 200, 450].map(|ms| {
+        pulse.hear(Instant::ZERO + millis(ms));
+        pulse.missed
+    });
+    assert_eq!(missed_by, [0, 0, 1, 1, 5]);
+}

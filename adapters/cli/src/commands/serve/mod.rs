@@ -1,0 +1,182 @@
+//! `fdsync serve`
+
+mod logs;
+mod settings;
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+
+use async_signal::{Signal, Signals};
+use fdsync_games::arena::Arena;
+use fdsync_smol::{Certificate, Referee, Server, ServerEvent, WebSocketListener};
+use serde::Serialize;
+use smol::Timer;
+use smol::future::or;
+use smol::stream::StreamExt;
+use tracing::{error, info, warn};
+
+use self::logs::{Logs, log_event};
+use self::settings::Settings;
+use crate::Fallible;
+use crate::desync_dir::DesyncDir;
+use crate::monitor::{Monitor, SAMPLE_INTERVAL};
+use crate::output::Output;
+
+#[cfg(unix)]
+const SIGNALS: &[Signal] = &[Signal::Int, Signal::Term, Signal::Hup];
+#[cfg(windows)]
+const SIGNALS: &[Signal] = &[Signal::Int];
+
+#[derive(clap::Args)]
+pub(crate) struct Serve {
+    /// A TOML file whose keys are these flags, with _ for -. Flags win over it
+    #[arg(long, value_name = "F")]
+    config: Option<PathBuf>,
+    #[command(flatten)]
+    flags: Settings,
+}
+
+/// A server and all that it was set up with.
+struct Service {
+    server: Server,
+    settings: Settings,
+    certificate: Option<Certificate>,
+    monitor: Option<Monitor>,
+    addresses: Addresses,
+    is_stopping: bool,
+}
+
+#[derive(Serialize)]
+struct Addresses {
+    listen: SocketAddr,
+    ws: Option<String>,
+    metrics: Option<String>,
+}
+
+enum Happening {
+    Signal(Signal),
+    SampleDue,
+    Event(Option<ServerEvent>),
+}
+
+impl Serve {
+    pub(super) fn run(self, output: Output) -> Fallible {
+        let settings = self.settings()?;
+        let (format, level) = (settings.log_format, settings.log_level);
+        let _logs = Logs::start(format.unwrap_or_default(), level.unwrap_or_default())?;
+        let signals =
+            Signals::new(SIGNALS).map_err(|error| format!("cannot catch signals: {error}"))?;
+        let mut service = Service::start(settings)?;
+        let Addresses { listen, ws, metrics } = &service.addresses;
+        let others =
+            String::from_iter(ws.iter().chain(metrics).map(|url| format!("\nlistening on {url}")));
+        output.print(format_args!("listening on {listen}{others}"), &service.addresses)?;
+        smol::block_on(self.serve(&mut service, signals));
+        info!("stopped");
+        Ok(())
+    }
+
+    fn settings(&self) -> Fallible<Settings> {
+        self.flags.clone().over(self.config.as_deref())
+    }
+
+    async fn serve(&self, service: &mut Service, mut signals: Signals) {
+        let mut samples = service
+            .monitor
+            .as_ref()
+            .map_or_else(Timer::never, |_| Timer::interval(SAMPLE_INTERVAL));
+        loop {
+            let signal = async {
+                match signals.find_map(Result::ok).await {
+                    Some(signal) => Happening::Signal(signal),
+                    None => std::future::pending().await,
+                }
+            };
+            let sample = async {
+                samples.next().await;
+                Happening::SampleDue
+            };
+            let event = async { Happening::Event(service.server.next_event().await) };
+            match or(or(signal, sample), event).await {
+                Happening::Event(Some(event)) => log_event(&event),
+                Happening::Event(None) => return,
+                Happening::SampleDue => service.sample(),
+                Happening::Signal(Signal::Hup) => {
+                    if let Err(cause) = self.settings().and_then(|it| service.reload(&it)) {
+                        error!(cause = cause.to_string(), "not reloaded");
+                    }
+                }
+                Happening::Signal(signal) => service.stop(signal == Signal::Term),
+            }
+        }
+    }
+}
+
+impl Service {
+    fn start(settings: Settings) -> Fallible<Self> {
+        let (listen, keys) = (settings.listen()?.resolve()?, settings.keys()?);
+        let mut server = Server::bind(listen, keys[0].clone(), settings.server_config())?;
+        server.set_keys(&keys)?;
+        let (certificate, mut ws) = (settings.certificate()?, None);
+        if let Some(address) = &settings.ws {
+            // Each stream takes a file descriptor. Short of them, new streams wait.
+            let _ = rlimit::increase_nofile_limit(u64::MAX);
+            let config = settings.websocket_config(certificate.clone());
+            let listener = WebSocketListener::bind(address.resolve()?, config)?;
+            let scheme = if certificate.is_some() { "wss" } else { "ws" };
+            ws = Some(format!("{scheme}://{}", listener.local_addr()));
+            server.add_transport(listener);
+        }
+        let monitor =
+            settings.metrics.as_ref().map(|at| Monitor::start(at.resolve()?)).transpose()?;
+        if let Some(archive) = settings.archive() {
+            server.record(archive)?;
+        }
+        if settings.referee == Some(true) {
+            server.add_referee(referee(settings.desync_dir.clone())?)?;
+        } else if settings.desync_dir.is_some() {
+            warn!("without --referee the server has no state to write desync reports of");
+        }
+        let metrics = monitor.as_ref().map(|monitor| format!("http://{}", monitor.address()));
+        let addresses = Addresses { listen: server.local_addr(), ws, metrics };
+        Ok(Self { server, settings, certificate, monitor, addresses, is_stopping: false })
+    }
+
+    fn sample(&mut self) {
+        if let Some(monitor) = &self.monitor {
+            monitor.sample(&mut self.server);
+        }
+    }
+
+    /// Only keys and the certificate change while the server runs.
+    fn reload(&mut self, settings: &Settings) -> Fallible {
+        let keys = settings.keys()?;
+        self.server.set_keys(&keys)?;
+        info!(keys = keys.len(), "keys reloaded");
+        if let Some(certificate) = &self.certificate {
+            certificate.reload()?;
+            info!("certificate reloaded");
+        }
+        Ok(())
+    }
+
+    /// A second signal does not wait for the matches.
+    fn stop(&mut self, is_patient: bool) {
+        if !std::mem::replace(&mut self.is_stopping, true) && is_patient {
+            let limit = self.settings.drain_limit();
+            info!(seconds = limit.as_secs(), "draining");
+            self.server.drain(limit);
+        } else {
+            info!("closing every room");
+            self.server.shut_down();
+        }
+        self.monitor.iter().for_each(Monitor::mark_stopping);
+    }
+}
+
+fn referee(desync_dir: Option<PathBuf>) -> Fallible<Referee<Arena>> {
+    let referee = Referee::new(());
+    let Some(folder) = desync_dir.map(DesyncDir::create).transpose()? else { return Ok(referee) };
+    Ok(referee
+        .with_observer(move |room, client| folder.collect(client, &format!("referee of {room}"))))
+}

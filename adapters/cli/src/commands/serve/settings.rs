@@ -1,0 +1,244 @@
+//! A server's settings. Each is a flag, and with `_` for `-` a key of the config file.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use fdsync_smol::{Archive, Certificate, Key, RoomConfig, ServerConfig, WebSocketConfig, load_key};
+use serde::{Deserialize, Deserializer};
+
+use super::logs::{Format, Level};
+use crate::Fallible;
+use crate::flags::{Address, Bounded};
+
+/// The limit keeps a wrong path from filling the memory.
+const MAX_FILE: u64 = 1 << 20;
+/// Within the 10 s after which Docker kills a container.
+const DEFAULT_DRAIN_SECS: u32 = 8;
+
+#[derive(Clone, clap::Args, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Settings {
+    /// Where to listen for UDP. Port 0 takes a free one, and [::] takes both IPv6 and IPv4
+    #[arg(long, value_name = "ADDR", required_unless_present = "config")]
+    listen: Option<Address>,
+    /// A key that tokens are minted with, from `fdsync key`. Give up to 4. SIGHUP reads them again
+    #[arg(long, value_name = "F", required_unless_present = "config")]
+    #[serde(default, deserialize_with = "one_or_more")]
+    key_file: Option<Vec<PathBuf>>,
+    /// Over how many threads the rooms are spread: 1 to 256 [default: 1]
+    #[arg(long, value_name = "N")]
+    threads: Option<Bounded<1, 256>>,
+    /// How long matches may go on after SIGTERM: 0 to 86400 [default: 8]
+    #[arg(long, value_name = "SECONDS")]
+    drain_seconds: Option<Bounded<0, 86_400>>,
+    /// Keep spectators this far behind the players: 0 to 120 [default: 0]
+    #[arg(long, value_name = "SECONDS")]
+    spectator_delay: Option<Bounded<0, 120>>,
+    /// Simulate each room of a built-in game, to rule on desyncs and to give out snapshots
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "true")]
+    pub(super) referee: Option<bool>,
+    /// Write the referee's report on each desync into this folder
+    #[arg(long, value_name = "D")]
+    pub(super) desync_dir: Option<PathBuf>,
+
+    /// Record every match, of any game, into this folder
+    #[arg(long, value_name = "D", help_heading = "Recording")]
+    record_dir: Option<PathBuf>,
+    /// Delete recordings that are older than this: 1 to 36500 [default: 30]
+    #[arg(long, value_name = "DAYS", help_heading = "Recording")]
+    record_days: Option<Bounded<1, 36_500>>,
+    /// Delete the oldest recordings to stay within this size: 1 to 1000000000 [default: 1024]
+    #[arg(long, value_name = "MIB", help_heading = "Recording")]
+    record_mib: Option<Bounded<1, 1_000_000_000>>,
+
+    /// Where to listen for WebSockets too
+    #[arg(long, value_name = "ADDR", help_heading = "WebSocket")]
+    pub(super) ws: Option<Address>,
+    /// Serve wss:// with this certificate chain, in PEM. SIGHUP reads it again
+    #[arg(long, value_name = "F", help_heading = "WebSocket")]
+    tls_cert: Option<PathBuf>,
+    /// The certificate's private key, in PEM
+    #[arg(long, value_name = "F", help_heading = "WebSocket")]
+    tls_key: Option<PathBuf>,
+    /// The most TCP connections: 1 to 10000000 [default: 20000]
+    #[arg(long, value_name = "N", help_heading = "WebSocket")]
+    max_streams: Option<Bounded<1, 10_000_000>>,
+    /// The most of them from one address: 1 to 10000000 [default: 256]
+    #[arg(long, value_name = "N", help_heading = "WebSocket")]
+    max_streams_per_address: Option<Bounded<1, 10_000_000>>,
+
+    /// The most rooms at a time: 1 to 1000000 [default: 1024]
+    #[arg(long, value_name = "N", help_heading = "Limits")]
+    max_rooms: Option<Bounded<1, 1_000_000>>,
+    /// The most players and spectators at a time: 1 to 10000000 [default: 16384]
+    #[arg(long, value_name = "N", help_heading = "Limits")]
+    max_connections: Option<Bounded<1, 10_000_000>>,
+    /// How often one address may connect: 1 to 1000000 [default: 6000]
+    #[arg(long, value_name = "N", help_heading = "Limits")]
+    handshakes_per_minute: Option<Bounded<1, 1_000_000>>,
+    /// The most memory that a room may take: 1 to 65536 [default: 64]
+    #[arg(long, value_name = "MIB", help_heading = "Limits")]
+    max_room_mib: Option<Bounded<1, 65_536>>,
+    /// The largest snapshot that a room passes on: 1 to 65536 [default: 1024]
+    #[arg(long, value_name = "KIB", help_heading = "Limits")]
+    max_snapshot_kib: Option<Bounded<1, 65_536>>,
+    /// The most kilobytes a second taken from one member: 2 to 1000000 [default: 2000]
+    #[arg(long, value_name = "N", help_heading = "Limits")]
+    receive_kb_per_second: Option<Bounded<2, 1_000_000>>,
+    /// The most kilobytes a second sent to one member: 2 to 1000000 [default: 4000]
+    #[arg(long, value_name = "N", help_heading = "Limits")]
+    send_kb_per_second: Option<Bounded<2, 1_000_000>>,
+
+    /// Serve /metrics, /health and a live page here, to anyone: keep it private
+    #[arg(long, value_name = "ADDR", help_heading = "Watching")]
+    pub(super) metrics: Option<Address>,
+    /// How to write the log, on standard error [default: text]
+    #[arg(long, value_name = "FORMAT", help_heading = "Watching")]
+    pub(super) log_format: Option<Format>,
+    /// The least that is logged [default: info]
+    #[arg(long, value_name = "LEVEL", help_heading = "Watching")]
+    pub(super) log_level: Option<Level>,
+}
+
+fn one_or_more<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Vec<PathBuf>>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "expected a path in quotes, or a list of them")]
+    enum Paths {
+        One(PathBuf),
+        More(Vec<PathBuf>),
+    }
+    Ok(Some(match Paths::deserialize(from)? {
+        Paths::One(path) => vec![path],
+        Paths::More(paths) => paths,
+    }))
+}
+
+/// `config`, changed by `with` if there is a value.
+fn set<C, const MIN: u32, const MAX: u32>(
+    config: C,
+    value: Option<Bounded<MIN, MAX>>,
+    with: impl FnOnce(C, u32) -> C,
+) -> C {
+    match value {
+        Some(Bounded(value)) => with(config, value),
+        None => config,
+    }
+}
+
+impl Settings {
+    /// These flags, and for the rest what the file says.
+    pub(super) fn over(self, config: Option<&Path>) -> Fallible<Self> {
+        let Some(path) = config else { return self.checked() };
+        let file = Self::read(path).map_err(|cause| format!("the config {path:?}: {cause}"))?;
+        macro_rules! merged {
+            ($($field:ident)*) => { Self { $($field: self.$field.or(file.$field)),* } };
+        }
+        let settings = merged!(
+            listen key_file threads drain_seconds spectator_delay referee desync_dir record_dir
+            record_days record_mib ws tls_cert tls_key max_streams max_streams_per_address
+            max_rooms max_connections handshakes_per_minute max_room_mib max_snapshot_kib
+            receive_kb_per_second send_kb_per_second metrics log_format log_level
+        );
+        settings.checked()
+    }
+
+    fn read(path: &Path) -> Fallible<Self> {
+        let mut bytes = Vec::new();
+        if File::open(path)?.take(MAX_FILE + 1).read_to_end(&mut bytes)? as u64 > MAX_FILE {
+            return Err("it is larger than 1 MiB".into());
+        }
+        let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+        let mut settings: Self = toml::from_str(&text).map_err(|error| explain(&error, &text))?;
+        let Self { key_file, desync_dir, record_dir, tls_cert, tls_key, .. } = &mut settings;
+        let others = [desync_dir, record_dir, tls_cert, tls_key].into_iter().flatten();
+        // So that it does not matter where a service manager starts the server.
+        for named in key_file.iter_mut().flatten().chain(others) {
+            *named = path.with_file_name(&*named);
+        }
+        Ok(settings)
+    }
+
+    fn checked(self) -> Fallible<Self> {
+        let (cert, key) = (self.tls_cert.is_some(), self.tls_key.is_some());
+        let limits_recordings = self.record_days.is_some() || self.record_mib.is_some();
+        let faults = [
+            (cert != key, "tls_cert and tls_key must be given together"),
+            (cert && self.ws.is_none(), "tls_cert needs ws, an address to serve wss:// on"),
+            (
+                limits_recordings && self.record_dir.is_none(),
+                "record_days and record_mib need record_dir",
+            ),
+        ];
+        faults
+            .into_iter()
+            .find(|&(holds, _)| holds)
+            .map_or(Ok(self), |(_, fault)| Err(fault.into()))
+    }
+
+    pub(super) fn listen(&self) -> Fallible<&Address> {
+        Ok(self.listen.as_ref().ok_or("no address: give --listen, or listen in the config")?)
+    }
+
+    /// At least one.
+    pub(super) fn keys(&self) -> Fallible<Vec<Key>> {
+        let files = self.key_file.as_ref().filter(|files| !files.is_empty());
+        let files = files.ok_or("no key: give --key-file, or key_file in the config")?;
+        Ok(files.iter().map(load_key).collect::<Result<_, _>>()?)
+    }
+
+    pub(super) fn drain_limit(&self) -> Duration {
+        Duration::from_secs(self.drain_seconds.map_or(DEFAULT_DRAIN_SECS, |it| it.0).into())
+    }
+
+    pub(super) fn server_config(&self) -> ServerConfig {
+        let mut room = RoomConfig::new();
+        room = set(room, self.spectator_delay, |it, secs| it.with_spectator_delay_secs(secs as u8));
+        room = set(room, self.max_snapshot_kib, |it, kib| it.with_max_snapshot(kib << 10));
+        room = set(room, self.receive_kb_per_second, |it, kb| it.with_receive_limit(kb * 1000));
+        room = set(room, self.send_kb_per_second, |it, kb| it.with_send_limit(kb * 1000));
+        let mut config = ServerConfig::new().with_room_config(room);
+        config = set(config, self.threads, |it, count| it.with_threads(count as u16));
+        config = set(config, self.max_rooms, ServerConfig::with_max_rooms);
+        config = set(config, self.max_connections, ServerConfig::with_max_connections);
+        config = set(config, self.handshakes_per_minute, ServerConfig::with_handshakes_per_minute);
+        set(config, self.max_room_mib, |it, mib| it.with_max_room_bytes(u64::from(mib) << 20))
+    }
+
+    pub(super) fn archive(&self) -> Option<Archive> {
+        let days = |count| Duration::from_hours(u64::from(count) * 24);
+        let archive = Archive::new(self.record_dir.as_ref()?);
+        let archive = set(archive, self.record_days, |it, count| it.with_max_age(days(count)));
+        Some(set(archive, self.record_mib, |it, mib| it.with_max_bytes(u64::from(mib) << 20)))
+    }
+
+    pub(super) fn certificate(&self) -> Fallible<Option<Certificate>> {
+        let files = self.tls_cert.as_ref().zip(self.tls_key.as_ref());
+        Ok(files.map(|(chain, key)| Certificate::load(chain, key)).transpose()?)
+    }
+
+    pub(super) fn websocket_config(&self, certificate: Option<Certificate>) -> WebSocketConfig {
+        let config =
+            certificate.into_iter().fold(Default::default(), WebSocketConfig::with_certificate);
+        let config = set(config, self.max_streams, WebSocketConfig::with_max_streams);
+        set(config, self.max_streams_per_address, WebSocketConfig::with_max_streams_per_address)
+    }
+}
+
+/// On one line, with the start of the line at fault, which names its key.
+fn explain(error: &toml::de::Error, text: &str) -> String {
+    let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+    let index = before.matches('\n').count();
+    let line = text.lines().nth(index).unwrap_or_default().trim();
+    let key = String::from_iter(line.chars().take_while(|&letter| letter != '=').take(40));
+    let message = match error.message() {
+        // The rest would list every key.
+        message if message.starts_with("unknown field") => {
+            "no such setting: see `fdsync serve --help`"
+        }
+        message => message,
+    };
+    format!("line {}, {:?}: {message}", index + 1, key.trim())
+}

@@ -1,0 +1,133 @@
+//! The last samples of a server, boiled down to what is shown.
+
+use std::collections::{HashMap, VecDeque};
+use std::time::Instant;
+
+use fdsync_smol::{ClientReport, Name, RoomStats, RoomSurvey, ServerStats};
+
+/// How many samples a room's curves show.
+pub(super) const CURVE_SAMPLES: usize = 120;
+/// Over how many samples the percentiles are taken.
+const WINDOW_SAMPLES: usize = 30;
+
+pub(super) struct Sample {
+    pub(super) at: Instant,
+    pub(super) stats: ServerStats,
+    pub(super) rooms: Vec<RoomSurvey>,
+}
+
+/// A client's report without its name.
+#[derive(Clone, Copy)]
+pub(super) struct Reading {
+    pub(super) rtt_ms: f32,
+    pub(super) frame_rate: f32,
+    pub(super) buffer_depth: f32,
+    pub(super) predicted_frames: f32,
+}
+
+impl Reading {
+    fn of(report: &ClientReport) -> Self {
+        Self {
+            rtt_ms: report.rtt.as_micros() as f32 / 1e3,
+            frame_rate: report.frame_rate as f32,
+            buffer_depth: report.buffer_depth as f32,
+            predicted_frames: report.predicted_frames as f32,
+        }
+    }
+
+    fn worse(self, other: Self) -> Self {
+        Self {
+            rtt_ms: self.rtt_ms.max(other.rtt_ms),
+            frame_rate: self.frame_rate.min(other.frame_rate),
+            buffer_depth: self.buffer_depth.max(other.buffer_depth),
+            predicted_frames: self.predicted_frames.max(other.predicted_frames),
+        }
+    }
+}
+
+/// One room in one sample.
+pub(super) struct Point {
+    /// Of each figure, the worst that a member reported.
+    pub(super) worst: Option<Reading>,
+    /// Stalls, stand-ins and desyncs since the sample before.
+    pub(super) mishaps: u64,
+}
+
+pub(super) struct RoomHistory {
+    pub(super) latest: RoomSurvey,
+    pub(super) points: VecDeque<Point>,
+}
+
+pub(super) struct History {
+    pub(super) sampled_at: Instant,
+    pub(super) stats: ServerStats,
+    pub(super) rooms: HashMap<Name, RoomHistory>,
+    readings: VecDeque<Vec<Reading>>,
+}
+
+impl History {
+    pub(super) fn new() -> Self {
+        let (stats, rooms, readings) = Default::default();
+        Self { sampled_at: Instant::now(), stats, rooms, readings }
+    }
+
+    pub(super) fn add(&mut self, Sample { at, stats, rooms }: Sample) {
+        (self.sampled_at, self.stats) = (at, stats);
+        let readings = rooms.iter().flat_map(|room| &room.reports).map(Reading::of);
+        push_within(&mut self.readings, readings.collect(), WINDOW_SAMPLES);
+
+        // What is left of these has been freed.
+        let mut known = std::mem::take(&mut self.rooms);
+        for latest in rooms {
+            let (before, mut points) = known
+                .remove(&latest.name)
+                .map_or_else(Default::default, |room| (mishaps(&room.latest.stats), room.points));
+            let worst = latest.reports.iter().map(Reading::of).reduce(Reading::worse);
+            let point = Point { worst, mishaps: mishaps(&latest.stats).saturating_sub(before) };
+            push_within(&mut points, point, CURVE_SAMPLES);
+            self.rooms.insert(latest.name.clone(), RoomHistory { latest, points });
+        }
+    }
+
+    /// Of one figure, over all recent reports. Nothing if there are none.
+    pub(super) fn percentiles<const N: usize>(
+        &self,
+        figure: fn(&Reading) -> f32,
+        percents: [usize; N],
+    ) -> Option<[f32; N]> {
+        let mut values = Vec::from_iter(self.readings.iter().flatten().map(figure));
+        let count = values.len();
+        let mut nearest_rank = |percent: usize| {
+            *values.select_nth_unstable_by((count * percent).div_ceil(100) - 1, f32::total_cmp).1
+        };
+        (count > 0).then(|| percents.map(&mut nearest_rank))
+    }
+}
+
+fn mishaps(stats: &RoomStats) -> u64 {
+    stats.stalled_ticks + stats.missing_inputs + stats.desyncs
+}
+
+fn push_within<T>(queue: &mut VecDeque<T>, value: T, limit: usize) {
+    if queue.len() == limit {
+        queue.pop_front();
+    }
+    queue.push_back(value);
+}
+
+#[test]
+fn percentiles_are_of_the_recent_reports_alone() {
+    let reading =
+        |rtt_ms| Reading { rtt_ms, frame_rate: 0., buffer_depth: 0., predicted_frames: 0. };
+    let mut history = History::new();
+    history.readings.push_back((1..=200).rev().map(|ms| reading(ms as f32)).collect());
+    assert_eq!(history.percentiles(|it| it.rtt_ms, [1, 50, 99]), Some([2., 100., 198.]));
+    for _ in 0..WINDOW_SAMPLES {
+        history.add(Sample {
+            at: Instant::now(),
+            stats: ServerStats::default(),
+            rooms: Vec::new(),
+        });
+    }
+    assert_eq!(history.percentiles(|it| it.rtt_ms, [50]), None);
+}

@@ -1,0 +1,80 @@
+//! `serve --config`
+
+use std::fs;
+
+use crate::kit::*;
+
+const CONFIG: &str =
+    "# Für den Test\nlisten = \"127.0.0.1:0\"\nkey_file = \"../key\"\nmax_rooms = 1\n";
+
+/// Whether a server with these flags has space for a second room.
+fn has_second_room(folder: &Folder, flags: &str) -> bool {
+    let server = folder.serve(flags);
+    let play =
+        format!("play --headless --server {} --key-file key --user ann --players 1", server.udp);
+    let _first = folder.start(&format!("{play} --room one"));
+    wait_until(|| folder.read("log").contains("match started"));
+    let second = folder.run(&format!("{play} --room two --frames 1"));
+    if second.status != Some(0) {
+        second.assert_error(1, "cannot open another room");
+    }
+    second.status == Some(0)
+}
+
+#[test]
+fn a_config_holds_however_it_was_saved_and_a_flag_wins_over_it() {
+    let folder = Folder::new("config");
+    fs::create_dir(folder.0.join("etc")).unwrap();
+    let windows = format!("\u{feff}{}", CONFIG.replace('\n', "\r\n"));
+    let utf_16 = Vec::from_iter(windows.encode_utf16().flat_map(u16::to_le_bytes));
+    for bytes in [CONFIG.as_bytes(), windows.as_bytes(), &utf_16] {
+        folder.write("etc/a.toml", bytes);
+        assert!(!has_second_room(&folder, "--config etc/a.toml"));
+    }
+    assert!(has_second_room(&folder, "--config etc/a.toml --max-rooms 2"));
+}
+
+#[test]
+fn a_mistake_in_a_config_is_named_with_its_line() {
+    let folder = Folder::new("bad-config");
+    for (line, cause) in [
+        ("max_room = 5", r#"line 3, "max_room": no such setting"#),
+        ("[limits]", r#"line 3, "[limits]": no such setting"#),
+        (
+            "max_rooms = 0",
+            r#"line 3, "max_rooms": invalid value: integer `0`, expected a whole number from 1"#,
+        ),
+        ("threads = \"two\"", r#"line 3, "threads": invalid type: string "two""#),
+        ("ws = \"7777\"", r#"line 3, "ws": expected HOST:PORT"#),
+        ("log_format = \"xml\"", r#"line 3, "log_format": unknown variant `xml`"#),
+        ("key_file = 5", r#"line 3, "key_file": expected a path"#),
+        ("listen = \"127.0.0.1:0\"", r#"line 3, "listen": duplicate key"#),
+        ("referee = yes", r#"line 3, "referee""#),
+        ("tls_key = \"a\"", "must be given together"),
+        ("key_file = []", "no key"),
+        ("key_file = ['key', 'key', 'key', 'key', 'key']", "from 1 to 4, not 5"),
+    ] {
+        folder.write("a.toml", format!("listen = \"127.0.0.1:0\"\r\n\r\n{line}\r\n"));
+        folder.run("serve --config a.toml").assert_error(1, cause);
+    }
+    folder.run("serve --config absent.toml").assert_error(1, "\"absent.toml\"");
+}
+
+#[test]
+fn the_manuals_config_is_valid_and_its_table_has_every_flag() {
+    let (folder, manual) = (Folder::new("manual"), include_str!("../../../../docs/server.md"));
+    let example = manual.split("```toml").nth(1).unwrap().split("```").next().unwrap();
+    folder.write("a.toml", example);
+    folder.run("key server.key");
+    let server = folder.serve("--config a.toml --listen 127.0.0.1:0 --ws 127.0.0.1:0");
+    assert!(server.get("/health").ends_with("ok\n"));
+
+    let help = folder.run("serve --help").stdout;
+    let flags =
+        help.lines().filter_map(|line| line.trim().strip_prefix("--")?.split([' ', '[']).next());
+    for key in
+        flags.filter(|flag| !["config", "json"].contains(flag)).map(|it| it.replace('-', "_"))
+    {
+        assert!(manual.contains(&format!("`{key}`")), "{key}");
+    }
+}

@@ -1,0 +1,55 @@
+//! `serve --metrics`, and `load`.
+
+use crate::kit::*;
+
+#[test]
+fn the_metrics_and_the_page_show_what_clients_report_and_names_stay_text() {
+    let folder = Folder::new("metrics");
+    let server = folder.serve(&format!("{LOCAL} --referee"));
+    let (_proxy, address) = folder.listen(&format!("proxy --to {} --rtt-ms 80", server.udp));
+    let play = format!("play --headless --server {address} --key-file key --room <img/src=x>&");
+    let _ann = folder.start(&format!("{play} --user ann"));
+    let bob = folder.start(&format!("{play} --user bob --corrupt-at 30"));
+    wait_until(|| server.metric("desyncs_total") == 1.);
+    drop(bob);
+    wait_until(|| server.metric("stand_ins_total") > 0. && server.metric("stalls_total") > 0.);
+    let _bob = folder.start(&format!("{play} --user bob"));
+    wait_until(|| server.metric("reconnects_total") >= 1.);
+    wait_until(|| (57.0..=63.).contains(&server.metric(r#"client_frame_rate{quantile="0.5"}"#)));
+    assert!((0.07..1.).contains(&server.metric(r#"client_rtt_seconds{quantile="0.5"}"#)));
+    assert_eq!((server.metric("rooms"), server.metric("connections")), (1., 2.));
+
+    let page = server.get("/");
+    assert!(page.contains("&lt;img/src=x&gt;&amp;") && !page.contains("<img"), "{page}");
+    assert!(!server.get("/metrics").contains("img"));
+}
+
+#[test]
+fn a_wrong_request_gets_its_status() {
+    let server = Folder::new("requests").serve(LOCAL);
+    for (request, status) in [
+        ("HEAD /health HTTP/1.1\r\n\r\n", "200"),
+        ("GET /?page=99999999999999999999 HTTP/1.1\r\n\r\n", "200"),
+        ("GET /key HTTP/1.1\r\n\r\n", "404"),
+        ("POST /metrics HTTP/1.1\r\n\r\n", "405"),
+        ("\0\r\n", "400"),
+        (&format!("GET /{}", "a".repeat((16 << 10) - 5)), "400"),
+    ] {
+        assert!(server.ask(request).starts_with(&format!("HTTP/1.1 {status}")), "{request:.30}");
+    }
+}
+
+#[test]
+fn a_load_plays_its_rooms_on_several_threads_and_leaves_them() {
+    let folder = Folder::new("load");
+    let server = folder.serve(&format!("{LOCAL} --threads 2 --max-rooms 33"));
+    let load =
+        format!("load --server {} --key-file key --seconds 2 --threads 2 --json", server.udp);
+    let summary = folder.run(&format!("{load} --rooms 33")).json();
+    assert_eq!((&summary["players"], &summary["desyncs"]), (&264.into(), &0.into()));
+    assert!(summary["late_share"].as_f64() < Some(0.9), "{summary}");
+    wait_until(|| server.metric("inputs_total") > 264. * 20. && server.metric("connections") == 0.);
+
+    folder.run(&format!("{load} --rooms 34")).assert_error(1, "cannot open another room");
+    wait_until(|| server.metric(r#"refusals_total{reason="ServerFull"}"#) >= 1.);
+}

@@ -1,0 +1,80 @@
+//! How a server stops, and how it takes new keys.
+
+use std::process::Command;
+
+use serde_json::Value;
+
+use crate::kit::*;
+
+fn signal(server: &Served, name: &str) {
+    let line = format!("kill -{name} {}", server.process.0.id());
+    assert!(Command::new("sh").arg("-c").arg(line).status().unwrap().success());
+}
+
+fn play(server: &Served, key: &str, room: &str) -> String {
+    format!("play --headless --players 1 --server {} --key-file {key} --room {room}", server.udp)
+}
+
+#[test]
+fn sigterm_refuses_new_rooms_lets_a_match_go_on_and_closes_its_recording_whole() {
+    let folder = Folder::new("drain");
+    let server = folder.serve(&format!("{LOCAL} --record-dir tapes --drain-seconds 3600"));
+    let ann = folder.start(&format!("{} --user ann --hash-log a", play(&server, "key", "den")));
+    wait_until(|| !folder.read("a").is_empty());
+    signal(&server, "TERM");
+    wait_until(|| server.get("/health").starts_with("HTTP/1.1 503"));
+    folder
+        .run(&format!("{} --user bob", play(&server, "key", "new")))
+        .assert_error(1, "shutting down");
+    let frames = folder.read("a").lines().count();
+    wait_until(|| folder.read("a").lines().count() > frames + 30);
+
+    signal(&server, "TERM");
+    ann.finish().assert_error(1, "the server is shutting down");
+    assert_eq!(server.process.finish().status, Some(0));
+    let tape = std::fs::read_dir(folder.0.join("tapes")).unwrap().next().unwrap().unwrap();
+    let verify = format!("replay verify --json tapes/{}", tape.file_name().display());
+    assert_eq!(folder.run(&verify).json()["complete"], true);
+}
+
+#[test]
+fn a_drain_ends_at_its_deadline_and_the_log_has_names_as_text() {
+    let user = "a\"\u{202e}";
+    for format in ["text", "json"] {
+        let folder = Folder::new(&format!("deadline-{format}"));
+        let server = folder.serve(&format!("{LOCAL} --drain-seconds 1 --log-format {format}"));
+        let player = folder.start(&format!("{} --user {user}", play(&server, "key", "den")));
+        wait_until(|| folder.read("log").contains("match started"));
+        signal(&server, "TERM");
+        assert_eq!(server.process.finish().status, Some(0));
+        player.finish().assert_error(1, "the server is shutting down");
+
+        let log = folder.read("log");
+        assert!(log.lines().count() < 10 && log.contains("stopped"), "{log}");
+        let admitted = log.lines().find(|line| line.contains("admitted")).unwrap();
+        if format == "json" {
+            assert_eq!(serde_json::from_str::<Value>(admitted).unwrap()["user"], user);
+        } else {
+            assert!(admitted.ends_with(r#"room="den" user="a\"\u{202e}" seats={0}"#), "{log}");
+        }
+    }
+}
+
+#[test]
+fn sighup_takes_new_keys_and_keeps_the_old_ones_if_it_cannot() {
+    let folder = Folder::new("rotation");
+    folder.write("a.toml", "key_file = 'key'");
+    let server = folder.serve("--config a.toml --listen 127.0.0.1:0");
+    let enters =
+        |key| folder.run(&format!("{} --user ann --frames 1", play(&server, key, key))).status;
+
+    folder.write("a.toml", "key_file = ['new', 'key']");
+    signal(&server, "HUP");
+    wait_until(|| folder.read("log").contains("not reloaded"));
+    assert_eq!(enters("key"), Some(0));
+
+    folder.run("key new");
+    signal(&server, "HUP");
+    wait_until(|| folder.read("log").contains("keys reloaded keys=2"));
+    assert_eq!(["new", "key"].map(enters), [Some(0); 2]);
+}

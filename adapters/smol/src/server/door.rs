@@ -1,0 +1,115 @@
+//! Sorts what arrives at a server, and decides who gets in.
+
+use std::net::SocketAddr;
+
+use fdsync_core::{Applicant, Disconnect, Gate, Knock, MAX_DATAGRAM};
+
+use super::crew::Crew;
+use super::rooms::Rooms;
+use super::services::Services;
+use super::throttle::Throttle;
+use super::{ServerEvent, ServerStats};
+use crate::peer::{Peer, Via};
+use crate::system::{now, unix_secs};
+use crate::transport::BATCH;
+
+pub(super) struct Door {
+    pub(super) gate: Gate,
+    /// Why no more rooms are opened, once the server is on its way down.
+    pub(super) closure: Option<Disconnect>,
+    pub(super) counts: ServerStats,
+    throttle: Throttle,
+}
+
+/// What a handshake has come to.
+enum Verdict {
+    Admitted,
+    /// It is a copy of one that has been answered.
+    Repeat,
+    Refused(Disconnect),
+}
+
+impl Door {
+    pub(super) fn new(gate: Gate, handshakes_per_minute: u32) -> Self {
+        let throttle = Throttle::new(handshakes_per_minute);
+        Self { gate, closure: None, counts: ServerStats::default(), throttle }
+    }
+
+    /// Takes a batch from one transport. Returns whether more may be waiting.
+    pub(super) fn receive(&mut self, via: Via, services: &Services, crew: &Crew) -> bool {
+        let (mut buffer, now, unix_secs) = ([0; MAX_DATAGRAM], now(), unix_secs());
+        for _ in 0..BATCH {
+            let Some((from, len)) = services.receive(via, &mut buffer) else { return false };
+            let (peer, datagram) = (Peer::Remote(via, from), &mut buffer[..len]);
+            self.counts.datagrams_received += 1;
+            self.counts.bytes_received += len as u64;
+            match self.gate.handle_datagram(now, unix_secs, &peer, datagram) {
+                Knock::Room(id) => {
+                    self.counts.datagrams_dropped += u64::from(!crew.deliver(id, peer, datagram));
+                }
+                Knock::Reply(reply) => {
+                    self.counts.handshake_replies += 1;
+                    services.send(via, from, reply.as_bytes());
+                }
+                Knock::Applicant(applicant) => {
+                    let applicant = applicant.with_reliable_transport(services.is_reliable(via));
+                    if let Some(reason) = self.consider(&applicant, via, from, services, crew) {
+                        self.counts.count_refusal(reason);
+                        services.send(via, from, applicant.refuse(reason).as_bytes());
+                    }
+                }
+                _ => self.counts.datagrams_dropped += 1,
+            }
+        }
+        true
+    }
+
+    /// Returns why the applicant is refused, if they are.
+    fn consider(
+        &mut self,
+        applicant: &Applicant,
+        via: Via,
+        from: SocketAddr,
+        services: &Services,
+        crew: &Crew,
+    ) -> Option<Disconnect> {
+        let (room, user) = (applicant.grant().room(), applicant.grant().user());
+        let is_known = |rooms: &mut Rooms| rooms.find(room).is_some_and(|(_, it)| it.knows(user));
+        if !self.throttle.allows(now(), from) {
+            // A refusal is final, so one who is only returning is left to try again.
+            return (!crew.with_rooms_of(room, is_known)).then_some(Disconnect::TooManyHandshakes);
+        }
+        let verdict = crew.with_rooms_of(room, |rooms| {
+            let is_full = services.connections() >= services.config.max_connections as usize;
+            if is_full && !is_known(rooms) {
+                return Verdict::Refused(Disconnect::TooManyConnections);
+            }
+            self.admit(rooms, applicant, Peer::Remote(via, from)).unwrap_or_else(Verdict::Refused)
+        });
+        if !matches!(verdict, Verdict::Repeat) {
+            self.throttle.charge(now(), from);
+        }
+        let Verdict::Refused(reason) = verdict else { return None };
+        services.announce(ServerEvent::Refused(room.clone(), user.clone(), reason));
+        Some(reason)
+    }
+
+    fn admit(
+        &self,
+        rooms: &mut Rooms,
+        applicant: &Applicant,
+        peer: Peer,
+    ) -> Result<Verdict, Disconnect> {
+        let slot = match (rooms.find(applicant.grant().room()), self.closure) {
+            (Some((slot, _)), _) => slot,
+            (None, Some(reason)) => return Err(reason),
+            (None, None) => rooms.open(applicant)?,
+        };
+        let verdict = rooms.visit(slot, |room, now| {
+            let before = room.stats().connections;
+            room.admit(now, applicant, peer)?;
+            Ok(if room.stats().connections == before { Verdict::Repeat } else { Verdict::Admitted })
+        });
+        verdict.unwrap_or(Err(Disconnect::Closed))
+    }
+}

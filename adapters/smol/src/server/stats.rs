@@ -1,0 +1,87 @@
+//! A server's figures, and those of its rooms.
+
+use fdsync_core::{ClientReport, Disconnect, Name, RoomSettings, RoomStats};
+
+/// A server's figures. The counts run from its start, over open rooms and those that are gone.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ServerStats {
+    /// Open rooms.
+    pub rooms: usize,
+    /// Connected players and spectators.
+    pub connections: usize,
+    /// Datagrams that arrived, over all transports.
+    pub datagrams_received: u64,
+    /// Their bytes, without the transports' headers.
+    pub bytes_received: u64,
+    /// Those that were not of this protocol, or that a room's thread had no space for.
+    pub datagrams_dropped: u64,
+    /// Datagrams sent.
+    pub datagrams_sent: u64,
+    /// Their bytes, without the transports' headers.
+    pub bytes_sent: u64,
+    /// Answers to those who had shown no genuine token yet, for whom nothing is kept.
+    pub handshake_replies: u64,
+    /// How many handshakes with a genuine token were refused, for each reason that there has been.
+    pub refusals: Vec<(Disconnect, u64)>,
+    /// The sum of [`RoomStats::ticks`].
+    pub ticks: u64,
+    /// The sum of [`RoomStats::late_ticks`].
+    pub late_ticks: u64,
+    /// The sum of [`RoomStats::inputs`].
+    pub inputs: u64,
+    /// The sum of [`RoomStats::missing_inputs`].
+    pub missing_inputs: u64,
+    /// The sum of [`RoomStats::stalled_ticks`].
+    pub stalled_ticks: u64,
+    /// The sum of [`RoomStats::desyncs`].
+    pub desyncs: u64,
+    /// The sum of [`RoomStats::reconnects`].
+    pub reconnects: u64,
+}
+
+/// Both have these counts under the same names.
+macro_rules! add_room_counts {
+    ($sum:expr, $part:expr) => {
+        $sum.ticks += $part.ticks;
+        $sum.late_ticks += $part.late_ticks;
+        $sum.inputs += $part.inputs;
+        $sum.missing_inputs += $part.missing_inputs;
+        $sum.stalled_ticks += $part.stalled_ticks;
+        $sum.desyncs += $part.desyncs;
+        $sum.reconnects += $part.reconnects;
+    };
+}
+
+impl ServerStats {
+    pub(super) fn add_room(&mut self, room: &RoomStats) {
+        add_room_counts!(self, room);
+    }
+
+    pub(super) fn add_counts(&mut self, other: &Self) {
+        add_room_counts!(self, other);
+    }
+
+    pub(super) fn count_refusal(&mut self, reason: Disconnect) {
+        match self.refusals.iter_mut().find(|(known, _)| *known == reason) {
+            Some((_, count)) => *count += 1,
+            None => self.refusals.push((reason, 1)),
+        }
+    }
+}
+
+/// One room as [`Server::survey`](super::Server::survey) found it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct RoomSurvey {
+    /// Its name.
+    pub name: Name,
+    /// Its settings.
+    pub settings: RoomSettings,
+    /// Its figures.
+    pub stats: RoomStats,
+    /// Whether a referee is among its members.
+    pub has_referee: bool,
+    /// The newest report of each member that has reported since the last survey.
+    pub reports: Vec<ClientReport>,
+}

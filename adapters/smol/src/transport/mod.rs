@@ -1,0 +1,48 @@
+//! What carries datagrams: the trait, and the kinds that are built in.
+
+mod udp;
+#[cfg(feature = "websocket")]
+pub(crate) mod websocket;
+
+use std::io;
+use std::net::SocketAddr;
+use std::task::Context;
+
+pub(crate) use self::udp::Socket;
+pub use self::udp::resolve;
+
+/// The most datagrams that are read in one go, so that a flood cannot hold up timers or a frame.
+pub(crate) const BATCH: usize = 256;
+
+/// Carries datagrams of up to [`MAX_DATAGRAM`](crate::MAX_DATAGRAM) bytes, for a
+/// [`Session`](crate::SessionBuilder::connect_over) or a [`Server`](crate::Server::add_transport).
+///
+/// It may lose, repeat and reorder them, and they are sealed already. No method may block. They are
+/// called one at a time, but not always on the same thread.
+pub trait Transport: Send + 'static {
+    /// Copies the next datagram that has arrived into `buffer`, and returns its sender and its
+    /// length. It is called after each wake, so it is also the place to run timers.
+    fn receive(&mut self, buffer: &mut [u8]) -> Option<(SocketAddr, usize)>;
+
+    /// Sends a datagram now, or drops it. Later ones say what still matters, so do not let a queue
+    /// grow.
+    fn send(&mut self, to: SocketAddr, datagram: &[u8]);
+
+    /// Has `task` woken when [`receive`](Self::receive) should next be called, which may be at once.
+    fn wake_when_ready(&mut self, task: &mut Context<'_>);
+
+    /// Whether it resends what is lost. Each input is then sent once.
+    fn is_reliable(&self) -> bool {
+        false
+    }
+
+    /// Where it listens, if anywhere.
+    fn local_addr(&self) -> Option<SocketAddr> {
+        None
+    }
+
+    /// Why it last failed to reach its peer, once. It only explains a timeout.
+    fn take_error(&mut self) -> Option<io::Error> {
+        None
+    }
+}

@@ -1,0 +1,14 @@
+//! Datagrams over WebSocket, one in each binary message.
+//!
+//! The [`listener`] and the [`dialer`] each run on a thread of their own, so that no TLS handshake
+//! delays a room or a frame. A [`pump`] moves one connection's datagrams to and from the [`queues`].
+
+mod dialer;
+mod listener;
+mod pump;
+mod queues;
+mod tls;
+
+pub(crate) use self::dialer::Dialer;
+pub use self::listener::{WebSocketConfig, WebSocketListener};
+pub use self::tls::Certificate;

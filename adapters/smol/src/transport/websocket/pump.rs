@@ -1,0 +1,131 @@
+//! One open connection, on either side.
+
+use std::io::{self, ErrorKind};
+use std::net::{SocketAddr, TcpStream};
+use std::time::Duration;
+
+use async_tungstenite::tungstenite::protocol::frame::coding::CloseCode;
+use async_tungstenite::tungstenite::protocol::{CloseFrame, WebSocketConfig};
+use async_tungstenite::tungstenite::{Error, Message};
+use async_tungstenite::{WebSocketReceiver, WebSocketSender, WebSocketStream};
+use fdsync_core::{MAX_DATAGRAM, Span, millis};
+use smol::future::or;
+use smol::io::{AsyncRead, AsyncWrite};
+use smol::stream::StreamExt;
+use smol::{Async, Timer};
+use socket2::SockRef;
+
+use super::queues::{Arrivals, Departures};
+use crate::system::{now, until};
+
+/// How long TCP, TLS and the HTTP upgrade may take together.
+pub(super) const HANDSHAKE_LIMIT: Duration = Duration::from_secs(5);
+/// How long the last datagrams and the close frame may take.
+const GOODBYE_LIMIT: Duration = Duration::from_secs(1);
+/// So many messages are read in such a time at most, so that no stream crowds out the others.
+const READ_PACE: (u32, Span) = (32, millis(8));
+const BUFFER: usize = 4096;
+
+/// TCP, with or without TLS.
+pub(super) trait Stream: AsyncRead + AsyncWrite + Unpin {}
+
+impl<S: AsyncRead + AsyncWrite + Unpin> Stream for S {}
+
+pub(super) type WebSocket = WebSocketStream<Box<dyn Stream>>;
+
+pub(super) fn limits() -> Option<WebSocketConfig> {
+    let config = WebSocketConfig::default()
+        .read_buffer_size(BUFFER)
+        .write_buffer_size(0)
+        .max_write_buffer_size(BUFFER)
+        .max_message_size(Some(MAX_DATAGRAM))
+        .max_frame_size(Some(MAX_DATAGRAM));
+    Some(config)
+}
+
+/// Keeps the system from queueing much, since only what it has not taken can be dropped as stale.
+pub(super) fn hasten(tcp: &Async<TcpStream>) -> io::Result<()> {
+    let socket = SockRef::from(tcp.get_ref());
+    #[cfg(target_os = "linux")]
+    socket.set_tcp_notsent_lowat(BUFFER as u32)?;
+    #[cfg(not(target_os = "linux"))]
+    socket.set_send_buffer_size(8 * BUFFER)?;
+    socket.set_tcp_nodelay(true)
+}
+
+pub(super) async fn within<T>(
+    limit: Duration,
+    work: impl Future<Output = io::Result<T>>,
+) -> io::Result<T> {
+    let expiry = async {
+        Timer::after(limit).await;
+        Err(ErrorKind::TimedOut.into())
+    };
+    or(work, expiry).await
+}
+
+/// The ends of one connection.
+pub(super) struct Pump<'a> {
+    pub(super) peer: SocketAddr,
+    pub(super) arrivals: &'a Arrivals,
+    pub(super) departures: &'a Departures,
+    /// The connection ends when nothing has gone one way or the other for so long.
+    pub(super) idle_limit: Duration,
+}
+
+impl Pump<'_> {
+    /// Runs until the connection fails, or until the outbox is dropped and what it held has gone.
+    pub(super) async fn run(&self, socket: WebSocket) -> io::Result<()> {
+        let (mut sender, mut receiver) = socket.split();
+        let give_up = async {
+            self.departures.abandoned().await;
+            Timer::after(GOODBYE_LIMIT).await;
+            Ok(CloseCode::Away)
+        };
+        let code = or(or(self.write(&mut sender), self.read(&mut receiver)), give_up).await?;
+        let goodbye = async {
+            let frame = CloseFrame { code, reason: "".into() };
+            sender.close(Some(frame)).await.map_err(io::Error::other)?;
+            // Closing with unread bytes would reset the connection, and lose what was sent last.
+            while receiver.next().await.is_some() {}
+            Ok(())
+        };
+        within(GOODBYE_LIMIT, goodbye).await
+    }
+
+    async fn write(&self, sender: &mut WebSocketSender<Box<dyn Stream>>) -> io::Result<CloseCode> {
+        loop {
+            let step = async {
+                let Some(datagram) = self.departures.next().await else { return Ok(false) };
+                sender.send(Message::Binary(datagram)).await.map_err(io::Error::other)?;
+                Ok(true)
+            };
+            if !within(self.idle_limit, step).await? {
+                return Ok(CloseCode::Normal);
+            }
+        }
+    }
+
+    async fn read(
+        &self,
+        receiver: &mut WebSocketReceiver<Box<dyn Stream>>,
+    ) -> io::Result<CloseCode> {
+        loop {
+            let next_round = now() + READ_PACE.1;
+            for _ in 0..READ_PACE.0 {
+                match within(self.idle_limit, async { Ok(receiver.next().await) }).await? {
+                    Some(Ok(Message::Binary(datagram))) => self.arrivals.push(self.peer, datagram),
+                    Some(Ok(Message::Text(_))) => return Ok(CloseCode::Unsupported),
+                    // The library answers pings and close frames.
+                    Some(Ok(_)) => {}
+                    Some(Err(Error::Capacity(_))) => return Ok(CloseCode::Size),
+                    Some(Err(error)) => return Err(io::Error::other(error)),
+                    None => return Err(io::Error::other("the other side closed the WebSocket")),
+                }
+            }
+            if now() < next_round {
+                Timer::after(until(next_round)).await;
+            }
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! WebSocket in the clear. The command's tests cover TLS.
+
+use std::io::{self, Read};
+use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
+use std::sync::mpsc;
+use std::thread;
+
+use async_tungstenite::tungstenite::{self, Message};
+use fdsync_smol::*;
+
+use crate::kit::*;
+use crate::server::{Running, SOLO};
+
+fn serve(config: ServerConfig, websocket: WebSocketConfig) -> (Running, SocketAddr) {
+    let listener = WebSocketListener::bind("127.0.0.1:0", websocket).unwrap();
+    let address = listener.local_addr();
+    (Running::prepared(config, |server| server.add_transport(listener)), address)
+}
+
+fn dial(address: SocketAddr, grant: &Grant) -> Player {
+    let token = mint_token(&KEY, grant).unwrap();
+    ready(Player::builder().connect_websocket(&format!("ws://{address}/any/path"), token))
+}
+
+#[test]
+fn one_room_mixes_udp_and_websocket() {
+    for threads in [1, 2] {
+        let config = ServerConfig::new().with_threads(threads);
+        let (server, address) = serve(config, WebSocketConfig::new());
+        let mut ann = join(server.address, &grant("den", "ann", RoomSettings::new(2)));
+        let mut bob = dial(address, &grant("den", "bob", RoomSettings::new(2)));
+        play_frames(&mut [&mut ann, &mut bob], 30);
+
+        drop(bob);
+        let left = RoomEvent::Dismissed { user: name("bob"), reason: Disconnect::Left };
+        server.events_up_to(&ServerEvent::Room(name("den"), left));
+    }
+}
+
+#[test]
+fn a_host_takes_guests_over_websocket_and_says_goodbye() {
+    let listener = WebSocketListener::bind("127.0.0.1:0", WebSocketConfig::new()).unwrap();
+    let anns = grant("den", "ann", RoomSettings::new(2));
+    let mut ann = ready(Player::builder().host_over(listener, &KEY, &anns));
+    let mut bob = dial(ann.local_addr().unwrap(), &grant("den", "bob", RoomSettings::new(2)));
+    play_frames(&mut [&mut ann, &mut bob], 10);
+    drop(ann);
+    assert_eq!(fate(&mut bob), Disconnect::Closed);
+}
+
+#[test]
+fn a_player_whose_stream_is_cut_dials_again_and_plays_on() {
+    let (_server, address) = serve(ServerConfig::new(), WebSocketConfig::new());
+    let (relay, (opened, streams)) = (TcpListener::bind("127.0.0.1:0").unwrap(), mpsc::channel());
+    let mut ann = dial(relay.local_addr().unwrap(), &grant("den", "ann", SOLO));
+    thread::spawn(move || {
+        for near in relay.incoming().flatten() {
+            let far = TcpStream::connect(address).unwrap();
+            for (from, to) in [(&near, &far), (&far, &near)] {
+                let (mut from, mut to) = (from.try_clone().unwrap(), to.try_clone().unwrap());
+                thread::spawn(move || io::copy(&mut from, &mut to));
+            }
+            let _ = opened.send(near);
+        }
+    });
+    play_frames(&mut [&mut ann], 10);
+    streams.recv().unwrap().shutdown(Shutdown::Both).unwrap();
+    play_frames(&mut [&mut ann], 60);
+    assert!(streams.try_recv().is_ok());
+}
+
+#[test]
+fn a_message_that_is_no_datagram_closes_its_stream_with_a_code() {
+    let (_server, address) = serve(ServerConfig::new(), WebSocketConfig::new());
+    let oversized = Message::binary(vec![0; MAX_DATAGRAM + 1]);
+    for (message, code) in [(oversized, 1009), (Message::text("hello"), 1003)] {
+        let tcp = TcpStream::connect(address).unwrap();
+        let (mut socket, _) = tungstenite::client(format!("ws://{address}"), tcp).unwrap();
+        socket.send(message).unwrap();
+        let Message::Close(Some(frame)) = socket.read().unwrap() else { panic!("not closed") };
+        assert_eq!(u16::from(frame.code), code);
+    }
+}
+
+#[test]
+fn a_stream_too_many_is_refused_with_a_status_until_a_half_open_one_has_timed_out() {
+    let one_each = WebSocketConfig::new().with_max_streams_per_address(1);
+    for (config, status) in [(one_each, "429"), (WebSocketConfig::new().with_max_streams(1), "503")]
+    {
+        let (_server, address) = serve(ServerConfig::new(), config);
+        let mut half_open = TcpStream::connect(address).unwrap();
+        let answer = io::read_to_string(TcpStream::connect(address).unwrap()).unwrap();
+        assert!(answer.starts_with(&format!("HTTP/1.1 {status}")), "{answer}");
+        assert_eq!(half_open.read(&mut [0]).unwrap(), 0);
+        play_frames(&mut [&mut dial(address, &grant("den", "ann", SOLO))], 5);
+    }
+}
+
+#[test]
+fn a_malformed_url_is_named() {
+    for url in ["http://127.0.0.1:1", "ws://", "ws://127.0.0.1:70000", "127.0.0.1:1", "ws://a b"] {
+        let token = mint_token(&KEY, &grant("den", "ann", SOLO)).unwrap();
+        let error = Player::builder().connect_websocket(url, token).err();
+        assert!(matches!(error, Some(Error::Url(named)) if named == url), "{url}");
+    }
+}
