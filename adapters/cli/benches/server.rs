@@ -1,0 +1,167 @@
+//! `fdsync serve` on core 0 under `fdsync load` on core 1, and then a bare UDP forwarder under the
+//! same traffic. It needs Linux, with `taskset`.
+//!
+//! `cargo bench -p fdsync-cli --bench server [-- ROOMS [SECONDS]]`
+
+use std::error::Error;
+use std::io::{BufRead, BufReader};
+use std::net::UdpSocket;
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+use std::{env, fs};
+
+use serde_json::Value;
+
+type Fallible<T = ()> = Result<T, Box<dyn Error>>;
+
+const FDSYNC: &str = env!("CARGO_BIN_EXE_fdsync");
+const TICK: Duration = Duration::from_millis(50);
+const ROUND: Duration = Duration::from_millis(1);
+/// About the mean of a `crowd` room's datagrams, up and down.
+const DATAGRAM: [u8; 128] = [0; 128];
+
+fn main() -> Fallible {
+    let arguments = Vec::from_iter(env::args().skip(1).filter(|it| it != "--bench"));
+    match Vec::from_iter(arguments.iter().map(String::as_str))[..] {
+        ["forward"] => forward(),
+        ["pelt", address, players] => pelt(address, players.parse()?),
+        [] => compare(500, 30),
+        [rooms] => compare(rooms.parse()?, 30),
+        [rooms, seconds] => compare(rooms.parse()?, seconds.parse()?),
+        _ => Err("expected [ROOMS [SECONDS]]".into()),
+    }
+}
+
+fn compare(rooms: u32, seconds: u64) -> Fallible {
+    let key = Path::new(env!("CARGO_TARGET_TMPDIR")).join("bench.key");
+    let _ = fs::remove_file(&key);
+    fdsync_smol::save_key(&fdsync_smol::generate_key()?, &key)?;
+    let (key, length) =
+        (key.to_str().ok_or("the path is not UTF-8")?, Duration::from_secs(seconds));
+
+    let serve = ["serve", "--listen=127.0.0.1:0", "--log-level=warn", "--json", "--key-file", key];
+    let mut server = Pinned::start(0, FDSYNC, &serve)?;
+    let bound: Value = serde_json::from_str(&server.read_line()?)?;
+    let address = bound["listen"].as_str().ok_or("the server names no address")?;
+    let size = [format!("--rooms={rooms}"), format!("--seconds={seconds}")];
+    let load = ["load", "--json", "--server", address, "--key-file", key, &size[0], &size[1]];
+    let mut load = Pinned::start(1, FDSYNC, &load)?;
+    // The load opens its rooms and warms up first. The middle of its time is at full size.
+    sleep(Duration::from_secs(3) + Duration::from_millis(10) * rooms + length / 4);
+    let (busy, resident) = (server.busy_share(length / 2)?, server.resident()?);
+    let summary: Value = serde_json::from_str(&load.read_line()?)?;
+    drop((load, server));
+    let datagrams = summary["datagrams_per_s"].as_f64().ok_or("the load gave no figures")?;
+    let (players, served) = (f64::from(rooms * 8), datagrams / busy);
+    println!("load: {summary}");
+    println!("server: {:.0}% of a core, {resident} resident", busy * 100.);
+    println!("  {:.2} us a player and tick", busy * TICK.as_micros() as f64 / players);
+    println!("  {served:.0} datagrams in and out for each second of CPU time");
+
+    let own = env::current_exe()?.display().to_string();
+    let mut forwarder = Pinned::start(0, &own, &["forward"])?;
+    let _pelter = Pinned::start(1, &own, &["pelt", &forwarder.read_line()?, &players.to_string()])?;
+    // It prints its count of each second.
+    forwarder.read_line()?;
+    let before = forwarder.cpu_time()?;
+    let count: u64 =
+        (0..10).map(|_| Ok(forwarder.read_line()?.parse::<u64>()?)).sum::<Fallible<_>>()?;
+    let bare = count as f64 / (forwarder.cpu_time()? - before).as_secs_f64();
+    println!("forwarder: {bare:.0} datagrams in and out for each second of CPU time");
+    println!("the server's packet rate is {:.2} of the forwarder's", served / bare);
+    Ok(())
+}
+
+/// Sends each datagram back. It works in rounds as the server does, so neither pays for wake-ups.
+fn forward() -> Fallible {
+    let socket = UdpSocket::bind("127.0.0.1:0")?;
+    socket.set_nonblocking(true)?;
+    println!("{}", socket.local_addr()?);
+    let mut buffer = [0; 1200];
+    loop {
+        let (second, mut count) = (Instant::now(), 0);
+        while second.elapsed() < Duration::from_secs(1) {
+            let round = Instant::now();
+            while let Ok((len, from)) = socket.recv_from(&mut buffer) {
+                count += 1 + u64::from(socket.send_to(&buffer[..len], from).is_ok());
+            }
+            sleep(ROUND.saturating_sub(round.elapsed()));
+        }
+        println!("{count}");
+    }
+}
+
+/// Sends and receives as the load does: one datagram a tick on each player's socket.
+fn pelt(address: &str, players: usize) -> Fallible {
+    rlimit::increase_nofile_limit(u64::MAX)?;
+    let (mut poll, mut events) = (mio::Poll::new()?, mio::Events::with_capacity(1024));
+    let mut sockets = Vec::new();
+    for index in 0..players {
+        let mut socket = mio::net::UdpSocket::bind("127.0.0.1:0".parse()?)?;
+        socket.connect(address.parse()?)?;
+        poll.registry().register(&mut socket, mio::Token(index), mio::Interest::READABLE)?;
+        sockets.push(socket);
+    }
+    let mut buffer = [0; 1200];
+    loop {
+        for due in sockets.chunks(players.div_ceil(TICK.div_duration_f64(ROUND) as usize)) {
+            let round = Instant::now();
+            due.iter().try_for_each(|socket| socket.send(&DATAGRAM).map(drop))?;
+            poll.poll(&mut events, Some(Duration::ZERO))?;
+            for event in &events {
+                while sockets[event.token().0].recv(&mut buffer).is_ok() {}
+            }
+            sleep(ROUND.saturating_sub(round.elapsed()));
+        }
+    }
+}
+
+/// A process on one core, which is killed when this is dropped.
+struct Pinned {
+    child: Child,
+    output: Box<dyn BufRead>,
+}
+
+impl Pinned {
+    fn start(core: u8, program: &str, arguments: &[&str]) -> Fallible<Self> {
+        let mut command = Command::new("taskset");
+        command.args(["-c", &core.to_string(), program]).args(arguments).stdout(Stdio::piped());
+        let mut child = command.spawn().map_err(|cause| format!("taskset: {cause}"))?;
+        let output = Box::new(BufReader::new(child.stdout.take().ok_or("no pipe")?));
+        Ok(Self { child, output })
+    }
+
+    fn read_line(&mut self) -> Fallible<String> {
+        Ok((&mut self.output).lines().next().ok_or("a process has ended early")??)
+    }
+
+    /// Of all its threads, in the kernel too.
+    fn cpu_time(&self) -> Fallible<Duration> {
+        let mut total = Duration::ZERO;
+        for thread in fs::read_dir(format!("/proc/{}/task", self.child.id()))? {
+            let figures = fs::read_to_string(thread?.path().join("schedstat"))?;
+            total += Duration::from_nanos(figures.split(' ').next().unwrap_or_default().parse()?);
+        }
+        Ok(total)
+    }
+
+    fn busy_share(&self, length: Duration) -> Fallible<f64> {
+        let (began, before) = (Instant::now(), self.cpu_time()?);
+        sleep(length);
+        Ok((self.cpu_time()? - before).div_duration_f64(began.elapsed()))
+    }
+
+    fn resident(&self) -> Fallible<String> {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.child.id()))?;
+        let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:"));
+        Ok(line.ok_or("no VmRSS")?.trim().into())
+    }
+}
+
+impl Drop for Pinned {
+    fn drop(&mut self) {
+        let _ = (self.child.kill(), self.child.wait());
+    }
+}
