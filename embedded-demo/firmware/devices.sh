@@ -18,6 +18,8 @@ firmware_cargo() (cd "$FIRMWARE" && cross_cargo "$CORTEX" "$1" --quiet --locked 
 
 # start NAME COMMAND...: runs it in the background, with its output in NAME.out and NAME.err.
 start() {
+    # The caller may read them before the background shell has opened them.
+    touch "$1.out" "$1.err"
     "${@:2}" </dev/null >"$1.out" 2>"$1.err" &
     pid_of[$1]=$!
 }
