@@ -15,6 +15,7 @@
 //! | `wire` | Bytes to typed packets and back |
 //! | `link` | One connection: tokens, handshake, sealing, measurements, bandwidth |
 //! | `frame` | Inputs, pacing, rollback, hashes and snapshots |
+//! | `store` | Objects, fields, versions and commits |
 //! | `replay` | The replay format, its writer and its reader |
 //! | `client`, `room` | The two state machines, [`Client`] and [`Room`], which never use each other |
 //!
@@ -56,6 +57,7 @@ mod replay;
 mod room;
 mod samples;
 mod settings;
+mod store;
 mod time;
 mod wire;
 
@@ -78,6 +80,12 @@ pub use replay::{
 };
 pub use room::{ClientReport, Host, Room, RoomConfig, RoomEvent, RoomStats};
 pub use settings::{MAX_DATAGRAM, Pacing, RoomSettings, SetupError};
+pub use store::{
+    Change, ChangeKind, Changes, CommitId, Field, Kind, LoadError, Schema, Store, StoreError,
+    StoreEvent, StoreProgress,
+};
+#[doc(hidden)]
+pub use store::{FieldSpec, KindSpec, Typed, merge_with};
 pub use time::{Instant, Span, micros, millis, secs};
 pub use wire::notice::Ruling;
 

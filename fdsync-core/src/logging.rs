@@ -4,8 +4,8 @@
 use defmt::{Display2Format, Format, Formatter, write};
 
 use crate::{
-    ChoiceError, CommandError, Disconnect, Event, FrameId, Name, NameError, OutOfMemory,
-    ReplayError, RoomEvent, Seat, Seats, SetupError, Simulation, TokenError,
+    ChoiceError, CommandError, Disconnect, Event, FrameId, LoadError, Name, NameError, OutOfMemory,
+    ReplayError, RoomEvent, Seat, Seats, SetupError, Simulation, StoreError, TokenError,
 };
 
 /// An error has one wording, on a desktop and on a device.
@@ -27,6 +27,8 @@ log_as_displayed!(
     OutOfMemory,
     ReplayError,
     SetupError,
+    StoreError,
+    LoadError,
     TokenError
 );
 

@@ -17,6 +17,8 @@ const MAX_COMMAND: usize = 16 * 1024;
 /// The largest budget of a seat.
 pub(crate) const MAX_INPUT_BUDGET: usize = 1024;
 pub(crate) const MAX_SNAPSHOT: usize = 64 << 20;
+const MAX_STORE: usize = 64 << 20;
+pub(crate) const MAX_VALUE: usize = 16 << 10;
 /// What a cap on bytes a second may be.
 pub(crate) const SEND_LIMITS: RangeInclusive<usize> = 2_000..=1 << 30;
 /// What a datagram needs besides one seat's bytes for one frame.
@@ -66,6 +68,9 @@ pub enum SetupError {
         /// The most that it takes.
         max: u64,
     },
+    /// The room's store is in use with another schema.
+    #[error("the room's store has another schema already")]
+    OtherSchema,
     /// The memory was too small.
     #[error(transparent)]
     OutOfMemory(#[from] OutOfMemory),
@@ -93,16 +98,38 @@ pub struct RoomSettings {
     pub(crate) rate: u8,
     pub(crate) pacing: Pacing,
     input_budget: u16,
+    #[serde(with = "postcard::fixint::le")]
     pub(crate) max_command: u16,
     pub(crate) max_datagram: u16,
     silence_secs: u8,
     hold_secs: u16,
     pub(crate) checkpoint_interval: u8,
-    /// Counted down from the highest, so that the default takes one byte.
-    frames_short_of_last: u32,
+    #[serde(with = "postcard::fixint::le")]
+    last_frame: u32,
     pub(crate) pausing: bool,
     /// Zero: all of them.
     start_with: u8,
+    store: Size,
+    max_value: Size,
+}
+
+/// A number of bytes in one byte, since a token has no more to spare: 4 to 7 times a power of two,
+/// or zero.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+struct Size(u8);
+
+impl Size {
+    const fn at_least(bytes: u32) -> Self {
+        let mut size = Self(0);
+        while size.bytes() < bytes as u64 {
+            size.0 += 1;
+        }
+        size
+    }
+
+    const fn bytes(self) -> u64 {
+        if self.0 == 0 { 0 } else { (4 + self.0 as u64 % 4).saturating_mul(1 << (self.0 / 4)) }
+    }
 }
 
 impl RoomSettings {
@@ -119,9 +146,11 @@ impl RoomSettings {
             silence_secs: 5,
             hold_secs: 120,
             checkpoint_interval: 20,
-            frames_short_of_last: 0,
+            last_frame: FrameId::LAST.0,
             pausing: true,
             start_with: 0,
+            store: Size(0),
+            max_value: Size::at_least(256),
         }
     }
 
@@ -189,7 +218,7 @@ impl RoomSettings {
 
     /// The frame at which a match ends if the game has not ended it: at most [`FrameId::LAST`].
     pub const fn with_last_frame(mut self, frame: FrameId) -> Self {
-        self.frames_short_of_last = FrameId::LAST.since(frame);
+        self.last_frame = frame.0;
         self
     }
 
@@ -197,6 +226,38 @@ impl RoomSettings {
     pub const fn with_pausing(mut self, allowed: bool) -> Self {
         self.pausing = allowed;
         self
+    }
+
+    /// Gives the room a [`Store`](crate::Store) of 1 KiB to 64 MiB, rounded up by less than a
+    /// quarter. By default it has none. An object takes 15 bytes and its name, and a field that is
+    /// set takes 16 and its value. There is room for one object for each 80 bytes.
+    pub const fn with_store(mut self, bytes: u32) -> Self {
+        self.store = Size::at_least(bytes);
+        self
+    }
+
+    /// The longest encoded value of a field: 16 bytes to 16 KiB, 256 by default, rounded up by less
+    /// than a quarter. That of a realtime field is also at most 100 less than a datagram.
+    pub const fn with_max_value(mut self, bytes: u16) -> Self {
+        self.max_value = Size::at_least(bytes as u32);
+        self
+    }
+
+    /// The size of the store; zero if the room has none.
+    pub const fn store_bytes(&self) -> usize {
+        self.store.bytes() as usize
+    }
+
+    /// The longest encoded value of a field.
+    pub const fn max_value(&self) -> usize {
+        self.max_value.bytes() as usize
+    }
+
+    /// The largest commit: a 32nd of the store, from 512 bytes to 32 KiB, and at least two values.
+    /// A write counts as its value, its object's name and 32 bytes; a create or delete as the name
+    /// and 64.
+    pub fn max_commit(&self) -> usize {
+        (self.store_bytes() / 32).clamp(512, 32 << 10).max(self.max_value().saturating_mul(2))
     }
 
     /// How many seats the room has.
@@ -234,6 +295,10 @@ impl RoomSettings {
         check("hold_secs", self.hold_secs, 0..=3600)?;
         check("checkpoint_interval", self.checkpoint_interval, 10..=24)?;
         check("last_frame", self.last_frame().0, 1..=FrameId::LAST.0 as usize)?;
+        if self.store != Size(0) {
+            check("store", self.store.bytes(), 1 << 10..=MAX_STORE)?;
+        }
+        check("max_value", self.max_value.bytes(), 16..=MAX_VALUE)?;
         match self.pacing {
             Pacing::Wait { timeout_ms } => check("timeout_ms", timeout_ms, 1..=16_000),
             Pacing::Hybrid { grace_ms, timeout_ms } => {
@@ -257,7 +322,7 @@ impl RoomSettings {
     }
 
     pub(crate) fn last_frame(&self) -> FrameId {
-        FrameId::LAST - self.frames_short_of_last
+        FrameId(self.last_frame).min(FrameId::LAST)
     }
 
     pub(crate) fn allows_late_join(&self) -> bool {

@@ -2,7 +2,7 @@
 
 use crate::frame::{Capacity, Compress, InputDelay, Marks, compress};
 use crate::ids::MAX_SEATS;
-use crate::settings::{MAX_SNAPSHOT, RoomSettings, SEND_LIMITS, SetupError, check};
+use crate::settings::{MAX_SNAPSHOT, MAX_VALUE, RoomSettings, SEND_LIMITS, SetupError, check};
 use crate::time::{Span, secs};
 use crate::wire::notice::MAX_LOCAL_PLAYERS;
 
@@ -10,7 +10,7 @@ use crate::wire::notice::MAX_LOCAL_PLAYERS;
 const SLACK: u32 = 8;
 
 /// How one client plays and how much memory it takes. The defaults suit a desktop and any room
-/// whose input budget is at most 256 bytes.
+/// whose input budget is at most 256 bytes and whose store is at most 4 MiB.
 #[derive(Clone, Copy, Debug)]
 pub struct ClientConfig {
     pub(super) input_delay: InputDelay,
@@ -20,6 +20,7 @@ pub struct ClientConfig {
     pub(super) connect_timeout: Span,
     pub(super) reconnect_timeout: Option<Span>,
     pub(super) send_limit: u32,
+    pub(super) realtime_share: u8,
     pub(super) room_limits: RoomSettings,
     pub(super) local_players: u8,
     pub(super) max_events: u16,
@@ -48,7 +49,10 @@ impl ClientConfig {
             connect_timeout: secs(10),
             reconnect_timeout: None,
             send_limit: 1_000_000,
-            room_limits: RoomSettings::new(MAX_SEATS),
+            realtime_share: 30,
+            room_limits: RoomSettings::new(MAX_SEATS)
+                .with_store(4 << 20)
+                .with_max_value(MAX_VALUE as u16),
             local_players: MAX_LOCAL_PLAYERS,
             max_events: 1024,
             compress: None,
@@ -111,8 +115,15 @@ impl ClientConfig {
         self
     }
 
-    /// Takes memory only for rooms with no more seats, and no larger an input budget, command or
-    /// datagram, than these settings have. A larger room ends in
+    /// The most that realtime fields take of what the path to the room carries: 1 to 100 percent,
+    /// 30 by default.
+    pub const fn with_realtime_share(mut self, percent: u8) -> Self {
+        self.realtime_share = percent;
+        self
+    }
+
+    /// Takes memory only for rooms with no more seats, and no larger an input budget, command,
+    /// datagram, store or value, than these settings have. A larger room ends in
     /// [`RoomTooLarge`](crate::Disconnect::RoomTooLarge).
     pub const fn with_room_limits(mut self, largest: RoomSettings) -> Self {
         self.room_limits = largest;
@@ -180,6 +191,7 @@ impl ClientConfig {
         check("rollback_ring", capacity.ring, 1..=256)?;
         check("max_steps", self.max_steps, 2..=u16::MAX.into())?;
         check("send_limit", self.send_limit, SEND_LIMITS)?;
+        check("realtime_share", self.realtime_share, 1..=100)?;
         check("max_local_players", self.local_players, 0..=MAX_LOCAL_PLAYERS.into())?;
         check("max_snapshot", self.max_snapshot, 64..=MAX_SNAPSHOT)?;
         check("max_events", self.max_events, 8..=u16::MAX.into())

@@ -1,8 +1,10 @@
 //! The client's state machine: its life from the first hello to the last goodbye.
 //!
-//! [`receive`] and [`transmit`] face the driver, [`lobby`], [`play`] and [`recovery`] face the game.
+//! [`receive`] and [`transmit`] face the driver, [`lobby`], [`play`], [`fields`] and [`recovery`]
+//! face the game.
 
 mod config;
+mod fields;
 mod lobby;
 mod play;
 mod receive;
@@ -18,6 +20,7 @@ pub use lobby::{ChoiceError, SeatInfo};
 pub use recovery::CatchUp;
 pub use stats::ClientStats;
 
+use self::fields::Fields;
 use self::lobby::{Holder, Wish};
 use self::session::{Session, Topic};
 use crate::disconnect::Disconnect;
@@ -80,6 +83,7 @@ pub struct Client<S: Simulation, M: Memory> {
     /// The match that the engine is, or last was, in.
     match_id: Option<u32>,
     engine: Engine<S, M>,
+    fields: Fields<M>,
     pacer: Option<Pacer>,
     cursors: M::Table<Cursor>,
     events: Events<S, M>,
@@ -98,6 +102,12 @@ impl<S: Simulation, M: Memory> Client<S, M> {
     ) -> Result<Self, SetupError> {
         config.check()?;
         let mut entropy = Entropy::new(entropy);
+        let fields = Fields::new(
+            memory,
+            &config.room_limits,
+            S::schema(&assets),
+            u64::from_le_bytes(entropy.draw()),
+        )?;
         Ok(Self {
             config,
             token,
@@ -111,6 +121,7 @@ impl<S: Simulation, M: Memory> Client<S, M> {
             wishes: memory.table(config.local_players.into(), Wish::default)?,
             match_id: None,
             engine: Engine::new(memory, config.capacity(), assets)?,
+            fields,
             pacer: None,
             cursors: memory.table(config.local_players.into(), Cursor::default)?,
             events: Events::new(memory, config.max_events.into())?,
@@ -171,6 +182,7 @@ impl<S: Simulation, M: Memory> Client<S, M> {
                 Some(self.silence_ends(session)),
                 Some(self.packet_due(session)),
                 self.piece_due(session),
+                self.fields_deadline(),
             ]),
             Connection::Closed(_, goodbye) => goodbye.as_ref().map(|_| Instant::ZERO),
         }
@@ -178,6 +190,7 @@ impl<S: Simulation, M: Memory> Client<S, M> {
 
     /// Notices that the room has not answered in time.
     pub fn handle_timeout(&mut self, now: Instant) {
+        self.miss_echo(now);
         match &self.connection {
             Connection::Dialing(dial) => {
                 dial.failure(now).into_iter().for_each(|reason| self.close(reason, false))
@@ -195,6 +208,7 @@ impl<S: Simulation, M: Memory> Client<S, M> {
         let hold = self.settings.map_or(self.config.connect_timeout, |settings| settings.hold());
         let patience = self.config.reconnect_timeout.unwrap_or(hold);
         self.connection = Connection::Dialing(Dial::new(now, patience, self.entropy.draw()));
+        self.fields.disconnect();
         self.events.push(Event::Reconnecting);
     }
 

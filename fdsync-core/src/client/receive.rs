@@ -13,6 +13,7 @@ use crate::link::repeat::{Cursor, Repeater};
 use crate::link::{Item, Link, Rates, Received, bulk};
 use crate::memory::Memory;
 use crate::settings::RoomSettings;
+use crate::store::Limits;
 use crate::time::Instant;
 use crate::wire::notice::{Feed, Origin, RoomNotice};
 use crate::wire::section::{Epoch, Piece, RoomFrames};
@@ -41,6 +42,7 @@ impl<S: Simulation, M: Memory> Client<S, M> {
             Item::Frames(epoch, frames) => self.hear_frames(now, epoch, frames, is_newest)?,
             Item::Piece(piece) => self.hear_piece(now, piece)?,
             Item::PiecesAck(ack) => self.session()?.upload.as_mut()?.handle_ack(ack),
+            Item::Fields(item) => self.hear_fields(now, item)?,
             Item::Close(Disconnect::TimedOut) => self.reconnect(now),
             Item::Close(reason) => self.close(reason, false),
             Item::ProbeReply(_) | Item::Report(_) => {}
@@ -63,6 +65,7 @@ impl<S: Simulation, M: Memory> Client<S, M> {
                 let rates = Rates { first: FIRST_RATE, cap: self.config.send_limit };
                 let mut link = Link::new(now, connection, keys, None, round_trip, rates);
                 link.is_reliable = self.config.is_reliable;
+                link.set_realtime_share(self.config.realtime_share);
                 let packet = link.open(now, datagram)?;
                 self.connection = Connection::Open(Session::new(link, Reporter::new(&self.counts)));
                 Some(packet)
@@ -118,12 +121,21 @@ impl<S: Simulation, M: Memory> Client<S, M> {
     }
 
     fn hear_welcome(&mut self, settings: RoomSettings, seats: Seats) -> Option<()> {
-        if settings.check().is_err() || !self.config.fits(&settings, seats.len()) {
+        let is_too_large = || {
+            !self.config.fits(&settings, seats.len())
+                || (self.has_schema() && !self.fields.store.can_hold(&Limits::of(&settings)))
+        };
+        if settings.check().is_err() || is_too_large() {
             self.close(Disconnect::RoomTooLarge, true);
             return None;
         }
         if self.wishes.iter().any(|wish| wish.choice.len() > settings.max_choice()) {
             self.close(Disconnect::ChoiceTooLarge, true);
+            return None;
+        }
+        let schema = S::schema(self.engine.assets());
+        if self.has_schema() && self.fields.connect(&settings, schema).is_none() {
+            self.close(Disconnect::SchemaTooLarge, true);
             return None;
         }
         let session = self.session()?;

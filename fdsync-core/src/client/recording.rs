@@ -34,6 +34,7 @@ impl<S: Simulation, M: Memory> Client<S, M> {
                 .into_iter()
                 .chain(snapshots.latest().filter(|_| self.engine.is_finished())),
             snapshot: snapshots.agreed(),
+            store: &self.fields.store.replica,
         };
         if has_frames || recorder.status() != Recording::Waiting {
             recorder.capture(subject, &mut sink)

@@ -58,15 +58,19 @@ pub struct ClientStats {
     /// Times that its state was replaced by a snapshot.
     pub restores: u32,
     pub(super) input_bytes_sent: u64,
+    /// For reliable fields, and for realtime ones.
+    field_bytes_sent: (u64, u64),
 }
 
 impl ClientStats {
     /// The part of [`bytes_sent`](Self::bytes_sent) of one class. Headers count as control.
     pub fn bytes_sent_as(&self, priority: Priority) -> u64 {
+        let (reliable, realtime) = self.field_bytes_sent;
         match priority {
-            Priority::Control => self.bytes_sent - self.input_bytes_sent,
+            Priority::Control => self.bytes_sent - self.input_bytes_sent - reliable - realtime,
             Priority::Inputs => self.input_bytes_sent,
-            Priority::Reliable | Priority::Realtime => 0,
+            Priority::Reliable => reliable,
+            Priority::Realtime => realtime,
         }
     }
 }
@@ -75,6 +79,7 @@ impl<S: Simulation, M: Memory> Client<S, M> {
     /// The figures as they stand.
     pub fn stats(&self) -> ClientStats {
         let mut stats = self.counts;
+        stats.field_bytes_sent = self.fields.bytes_sent;
         (stats.rollbacks, stats.resimulated_frames) = self.engine.rollbacks;
         if let Connection::Open(session) = &self.connection {
             let (rtt, loss) = (&session.link.rtt, &session.link.loss);

@@ -74,7 +74,7 @@ impl<S: Simulation, M: Memory> Client<S, M> {
     }
 
     /// How long after a packet the next tick should have sent another, while ticks are coming.
-    fn tick_grace(&self) -> Option<Span> {
+    pub(super) fn tick_grace(&self) -> Option<Span> {
         let settings = self.settings.filter(|settings| settings.is_clocked())?;
         (self.status() == Status::Playing).then(|| settings.tick() * 3 / 2)
     }
@@ -113,6 +113,10 @@ impl<S: Simulation, M: Memory> Client<S, M> {
     }
 
     fn send_packet(&mut self, now: Instant, buffer: &mut [u8]) -> Option<usize> {
+        let has_schema = self.has_schema();
+        has_schema.then(|| self.fields.fill());
+        let are_fields_due = self.fields_due().is_some_and(|due| now >= due);
+        let beat = self.beat();
         let Connection::Open(session) = &self.connection else { return None };
         let is_packet_due = now >= self.packet_due(session);
         let is_piece_due = self.piece_due(session).is_some_and(|due| now >= due);
@@ -123,6 +127,7 @@ impl<S: Simulation, M: Memory> Client<S, M> {
         let Self {
             connection: Connection::Open(session),
             engine,
+            fields,
             seats,
             wishes,
             cursors,
@@ -145,7 +150,9 @@ impl<S: Simulation, M: Memory> Client<S, M> {
             ..
         } = session;
 
-        if !is_packet_due {
+        if !is_packet_due && !is_piece_due && are_fields_due {
+            return link.send(now, buffer, |packet| fields.write(now, packet, beat));
+        } else if !is_packet_due {
             let (upload, block) =
                 upload.as_mut().filter(|_| is_piece_due).zip(donation(engine, piece_len?))?;
             return link.send(now, buffer, |packet| packet.piece(now, upload, block));
@@ -213,8 +220,12 @@ impl<S: Simulation, M: Memory> Client<S, M> {
             download.as_mut().and_then(|download| packet.pieces_ack(&mut download.receiver));
             packet.control(now, notice);
             report.and_then(|report| packet.section(&Section::Report(report)));
+            let frames = packet.out.len();
             if sends_frames {
                 write_frames(packet);
+            }
+            if has_schema {
+                packet.before_frames(frames, |packet| fields.write(now, packet, beat));
             }
         })
     }

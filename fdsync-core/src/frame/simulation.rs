@@ -4,6 +4,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::{Frame, Setup};
+use crate::Schema;
 
 /// A game as a pure function from inputs to state.
 ///
@@ -27,6 +28,15 @@ pub trait Simulation: Clone + Serialize + DeserializeOwned + 'static {
     /// whose name differs.
     const NAME: &'static str;
 
+    /// The objects that the game keeps in the room's [`Store`](crate::Store), outside its frames.
+    const SCHEMA: Schema = Schema::EMPTY;
+
+    /// For a schema that is made at run time, as by another language.
+    #[doc(hidden)]
+    fn schema(_assets: &Self::Assets) -> Schema {
+        Self::SCHEMA
+    }
+
     /// A hash of the assets that the rules depend on. A room refuses a client whose hash differs.
     fn assets_hash(_assets: &Self::Assets) -> u64 {
         0
@@ -47,6 +57,9 @@ pub trait Game: Clone + Default + Serialize + DeserializeOwned + 'static {
     /// As [`Simulation::NAME`].
     const NAME: &'static str;
 
+    /// As [`Simulation::SCHEMA`].
+    const SCHEMA: Schema = Schema::EMPTY;
+
     /// Advances one frame. It must depend on nothing but its arguments.
     fn step(&mut self, frame: &mut Frame<'_, Self>);
 }
@@ -60,6 +73,7 @@ impl<G: Game> Simulation for G {
     type Outcome = ();
 
     const NAME: &'static str = <G as Game>::NAME;
+    const SCHEMA: Schema = <G as Game>::SCHEMA;
 
     fn start(_: &Setup<'_, Self>, (): &()) -> Self {
         Self::default()

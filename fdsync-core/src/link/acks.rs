@@ -100,6 +100,11 @@ impl Departures {
         self.last + 1
     }
 
+    pub(super) fn has_arrived(&self, packet: u32) -> bool {
+        let age = (self.last as u32).wrapping_sub(packet);
+        self.last.checked_sub(age.into()).is_some_and(|number| self.acked.contains(number))
+    }
+
     pub(super) fn record(&mut self, now: Instant, len: usize) {
         self.last += 1;
         self.bytes = self.bytes.wrapping_add(len as u32);

@@ -1,6 +1,7 @@
 //! How many bytes may be sent, and by whom: token buckets, priorities and congestion back-off.
 
 use super::acks::RoundTrip;
+use super::background::Background;
 use super::loss::Loss;
 use super::rtt::Rtt;
 use crate::settings::MAX_DATAGRAM;
@@ -89,6 +90,10 @@ pub(super) struct Budget {
     cap: TokenBucket,
     /// What the path seems to carry.
     path: TokenBucket,
+    /// The part of that which realtime fields may take, and what is left of it.
+    realtime_percent: u8,
+    realtime: TokenBucket,
+    pub(super) background: Background,
     first_rate: u32,
     has_backed_off: bool,
     round: Round,
@@ -102,6 +107,9 @@ impl Budget {
         Self {
             cap: TokenBucket::new(cap),
             path: TokenBucket::new(first.min(cap)),
+            realtime_percent: 100,
+            realtime: TokenBucket::new(cap),
+            background: Background::default(),
             first_rate: first,
             has_backed_off: false,
             round: Round { started: now, ..Round::default() },
@@ -123,13 +131,26 @@ impl Budget {
     /// From when on traffic that can wait may go. Each class leaves more in the bucket than the
     /// one before, so it runs dry first.
     pub(super) fn spare_at(&self, priority: Priority) -> Instant {
-        let reserve = match priority {
-            Priority::Inputs => 0,
-            Priority::Control => 1,
-            Priority::Reliable => 2,
-            Priority::Realtime => 3,
-        };
-        self.path.above_at(reserve).max(self.cap.above_at(reserve))
+        let for_fields = |quarters| self.above_at(quarters).max(self.background.open_at());
+        match priority {
+            Priority::Inputs => self.above_at(0),
+            Priority::Control => self.above_at(1),
+            Priority::Reliable => for_fields(2),
+            Priority::Realtime => for_fields(3).max(self.realtime.above_at(0)),
+        }
+    }
+
+    fn above_at(&self, quarters: u32) -> Instant {
+        self.path.above_at(quarters).max(self.cap.above_at(quarters))
+    }
+
+    pub(super) fn set_realtime_share(&mut self, percent: u8) {
+        self.realtime_percent = percent;
+    }
+
+    pub(super) fn spend_realtime(&mut self, now: Instant, bytes: usize) {
+        self.realtime.bytes_per_sec = self.rate() / 100 * u32::from(self.realtime_percent);
+        self.realtime.spend(now, bytes);
     }
 
     pub(super) fn spare_bytes(&self, now: Instant) -> usize {
@@ -184,6 +205,7 @@ impl Budget {
         };
         self.path.bytes_per_sec =
             rate.max(LEAST_RATE.into()).min(self.cap.bytes_per_sec.into()) as u32;
+        self.background.end_round(elapsed, queue, rtt.jitter(), self.path.bytes_per_sec);
         self.round = Round {
             started: now,
             bytes_before: trip.bytes_so_far,

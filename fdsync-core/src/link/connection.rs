@@ -13,7 +13,7 @@ use crate::disconnect::Disconnect;
 use crate::settings::MIN_DATAGRAM;
 use crate::time::{Instant, Span, millis};
 use crate::wire::datagram::{Datagram, Header, Salt, Tag};
-use crate::wire::section::{Epoch, Piece, PiecesAck, Report, Section};
+use crate::wire::section::{BytesAck, Epoch, Piece, PiecesAck, Report, Section};
 use crate::wire::{Reader, Writer};
 
 /// Short enough that an ack is never held for longer than it can say.
@@ -34,7 +34,7 @@ pub(crate) struct Link {
     pub(crate) is_reliable: bool,
     arrivals: Arrivals,
     departures: Departures,
-    budget: Budget,
+    pub(super) budget: Budget,
     pub(crate) rtt: Rtt,
     pub(crate) loss: Loss,
     pub(crate) notices: Notices,
@@ -62,7 +62,15 @@ pub(crate) enum Item<'a, N> {
     Piece(Piece<'a>),
     PiecesAck(PiecesAck),
     Report(Report),
+    Fields(FieldItem<'a>),
     Frames(Epoch, Reader<'a>),
+}
+
+/// What a packet holds for the [lanes](super::lanes).
+pub(crate) enum FieldItem<'a> {
+    Bytes { offset: u64, bytes: &'a [u8] },
+    Ack(BytesAck<'a>),
+    Realtime { packet: u32, seen: u32, bytes: &'a [u8] },
 }
 
 /// A packet being filled.
@@ -103,6 +111,25 @@ impl Link {
 
     pub(crate) fn set_max_datagram(&mut self, bytes: usize) {
         self.max_datagram = bytes;
+    }
+
+    pub(crate) fn max_datagram(&self) -> usize {
+        self.max_datagram
+    }
+
+    /// Caps realtime sections at this part of what the path carries.
+    pub(crate) fn set_realtime_share(&mut self, percent: u8) {
+        self.budget.set_realtime_share(percent);
+    }
+
+    /// The low bits of the number of the packet being filled, or else of the next.
+    pub(crate) fn next_packet(&self) -> u32 {
+        self.departures.next_number() as u32
+    }
+
+    /// Whether the other side has acknowledged a packet. An old one counts as lost.
+    pub(crate) fn has_arrived(&self, packet: u32) -> bool {
+        self.departures.has_arrived(packet)
     }
 
     pub(crate) fn last_heard(&self) -> Instant {
@@ -164,6 +191,15 @@ impl Link {
                 Section::Piece(piece) => return Some(Item::Piece(piece)),
                 Section::PiecesAck(ack) => return Some(Item::PiecesAck(ack)),
                 Section::Report(report) => return Some(Item::Report(report)),
+                Section::Bytes { offset, bytes } => {
+                    return Some(Item::Fields(FieldItem::Bytes { offset, bytes }));
+                }
+                Section::BytesAck(ack) => return Some(Item::Fields(FieldItem::Ack(ack))),
+                Section::Realtime { seen } => {
+                    let (bytes, packet) =
+                        (packet.sections.with_length()?.rest(), packet.number as u32);
+                    return Some(Item::Fields(FieldItem::Realtime { packet, seen, bytes }));
+                }
             }
         }
     }
@@ -230,6 +266,14 @@ impl Link {
 impl Packet<'_, '_> {
     pub(crate) fn section(&mut self, section: &Section<()>) -> Option<()> {
         self.out.value(section)
+    }
+
+    /// Has `write` fill what the frames, which begin at `frames`, have left. They must come last
+    /// in the packet, but get their room first.
+    pub(crate) fn before_frames<R>(&mut self, frames: usize, write: impl FnOnce(&mut Self) -> R) {
+        let end = self.out.len();
+        write(self);
+        self.out.swap(frames, end);
     }
 
     /// Writes the next piece of `block`, if there is one to send and it is sure to fit.

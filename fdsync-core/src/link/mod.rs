@@ -1,26 +1,31 @@
 //! One connection between a client and a room. It knows nothing of frames or fields.
 //!
 //! A [`dial`] and a [`gate`] turn a [`token`] into keys. From then on a [`Link`] seals packets,
-//! measures the path and shares out its bandwidth. Three ways to deliver ride on it: [`notices`]
-//! for small state, [`repeat`] for streams that cannot wait for a resend, and [`bulk`].
+//! measures the path and shares out its bandwidth. Four ways to deliver ride on it: [`notices`]
+//! for small state, [`repeat`] for streams that cannot wait for a resend, [`bulk`] for one large
+//! block, and the [`lanes`] for what can wait until those are served.
 
 mod acks;
+mod background;
 mod budget;
 pub(crate) mod bulk;
 mod connection;
 mod crypto;
 pub(crate) mod dial;
 pub(crate) mod discovery;
+pub(crate) mod flights;
 pub(crate) mod gate;
+pub(crate) mod lanes;
 mod loss;
 pub(crate) mod notices;
+mod pipe;
 pub(crate) mod repeat;
 mod rtt;
 pub(crate) mod token;
 
 pub use budget::Priority;
 pub(crate) use budget::{Rates, TokenBucket};
-pub(crate) use connection::{Item, Link, Packet, Received};
+pub(crate) use connection::{FieldItem, Item, Link, Packet, Received};
 pub(crate) use crypto::Entropy;
 
 /// How many times a side says that it is closing. Nothing acknowledges that.

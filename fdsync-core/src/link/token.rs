@@ -232,7 +232,7 @@ impl fmt::Debug for Token {
 #[cfg(test)]
 pub(crate) mod tests {
     use super::*;
-    use crate::{FrameId, Pacing};
+    use crate::Pacing;
 
     pub(crate) const KEY: Key = Key::from_bytes([7; 32]);
 
@@ -242,7 +242,7 @@ pub(crate) mod tests {
             .with_pacing(Pacing::Hybrid { grace_ms: 16_000, timeout_ms: 16_000 })
             .with_input_budget(1024)
             .with_hold_secs(3600)
-            .with_last_frame(FrameId(1));
+            .with_store(64 << 20);
         Grant::new(name.clone(), name, settings).with_expiry(u64::MAX)
     }
 

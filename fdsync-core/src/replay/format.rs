@@ -80,6 +80,10 @@ pub(super) enum Kind {
     Snapshot,
     /// The id of the last frame.
     End,
+    /// The store is empty from here on. Its size, and that of its largest value.
+    StoreCleared,
+    /// Changes to the store.
+    StoreChanges,
 }
 
 /// Only what the frames cannot be decoded without, so that new room settings do not change it.
@@ -118,17 +122,23 @@ pub(super) fn write_record<'a>(
     fields: &impl Serialize,
     tails: impl Iterator<Item = &'a [u8]> + Clone,
 ) -> Option<()> {
-    let (mut encoded, mut opening) = ([0; 40], [0; MAX_OPENING]);
+    let mut encoded = [0; 40];
     let fields = postcard::to_slice(fields, &mut encoded).ok()?;
-    let with_prefixes = |each: &mut dyn FnMut(&[u8])| {
+    write_parts(sink, kind, &|each| {
         each(fields);
         for tail in tails.clone() {
             each(postcard::to_slice(&tail.len(), &mut [0; 5]).map_or(&[], |prefix| prefix));
             each(tail);
         }
-    };
-    let mut len = 0;
-    with_prefixes(&mut |part| len += part.len());
+    })
+}
+
+/// Hands each part of a payload to a function.
+type Parts<'a> = &'a dyn Fn(&mut dyn FnMut(&[u8]));
+
+pub(super) fn write_parts(sink: &mut dyn FnMut(&[u8]), kind: Kind, parts: Parts) -> Option<()> {
+    let (mut len, mut opening) = (0, [0; MAX_OPENING]);
+    parts(&mut |part| len += part.len());
 
     let mut out = Writer::new(&mut opening);
     out.value(&(kind, u32::try_from(len).ok()?))?;
@@ -136,7 +146,7 @@ pub(super) fn write_record<'a>(
     out.byte(xxh32(out.written(), 0) as u8)?;
     sink(out.written());
     let mut checksum = Xxh32::new(kind as u32);
-    with_prefixes(&mut |part| {
+    parts(&mut |part| {
         checksum.update(part);
         sink(part);
     });

@@ -5,6 +5,7 @@ use super::reader::{Record, ReplayInfo, ReplayReader, ReplaySource};
 use crate::frame::{ConfirmedFrame, Playback, Simulation};
 use crate::ids::FrameId;
 use crate::memory::Memory;
+use crate::store::{Limits, Replica, Role, Store};
 use crate::wire::notice::Checkpoint;
 
 /// A hash is written once it is agreed, which is at most this many frames after its own.
@@ -23,6 +24,9 @@ pub struct Replay<S: Simulation, R, M: Memory> {
     /// Where the next record begins.
     offset: u64,
     hashes_checked: u64,
+    store: Replica<M>,
+    /// The store has had the records before this applied.
+    store_offset: u64,
 }
 
 impl<S: Simulation, R: ReplaySource, M: Memory> Replay<S, R, M> {
@@ -37,8 +41,11 @@ impl<S: Simulation, R: ReplaySource, M: Memory> Replay<S, R, M> {
         }
         let mut playback = Playback::new(memory, reader.settings())?;
         playback.rewind(reader.settings());
+        let info = reader.info()?;
         Ok(Self {
-            info: reader.info()?,
+            info,
+            store: Replica::new(memory, Limits::of(reader.settings()), Role::Spectator, 0)?,
+            store_offset: reader.start,
             assets,
             playback,
             scratch: memory.bytes(reader.max_snapshot)?,
@@ -70,6 +77,11 @@ impl<S: Simulation, R: ReplaySource, M: Memory> Replay<S, R, M> {
         self.playback.frame()
     }
 
+    /// The store as it stood at the frame that was last played, with its events, to read only.
+    pub fn store(&mut self) -> Store<'_, M> {
+        Store(&mut self.store)
+    }
+
     /// How many recorded hashes the simulation has matched so far.
     pub fn hashes_checked(&self) -> u64 {
         self.hashes_checked
@@ -81,8 +93,9 @@ impl<S: Simulation, R: ReplaySource, M: Memory> Replay<S, R, M> {
         let settings = *self.reader.settings();
         loop {
             let offset = self.offset;
+            self.bring_store_to(offset)?;
             let Some((record, next)) = self.reader.read(offset)? else { return Ok(false) };
-            self.offset = next;
+            (self.offset, self.store_offset) = (next, next);
             let wanted = self.playback.next_frame();
             let at = match record {
                 // A room writes on for a moment before it hears that the game has ended.
@@ -113,11 +126,16 @@ impl<S: Simulation, R: ReplaySource, M: Memory> Replay<S, R, M> {
                     continue;
                 }
                 Record::Player(..) | Record::End(_) => continue,
+                Record::StoreCleared(_) | Record::StoreChanges(_) => {
+                    apply(&mut self.store, &record).ok_or(ReplayError::Damaged { offset })?;
+                    continue;
+                }
             };
             self.hashes
                 .get_mut(at.frame.0 as usize % HASH_LAG)
                 .into_iter()
                 .for_each(|hash| *hash = at.hash);
+            self.store.reveal();
             return Ok(true);
         }
     }
@@ -149,6 +167,20 @@ impl<S: Simulation, R: ReplaySource, M: Memory> Replay<S, R, M> {
             simulated += 1;
         }
         Ok(simulated)
+    }
+
+    /// After a seek. The store has no snapshots, but its changes are quick to apply.
+    fn bring_store_to(&mut self, target: u64) -> Result<(), ReplayError> {
+        if self.store_offset == target || self.store.limits().bytes == 0 {
+            return Ok(());
+        }
+        self.store.clear();
+        let mut offset = self.reader.start;
+        while let Some((record, next)) = self.reader.read(offset)?.filter(|_| offset < target) {
+            apply(&mut self.store, &record).ok_or(ReplayError::Damaged { offset })?;
+            offset = next;
+        }
+        Ok(())
     }
 
     /// The offset and frame of the last wanted record, among those written by the time of `frame`.
@@ -184,4 +216,13 @@ impl<S: Simulation, R: ReplaySource, M: Memory> Replay<S, R, M> {
         }
         Ok(())
     }
+}
+
+fn apply<M: Memory>(store: &mut Replica<M>, record: &Record) -> Option<()> {
+    match record {
+        Record::StoreCleared(_) => store.clear(),
+        Record::StoreChanges(changes) => store.apply_by_name(changes)?,
+        _ => {}
+    }
+    Some(())
 }

@@ -51,6 +51,9 @@ pub(super) enum Record<'a> {
     Hash(Checkpoint),
     Snapshot(Checkpoint, &'a [u8]),
     End(FrameId),
+    /// Only the store's settings count.
+    StoreCleared(RoomSettings),
+    StoreChanges(&'a [u8]),
 }
 
 /// An open replay of any game. It holds one record at a time, however long the replay is.
@@ -124,14 +127,15 @@ impl<R: ReplaySource, M: Memory> ReplayReader<R, M> {
     /// Reads all of it and checks every checksum, without simulating.
     pub fn info(&mut self) -> Result<ReplayInfo, ReplayError> {
         let (mut frames, mut hashes, mut snapshots, mut end) = (None, 0, 0, None);
-        let mut offset = self.start;
+        let (mut offset, mut store) = (self.start, self.settings);
         while let Some((record, next)) = self.read(offset)? {
             let mut reach = |frame: FrameId| {
                 let (_, last) = frames.get_or_insert((frame, frame));
                 *last = frame.max(*last);
             };
             match record {
-                Record::Player(..) => {}
+                Record::Player(..) | Record::StoreChanges(_) => {}
+                Record::StoreCleared(settings) => store = settings,
                 Record::Frame(frame, _) => reach(frame),
                 Record::Hash(_) => hashes += 1,
                 Record::Snapshot(at, _) => {
@@ -142,6 +146,10 @@ impl<R: ReplaySource, M: Memory> ReplayReader<R, M> {
             }
             offset = next;
         }
+        self.settings = self
+            .settings
+            .with_store(store.store_bytes() as u32)
+            .with_max_value(store.max_value() as u16);
         let (first_frame, last) = frames.ok_or(ReplayError::Empty)?;
         Ok(ReplayInfo {
             format_version: VERSION,
@@ -177,6 +185,12 @@ fn parse(kind: Kind, mut payload: Reader) -> Option<Record> {
         Kind::Hash => Record::Hash(payload.last_value()?),
         Kind::Snapshot => Record::Snapshot(payload.value()?, payload.last_value()?),
         Kind::End => Record::End(payload.last_value()?),
+        Kind::StoreCleared => {
+            let (bytes, max_value) = payload.last_value()?;
+            let settings = RoomSettings::new(1).with_store(bytes).with_max_value(max_value);
+            Record::StoreCleared(settings.check().ok().map(|()| settings)?)
+        }
+        Kind::StoreChanges => Record::StoreChanges(payload.rest()),
     };
     let is_beyond = matches!(record, Record::Frame(frame, _) | Record::Snapshot(Checkpoint { frame, .. }, _) if frame > FrameId::LAST);
     (!is_beyond).then_some(record)
@@ -197,7 +211,7 @@ fn read_record<'a>(
     }
     let damaged = ReplayError::Damaged { offset };
     let (kind, len, opening_len) = format::read_opening(&opening).ok_or(damaged)?;
-    let too_large = if kind == Kind::Snapshot && len <= MAX_SNAPSHOT {
+    let too_large = if matches!(kind, Kind::Snapshot | Kind::StoreChanges) && len <= MAX_SNAPSHOT {
         ReplayError::StateTooLarge
     } else {
         damaged

@@ -2,11 +2,12 @@
 
 use core::iter::{empty, once};
 
-use super::format::{Header, Kind, SIGNATURE, VERSION, write_record};
+use super::format::{Header, Kind, SIGNATURE, VERSION, write_parts, write_record};
 use crate::frame::entries::Entries;
 use crate::ids::{FrameId, MAX_SEATS, Name, Seat};
 use crate::memory::Memory;
 use crate::settings::RoomSettings;
+use crate::store::{Replica, Told, dump_object};
 use crate::wire::notice::Checkpoint;
 
 /// A snapshot is written when the last is this old. With the wait for the next checkpoint, a seek
@@ -35,6 +36,8 @@ pub struct Recorder {
     last_snapshot: FrameId,
     /// A hash of the name that was last written for each seat.
     names: [u32; MAX_SEATS as usize],
+    /// How far the store's journal has been written.
+    store_position: Option<u64>,
 }
 
 /// A match as a client or a room has it.
@@ -50,6 +53,7 @@ pub(crate) struct Subject<'a, M: Memory, P, H> {
     /// Agreed hashes, oldest first.
     pub(crate) hashes: H,
     pub(crate) snapshot: Option<(Checkpoint, &'a [u8])>,
+    pub(crate) store: &'a Replica<M>,
 }
 
 impl Recorder {
@@ -127,6 +131,7 @@ impl Recorder {
                 write_record(sink, Kind::Player, &(seat, name), empty());
             }
         }
+        self.write_store(subject.store, subject.settings, sink);
         if let Some((at, bytes)) = jump {
             self.write_snapshot(at, bytes, sink);
             self.next = at.frame + 1;
@@ -149,6 +154,29 @@ impl Recorder {
             self.end_at(settled, sink);
         }
         self.status()
+    }
+
+    fn write_store<M: Memory>(
+        &mut self,
+        store: &Replica<M>,
+        settings: &RoomSettings,
+        sink: &mut dyn FnMut(&[u8]),
+    ) {
+        while let Some(told) = store.tell(&mut self.store_position) {
+            match told {
+                Told::Changes([]) => {}
+                Told::Changes(changes) => {
+                    write_parts(sink, Kind::StoreChanges, &|each| each(changes));
+                }
+                Told::Replaced => {
+                    let sizes = (settings.store_bytes(), settings.max_value());
+                    write_record(sink, Kind::StoreCleared, &sizes, empty());
+                    for object in store.objects() {
+                        write_parts(sink, Kind::StoreChanges, &|each| dump_object(object, each));
+                    }
+                }
+            }
+        }
     }
 
     fn write_snapshot(&mut self, at: Checkpoint, bytes: &[u8], sink: &mut dyn FnMut(&[u8])) {

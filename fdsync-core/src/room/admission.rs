@@ -75,6 +75,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         let (connection, keys) = (self.id.connection(index), applicant.keys(&salt));
         let mut link = Link::new(now, connection, keys, Some(salt), applicant.round_trip, rates);
         link.set_max_datagram(self.settings.max_datagram.into());
+        link.set_realtime_share(self.config.realtime_share);
         link.is_reliable = applicant.is_reliable;
         let mut member = Member {
             user: user.clone(),
@@ -240,6 +241,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             return;
         };
         (member.dismissal, member.feeding) = (Some((reason, GOODBYES)), Feeding::No);
+        self.fields.disconnect(index, &member.link);
         let seats = member.seats;
         self.events.push(RoomEvent::Dismissed { user: member.user.clone(), reason });
         let presence = match reason {

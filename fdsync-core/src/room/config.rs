@@ -10,6 +10,8 @@ pub struct RoomConfig {
     pub(super) max_snapshot: u32,
     pub(super) send_limit: u32,
     pub(super) receive_limit: u32,
+    pub(super) write_limit: u32,
+    pub(super) realtime_share: u8,
 }
 
 impl Default for RoomConfig {
@@ -27,6 +29,8 @@ impl RoomConfig {
             max_snapshot: 1 << 20,
             send_limit: 4_000_000,
             receive_limit: 2_000_000,
+            write_limit: 64_000,
+            realtime_share: 30,
         }
     }
 
@@ -65,12 +69,29 @@ impl RoomConfig {
         self
     }
 
+    /// The most bytes a second of commits taken from one member: at least 2,000, 64,000 by default.
+    /// While a player's link cannot keep up with the store, it is at most 4,000. Beyond that its
+    /// commits wait, and then meet [`Backlog`](crate::StoreError::Backlog).
+    pub const fn with_write_limit(mut self, bytes_per_sec: u32) -> Self {
+        self.write_limit = bytes_per_sec;
+        self
+    }
+
+    /// The most that realtime fields take of what the path to a member carries: 1 to 100 percent,
+    /// 30 by default.
+    pub const fn with_realtime_share(mut self, percent: u8) -> Self {
+        self.realtime_share = percent;
+        self
+    }
+
     /// Says which setting, if any, is outside its limits.
     pub fn check(&self) -> Result<(), SetupError> {
         self.history.map_or(Ok(()), |frames| check("history", frames, 64..=16_384))?;
         check("spectator_delay_secs", self.spectator_delay_secs, 0..=120)?;
         check("max_snapshot", self.max_snapshot, 64..=MAX_SNAPSHOT)?;
         check("send_limit", self.send_limit, SEND_LIMITS)?;
+        check("write_limit", self.write_limit, SEND_LIMITS)?;
+        check("realtime_share", self.realtime_share, 1..=100)?;
         check("receive_limit", self.receive_limit, SEND_LIMITS)
     }
 

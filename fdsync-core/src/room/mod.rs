@@ -2,13 +2,14 @@
 //!
 //! [`admission`] lets members in and out, [`lifecycle`] starts and ends matches, [`feeding`] gets
 //! each member a state to go on from, with snapshots from the [`relay`], [`audit`] compares their
-//! hashes, and an [`inquiry`] finds where they differ. [`receive`] and
+//! hashes, and an [`inquiry`] finds where they differ. [`fields`] serves the store. [`receive`] and
 //! [`transmit`] face the driver, and [`measures`] the owner.
 
 mod admission;
 mod audit;
 mod config;
 mod feeding;
+mod fields;
 mod host;
 mod inquiry;
 mod lifecycle;
@@ -18,6 +19,7 @@ mod receive;
 mod record;
 mod recording;
 mod relay;
+mod throttle;
 mod transmit;
 
 pub use config::RoomConfig;
@@ -26,6 +28,7 @@ pub use measures::{ClientReport, RoomStats};
 
 use self::admission::Holder;
 use self::audit::Audit;
+use self::fields::Fields;
 use self::inquiry::Inquiry;
 use self::lifecycle::{Phase, WindDown};
 use self::member::Members;
@@ -39,6 +42,7 @@ use crate::link::{Entropy, bulk};
 use crate::memory::{Memory, Tally};
 use crate::queue::Queue;
 use crate::settings::{RoomSettings, SetupError, check};
+use crate::store::Limits;
 use crate::time::{Instant, earliest};
 
 /// Something that happened in a room, for its owner to log or act on.
@@ -105,6 +109,7 @@ pub struct Room<A: 'static, M: Memory> {
     /// Numbers the findings of inquiries.
     findings: u8,
     relay: Relay<M>,
+    fields: Fields<M>,
     events: Queue<RoomEvent, M>,
     counts: RoomStats,
 }
@@ -123,11 +128,13 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         check("room id", id.0, 0..=RoomId::MAX.0 as usize)?;
         // The spare one is the referee's, or lets a connection be told that it was replaced.
         let members = usize::from(settings.seats + settings.spectators) + 1;
+        let mut entropy = Entropy::new(entropy);
+        let seeds = [entropy.draw(), entropy.draw()].map(u64::from_le_bytes);
         Ok(Self {
             id,
             settings,
             config,
-            entropy: Entropy::new(entropy),
+            entropy,
             fingerprint: None,
             is_closed: false,
             winding_down: None,
@@ -148,6 +155,12 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
                 config.max_snapshot as usize,
                 bulk::piece_len(settings.max_datagram.into()),
                 config.spectator_delay(&settings) > 0,
+            )?,
+            fields: Fields::new(
+                memory,
+                Limits::of(&settings),
+                (members, settings.seats.into()),
+                seeds,
             )?,
             events: Queue::new(memory, members + 8)?,
             counts: RoomStats::default(),
@@ -176,7 +189,11 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
     pub fn poll_timeout(&self) -> Option<Instant> {
         let members = self.members.indices().filter_map(|index| {
             let member = self.members.get(index)?;
-            earliest([Some(self.silence_ends(member)), self.send_due(index, member)])
+            earliest([
+                Some(self.silence_ends(member)),
+                self.send_due(index, member),
+                self.fields.deadline(index),
+            ])
         });
         let patience = self.arbiter.patience_ends().filter(|_| self.phase == Phase::Playing);
         earliest([
@@ -194,6 +211,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
     /// Does what is due by `now`: ticks, deadlines and timeouts.
     pub fn handle_timeout(&mut self, now: Instant) {
         self.drop_silent(now);
+        self.review_fields(now);
         self.review(now);
     }
 

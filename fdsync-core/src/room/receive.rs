@@ -25,13 +25,16 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         let Some(mut packet) = packet else { return true };
         // In a running match inputs wait for the tick, so most datagrams need no review.
         let mut needs_review = !self.arbiter.is_running() || self.phase != Phase::Playing;
+        let mut has_fields = false;
         while let Some(item) =
             self.members.get_mut(index).and_then(|member| member.link.next_item(&mut packet))
         {
-            needs_review |= !matches!(item, Item::Frames(..) | Item::Report(_));
+            needs_review |= !matches!(item, Item::Frames(..) | Item::Report(_) | Item::Fields(_));
+            has_fields |= matches!(item, Item::Fields(_));
             match item {
                 Item::Frames(epoch, frames) => self.hear_frames(now, index, epoch, frames),
                 Item::Report(report) => self.hear_report(index, report),
+                Item::Fields(item) => self.hear_fields(now, index, item),
                 Item::Notice(notice) => self.hear_notice(index, notice),
                 Item::Piece(piece) => self.hear_piece(now, index, piece),
                 Item::PiecesAck(ack) => self.members.get_mut(index).and_then(|member| {
@@ -49,12 +52,13 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
                 }
             };
         }
+        self.members.get(index).map(|member| self.fields.resolve_flights(now, index, &member.link));
         if needs_review {
             self.review(now);
             return true;
         }
         let due = self.members.get(index).and_then(|member| self.send_due(index, member));
-        due.zip(self.next_tick).is_none_or(|(due, tick)| due < tick)
+        has_fields || due.zip(self.next_tick).is_none_or(|(due, tick)| due < tick)
     }
 
     /// Gives no packet for a member who was dismissed.

@@ -32,6 +32,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
                 .filter_map(|(seat, holder)| Some((Seat(seat), &holder.as_ref()?.user))),
             hashes: self.audit.agreed(),
             snapshot: None,
+            store: &self.fields.store.replica,
         };
         recorder.capture(subject, &mut sink)
     }

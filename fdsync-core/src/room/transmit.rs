@@ -10,6 +10,8 @@ use crate::frame::Arbiter;
 use crate::frame::entries::{CONTROL, Word, seat_of};
 use crate::frame::timeline::Position;
 use crate::ids::{FrameId, Seat, Seats};
+use crate::link::Packet;
+use crate::link::lanes::Beat;
 use crate::link::repeat::{Streams, UNHURRIED};
 use crate::memory::{Memory, row, row_mut};
 use crate::time::{Instant, Span, earliest, millis, secs};
@@ -57,6 +59,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
     /// must hold the room's largest datagram, which [`MAX_DATAGRAM`](crate::MAX_DATAGRAM) always
     /// does.
     pub fn poll_transmit(&mut self, now: Instant, buffer: &mut [u8]) -> Option<(A, usize)> {
+        self.pass_on_commits();
         let (first, end) = (self.next_to_send, self.members.indices().end);
         (first..end).chain(0..first.min(end)).find_map(|index| {
             self.next_to_send = index;
@@ -70,6 +73,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             None => earliest([
                 Some(self.packet_due(index, member)),
                 self.piece_due(member),
+                self.fields.due(index, &member.link, self.beat(member)),
                 probe_due(member),
             ]),
         }
@@ -77,6 +81,10 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
 
     fn is_ticking_for(&self, member: &Member<A>) -> bool {
         self.next_tick.is_some() && member.fed().is_some_and(|fed| fed.record.finish.is_none())
+    }
+
+    fn beat(&self, member: &Member<A>) -> Beat {
+        Beat { tick: self.settings.tick(), is_ticking: self.is_ticking_for(member) }
     }
 
     fn packet_due(&self, index: u8, member: &Member<A>) -> Instant {
@@ -115,6 +123,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         self.send_due(index, member).filter(|&due| now >= due)?;
         let is_packet_due = now >= self.packet_due(index, member);
         let is_piece_due = self.piece_due(member).is_some_and(|due| now >= due);
+        let beat = self.beat(member);
         let is_probe_due = probe_due(member).is_some_and(|due| now >= due);
 
         let member = self.members.get_mut(index)?;
@@ -130,6 +139,8 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             return len.filter(|&len| len <= PROBE_LEN).map(|len| (probe.address.clone(), len));
         } else if is_packet_due {
             self.send_packet(now, index, is_piece_due, buffer)
+        } else if !is_piece_due {
+            member.link.send(now, buffer, |packet| self.fields.write(now, index, packet, beat))
         } else {
             let Feeding::Yes(Fed { upload: Some(upload), .. }) = &mut member.feeding else {
                 return None;
@@ -149,6 +160,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
     ) -> Option<usize> {
         let member = self.members.get(index)?;
         let spacing = if self.is_ticking_for(member) { self.settings.tick() } else { UNHURRIED };
+        let beat = self.beat(member);
         let embargo = self.embargo(member);
         let head = embargo.unwrap_or(self.arbiter.entries().head(CONTROL));
         let header = self.frames_header(now, member, head);
@@ -208,7 +220,12 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
                     }
                 })
             });
-            let Some(fed) = fed.as_mut().filter(|fed| fed.record.finish.is_none()) else { return };
+            let mut write_fields =
+                |packet: &mut Packet| self.fields.write(now, index, packet, beat);
+            let Some(fed) = fed.as_mut().filter(|fed| fed.record.finish.is_none()) else {
+                write_fields(packet);
+                return;
+            };
             // A small snapshot rides with the notice that announces it, and cannot overtake that.
             if let Some((upload, block)) = fed.upload.as_mut().zip(self.relay.block(*is_delayed)) {
                 (is_piece_due && block.bytes.len() < block.piece_len)
@@ -222,6 +239,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             let cursors =
                 row_mut(&mut self.cursors, usize::from(self.settings.seats) + 1, index.into());
             fed.repeater.write(now, packet, head.0, spacing, cursors, &words);
+            packet.before_frames(start, write_fields);
         })
     }
 

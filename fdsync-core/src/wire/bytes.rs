@@ -32,6 +32,15 @@ impl<'a> Reader<'a> {
         Some(value)
     }
 
+    /// Takes what [`Writer::with_length`] wrote, if all of it is there.
+    pub(crate) fn with_length(&mut self) -> Option<Self> {
+        let mut rest = *self;
+        let len = u16::from_le_bytes(rest.array()?);
+        let part = rest.bytes(len.into())?;
+        *self = rest;
+        Some(Self(part))
+    }
+
     /// A value that must be all that is left: postcard itself ignores trailing bytes.
     pub(crate) fn last_value<T: Deserialize<'a>>(mut self) -> Option<T> {
         self.value().filter(|_| self.0.is_empty())
@@ -79,6 +88,37 @@ impl<'a> Writer<'a> {
 
     pub(crate) fn value<T: Serialize + ?Sized>(&mut self, value: &T) -> Option<()> {
         self.try_value(value).ok()
+    }
+
+    /// Writes what `write` does, after its length.
+    pub(crate) fn with_length(
+        &mut self,
+        write: impl FnOnce(&mut Self) -> Option<()>,
+    ) -> Option<()> {
+        let start = self.len;
+        self.bytes(&[0; 2])?;
+        let Some(len) = write(self).and_then(|()| u16::try_from(self.len - start - 2).ok()) else {
+            self.len = start;
+            return None;
+        };
+        Writer::new(self.buffer.get_mut(start..)?).bytes(&len.to_le_bytes())
+    }
+
+    /// Lets `write` write at most `len` bytes.
+    pub(crate) fn within<R>(&mut self, len: usize, write: impl FnOnce(&mut Writer) -> R) -> R {
+        let end = self.len + len.min(self.space());
+        let mut part = Writer::new(self.buffer.get_mut(self.len..end).unwrap_or_default());
+        let result = write(&mut part);
+        self.len += part.len;
+        result
+    }
+
+    /// Puts what was written from `middle` on before what was written from `start` to there.
+    pub(crate) fn swap(&mut self, start: usize, middle: usize) {
+        let both = self.buffer.get_mut(start..self.len);
+        if let Some(both) = both.filter(|_| (start..self.len).contains(&middle)) {
+            both.rotate_left(middle - start);
+        }
     }
 
     pub(crate) fn try_value<T: Serialize + ?Sized>(&mut self, value: &T) -> postcard::Result<()> {

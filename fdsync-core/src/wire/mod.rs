@@ -4,6 +4,7 @@ mod bytes;
 pub(crate) mod datagram;
 pub(crate) mod entry;
 pub(crate) mod notice;
+pub(crate) mod ops;
 pub(crate) mod runs;
 pub(crate) mod section;
 

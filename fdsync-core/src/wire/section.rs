@@ -30,6 +30,27 @@ pub(crate) enum Section<'a, N> {
     Piece(#[serde(borrow)] Piece<'a>),
     PiecesAck(PiecesAck),
     Report(Report),
+    /// A part of the ordered stream.
+    Bytes {
+        offset: u64,
+        bytes: &'a [u8],
+    },
+    BytesAck(#[serde(borrow)] BytesAck<'a>),
+    /// Operations follow, after their length. The sender had applied the commits up to `seen`.
+    Realtime {
+        seen: u32,
+    },
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct BytesAck<'a> {
+    /// How much of the stream has arrived with no hole, and for how much more there is room.
+    pub(crate) whole: u64,
+    pub(crate) space: u32,
+    /// From a client, the last commit that it has applied.
+    pub(crate) mark: u32,
+    /// What has arrived after that: pairs of a gap and a length.
+    pub(crate) islands: &'a [u8],
 }
 
 /// How a client fares. Nothing acknowledges it: the next one says it all again.

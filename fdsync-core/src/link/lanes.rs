@@ -1,0 +1,113 @@
+//! The traffic that comes after inputs: a reliable [pipe](super::pipe), and then a section that is
+//! sent once. Both ride in packets that are going anyway, and get their own only if there is much.
+
+use super::pipe::{Inflow, Outflow};
+use super::{Link, Packet, Priority};
+use crate::time::{Instant, Span, earliest, millis};
+use crate::wire::Writer;
+use crate::wire::section::Section;
+
+/// While no clock ticks, what is written within this long shares a packet.
+const IDLE_LINGER: Span = millis(15);
+
+#[derive(Default)]
+pub(crate) struct Lanes {
+    pub(crate) outflow: Outflow,
+    pub(crate) inflow: Inflow,
+    /// When a packet last had room offered to them.
+    offered_at: Instant,
+    /// A realtime section has arrived, which any packet acknowledges.
+    pub(crate) owes_packet: bool,
+    /// The last realtime section had no room for all that was waiting, or even for any of it.
+    is_cut_short: bool,
+    is_stuck: bool,
+    /// What the packet being filled may still take.
+    portion: usize,
+}
+
+/// The length of a room's tick, and whether ticks are sending packets just now.
+#[derive(Clone, Copy)]
+pub(crate) struct Beat {
+    pub(crate) tick: Span,
+    pub(crate) is_ticking: bool,
+}
+
+impl Beat {
+    /// How long an answer may take: the other side holds it back for its own next packet.
+    pub(crate) fn patience(self, link: &Link) -> Span {
+        link.rtt.patience() + (self.tick * 3 / 2).max(IDLE_LINGER)
+    }
+}
+
+impl Lanes {
+    /// When they need a packet of their own.
+    pub(crate) fn due(&self, link: &Link, beat: Beat, has_realtime: bool) -> Option<Instant> {
+        let unhurried =
+            self.offered_at + if beat.is_ticking { beat.tick * 3 / 2 } else { IDLE_LINGER };
+        let datagram = link.max_datagram();
+        let is_one_a_tick_enough = link.budget.background.portion() < datagram;
+        let hurried = if is_one_a_tick_enough { unhurried } else { Instant::ZERO };
+        let (reliable, realtime) =
+            (link.spare_at(Priority::Reliable), link.spare_at(Priority::Realtime));
+        let due = earliest([
+            self.outflow.due(datagram, hurried, unhurried).map(|due| due.max(reliable)),
+            self.inflow.ack_due(unhurried),
+            self.owes_packet.then_some(unhurried),
+            has_realtime.then(|| realtime.max(if self.is_cut_short { hurried } else { unhurried })),
+        ]);
+        due.map(|due| due.max(link.open_at()))
+    }
+
+    /// Writes the pipe's part of a packet. `mark` goes with its acknowledgement.
+    pub(crate) fn write_reliable(
+        &mut self,
+        now: Instant,
+        packet: &mut Packet,
+        (outbox, inbox): (&[u8], &[u8]),
+        mark: u32,
+        beat: Beat,
+    ) {
+        (self.offered_at, self.owes_packet) = (now, false);
+        self.inflow.write_ack(packet, inbox.len(), mark);
+        let Packet { link, out } = packet;
+        link.budget.background.set_tick(beat.is_ticking.then_some(beat.tick));
+        self.portion = link.budget.background.portion();
+        if now >= link.spare_at(Priority::Reliable) {
+            let (start, patience) = (out.len(), beat.patience(link));
+            out.within(self.portion, |out| self.outflow.write(now, out, outbox, patience));
+            self.portion -= out.len() - start;
+            link.budget.background.spend(now, out.len() - start);
+        }
+    }
+
+    /// Writes a realtime section after the pipe's part, if the path has room for one. `fill` returns
+    /// whether it had room for everything.
+    pub(crate) fn write_realtime(
+        &mut self,
+        now: Instant,
+        packet: &mut Packet,
+        opening: Section<()>,
+        fill: impl FnOnce(&mut Writer) -> bool,
+    ) {
+        let Packet { link, out } = packet;
+        if now < link.spare_at(Priority::Realtime) {
+            return;
+        }
+        // A value can be larger than any portion.
+        let (start, portion) = (out.len(), if self.is_stuck { usize::MAX } else { self.portion });
+        self.is_cut_short = true;
+        let written = out.value(&opening).and_then(|()| {
+            out.with_length(|out| {
+                let opened = out.len();
+                self.is_cut_short = !out.within(portion, fill);
+                (out.len() > opened).then_some(())
+            })
+        });
+        self.is_stuck = written.is_none() && self.is_cut_short;
+        if written.is_none() {
+            return out.truncate(start);
+        }
+        link.budget.spend_realtime(now, out.len() - start);
+        link.budget.background.spend(now, out.len() - start);
+    }
+}

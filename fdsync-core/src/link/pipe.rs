@@ -1,0 +1,236 @@
+//! A stream of bytes each way that arrives whole and in order, for as long as the connection lasts.
+//!
+//! The receiver says how much it has, what it has beyond a hole, and how much more it has room for.
+//! So a reader that does not keep up slows its sender and loses nothing.
+
+use core::ops::Range;
+
+use super::Packet;
+use crate::time::{Instant, Span, earliest};
+use crate::wire::section::{BytesAck, Section};
+use crate::wire::{Reader, Writer};
+
+/// What any receiver has room for before it has said.
+const FIRST_SPACE: u64 = 512;
+/// What a section takes besides its bytes.
+const SECTION_OVERHEAD: usize = 10;
+/// After so many sections an acknowledgement does not wait for a packet that is going anyway.
+const ACK_EVERY: u8 = 4;
+const MAX_ISLANDS: usize = 8;
+
+/// A section that is no notice.
+type Plain<'a> = Section<'a, ()>;
+
+/// What has arrived beyond a hole, in order and apart.
+type Islands = heapless::Vec<Range<u64>, MAX_ISLANDS, u8>;
+
+/// The sending half. Its buffer holds the bytes from `acked` on.
+pub(crate) struct Outflow {
+    acked: u64,
+    sent: u64,
+    written: u64,
+    /// The receiver has no room from here on.
+    limit: u64,
+    arrived: Islands,
+    /// The bytes to look through for ones to send again.
+    sweep: Range<u64>,
+    /// The bytes before this had been sent, and are overdue at this time.
+    watch: Option<(u64, Instant)>,
+}
+
+impl Default for Outflow {
+    fn default() -> Self {
+        let arrived = Islands::new();
+        Self {
+            acked: 0,
+            sent: 0,
+            written: 0,
+            limit: FIRST_SPACE,
+            arrived,
+            sweep: 0..0,
+            watch: None,
+        }
+    }
+}
+
+impl Outflow {
+    /// Appends what `write` writes.
+    pub(crate) fn fill<R>(&mut self, buffer: &mut [u8], write: impl FnOnce(&mut Writer) -> R) {
+        let free = buffer.get_mut((self.written - self.acked) as usize..).unwrap_or_default();
+        let mut out = Writer::new(free);
+        write(&mut out);
+        self.written += out.len() as u64;
+    }
+
+    pub(crate) fn handle_ack(&mut self, ack: BytesAck, buffer: &mut [u8]) -> Option<()> {
+        (self.acked..=self.sent).contains(&ack.whole).then_some(())?;
+        let held = buffer.get_mut(..(self.written - self.acked) as usize)?;
+        held.copy_within((ack.whole - self.acked) as usize.., 0);
+        self.acked = ack.whole;
+        self.limit = self.limit.max(ack.whole + u64::from(ack.space));
+        self.watch.take_if(|&mut (sent, _)| ack.whole >= sent.max(self.sent));
+        self.arrived.clear();
+        let (mut islands, mut end) = (Reader::new(ack.islands), ack.whole);
+        loop {
+            let (gap, len): (u32, u32) = islands.value()?;
+            let start = end + u64::from(gap);
+            end = start + u64::from(len);
+            self.arrived.push(start..end).ok()?;
+        }
+    }
+
+    /// The first of the sweep's bytes that have not arrived.
+    fn hole(&self) -> Option<Range<u64>> {
+        let mut hole = self.sweep.start.max(self.acked)..self.sweep.end;
+        for island in &self.arrived {
+            if island.start > hole.start {
+                hole.end = hole.end.min(island.start);
+                break;
+            }
+            hole.start = hole.start.max(island.end);
+        }
+        Some(hole).filter(|hole| !hole.is_empty())
+    }
+
+    /// How many bytes have never been sent.
+    pub(crate) fn waiting(&self) -> u64 {
+        self.written - self.sent
+    }
+
+    fn unsent(&self) -> Range<u64> {
+        self.sent..self.written.min(self.limit)
+    }
+
+    /// When there is something to send: at `hurried` if it is lost or is `much`, else at `unhurried`.
+    pub(super) fn due(&self, much: usize, hurried: Instant, unhurried: Instant) -> Option<Instant> {
+        let unsent = self.unsent();
+        let is_much = unsent.end.saturating_sub(unsent.start) >= much as u64;
+        // With nothing to watch, it must go on asking whether the receiver has room again.
+        let is_waiting = !unsent.is_empty() || (self.written > self.acked && self.watch.is_none());
+        earliest([
+            (is_much || self.hole().is_some()).then_some(hurried),
+            is_waiting.then_some(unhurried),
+            self.watch.map(|(_, overdue)| overdue.max(hurried)),
+        ])
+    }
+
+    /// Writes what is due and fits. `patience` is how long its acknowledgement may take.
+    pub(super) fn write(&mut self, now: Instant, out: &mut Writer, buffer: &[u8], patience: Span) {
+        let overdue = self.watch.take_if(|&mut (_, overdue)| now >= overdue);
+        if let Some((sent, _)) = overdue {
+            self.sweep = self.acked..sent;
+            if self.acked == self.sent && self.unsent().is_empty() {
+                out.value(&Plain::Bytes { offset: self.sent, bytes: &[] });
+            }
+        }
+        while let Some(space) = out.space().checked_sub(SECTION_OVERHEAD) {
+            let hole = self.hole();
+            let part = hole.clone().unwrap_or_else(|| self.unsent());
+            let part = part.start..part.end.min(part.start + space as u64);
+            let place =
+                (part.start - self.acked) as usize..part.end.saturating_sub(self.acked) as usize;
+            let bytes = buffer.get(place).filter(|bytes| !bytes.is_empty());
+            if bytes
+                .and_then(|bytes| out.value(&Plain::Bytes { offset: part.start, bytes }))
+                .is_none()
+            {
+                break;
+            }
+            match hole {
+                // The wait for an answer starts again with each part of a sweep.
+                Some(_) => (self.sweep.start, self.watch) = (part.end, None),
+                None => self.sent = part.end,
+            }
+        }
+        if self.written > self.acked {
+            self.watch.get_or_insert((self.sent, now + patience));
+        }
+    }
+}
+
+/// The receiving half. Its buffer holds the bytes from `read` on.
+pub(crate) struct Inflow {
+    read: u64,
+    whole: u64,
+    arrived: Islands,
+    unacknowledged: u8,
+}
+
+impl Default for Inflow {
+    fn default() -> Self {
+        // The first acknowledgement tells the other side how much room there is.
+        Self { read: 0, whole: 0, arrived: Islands::new(), unacknowledged: 1 }
+    }
+}
+
+impl Inflow {
+    pub(crate) fn handle_bytes(
+        &mut self,
+        offset: u64,
+        bytes: &[u8],
+        buffer: &mut [u8],
+    ) -> Option<()> {
+        self.unacknowledged = self.unacknowledged.saturating_add(1);
+        let mut new = offset.max(self.whole)..offset.checked_add(bytes.len() as u64)?;
+        let bytes =
+            bytes.get(usize::try_from(new.start - offset).ok()?..).filter(|it| !it.is_empty())?;
+        let place = buffer.get_mut(usize::try_from(new.start - self.read).ok()?..)?;
+        Writer::new(place).bytes(bytes)?;
+        self.arrived.retain(|island| {
+            let is_apart = island.end < new.start || island.start > new.end;
+            if !is_apart {
+                new = new.start.min(island.start)..new.end.max(island.end);
+            }
+            is_apart
+        });
+        if new.start == self.whole {
+            self.whole = new.end;
+            return Some(());
+        }
+        // With too many holes these bytes are forgotten, and so are sent again.
+        let index = self.arrived.partition_point(|island| island.start < new.start);
+        self.arrived.insert(index, new).ok()
+    }
+
+    /// What has arrived in order and has not been used up.
+    pub(crate) fn unread<'a>(&self, buffer: &'a [u8]) -> &'a [u8] {
+        buffer.get(..(self.whole - self.read) as usize).unwrap_or_default()
+    }
+
+    pub(crate) fn use_up(&mut self, len: usize, buffer: &mut [u8]) {
+        let end = self.arrived.last().map_or(self.whole, |island| island.end);
+        let held = buffer.get_mut(..(end - self.read) as usize);
+        if let Some(held) = held.filter(|held| (1..=held.len()).contains(&len)) {
+            held.copy_within(len.., 0);
+            self.read += len as u64;
+            self.unacknowledged = self.unacknowledged.max(1);
+        }
+    }
+
+    pub(crate) fn ack_due(&self, unhurried: Instant) -> Option<Instant> {
+        match self.unacknowledged {
+            0 => None,
+            1..ACK_EVERY => Some(unhurried),
+            _ => Some(Instant::ZERO),
+        }
+    }
+
+    /// `mark` is the owner's to choose.
+    pub(crate) fn write_ack(
+        &mut self,
+        packet: &mut Packet,
+        capacity: usize,
+        mark: u32,
+    ) -> Option<()> {
+        (self.unacknowledged > 0).then_some(())?;
+        let mut buffer = [0; MAX_ISLANDS * 8];
+        let (mut islands, mut end) = (Writer::new(&mut buffer), self.whole);
+        for island in &self.arrived {
+            islands.value(&(island.start - end, island.end - island.start));
+            end = island.end;
+        }
+        let space = (self.read + capacity as u64 - self.whole) as u32;
+        let ack = BytesAck { whole: self.whole, space, mark, islands: islands.written() };
+        packet.section(&Section::BytesAck(ack)).map(|()| self.unacknowledged = 0)
+    }
+}

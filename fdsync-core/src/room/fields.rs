@@ -1,0 +1,254 @@
+//! Joins the room's store to its members' connections.
+
+use super::Room;
+use super::member::Member;
+use super::throttle::Throttle;
+use crate::link::flights::{Flights, ITEM_LEN};
+use crate::link::lanes::{Beat, Lanes};
+use crate::link::{FieldItem, Link, Packet};
+use crate::memory::{Memory, OutOfMemory, row_mut};
+use crate::settings::{MAX_DATAGRAM, SetupError, check};
+use crate::store::{Limits, LoadError, Reference, Role, Schema, Store};
+use crate::time::{Instant, Span, earliest, millis};
+use crate::wire::Reader;
+use crate::wire::section::Section;
+
+/// More than this waiting for a player would make everyone's commits late for them.
+const CROWDED: u64 = MAX_DATAGRAM as u64;
+/// A player who has been silent for longer is not waited for.
+const SILENT: Span = millis(300);
+
+/// A member that uses the store.
+#[derive(Default)]
+struct Peer {
+    lanes: Lanes,
+    flights: Flights,
+    /// Its id in the store, once it has said hello.
+    writer: Option<u8>,
+    throttle: Throttle,
+}
+
+/// A peer with its buffers, and the store.
+struct Parts<'a, M: Memory> {
+    peer: &'a mut Peer,
+    outbox: &'a mut [u8],
+    inbox: &'a mut [u8],
+    sent: &'a mut [u8],
+    store: &'a mut Reference<M>,
+}
+
+pub(super) struct Fields<M: Memory> {
+    pub(super) store: Reference<M>,
+    peers: M::Table<Option<Peer>>,
+    /// For each peer: its outbox, its inbox, and which realtime values are on their way to it.
+    buffers: M::Table<u8>,
+    message_len: usize,
+    own_message: M::Table<u8>,
+    /// The store's cursor when the outboxes were last filled.
+    filled_to: u32,
+}
+
+impl<M: Memory> Fields<M> {
+    pub(super) fn new(
+        memory: &mut M,
+        limits: Limits,
+        (members, seats): (usize, usize),
+        entropy: [u64; 2],
+    ) -> Result<Self, OutOfMemory> {
+        let (peers, message_len) =
+            (if limits.bytes > 0 { members } else { 0 }, limits.max_message());
+        Ok(Self {
+            store: Reference::new(memory, limits, members + seats, entropy)?,
+            peers: memory.table(peers, || None)?,
+            buffers: memory.bytes(peers * row_len(message_len))?,
+            message_len,
+            own_message: memory.bytes(message_len)?,
+            filled_to: 0,
+        })
+    }
+
+    fn parts(&mut self, index: u8) -> Option<Parts<'_, M>> {
+        let peer = self.peers.get_mut(usize::from(index))?.as_mut()?;
+        let row = row_mut(&mut self.buffers, row_len(self.message_len), index.into());
+        let (outbox, rest) = row.split_at_mut_checked(self.message_len)?;
+        let (inbox, sent) = rest.split_at_mut_checked(self.message_len)?;
+        Some(Parts { peer, outbox, inbox, sent, store: &mut self.store })
+    }
+
+    fn fill(&mut self, index: u8) -> Option<()> {
+        let Parts { peer, outbox, store, .. } = self.parts(index)?;
+        let writer = peer.writer?;
+        peer.lanes.outflow.fill(outbox, |out| store.write_messages(writer, out));
+        Some(())
+    }
+
+    /// Marks again the realtime values that have not reached a member by `now`.
+    pub(super) fn resolve_flights(&mut self, now: Instant, index: u8, link: &Link) -> Option<()> {
+        let Parts { peer, sent, store, .. } = self.parts(index)?;
+        let writer = peer.writer?;
+        peer.flights.resolve(now, link, sent, |slot, fields, has_arrived| {
+            (!has_arrived).then(|| store.mark_again(writer, slot, fields));
+        });
+        Some(())
+    }
+
+    pub(super) fn disconnect(&mut self, index: u8, link: &Link) -> Option<()> {
+        self.resolve_flights(Instant::from_micros(u64::MAX), index, link);
+        let writer = self.peers.get_mut(usize::from(index))?.take()?.writer?;
+        self.store.unsubscribe(writer);
+        Some(())
+    }
+
+    pub(super) fn due(&self, index: u8, link: &Link, beat: Beat) -> Option<Instant> {
+        let peer = self.peers.get(usize::from(index))?.as_ref()?;
+        let has_realtime = peer.writer.is_some_and(|writer| self.store.has_realtime_for(writer))
+            && peer.flights.space(sent_len(self.message_len)) > 0;
+        peer.lanes.due(link, beat, has_realtime)
+    }
+
+    /// The bytes of commits that wait to be sent to a member who has all the earlier ones.
+    fn backlog(&self, index: u8) -> Option<u64> {
+        let peer = self.peers.get(usize::from(index))?.as_ref()?;
+        Some(self.store.log_lag(peer.writer?)? + peer.lanes.outflow.waiting())
+    }
+
+    pub(super) fn deadline(&self, index: u8) -> Option<Instant> {
+        let peer = self.peers.get(usize::from(index))?.as_ref()?;
+        earliest([peer.flights.deadline(), peer.throttle.deadline()])
+    }
+
+    pub(super) fn write(
+        &mut self,
+        now: Instant,
+        index: u8,
+        packet: &mut Packet,
+        beat: Beat,
+    ) -> Option<()> {
+        let Parts { peer: Peer { lanes, flights, writer, .. }, outbox, inbox, sent, store } =
+            self.parts(index)?;
+        lanes.write_reliable(now, packet, (outbox, inbox), 0, beat);
+        let (writer, most) =
+            (writer.filter(|&it| store.has_realtime_for(it))?, flights.space(sent.len()));
+        lanes.write_realtime(now, packet, Section::Realtime { seen: store.cursor() }, |out| {
+            store.write_realtime(writer, out, most, |slot, fields| flights.push(sent, slot, fields))
+        });
+        flights.seal(packet.link, now + beat.patience(packet.link));
+        Some(())
+    }
+}
+
+fn sent_len(message_len: usize) -> usize {
+    message_len / 32 * ITEM_LEN
+}
+
+fn row_len(message_len: usize) -> usize {
+    2 * message_len + sent_len(message_len)
+}
+
+impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
+    /// Gives a hosted room the game's schema, before anyone joins. The room can then run its merge
+    /// functions, be written to and be loaded. Otherwise it takes the schema of its first member.
+    pub fn set_schema(&mut self, schema: Schema) -> Result<(), SetupError> {
+        if schema.is_empty() || self.settings.store_bytes() == 0 {
+            return Ok(());
+        }
+        check("the bytes of the schema", schema.encoded_len(), 0..=self.settings.max_commit())?;
+        self.fields.store.set_schema(schema).ok_or(SetupError::OtherSchema)
+    }
+
+    /// The reference copy of the store, to use with the room's own permissions.
+    pub fn store(&mut self) -> Store<'_, M> {
+        self.pass_on_commits();
+        Store(&mut self.fields.store.replica)
+    }
+
+    /// Hands `sink` the bytes of a file that holds the store.
+    pub fn save_store(&mut self, mut sink: impl FnMut(&[u8])) {
+        self.pass_on_commits();
+        self.fields.store.save(&mut sink);
+    }
+
+    /// Replaces the store with a saved one. Call [`set_schema`](Self::set_schema) first.
+    pub fn load_store(&mut self, file: &[u8]) -> Result<(), LoadError> {
+        self.pass_on_commits();
+        self.fields.store.load(file)
+    }
+
+    /// Decides on the room's own commits, and hands every new one to the members' pipes.
+    pub(super) fn pass_on_commits(&mut self) {
+        let Fields { store, own_message, filled_to, peers, .. } = &mut self.fields;
+        if peers.is_empty() {
+            return;
+        }
+        store.set_moment(self.match_id, self.arbiter.entries().first_open() - 1);
+        store.decide_own(own_message);
+        if core::mem::replace(filled_to, store.cursor()) != store.cursor() {
+            for index in self.members.indices() {
+                self.fields.fill(index);
+            }
+        }
+    }
+
+    pub(super) fn hear_fields(&mut self, now: Instant, index: u8, item: FieldItem) -> Option<()> {
+        self.members.get(index).filter(|member| member.dismissal.is_none())?;
+        self.pass_on_commits();
+        self.fields.peers.get_mut(usize::from(index))?.get_or_insert_default();
+        let Parts { peer, outbox, inbox, store, .. } = self.fields.parts(index)?;
+        match item {
+            FieldItem::Ack(ack) => {
+                peer.lanes.outflow.handle_ack(ack, outbox);
+                store.hear_cursor(peer.writer?, ack.mark);
+            }
+            FieldItem::Bytes { offset, bytes } => {
+                peer.lanes.inflow.handle_bytes(offset, bytes, inbox);
+                self.read_commits(now, index);
+            }
+            FieldItem::Realtime { packet, seen, bytes } => {
+                store.hear_realtime(peer.writer?, packet, (seen, bytes));
+            }
+        }
+        self.fields.fill(index)
+    }
+
+    pub(super) fn review_fields(&mut self, now: Instant) {
+        for index in self.members.indices() {
+            if self.fields.deadline(index).is_some_and(|deadline| now >= deadline) {
+                self.pass_on_commits();
+                self.read_commits(now, index);
+                self.members.get(index).map(|it| self.fields.resolve_flights(now, index, &it.link));
+            }
+        }
+    }
+
+    /// What is over the member's limit stays in its inbox, and so holds up only that member.
+    fn read_commits(&mut self, now: Instant, index: u8) -> Option<()> {
+        let is_crowded = self.members.iter().any(|(index, member)| {
+            let is_listening = !member.seats.is_empty() && now - member.link.last_heard() < SILENT;
+            is_listening && self.fields.backlog(index) > Some(CROWDED)
+        });
+        let member = self.members.get(index)?;
+        let Parts { peer, inbox, store, .. } = self.fields.parts(index)?;
+        peer.throttle.refill(now, self.config.write_limit, is_crowded);
+        let unread = peer.lanes.inflow.unread(inbox);
+        let (mut reader, user) = (Reader::new(unread), (&member.user, role(member)));
+        let mut result = Ok(());
+        while let Some(message) = { reader }.with_length().filter(|_| result.is_ok()) {
+            if !peer.throttle.admits(message.rest().len()) {
+                break;
+            }
+            reader.with_length();
+            result = store.hear(message, &mut peer.writer, user);
+        }
+        peer.lanes.inflow.use_up(unread.len() - reader.rest().len(), inbox);
+        self.pass_on_commits();
+        result.err().map(|reason| self.dismiss(now, index, reason))
+    }
+}
+
+fn role<A>(member: &Member<A>) -> Role {
+    match member {
+        Member { is_referee: true, .. } => Role::Room,
+        Member { seats, .. } if seats.is_empty() => Role::Spectator,
+        _ => Role::Player,
+    }
+}

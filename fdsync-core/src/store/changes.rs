@@ -1,0 +1,137 @@
+//! What a store tells its game.
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::{Field, Kind, StoreError};
+use crate::ids::FrameId;
+use crate::wire::Reader;
+
+/// Tells one writer's commits apart. They count up from 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct CommitId(pub u32);
+
+/// Something that happened to the store since the game last looked.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum StoreEvent<'a> {
+    /// The whole store has arrived: on joining, or after a long absence. Read what is needed anew.
+    Loaded,
+    /// One commit, several that were caught up on together, or some realtime fields.
+    Changed(Changes<'a>),
+    /// The room has applied a local commit.
+    Committed(CommitId),
+    /// The room has refused a local commit.
+    Refused(CommitId, StoreError),
+    /// Events were dropped, being too many or polled too late. The store itself is whole, so read
+    /// what is needed anew.
+    Missed,
+}
+
+/// The changes of one [`StoreEvent::Changed`], in order.
+#[derive(Clone)]
+pub struct Changes<'a>(pub(super) Reader<'a>);
+
+impl<'a> Iterator for Changes<'a> {
+    type Item = Change<'a>;
+
+    fn next(&mut self) -> Option<Change<'a>> {
+        Some(Change { head: self.0.value()?, bytes: self.0.value()? })
+    }
+}
+
+impl core::fmt::Debug for Changes<'_> {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        f.debug_list().entries(self.clone()).finish()
+    }
+}
+
+/// What a [`Change`] did.
+// The order is a file format: add at the end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum ChangeKind {
+    /// The object came to exist.
+    Created,
+    /// The object is gone, with its fields.
+    Deleted,
+    /// A field has a new value.
+    Set,
+    /// A local write to the field lost, to one made at the same time or to the object's deletion.
+    /// The value is the one that lost.
+    Overruled,
+}
+
+/// The layout is a file format: saved stores and replays hold these, each before its bytes.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(super) struct Head<'a> {
+    pub(super) what: ChangeKind,
+    pub(super) is_local: bool,
+    pub(super) kind: u8,
+    pub(super) name: &'a str,
+    pub(super) field: u8,
+    pub(super) version: u32,
+    pub(super) frame: FrameId,
+}
+
+/// One thing that happened to one object.
+#[derive(Clone, Copy, Debug)]
+pub struct Change<'a> {
+    pub(super) head: Head<'a>,
+    /// The value, or the name of a new object's owner.
+    pub(super) bytes: &'a [u8],
+}
+
+impl<'a> Change<'a> {
+    /// What happened.
+    pub fn kind(&self) -> ChangeKind {
+        self.head.what
+    }
+
+    /// The object's name.
+    pub fn object(&self) -> &'a str {
+        self.head.name
+    }
+
+    /// Whether the object is a `K`.
+    pub fn is_of<K: Kind>(&self) -> bool {
+        self.head.kind == K::INDEX
+    }
+
+    /// The new value, if this change sets `field`.
+    pub fn value<T: DeserializeOwned>(&self, field: Field<T>) -> Option<T> {
+        self.decode(ChangeKind::Set, field)
+    }
+
+    /// The value that lost, if this change overrules a local write to `field`.
+    pub fn overruled<T: DeserializeOwned>(&self, field: Field<T>) -> Option<T> {
+        self.decode(ChangeKind::Overruled, field)
+    }
+
+    /// The field's version, which counts up from 1.
+    pub fn version(&self) -> u32 {
+        self.head.version
+    }
+
+    /// The frame that the writer had confirmed, or that of the effect which wrote the field.
+    pub fn frame(&self) -> FrameId {
+        self.head.frame
+    }
+
+    /// Whether this user made it.
+    pub fn is_local(&self) -> bool {
+        self.head.is_local
+    }
+
+    /// The kind's and the field's place in the schema, and the encoded value, for other languages.
+    #[doc(hidden)]
+    pub fn raw(&self) -> (u8, u8, &'a [u8]) {
+        (self.head.kind, self.head.field, self.bytes)
+    }
+
+    fn decode<T: DeserializeOwned>(&self, what: ChangeKind, field: Field<T>) -> Option<T> {
+        let Head { kind, field: index, .. } = self.head;
+        let is_wanted = (self.head.what, kind, index) == (what, field.kind, field.index);
+        is_wanted.then(|| Reader::new(self.bytes).last_value())?
+    }
+}

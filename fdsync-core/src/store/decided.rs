@@ -1,0 +1,68 @@
+//! The store as the room has decided it, with its rules and who may do what.
+
+use serde::{Deserialize, Serialize};
+
+use super::Limits;
+use super::handle::StoreProgress;
+use super::rules::{Permission, Rules};
+use super::table::Table;
+use crate::ids::Name;
+use crate::memory::Memory;
+
+/// The room's own id among the writers.
+pub(super) const ROOM: u8 = u8::MAX;
+/// That of a client which has not been told its own.
+pub(super) const NOBODY: u8 = u8::MAX - 1;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Role {
+    Spectator,
+    Player,
+    /// The room itself, or its referee.
+    Room,
+}
+
+#[derive(Clone)]
+pub(super) struct Author {
+    pub(super) writer: u8,
+    pub(super) user: Option<Name>,
+    pub(super) role: Role,
+}
+
+impl Author {
+    /// The owner of what it creates.
+    pub(super) fn name(&self) -> &str {
+        self.user.as_ref().filter(|_| self.role != Role::Room).map_or("", Name::as_str)
+    }
+
+    pub(super) fn may(&self, permission: Permission, owner: &str) -> bool {
+        match (self.role, permission) {
+            (Role::Room, _) | (Role::Player, Permission::Anyone) => true,
+            (Role::Player, Permission::Owner) => owner == self.name(),
+            (Role::Player, Permission::Room) | (Role::Spectator, _) => false,
+        }
+    }
+}
+
+pub(super) struct Decided<M: Memory> {
+    pub(super) table: Table<M>,
+    pub(super) rules: M::Table<u8>,
+    pub(super) rules_len: usize,
+    pub(super) limits: Limits,
+    pub(super) me: Author,
+    /// The last commit that the table has all of; zero for none.
+    pub(super) cursor: u32,
+    /// Meanwhile the table may hold part of a commit, so the game is not shown it.
+    pub(super) loading: Option<StoreProgress>,
+}
+
+impl<M: Memory> Decided<M> {
+    pub(super) fn rules(&self) -> Rules<'_> {
+        Rules(self.rules.get(..self.rules_len).unwrap_or_default())
+    }
+
+    /// The table, unless it is being loaded.
+    pub(super) fn shown(&self) -> Option<&Table<M>> {
+        self.loading.is_none().then_some(&self.table)
+    }
+}

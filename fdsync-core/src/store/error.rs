@@ -1,0 +1,78 @@
+//! Why a commit, or a saved store, is refused.
+
+use serde::{Deserialize, Serialize};
+
+/// Why a commit was refused. None of it was applied, and later commits are not affected.
+// The order is the wire format: add at the end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[non_exhaustive]
+pub enum StoreError {
+    /// The room was opened without a store.
+    #[error("the room has no store: give its settings `with_store`")]
+    NoStore,
+    /// The kind or the field is not in the game's schema.
+    #[error("the kind or field is not in the game's `SCHEMA`")]
+    NotInSchema,
+    /// An object's name is empty, too long or has a control character.
+    #[error("an object's name must be 1 to 32 bytes with no control character")]
+    BadName,
+    /// A write names an object that does not exist.
+    #[error("no such object: call `get_or_create` first")]
+    NoSuchObject,
+    /// The field is its owner's or the room's, or the writer is a spectator.
+    #[error("this user may not write that field, or create or delete that object")]
+    NotPermitted,
+    /// The method does not suit the field.
+    #[error(
+        "`merge` is for fields with a merge rule and `set` for others; realtime has no compare"
+    )]
+    WrongMethod,
+    /// A value encodes to more than the room allows.
+    #[error("a value exceeds the room's `max_value`, or a realtime value its datagrams")]
+    ValueTooLarge,
+    /// postcard cannot encode a value.
+    #[error("a value cannot be encoded with postcard")]
+    NotSerializable,
+    /// The writes together are too many for one commit.
+    #[error("the commit exceeds the room's `max_commit`: commit fewer writes at a time")]
+    CommitTooLarge,
+    /// Too much waits for the room already. Try again later.
+    #[error("too many writes are waiting for the room")]
+    Backlog,
+    /// The store has no room for it.
+    #[error("the store is full: delete objects, or raise `with_store`")]
+    Full,
+    /// A field did not hold what `compare_and_set` expected.
+    #[error("the field did not hold the expected value")]
+    CompareFailed,
+    /// The field merges by a function of the game's, which only a hosted room has.
+    #[error("a merge function works only in a room that the game hosts")]
+    NeedsHost,
+    /// The room no longer knows this client, as after its own restart. Unlike the others, this
+    /// commit may have been applied, once.
+    #[error("the room has lost track of whether it applied the commit")]
+    Forgotten,
+}
+
+/// Why a saved store was not loaded. The store is as it was.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum LoadError {
+    /// It does not begin as a saved store does.
+    #[error("not a saved FDSync store")]
+    NotAStore,
+    /// A later release wrote it.
+    #[error("the saved store has format version {0}, which is newer than this release reads")]
+    NewerVersion(u8),
+    /// It does not match its checksum.
+    #[error("the saved store is damaged or cut short")]
+    Damaged,
+    /// Its schema is not the game's, nor one that the game's has only added to.
+    #[error(
+        "the store was saved with another schema: kinds and fields may only be added at the end"
+    )]
+    OtherSchema,
+    /// It does not fit.
+    #[error("the saved store exceeds the room's `with_store` or `max_value`")]
+    TooLarge,
+}

@@ -1,0 +1,256 @@
+//! What a game does with the store.
+
+use core::borrow::Borrow;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use super::messages::Cause;
+use super::pending::{Act, WHOLE};
+use super::{CommitId, Field, Kind, Replica, StoreError, StoreEvent, dump_object};
+use crate::ids::FrameId;
+use crate::memory::Memory;
+use crate::wire::Reader;
+
+/// Named objects with typed fields, which converge for everyone in a room.
+///
+/// Writes gather until [`commit`](Self::commit), which also reports the first of them that was
+/// wrong. Reads show the room's values with the local writes on top, also while offline.
+///
+/// A game's `step` has no way to the store, since a value with two owners would desync it:
+///
+/// ```compile_fail,E0599
+/// use fdsync_core::{Frame, Game};
+///
+/// #[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
+/// struct Cheat;
+///
+/// impl Game for Cheat {
+///     type Input = ();
+///     const NAME: &'static str = "cheat";
+///
+///     fn step(&mut self, frame: &mut Frame<Self>) {
+///         frame.store();
+///     }
+/// }
+/// ```
+///
+/// Nor can the assets carry it in, since they outlive any loan of it:
+///
+/// ```compile_fail,E0505
+/// use fdsync_core::{Client, Memory, Simulation};
+///
+/// fn smuggle<S: Simulation, M: Memory>(mut client: Client<S, M>) {
+///     let store = client.store();
+///     let _runs_step = client;
+///     store.hash();
+/// }
+/// ```
+pub struct Store<'a, M: Memory>(pub(crate) &'a mut Replica<M>);
+
+/// How much of the store has arrived.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct StoreProgress {
+    /// About how many objects the room has gone through.
+    pub done: u32,
+    /// About how many it has; zero until it has said.
+    pub total: u32,
+}
+
+impl<M: Memory> Store<'_, M> {
+    /// Makes the object exist, if it does not. A name has 1 to 32 bytes. The user whose create
+    /// reaches the room first is its owner.
+    pub fn get_or_create<K: Kind>(&mut self, name: &str) {
+        self.control_raw(K::INDEX, name, true);
+    }
+
+    /// Deletes the object, if it exists. That takes permission to write all of its fields.
+    pub fn delete<K: Kind>(&mut self, name: &str) {
+        self.control_raw(K::INDEX, name, false);
+    }
+
+    /// Writes a field that has no merge rule.
+    pub fn set<T: Borrow<V>, V: Serialize + ?Sized>(
+        &mut self,
+        name: &str,
+        field: Field<T>,
+        value: &V,
+    ) {
+        self.write(Act::Set, (field.kind, name, field.index), value);
+    }
+
+    /// Has the room merge `value` into a field by its rule: for `sum`, this adds.
+    pub fn merge<T: Serialize>(&mut self, name: &str, field: Field<T>, value: &T) {
+        self.write(Act::Merge, (field.kind, name, field.index), value);
+    }
+
+    /// Writes a field if the room's copy holds `expected` when the commit arrives, and otherwise
+    /// has the room refuse the whole commit. The value does not show until the room has decided.
+    pub fn compare_and_set<T: Borrow<V>, V: Serialize + ?Sized>(
+        &mut self,
+        name: &str,
+        field: Field<T>,
+        expected: Option<&V>,
+        value: &V,
+    ) {
+        let place = (field.kind, name, field.index);
+        match expected {
+            Some(expected) => self.write(Act::Expect, place, expected),
+            None => self.write(Act::ExpectUnset, place, &()),
+        }
+        self.write(Act::Swap, place, value);
+    }
+
+    /// Sends the writes since the last commit as one, or on an error drops them all. The room's
+    /// answer is an event with the id. There is none if nothing but realtime fields was written.
+    pub fn commit(&mut self) -> Result<Option<CommitId>, StoreError> {
+        self.commit_as(self.0.moment.1, None)
+    }
+
+    /// As [`commit`](Self::commit), for the [`EffectConfirmed`](crate::Event::EffectConfirmed) with
+    /// this frame and key. Every client may do so: the room applies only the first.
+    pub fn commit_effect(
+        &mut self,
+        frame: FrameId,
+        key: u64,
+    ) -> Result<Option<CommitId>, StoreError> {
+        self.commit_as(frame, Some(Cause { match_id: self.0.moment.0, key }))
+    }
+
+    /// Drops the writes since the last commit.
+    pub fn discard(&mut self) {
+        self.0.drafts.discard();
+    }
+
+    /// A field's value. Nothing if it was never set, or there is no such object.
+    pub fn get<T: DeserializeOwned>(&self, name: &str, field: Field<T>) -> Option<T> {
+        self.get_raw(field.kind, name, field.index, |bytes| Reader::new(bytes).last_value())?
+    }
+
+    /// The frame that the room's value of a field was written with.
+    pub fn frame_of<T>(&self, name: &str, field: Field<T>) -> Option<FrameId> {
+        Some(self.0.decided.shown()?.find(field.kind, name)?.cell(field.index)?.stamp.frame)
+    }
+
+    /// Whether the object exists.
+    pub fn contains<K: Kind>(&self, name: &str) -> bool {
+        self.0.drafts.standing(self.0.decided.shown(), K::INDEX, name).exists
+    }
+
+    /// The user who created the object, if its kind has an `owner` field and the room has said.
+    pub fn owner<K: Kind>(&self, name: &str) -> Option<&str> {
+        let object = self.0.drafts.standing(self.0.decided.shown(), K::INDEX, name).base?;
+        Some(object.owner()).filter(|owner| !owner.is_empty())
+    }
+
+    /// The names of the objects of a kind, in no particular order.
+    pub fn objects<K: Kind>(&self) -> impl Iterator<Item = &str> {
+        self.objects_raw(K::INDEX)
+    }
+
+    /// The next thing that has happened.
+    pub fn poll_event(&mut self) -> Option<StoreEvent<'_>> {
+        self.0.journal.poll()
+    }
+
+    /// The progress to show until [`StoreEvent::Loaded`]. Until then only local writes can be read.
+    pub fn loading(&self) -> Option<StoreProgress> {
+        self.0.decided.loading
+    }
+
+    /// Whether the room has answered every local commit, so that leaving loses nothing.
+    pub fn is_settled(&self) -> bool {
+        self.0.drafts.answered == self.0.drafts.made && self.0.drafts.realtime.is_empty()
+    }
+
+    /// How many of the room's `with_store` bytes are taken.
+    pub fn bytes_used(&self) -> usize {
+        self.0.decided.table.used().0
+    }
+
+    /// A hash of what the room has decided, as far as it has arrived. Equal stores hash alike.
+    pub fn hash(&self) -> u64 {
+        let hashes = self.0.objects().map(|object| {
+            let mut hash = 0;
+            dump_object(object, &mut |bytes| hash = xxh3_64_with_seed(bytes, hash));
+            hash
+        });
+        hashes.fold(0, u64::wrapping_add)
+    }
+
+    fn commit_as(
+        &mut self,
+        frame: FrameId,
+        cause: Option<Cause>,
+    ) -> Result<Option<CommitId>, StoreError> {
+        let Replica { decided, drafts, .. } = self.0;
+        if decided.limits.bytes == 0 {
+            drafts.failure = Some(StoreError::NoStore);
+        }
+        drafts.commit(decided, frame, cause)
+    }
+
+    fn write<V: Serialize + ?Sized>(&mut self, act: Act, place: (u8, &str, u8), value: &V) {
+        let Replica { decided, drafts, value: buffer, .. } = self.0;
+        if drafts.failure.is_none() {
+            drafts.failure = match postcard::to_slice(value, buffer) {
+                Ok(bytes) => drafts.write(decided, act, place, bytes).err(),
+                Err(postcard::Error::SerializeBufferFull) => Some(StoreError::ValueTooLarge),
+                Err(_) => Some(StoreError::NotSerializable),
+            };
+        }
+    }
+}
+
+/// For other languages: kinds and fields by their place in the schema, and values as bytes.
+#[doc(hidden)]
+impl<M: Memory> Store<'_, M> {
+    pub fn control_raw(&mut self, kind: u8, name: &str, should_exist: bool) {
+        let Replica { decided, drafts, .. } = self.0;
+        let act = if should_exist { Act::Create } else { Act::Delete };
+        drafts.failure = drafts.failure.or_else(|| drafts.control(decided, act, kind, name).err());
+    }
+
+    /// Sets the field, or merges into it if it has a rule.
+    pub fn write_raw(&mut self, kind: u8, name: &str, field: u8, value: &[u8]) {
+        let merge = self.0.decided.rules().field(kind, field).and_then(|rule| rule.merge);
+        self.write_bytes(merge.map_or(Act::Set, |_| Act::Merge), (kind, name, field), value);
+    }
+
+    pub fn compare_and_set_raw(
+        &mut self,
+        place: (u8, &str, u8),
+        expected: Option<&[u8]>,
+        value: &[u8],
+    ) {
+        let act = expected.map_or(Act::ExpectUnset, |_| Act::Expect);
+        self.write_bytes(act, place, expected.unwrap_or_default());
+        self.write_bytes(Act::Swap, place, value);
+    }
+
+    pub fn get_raw<R>(
+        &self,
+        kind: u8,
+        name: &str,
+        field: u8,
+        read: impl FnOnce(&[u8]) -> R,
+    ) -> Option<R> {
+        self.0.drafts.view(&self.0.decided, (kind, name, field), &mut [0; _]).map(read)
+    }
+
+    pub fn objects_raw(&self, kind: u8) -> impl Iterator<Item = &str> {
+        let Replica { decided, drafts, .. } = &*self.0;
+        let objects = decided.shown().into_iter().flat_map(|table| table.iter());
+        let names = objects.filter(move |object| object.kind == kind).map(|object| object.name());
+        let untouched =
+            names.filter(move |name| drafts.ordered.on(kind, name, WHOLE).next().is_none());
+        untouched.chain(drafts.created(kind))
+    }
+
+    fn write_bytes(&mut self, act: Act, place: (u8, &str, u8), value: &[u8]) {
+        let Replica { decided, drafts, .. } = self.0;
+        drafts.failure = drafts.failure.or_else(|| drafts.write(decided, act, place, value).err());
+    }
+}

@@ -1,0 +1,107 @@
+//! A replica's events, encoded, until the game and a recorder have each read them.
+
+use serde::{Deserialize, Serialize};
+
+use super::changes::Head;
+use super::spool::Spool;
+use super::table::Object;
+use super::{ChangeKind, Changes, CommitId, StoreError, StoreEvent};
+use crate::memory::{Memory, OutOfMemory};
+use crate::wire::Reader;
+use crate::wire::ops::Stamp;
+
+/// Opens a record.
+#[derive(Serialize, Deserialize)]
+pub(super) enum Entry {
+    Loaded,
+    Changed,
+    Answered(CommitId, Option<StoreError>),
+}
+
+/// What a recorder needs to know.
+pub(crate) enum Told<'a> {
+    /// It must take the whole store anew.
+    Replaced,
+    /// Encoded changes, of which there may be none.
+    Changes(&'a [u8]),
+}
+
+pub(super) struct Journal<M: Memory> {
+    spool: Spool<M>,
+    polled: u64,
+}
+
+impl<M: Memory> Journal<M> {
+    pub(super) fn new(memory: &mut M, len: usize) -> Result<Self, OutOfMemory> {
+        Ok(Self { spool: Spool::new(memory, len)?, polled: 0 })
+    }
+
+    /// Adds to the open set of changes.
+    pub(super) fn note(&mut self, head: Head, bytes: &[u8]) {
+        if !self.spool.is_open() {
+            self.spool.append(|out| out.value(&Entry::Changed));
+        }
+        self.spool.append(|out| out.value(&(head, bytes.len())).and_then(|()| out.bytes(bytes)));
+    }
+
+    /// Ends the open set of changes, if there is one.
+    pub(super) fn close(&mut self) {
+        self.spool.close();
+    }
+
+    pub(super) fn push(&mut self, entry: &Entry) {
+        self.close();
+        self.spool.append(|out| out.value(entry));
+        self.close();
+    }
+
+    pub(super) fn poll(&mut self) -> Option<StoreEvent<'_>> {
+        if self.polled < self.spool.start() {
+            self.polled = self.spool.start();
+            return Some(StoreEvent::Missed);
+        }
+        let (record, next) = self.spool.read(self.polled)?;
+        self.polled = next;
+        let mut record = Reader::new(record);
+        Some(match record.value()? {
+            Entry::Loaded => StoreEvent::Loaded,
+            Entry::Changed => StoreEvent::Changed(Changes(record)),
+            Entry::Answered(id, None) => StoreEvent::Committed(id),
+            Entry::Answered(id, Some(error)) => StoreEvent::Refused(id, error),
+        })
+    }
+
+    /// Reads on for a recorder, which has no position at first.
+    pub(super) fn tell(&self, position: &mut Option<u64>) -> Option<Told<'_>> {
+        if let Some(at) = position.filter(|&at| at >= self.spool.start()) {
+            let (record, next) = self.spool.read(at)?;
+            *position = Some(next);
+            let mut record = Reader::new(record);
+            match record.value()? {
+                Entry::Changed => return Some(Told::Changes(record.rest())),
+                Entry::Answered(..) => return Some(Told::Changes(&[])),
+                Entry::Loaded => {}
+            }
+        }
+        *position = Some(self.spool.end());
+        Some(Told::Replaced)
+    }
+}
+
+impl<'a> Head<'a> {
+    pub(super) fn of(what: ChangeKind, kind: u8, name: &'a str, field: u8, stamp: Stamp) -> Self {
+        let Stamp { version, frame, .. } = stamp;
+        Self { what, is_local: false, kind, name, field, version, frame }
+    }
+}
+
+/// Hands `sink` the encoded changes that would make the object from nothing.
+pub(crate) fn dump_object(object: Object, sink: &mut dyn FnMut(&[u8])) {
+    let mut dump = |what, field, stamp, bytes: &[u8]| {
+        let head = Head::of(what, object.kind, object.name(), field, stamp);
+        sink(postcard::to_slice(&(head, bytes.len()), &mut [0; 64]).map_or(&[], |head| head));
+        sink(bytes);
+    };
+    dump(ChangeKind::Created, 0, Stamp::default(), object.owner().as_bytes());
+    object.cells().for_each(|cell| dump(ChangeKind::Set, cell.field, cell.stamp, cell.value));
+}

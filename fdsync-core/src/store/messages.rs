@@ -1,0 +1,98 @@
+//! What a client and the room say of the store, each in an ordered stream that lasts as long as the
+//! connection. A message follows its length, and operations follow the message.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Role, StoreError};
+use crate::ids::{FrameId, Name};
+use crate::wire::Writer;
+
+/// How many commits a client may have sent that are not answered. The room remembers as many.
+pub(super) const MAX_UNANSWERED: u32 = 64;
+
+/// Which confirmed effect a commit is for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Cause {
+    pub(super) match_id: u32,
+    pub(super) key: u64,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(super) struct Hello<'a> {
+    /// Tells this run of the client from an earlier one, whose commits had the same numbers.
+    pub(super) incarnation: u32,
+    pub(super) store_id: u32,
+    /// The last commit that the client has all of; zero for none.
+    pub(super) cursor: u32,
+    /// It holds nothing newer than that either.
+    pub(super) is_whole: bool,
+    /// How many of its commits it has had answered, and how many it has sent.
+    pub(super) answered: u32,
+    pub(super) sent: u32,
+    pub(super) rules: &'a [u8],
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(super) struct Commit {
+    /// The writer's cursor. A slot that was filled later is not the object that it meant.
+    pub(super) seen: u32,
+    pub(super) frame: FrameId,
+    pub(super) cause: Option<Cause>,
+}
+
+// The order is the wire format: add at the end.
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) enum Up<'a> {
+    Hello(#[serde(borrow)] Hello<'a>),
+    Commit(Commit),
+    /// Stands for a commit that was made before the room's limits were known, and exceeds them.
+    Oversized,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) enum Outcome {
+    Applied,
+    /// Another client's commit for the same effect came first.
+    Repeated,
+    Refused(StoreError),
+}
+
+// The order is the wire format: add at the end.
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) enum Down {
+    /// `applied` counts the client's commits that the room has dealt with.
+    Welcome {
+        store_id: u32,
+        writer: u8,
+        user: Name,
+        role: Role,
+        applied: u32,
+    },
+    /// What the next commit came to.
+    Entry {
+        writer: u8,
+        outcome: Outcome,
+    },
+    /// The log does not reach back to the cursor, so the objects that have changed follow.
+    CatchUp {
+        from_nothing: bool,
+    },
+    Objects {
+        slots: u32,
+    },
+    /// The outcome of the client's oldest unanswered commit, whose entry it will not see.
+    Answer(Outcome),
+    /// The client now has the store as of this commit.
+    CaughtUp {
+        cursor: u32,
+    },
+}
+
+/// Writes a message and what `ops` adds to it or, if either does not fit, nothing.
+pub(super) fn write(
+    out: &mut Writer,
+    message: &impl Serialize,
+    ops: impl FnOnce(&mut Writer) -> Option<()>,
+) -> Option<()> {
+    out.with_length(|out| out.value(message).and_then(|()| ops(out)))
+}

@@ -1,0 +1,242 @@
+//! A replica's own writes on their way to the room, and what became of them.
+
+use super::changes::Head;
+use super::decided::Decided;
+use super::journal::Entry;
+use super::messages::{self, Cause, Commit, MAX_UNANSWERED, Outcome, Up};
+use super::pending::{Act, Listed, Op, WHOLE};
+use super::table::{Cell, Object};
+use super::{ChangeKind, CommitId, Replica, StoreError};
+use crate::memory::Memory;
+use crate::wire::ops::{Action, OpWriter, Stamp, Target};
+use crate::wire::{Reader, Writer};
+
+/// Stands for an object that is gone.
+const NO_SLOT: u32 = u32::MAX;
+/// A realtime write is sent again at the second time of [`Replica::age_realtime`], which is at
+/// least one whole wait later.
+const REALTIME_PATIENCE: u8 = 2;
+
+impl<M: Memory> Decided<M> {
+    /// The object that a pending operation is for, if it is there.
+    fn meant_by(&self, Listed { op, name, .. }: Listed) -> Option<Object<'_>> {
+        match op.born {
+            0 => self.table.find(op.kind, name),
+            born => self.table.get(op.slot).filter(|object| object.born == born),
+        }
+    }
+
+    /// A write by name may find another object than the one that its version was taken from.
+    fn version_for(&self, listed: Listed) -> u32 {
+        if listed.op.born != 0 {
+            return listed.op.version;
+        }
+        let cell = self.meant_by(listed).and_then(|object| object.cell(listed.op.field));
+        listed.op.version.min(cell.map_or(0, |cell| cell.stamp.version).saturating_add(1))
+    }
+
+    fn action_of<'a>(&self, listed: Listed<'a>) -> Action<'a> {
+        let Listed { op: Op { act, field, .. }, value, .. } = listed;
+        let write =
+            |version| Action::Write { field, stamp: Stamp { version, ..Stamp::default() }, value };
+        match act {
+            Act::Create => Action::Create,
+            Act::Delete => Action::Delete,
+            Act::Expect => Action::Expect { field, value: Some(value) },
+            Act::ExpectUnset => Action::Expect { field, value: None },
+            Act::Swap => write(0),
+            _ => write(self.version_for(listed)),
+        }
+    }
+}
+
+impl<M: Memory> Replica<M> {
+    pub(super) fn has_unsent_commit(&self) -> bool {
+        let drafts = &self.drafts;
+        drafts.sent != drafts.made && drafts.sent.wrapping_sub(drafts.answered) < MAX_UNANSWERED
+    }
+
+    /// Writes the message of the next commit, if there is one and it fits.
+    pub(super) fn write_commit(&mut self, out: &mut Writer) -> Option<()> {
+        self.has_unsent_commit().then_some(())?;
+        let (decided, drafts) = (&self.decided, &mut self.drafts);
+        let unsent = drafts.ordered.from(drafts.unsent_start);
+        let end = unsent.clone().find(|listed| listed.op.act == Act::End)?;
+        let size = end.op.version as usize;
+        if size > decided.limits.max_commit {
+            messages::write(out, &Up::Oversized, |_| Some(()))?;
+        } else {
+            let ops = unsent.take_while(|listed| listed.index < end.index);
+            let slot_of = |listed| decided.meant_by(listed).map_or(NO_SLOT, |object| object.slot);
+            // Such a write follows no create or delete of its object, so it can go first.
+            let is_sorted = |listed: &Listed| listed.op.born != 0 && listed.op.field != WHOLE;
+            let keys = ops.clone().filter(is_sorted).map(|it| (slot_of(it), it.index as u32));
+            let count = drafts.order.iter_mut().zip(keys).map(|(to, key)| *to = key).count();
+            let order = drafts.order.get_mut(..count)?;
+            order.sort_unstable();
+            let sorted = order.iter().filter_map(|&(slot, index)| {
+                Some((Target::Slot(slot), drafts.ordered.get(index as usize)?))
+            });
+            let others =
+                ops.filter(|listed| !is_sorted(listed)).map(|listed| match listed.op.born {
+                    0 => (Target::Name(listed.op.kind, listed.name), listed),
+                    _ => (Target::Slot(slot_of(listed)), listed),
+                });
+            let commit = Commit { seen: decided.cursor, frame: end.op.frame, cause: cause(end) };
+            let mut writer = OpWriter::default();
+            messages::write(out, &Up::Commit(commit), |out| {
+                let write = |(target, listed)| writer.write(out, target, decided.action_of(listed));
+                sorted.chain(others).try_for_each(write)
+            })?;
+        }
+        (drafts.unsent_start, drafts.sent) = (end.index + 1, drafts.sent.wrapping_add(1));
+        Some(())
+    }
+
+    /// Counts only the first `applied` commits as sent, after a connection was lost.
+    pub(super) fn rewind_to(&mut self, applied: u32) {
+        let drafts = &mut self.drafts;
+        let unanswered = |count: u32| count.wrapping_sub(drafts.answered);
+        let kept = unanswered(applied).min(unanswered(drafts.sent));
+        let ends = drafts.ordered.from(0).filter(|listed| listed.op.act == Act::End);
+        drafts.unsent_start = ends.take(kept as usize).last().map_or(0, |end| end.index + 1);
+        drafts.sent = drafts.answered.wrapping_add(kept);
+        for index in 0..drafts.realtime.end() {
+            drafts.realtime.update(index, |op| (op.patience, op.sent_in) = (0, 0));
+        }
+        drafts.has_unsent_realtime = !drafts.realtime.is_empty();
+    }
+
+    /// Has pending operations go by name, since the room's store is another one now.
+    pub(super) fn forget_slots(&mut self) {
+        for pending in [&mut self.drafts.ordered, &mut self.drafts.realtime] {
+            (0..pending.end()).for_each(|index| pending.update(index, |op| op.born = 0));
+        }
+    }
+
+    /// Tells the game how its oldest unanswered commit fared. The table has it by now.
+    pub(super) fn settle(&mut self, outcome: Outcome) -> Option<()> {
+        let Self { decided, drafts, journal, .. } = self;
+        (drafts.answered != drafts.sent).then_some(())?;
+        let ops = drafts.ordered.from(0);
+        let (first, end) = (ops.clone().next()?, ops.clone().find(|it| it.op.act == Act::End)?);
+        let is_contested = outcome == Outcome::Applied && cause(end).is_none();
+        for listed in ops.take_while(|listed| is_contested && listed.index < end.index) {
+            let Listed { op: Op { act, kind, field, version, .. }, name, index, .. } = listed;
+            let has_won = match (act, decided.meant_by(listed)) {
+                (Act::Set, Some(object)) => {
+                    object.cell(field).is_some_and(|cell| cell.stamp.writer == decided.me.writer)
+                }
+                (Act::Set | Act::Merge, None) => false,
+                _ => true,
+            };
+            let is_undone = || drafts.ordered.on(kind, name, WHOLE).any(|it| it.index > index);
+            if !has_won && !is_undone() {
+                let stamp = Stamp { version, frame: end.op.frame, writer: 0 };
+                journal.note(overruled(listed, stamp), listed.value);
+            }
+        }
+        let error = if let Outcome::Refused(error) = outcome { Some(error) } else { None };
+        journal.push(&Entry::Answered(CommitId(drafts.answered), error));
+        (first.index..=end.index).for_each(|index| drafts.ordered.spend(index));
+        drafts.answered = drafts.answered.wrapping_add(1);
+        Some(())
+    }
+
+    /// Answers every commit that has been made, for a room that will not.
+    pub(super) fn refuse_all(&mut self, error: StoreError) {
+        self.drafts.sent = self.drafts.made;
+        while self.settle(Outcome::Refused(error)).is_some() {}
+        self.spend_realtime();
+    }
+
+    pub(super) fn spend_realtime(&mut self) {
+        (0..self.drafts.realtime.end()).for_each(|index| self.drafts.realtime.spend(index));
+    }
+
+    /// Writes the realtime values that are due, in turn. Returns whether all of them fitted.
+    pub(super) fn write_realtime(&mut self, out: &mut Writer, packet: u32) -> bool {
+        let Self { decided, drafts, journal, .. } = self;
+        let (first, mut writer) = (drafts.next_realtime, OpWriter::default());
+        for index in (first..drafts.realtime.end()).chain(0..first) {
+            let Some(listed) = drafts.realtime.get(index).filter(|it| it.op.patience == 0) else {
+                continue;
+            };
+            let Listed { op: Op { kind, field, frame, born, .. }, name, value, .. } = listed;
+            if born == 0 && drafts.ordered.on(kind, name, WHOLE).next().is_some() {
+                // The room must have the object first.
+                drafts.realtime.update(index, |op| op.patience = 1);
+                continue;
+            }
+            let stamp = Stamp { version: decided.version_for(listed), frame, writer: 0 };
+            let rule = decided.rules().field(kind, field);
+            let object = decided.meant_by(listed).filter(|object| {
+                rule.is_some_and(|rule| decided.me.may(rule.permission, object.owner()))
+                    && value.len() <= decided.limits.max_realtime
+            });
+            let Some(Object { slot, born, .. }) = object else {
+                journal.note(overruled(listed, stamp), value);
+                drafts.realtime.spend(index);
+                continue;
+            };
+            if writer
+                .write(out, Target::Slot(slot), Action::Write { field, stamp, value })
+                .is_none()
+            {
+                drafts.next_realtime = index;
+                journal.close();
+                return false;
+            }
+            drafts.realtime.update(index, |op| {
+                let (patience, version) = (REALTIME_PATIENCE, stamp.version);
+                *op = Op { patience, sent_in: packet, slot, born, version, ..*op };
+            });
+        }
+        journal.close();
+        drafts.has_unsent_realtime = false;
+        true
+    }
+
+    /// Notes that the room's echo of what was sent before the last call is overdue.
+    pub(super) fn age_realtime(&mut self) {
+        let drafts = &mut self.drafts;
+        for index in 0..drafts.realtime.end() {
+            if drafts.realtime.get(index).is_some() {
+                drafts.realtime.update(index, |op| {
+                    op.patience = op.patience.saturating_sub(1);
+                    drafts.has_unsent_realtime |= op.patience == 0;
+                });
+            }
+        }
+    }
+
+    /// Drops the local value of a realtime field if the room's is that one, or beats it.
+    pub(super) fn settle_realtime(
+        &mut self,
+        slot: u32,
+        cell: Cell,
+        has_arrived: impl Fn(u32) -> bool,
+    ) -> Option<()> {
+        let (object, me) = (self.decided.table.get(slot)?, self.decided.me.writer);
+        let local = self.drafts.realtime.on(object.kind, object.name(), cell.field).next()?;
+        let stamp = Stamp { version: local.op.version, frame: local.op.frame, writer: me };
+        if cell.stamp.writer == me {
+            // The echo of an earlier write can have the same value.
+            let was_heard = local.op.sent_in != 0 && has_arrived(local.op.sent_in);
+            (was_heard && cell.value == local.value).then_some(())?;
+        } else {
+            (cell.stamp > stamp && local.op.born == object.born).then_some(())?;
+            self.journal.note(overruled(local, stamp), local.value);
+        }
+        self.drafts.realtime.spend(local.index);
+        Some(())
+    }
+}
+
+fn cause(end: Listed) -> Option<Cause> {
+    Reader::new(end.value).value().flatten()
+}
+
+fn overruled(Listed { op, name, .. }: Listed, stamp: Stamp) -> Head {
+    Head { is_local: true, ..Head::of(ChangeKind::Overruled, op.kind, name, op.field, stamp) }
+}

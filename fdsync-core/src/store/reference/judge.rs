@@ -1,0 +1,218 @@
+//! Decides on a commit. All of it is checked first, so that applying it cannot fail halfway.
+
+use super::Reference;
+use crate::ids::Name;
+use crate::memory::Memory;
+use crate::store::decided::Author;
+use crate::store::messages::{Commit, Down, Outcome};
+use crate::store::rules::{Merge, Permission};
+use crate::store::table::{Cell, Object, cell_size, object_size};
+use crate::store::{Schema, StoreError};
+use crate::wire::Reader;
+use crate::wire::ops::{Action, OpWriter, Ops, Stamp, Target};
+
+/// The most that an operation takes in the log besides its value or its names.
+const LOGGED_OP: usize = 17;
+const LONGEST_NUMBER: usize = 10;
+
+/// What a commit may add, at most.
+#[derive(Default)]
+struct Growth {
+    bytes: usize,
+    slots: usize,
+    logged: usize,
+    /// From here on, a name may stand for a new object.
+    has_deleted: bool,
+}
+
+impl<M: Memory> Reference<M> {
+    /// Leaves the journal's set of changes open.
+    pub(super) fn decide(&mut self, author: &Author, commit: Commit, ops: Ops) -> Outcome {
+        let commit = Commit { seen: commit.seen.min(self.cursor()), ..commit };
+        let effect = commit.cause.map(|cause| self.effects.fresh(cause, commit.frame));
+        let (match_id, frame) = self.replica.moment;
+        let is_premature =
+            commit.cause.is_some_and(|cause| cause.match_id == match_id) && commit.frame > frame;
+        let outcome = match effect {
+            _ if is_premature => Outcome::Refused(StoreError::NotPermitted),
+            Some(None) => Outcome::Repeated,
+            _ => {
+                self.check(author, commit, ops).map_or_else(Outcome::Refused, |()| Outcome::Applied)
+            }
+        };
+        self.open_entry(author.writer, outcome);
+        if outcome == Outcome::Applied {
+            effect.flatten().into_iter().for_each(|effect| self.effects.remember(effect));
+            let mut writer = OpWriter::default();
+            for (target, action) in ops {
+                self.apply(author, commit, (target, action), &mut writer);
+            }
+        }
+        self.log.close();
+        outcome
+    }
+
+    pub(super) fn open_entry(&mut self, writer: u8, outcome: Outcome) {
+        self.replica.decided.cursor += 1;
+        self.log.append(|out| out.value(&Down::Entry { writer, outcome }));
+    }
+
+    fn check(&mut self, author: &Author, commit: Commit, ops: Ops) -> Result<(), StoreError> {
+        let mut growth = Growth::default();
+        for (target, action) in ops {
+            self.check_op(author, commit.seen, (target, action), &mut growth)?;
+        }
+        let decided = &self.replica.decided;
+        let (bytes, slots) = decided.table.used();
+        if growth.logged > decided.limits.max_commit {
+            Err(StoreError::CommitTooLarge)
+        } else if bytes + growth.bytes > decided.limits.bytes
+            || slots + growth.slots > decided.limits.slots()
+        {
+            Err(StoreError::Full)
+        } else {
+            Ok(())
+        }
+    }
+
+    fn check_op(
+        &mut self,
+        author: &Author,
+        seen: u32,
+        (target, action): (Target, Action),
+        growth: &mut Growth,
+    ) -> Result<(), StoreError> {
+        let decided = &self.replica.decided;
+        let object = decided.table.resolve(target, seen);
+        let held = |field| object.and_then(|object| object.cell(field)).map(|cell| cell.value);
+        if let Action::Expect { field, value } = action {
+            let is_gone = object.is_none() && matches!(target, Target::Slot(_));
+            return require(!is_gone && held(field) == value, StoreError::CompareFailed);
+        }
+        let (kind, name, is_lasting) = match (target, object) {
+            (Target::Name(kind, name), _) => (kind, name, object.is_some() && !growth.has_deleted),
+            (Target::Slot(_), Some(object)) => (object.kind, "", true),
+            (Target::Slot(_), None) => return Ok(()),
+        };
+        let rules = decided.rules().kind(kind).ok_or(StoreError::NotInSchema)?;
+        let permit = |permission: Permission| {
+            let owner = object.map_or(author.name(), |object| object.owner());
+            require(author.may(permission, owner), StoreError::NotPermitted)
+        };
+        growth.logged += LOGGED_OP;
+        match action {
+            Action::Create => {
+                name.parse::<Name>().map_err(|_| StoreError::BadName)?;
+                if !is_lasting {
+                    let owner = if rules.has_owner() { author.name() } else { "" };
+                    (growth.bytes, growth.slots) =
+                        (growth.bytes + object_size(name, owner), growth.slots + 1);
+                    growth.logged += name.len() + owner.len();
+                }
+                permit(rules.to_create())
+            }
+            Action::Delete => {
+                growth.has_deleted = true;
+                permit(rules.to_delete())
+            }
+            Action::Write { field, stamp, value } => {
+                let rule = decided.rules().field(kind, field).ok_or(StoreError::NotInSchema)?;
+                require(!rule.is_realtime, StoreError::WrongMethod)?;
+                require(value.len() <= decided.limits.max_value, StoreError::ValueTooLarge)?;
+                let len = match rule.merge.filter(|_| stamp.version != 0) {
+                    None => value.len(),
+                    Some(merge) => {
+                        let values = (held(field), value);
+                        merged(merge, self.schema, (kind, field), values, &mut self.merged)?;
+                        if merge == Merge::Function { self.merged.len() } else { LONGEST_NUMBER }
+                    }
+                };
+                let old = held(field).filter(|_| is_lasting).map_or(0, |old| cell_size(old.len()));
+                growth.bytes += cell_size(len).saturating_sub(old);
+                growth.logged += len;
+                permit(rule.permission)
+            }
+            Action::Expect { .. } | Action::Install { .. } => Err(StoreError::NotPermitted),
+        }
+    }
+
+    /// Nothing if the operation has no effect.
+    fn apply(
+        &mut self,
+        author: &Author,
+        commit: Commit,
+        (target, action): (Target, Action),
+        logged: &mut OpWriter,
+    ) -> Option<()> {
+        let decided = &self.replica.decided;
+        let number = decided.cursor;
+        let (slot, decision) = match (action, target, decided.table.resolve(target, commit.seen)) {
+            (Action::Create, Target::Name(kind, name), None) => {
+                let owner =
+                    if decided.rules().kind(kind)?.has_owner() { author.name() } else { "" };
+                (decided.table.vacant(), Action::Install { born: number, kind, name, owner })
+            }
+            (Action::Delete, _, Some(object)) => (object.slot, Action::Delete),
+            (Action::Write { field, stamp, value }, _, Some(object @ Object { kind, .. })) => {
+                let held = object.cell(field);
+                let merge =
+                    decided.rules().field(kind, field)?.merge.filter(|_| stamp.version != 0);
+                let is_in_turn = merge.is_some() || commit.cause.is_some();
+                let version = if is_in_turn { 0 } else { stamp.version };
+                let stamp =
+                    contest(held, Stamp { version, frame: commit.frame, writer: author.writer })?;
+                let values = (held.map(|held| held.value), value);
+                let value = match merge {
+                    Some(merge) => {
+                        merged(merge, self.schema, (kind, field), values, &mut self.merged).ok()?
+                    }
+                    None => value,
+                };
+                (object.slot, Action::Write { field, stamp, value })
+            }
+            _ => return None,
+        };
+        self.replica.apply(slot, decision, author.writer, number)?;
+        self.replica.decided.table.set_changed(slot, number);
+        self.log.append(|out| logged.write(out, Target::Slot(slot), decision));
+        Some(())
+    }
+}
+
+/// The stamp that the field gets, if the write wins.
+pub(super) fn contest(held: Option<Cell>, write: Stamp) -> Option<Stamp> {
+    let held = held.map_or(Stamp::default(), |cell| cell.stamp);
+    let next = held.version.saturating_add(1);
+    match write.version {
+        0 => Some(Stamp { version: next, ..write }),
+        // It claims to have seen a version that the room never gave.
+        version if version > next => None,
+        // A writer's later write follows its earlier, whatever their frames.
+        version if held.writer == write.writer => {
+            Some(Stamp { version: version.max(held.version), ..write })
+        }
+        _ => (write > held).then_some(write),
+    }
+}
+
+fn merged<'a>(
+    merge: Merge,
+    schema: Schema,
+    (kind, field): (u8, u8),
+    (held, new): (Option<&[u8]>, &[u8]),
+    out: &'a mut [u8],
+) -> Result<&'a [u8], StoreError> {
+    let len = if merge == Merge::Function {
+        let function = schema.merge_function(kind, field).ok_or(StoreError::NeedsHost)?;
+        function(held, new, out).ok_or(StoreError::ValueTooLarge)?
+    } else {
+        let number = merge.of_bytes(held.and_then(|held| Reader::new(held).last_value()), new);
+        let encoded = number.and_then(|number| postcard::to_slice(&number, out).ok());
+        encoded.ok_or(StoreError::NotSerializable)?.len()
+    };
+    out.get(..len).ok_or(StoreError::ValueTooLarge)
+}
+
+fn require(is_met: bool, error: StoreError) -> Result<(), StoreError> {
+    if is_met { Ok(()) } else { Err(error) }
+}

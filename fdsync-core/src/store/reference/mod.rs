@@ -1,0 +1,172 @@
+//! The room's end of the store: the reference copy, and the order of commits.
+//!
+//! [`judge`] decides on a commit, [`feed`] tells each member the result, and [`realtime`] keeps
+//! track of the newest values that each one lacks.
+
+mod effects;
+mod feed;
+mod judge;
+mod realtime;
+mod writers;
+
+use self::effects::Effects;
+use self::feed::Feed;
+use self::writers::Writers;
+use super::decided::ROOM;
+use super::messages::{Hello, Outcome, Up};
+use super::rules::Rules;
+use super::spool::Spool;
+use super::{Limits, Replica, Role, Schema, StoreError};
+use crate::disconnect::Disconnect;
+use crate::ids::{FrameId, Name};
+use crate::memory::{Memory, OutOfMemory};
+use crate::wire::ops::Ops;
+use crate::wire::{Reader, Writer};
+
+pub(crate) struct Reference<M: Memory> {
+    pub(crate) replica: Replica<M>,
+    /// Tells this store from that of an earlier room with the same name. Never zero.
+    id: u32,
+    /// A cursor before this is of a store that a loaded one has replaced.
+    loaded_at: u32,
+    /// What the latest commits came to, as messages.
+    log: Spool<M>,
+    writers: Writers<M>,
+    effects: Effects<M>,
+    /// The game's own, for its merge functions, if it hosts the room.
+    schema: Schema,
+    merged: M::Table<u8>,
+}
+
+impl<M: Memory> Reference<M> {
+    /// `writers` is how many users it remembers, which must be more than can be connected.
+    pub(crate) fn new(
+        memory: &mut M,
+        limits: Limits,
+        writers: usize,
+        entropy: [u64; 2],
+    ) -> Result<Self, OutOfMemory> {
+        let mut replica = Replica::new(memory, limits, Role::Room, entropy[0])?;
+        replica.decided.cursor = 1;
+        Ok(Self {
+            replica,
+            id: (entropy[1] as u32).max(1),
+            loaded_at: 1,
+            log: Spool::new(memory, limits.backlog())?,
+            writers: Writers::new(memory, if limits.bytes > 0 { writers } else { 0 }, &limits)?,
+            effects: Effects::new(memory, &limits)?,
+            schema: Schema::EMPTY,
+            merged: memory.bytes(limits.max_value)?,
+        })
+    }
+
+    /// Nothing if the schema does not fit, or the store has another already.
+    pub(crate) fn set_schema(&mut self, schema: Schema) -> Option<()> {
+        let decided = &self.replica.decided;
+        if decided.rules_len == 0 {
+            self.replica.set_rules(schema)?;
+        } else if !decided.rules().is_of(schema) {
+            return None;
+        }
+        self.schema = schema;
+        Some(())
+    }
+
+    pub(crate) fn cursor(&self) -> u32 {
+        self.replica.decided.cursor
+    }
+
+    /// Notes the room's match, and the last frame that it has settled.
+    pub(crate) fn set_moment(&mut self, match_id: u32, frame: FrameId) {
+        if core::mem::replace(&mut self.replica.moment, (match_id, frame)).0 != match_id {
+            self.effects.begin_match(match_id);
+        }
+    }
+
+    /// Takes a member's next message. `writer` is the member's id here, which its first one gets it.
+    pub(crate) fn hear(
+        &mut self,
+        mut message: Reader,
+        writer: &mut Option<u8>,
+        (user, role): (&Name, Role),
+    ) -> Result<(), Disconnect> {
+        let author = writer.and_then(|id| self.writers.get(id)).map(|it| it.author.clone());
+        let (id, outcome) = match (message.value(), author) {
+            _ if self.cursor() == u32::MAX => return Err(Disconnect::Closed),
+            (Some(Up::Hello(hello)), None) => {
+                return self.subscribe(hello, user, role).map(|id| *writer = Some(id));
+            }
+            (_, None) => return Ok(()),
+            (Some(Up::Commit(commit)), Some(author)) => {
+                (author.writer, self.decide(&author, commit, Ops::new(message.rest())))
+            }
+            (_, Some(author)) => {
+                let outcome = Outcome::Refused(StoreError::CommitTooLarge);
+                self.open_entry(author.writer, outcome);
+                self.log.close();
+                (author.writer, outcome)
+            }
+        };
+        self.replica.journal.close();
+        self.writers.get_mut(id).into_iter().for_each(|writer| writer.note(outcome));
+        Ok(())
+    }
+
+    fn subscribe(&mut self, hello: Hello, user: &Name, role: Role) -> Result<u8, Disconnect> {
+        let (decided, rules) = (&mut self.replica.decided, Rules(hello.rules));
+        if decided.rules_len == 0 && rules.is_sound() {
+            let adopted = Writer::new(&mut decided.rules).bytes(hello.rules);
+            decided.rules_len = adopted.map_or(0, |()| hello.rules.len());
+        }
+        if decided.rules_len == 0 || decided.rules() != rules {
+            return Err(Disconnect::OtherSchema);
+        }
+        let is_of_this_store =
+            hello.store_id == self.id && (self.loaded_at..=decided.cursor).contains(&hello.cursor);
+        let cursor = if is_of_this_store { hello.cursor } else { 0 };
+        let (id, is_known) =
+            self.writers.connect(user, role, &hello, cursor > 0).ok_or(Disconnect::RoomFull)?;
+        // The log may name this id for another writer, or for an earlier run of this one.
+        let position = self.position_after(cursor).filter(|_| is_known && hello.is_whole);
+        let feed = position.map_or(Feed::since(cursor), |position| Feed::Log { position, cursor });
+        self.writers.get_mut(id).into_iter().for_each(|writer| writer.feed = feed);
+        Ok(id)
+    }
+
+    pub(crate) fn unsubscribe(&mut self, writer: u8) {
+        self.writers.disconnect(writer, self.cursor());
+    }
+
+    /// Decides on the room's own commits. `buffer` must hold the largest message.
+    pub(crate) fn decide_own(&mut self, buffer: &mut [u8]) -> Option<()> {
+        let author = self.replica.decided.me.clone();
+        while self.replica.has_unsent_commit() && self.cursor() < u32::MAX {
+            let mut out = Writer::new(buffer);
+            self.replica.write_commit(&mut out)?;
+            let mut message = Reader::new(out.written()).with_length()?;
+            let Up::Commit(commit) = message.value()? else { return None };
+            let outcome = self.decide(&author, commit, Ops::new(message.rest()));
+            self.replica.settle(outcome);
+        }
+        while self.replica.drafts.has_unsent_realtime {
+            let mut out = Writer::new(buffer);
+            if self.replica.write_realtime(&mut out, 0) {
+                self.replica.spend_realtime();
+            }
+            self.hear_realtime(ROOM, 0, (self.cursor(), out.written()));
+        }
+        Some(())
+    }
+
+    /// Puts what `changes` make in the place of everything, and has every member load it anew.
+    pub(super) fn replace(&mut self, changes: &[u8]) {
+        // Born later than anything a client has seen, so that no write on its way lands on it.
+        self.loaded_at = self.cursor().saturating_add(1);
+        self.replica.decided.cursor = self.loaded_at;
+        self.replica.clear();
+        self.replica.apply_by_name(changes);
+        self.replica.reveal();
+        self.log.forget();
+        self.writers.iter_mut().for_each(|writer| writer.feed = Feed::since(0));
+    }
+}

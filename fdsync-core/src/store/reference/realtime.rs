@@ -1,0 +1,136 @@
+//! Realtime fields: a mark says that a member lacks a field, and sending takes the newest value.
+
+use super::Reference;
+use super::judge::contest;
+use crate::memory::Memory;
+use crate::store::decided::{Author, ROOM};
+use crate::store::table::{Object, cell_size};
+use crate::wire::Writer;
+use crate::wire::ops::{Action, OpWriter, Ops, Stamp, Target};
+
+impl<M: Memory> Reference<M> {
+    /// Takes a realtime section, which its writer wrote with the commits up to `seen` applied.
+    pub(crate) fn hear_realtime(&mut self, id: u8, packet: u32, (seen, ops): (u32, &[u8])) {
+        let (author, order) = match self.writers.get_mut(id) {
+            Some(writer) => {
+                let order = writer.packet_base.saturating_add(packet);
+                writer.packet_top = writer.packet_top.max(order);
+                (writer.author.clone(), order)
+            }
+            None => (self.replica.decided.me.clone(), u32::MAX),
+        };
+        for (target, action) in Ops::new(ops) {
+            self.hear_write(&author, order, (target, action), seen);
+        }
+        self.replica.journal.close();
+    }
+
+    fn hear_write(
+        &mut self,
+        author: &Author,
+        order: u32,
+        (target, action): (Target, Action),
+        seen: u32,
+    ) -> Option<()> {
+        let Action::Write { field, stamp, value } = action else { return None };
+        let decided = &self.replica.decided;
+        let object @ Object { slot, kind, .. } = decided.table.resolve(target, seen)?;
+        let bit = 1 << decided.rules().kind(kind)?.realtime_fields().position(|it| it == field)?;
+        // Its writer sends it again until it is told what the field holds, even if it lost.
+        self.writers.mark(author.writer, slot, bit);
+
+        let held = object.cell(field);
+        let is_overtaken =
+            held.is_some_and(|held| held.stamp.writer == author.writer && held.changed > order);
+        let old_size = held.map_or(0, |held| cell_size(held.value.len()));
+        let fits = value.len() <= decided.limits.max_realtime
+            && decided.table.used().0 - old_size + cell_size(value.len()) <= decided.limits.bytes;
+        let is_permitted =
+            author.may(decided.rules().field(kind, field)?.permission, object.owner());
+        (is_permitted && fits && !is_overtaken).then_some(())?;
+
+        let version = if author.writer == ROOM { 0 } else { stamp.version };
+        let stamp = contest(held, Stamp { version, frame: stamp.frame, writer: author.writer })?;
+        let is_news = held.is_none_or(|held| (held.stamp, held.value) != (stamp, value));
+        self.replica.apply(slot, Action::Write { field, stamp, value }, author.writer, order)?;
+        is_news.then(|| self.writers.mark_for_all(slot, bit))
+    }
+
+    /// Notes the last commit that a member has applied. It is sent the values of those objects only.
+    pub(crate) fn hear_cursor(&mut self, id: u8, cursor: u32) {
+        let cursor = cursor.min(self.cursor());
+        if let Some(writer) = self.writers.get_mut(id).filter(|writer| cursor > writer.cursor) {
+            writer.cursor = cursor;
+            writer.lacks_values |= core::mem::take(&mut writer.lacks_objects);
+        }
+    }
+
+    pub(crate) fn has_realtime_for(&self, id: u8) -> bool {
+        self.writers.get(id).is_some_and(|writer| writer.lacks_values)
+    }
+
+    /// Notes that what was sent of a slot has not arrived.
+    pub(crate) fn mark_again(&mut self, id: u8, slot: u32, fields: u8) {
+        self.writers.mark(id, slot, fields);
+    }
+
+    /// Writes the values that a member lacks, the objects in turn, of at most `most` objects. Tells
+    /// `sent` each slot with its fields, and returns whether all of them fitted.
+    pub(crate) fn write_realtime(
+        &mut self,
+        id: u8,
+        out: &mut Writer,
+        mut most: usize,
+        mut sent: impl FnMut(u32, u8),
+    ) -> bool {
+        let Some((writer, marks)) = self.writers.with_marks(id) else { return true };
+        let (decided, mut ops) = (&self.replica.decided, OpWriter::default());
+        let end = decided.table.end() as usize;
+        let first = (writer.next_slot as usize).min(end);
+        for mut range in [first..end, 0..first] {
+            while let Some(offset) = marks.get(range.clone()).and_then(first_marked) {
+                let slot = (range.start + offset) as u32;
+                range.start += offset + 1;
+                let Some(mark) = marks.get_mut(slot as usize) else { break };
+                let object = decided.table.get(slot);
+                if object.is_some_and(|object| object.born > writer.cursor) {
+                    writer.lacks_objects = true;
+                    continue;
+                }
+                let rules = object.and_then(|object| decided.rules().kind(object.kind));
+                let fields = rules.into_iter().flat_map(|rules| rules.realtime_fields());
+                let lacking = (0..u8::BITS).zip(fields).filter(|(bit, _)| *mark >> bit & 1 != 0);
+                let mut cells =
+                    lacking.filter_map(|(bit, field)| Some((bit, object?.cell(field)?)));
+                let mut written = 0;
+                let has_fitted = most > 0
+                    && cells.all(|(bit, cell)| {
+                        let (field, stamp, value) = (cell.field, cell.stamp, cell.value);
+                        let write = Action::Write { field, stamp, value };
+                        ops.write(out, Target::Slot(slot), write)
+                            .map(|()| written |= 1 << bit)
+                            .is_some()
+                    });
+                *mark = if has_fitted { 0 } else { *mark & !written };
+                if written != 0 {
+                    sent(slot, written);
+                    most -= 1;
+                }
+                if !has_fitted {
+                    writer.next_slot = slot;
+                    return false;
+                }
+            }
+        }
+        writer.lacks_values = false;
+        true
+    }
+}
+
+/// Most marks are clear, so they are skipped many at a time.
+fn first_marked(marks: &[u8]) -> Option<usize> {
+    const STRIDE: usize = 16;
+    let clear = marks.as_chunks().0.iter().take_while(|&&chunk| chunk == [0; STRIDE]).count();
+    let rest = marks.get(clear * STRIDE..)?;
+    rest.iter().position(|&mark| mark != 0).map(|offset| clear * STRIDE + offset)
+}

@@ -1,0 +1,171 @@
+//! A schema as data: all that a room needs to serve a game that it has never seen.
+//!
+//! Each kind is an entry with its number of fields, and then an entry with the rule of each field.
+//! An entry ends with a hash of its name, so that a reordered schema is noticed.
+
+use super::Schema;
+use crate::wire::ops::MAX_FIELDS;
+use crate::wire::{Reader, Writer};
+
+pub(super) const MAX_KINDS: usize = 16;
+/// One byte says which of an object's realtime fields a member lacks.
+pub(super) const MAX_REALTIME_FIELDS: usize = 8;
+pub(super) const MAX_RULES_LEN: usize = MAX_KINDS * (1 + MAX_FIELDS) * size_of::<Entry>();
+
+type Entry = [u8; 3];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Permission {
+    Anyone,
+    Owner,
+    Room,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Merge {
+    Sum = 1,
+    Max,
+    Min,
+    Function,
+}
+
+impl Merge {
+    /// Merges an encoded number into one that is held. Nothing for a rule that is not built in.
+    pub(super) fn of_bytes(self, held: Option<i64>, new: &[u8]) -> Option<i64> {
+        let new = Reader::new(new).last_value()?;
+        let merge = match self {
+            Self::Sum => i64::saturating_add,
+            Self::Max => i64::max,
+            Self::Min => i64::min,
+            Self::Function => return None,
+        };
+        Some(held.map_or(new, |held| merge(held, new)))
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Rule {
+    pub(super) permission: Permission,
+    pub(super) is_realtime: bool,
+    pub(super) merge: Option<Merge>,
+}
+
+impl Rule {
+    fn to_byte(self) -> u8 {
+        self.permission as u8
+            | u8::from(self.is_realtime) << 2
+            | self.merge.map_or(0, |merge| merge as u8) << 3
+    }
+
+    fn of(&[byte, ..]: &Entry) -> Self {
+        let permission = match byte & 3 {
+            0 => Permission::Anyone,
+            1 => Permission::Owner,
+            _ => Permission::Room,
+        };
+        let merge = match byte >> 3 {
+            0 => None,
+            1 => Some(Merge::Sum),
+            2 => Some(Merge::Max),
+            3 => Some(Merge::Min),
+            _ => Some(Merge::Function),
+        };
+        Self { permission, is_realtime: byte & 4 != 0, merge }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Rules<'a>(pub(super) &'a [u8]);
+
+/// One kind's entry, and those of its fields.
+#[derive(Clone, Copy)]
+pub(super) struct KindRules<'a>(&'a Entry, &'a [Entry]);
+
+impl<'a> Rules<'a> {
+    pub(super) fn write(schema: Schema, out: &mut Writer) -> Option<()> {
+        entries(schema).try_for_each(|entry| out.bytes(&entry))
+    }
+
+    pub(super) fn is_of(self, schema: Schema) -> bool {
+        entries(schema).flatten().eq(self.0.iter().copied())
+    }
+
+    fn kinds(self) -> impl Iterator<Item = KindRules<'a>> {
+        let mut rest: &[Entry] = self.0.as_chunks().0;
+        core::iter::from_fn(move || {
+            let kind = rest.split_off_first()?;
+            Some(KindRules(kind, rest.split_off(..usize::from(kind[0]))?))
+        })
+    }
+
+    pub(super) fn kind(self, kind: u8) -> Option<KindRules<'a>> {
+        self.kinds().nth(kind.into())
+    }
+
+    pub(super) fn field(self, kind: u8, field: u8) -> Option<Rule> {
+        self.kind(kind)?.1.get(usize::from(field)).map(Rule::of)
+    }
+
+    /// Whether bytes from a client are a schema within the limits.
+    pub(super) fn is_sound(self) -> bool {
+        let is_sound = |kind: KindRules| {
+            kind.1.len() <= MAX_FIELDS && kind.realtime_fields().count() <= MAX_REALTIME_FIELDS
+        };
+        (1..=MAX_KINDS).contains(&self.kinds().count()) && self.kinds().all(is_sound)
+    }
+
+    /// Whether these rules have every kind and field of `older`, by name and in its place.
+    pub(super) fn extends(self, older: Self) -> bool {
+        let is_same = |[_, new @ ..]: &Entry, [_, old @ ..]: &Entry| new == old;
+        self.kinds().count() >= older.kinds().count()
+            && self.kinds().zip(older.kinds()).all(|(new, old)| {
+                is_same(new.0, old.0)
+                    && new.1.len() >= old.1.len()
+                    && new.1.iter().zip(old.1).all(|(new, old)| is_same(new, old))
+            })
+    }
+}
+
+impl Schema {
+    pub(crate) fn encoded_len(self) -> usize {
+        entries(self).count() * size_of::<Entry>()
+    }
+}
+
+fn entries(schema: Schema) -> impl Iterator<Item = Entry> {
+    fn entry(first: u8, name: &str) -> Entry {
+        let [low, high, ..] = xxhash_rust::xxh3::xxh3_64(name.as_bytes()).to_le_bytes();
+        [first, low, high]
+    }
+    schema.kinds.iter().flat_map(|kind| {
+        let fields = kind.fields.iter().map(|field| entry(field.rule.to_byte(), field.name));
+        core::iter::once(entry(kind.fields.len() as u8, kind.name)).chain(fields)
+    })
+}
+
+impl KindRules<'_> {
+    fn permissions(self) -> impl Iterator<Item = Permission> {
+        self.1.iter().map(|entry| Rule::of(entry).permission)
+    }
+
+    /// Creating an object is for those who could write something in it.
+    pub(super) fn to_create(self) -> Permission {
+        match self.permissions().min() {
+            Some(Permission::Room) => Permission::Room,
+            _ => Permission::Anyone,
+        }
+    }
+
+    /// Deleting one is for those who could write all of it, or it would be a way round.
+    pub(super) fn to_delete(self) -> Permission {
+        self.permissions().max().unwrap_or(Permission::Anyone)
+    }
+
+    pub(super) fn has_owner(self) -> bool {
+        self.permissions().any(|permission| permission == Permission::Owner)
+    }
+
+    pub(super) fn realtime_fields(self) -> impl Iterator<Item = u8> {
+        (0..=u8::MAX).zip(self.1).filter(|(_, entry)| Rule::of(entry).is_realtime).map(|it| it.0)
+    }
+}

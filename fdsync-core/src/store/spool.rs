@@ -1,0 +1,88 @@
+//! The latest records, for readers that each keep their own position. The oldest give way.
+
+use crate::memory::{Memory, OutOfMemory};
+use crate::wire::{Reader, Writer};
+
+const PREFIX: usize = size_of::<u32>();
+
+pub(super) struct Spool<M: Memory> {
+    bytes: M::Table<u8>,
+    /// The position of the first byte. Positions only grow.
+    start: u64,
+    /// The bytes in whole records.
+    len: usize,
+    /// The bytes of the record being written; nothing if it has outgrown the spool.
+    open: Option<usize>,
+}
+
+impl<M: Memory> Spool<M> {
+    pub(super) fn new(memory: &mut M, len: usize) -> Result<Self, OutOfMemory> {
+        Ok(Self { bytes: memory.bytes(len)?, start: 0, len: 0, open: Some(0) })
+    }
+
+    pub(super) fn start(&self) -> u64 {
+        self.start
+    }
+
+    pub(super) fn end(&self) -> u64 {
+        self.start + self.len as u64
+    }
+
+    /// The record at a position, and the position after it.
+    pub(super) fn read(&self, position: u64) -> Option<(&[u8], u64)> {
+        let offset = usize::try_from(position.checked_sub(self.start)?).ok()?;
+        let mut reader = Reader::new(self.bytes.get(offset..self.len)?);
+        let len = u32::from_le_bytes(reader.array()?) as usize;
+        Some((reader.bytes(len)?, position + (PREFIX + len) as u64))
+    }
+
+    pub(super) fn is_open(&self) -> bool {
+        self.open != Some(0)
+    }
+
+    /// Adds what `write` writes to the open record.
+    pub(super) fn append(&mut self, mut write: impl FnMut(&mut Writer) -> Option<()>) {
+        while let Some(open) = self.open {
+            let free = self.bytes.get_mut(self.len + PREFIX + open..).unwrap_or_default();
+            let mut out = Writer::new(free);
+            if write(&mut out).is_some() {
+                self.open = Some(open + out.len());
+                return;
+            }
+            self.open = self.drop_older_half(open).map(|()| open);
+        }
+    }
+
+    /// Ends the open record. One that was too large counts as dropped before anyone could read it.
+    pub(super) fn close(&mut self) {
+        let prefix = self.bytes.get_mut(self.len..).and_then(|free| free.first_chunk_mut());
+        match (self.open.replace(0), prefix) {
+            (Some(0), _) => {}
+            (Some(len), Some(prefix)) => {
+                *prefix = (len as u32).to_le_bytes();
+                self.len += PREFIX + len;
+            }
+            _ => self.forget(),
+        }
+    }
+
+    /// Puts every reader behind the start.
+    pub(super) fn forget(&mut self) {
+        (self.start, self.len, self.open) = (self.end() + 1, 0, Some(0));
+    }
+
+    fn drop_older_half(&mut self, open: usize) -> Option<()> {
+        let mut next = self.read(self.start)?.1;
+        while let Some((_, after)) = self.read(next) {
+            if after - self.start > self.len as u64 / 2 {
+                break;
+            }
+            next = after;
+        }
+        let (dropped, end) = ((next - self.start) as usize, self.len + PREFIX + open);
+        let end = end.min(self.bytes.len());
+        self.bytes.copy_within(dropped..end, 0);
+        (self.start, self.len) = (next, self.len - dropped);
+        Some(())
+    }
+}

@@ -1,0 +1,234 @@
+//! The objects and their fields, by slot and by name. A slot is the same object everywhere.
+
+use super::Limits;
+use super::arena::{self, Arena};
+use crate::ids::FrameId;
+use crate::memory::{Memory, OutOfMemory};
+use crate::wire::ops::{Stamp, Target};
+use crate::wire::{Reader, Writer};
+
+/// An object's block: the commit that made it, its kind, two lengths, its name, its owner's name,
+/// and a cell for each field that is set.
+const OBJECT_HEADER: usize = 7;
+const CELL_HEADER: usize = 16;
+/// Values are padded to this, so that a number which changes its length rarely moves its object.
+const VALUE_ALIGN: usize = 4;
+const NONE: u32 = u32::MAX;
+
+/// The bytes that an object with no field set takes of the store.
+pub(super) fn object_size(name: &str, owner: &str) -> usize {
+    arena::HEADER + OBJECT_HEADER + name.len() + owner.len()
+}
+
+/// The bytes that a field takes once it is set.
+pub(super) fn cell_size(value_len: usize) -> usize {
+    CELL_HEADER + value_len.next_multiple_of(VALUE_ALIGN)
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Cell<'a> {
+    pub(super) field: u8,
+    pub(super) stamp: Stamp,
+    /// The number of the commit that wrote it or, for a realtime field, of the packet.
+    pub(super) changed: u32,
+    pub(super) value: &'a [u8],
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Object<'a> {
+    pub(super) slot: u32,
+    /// The number of the commit that created it, which tells it from a namesake.
+    pub(super) born: u32,
+    pub(super) kind: u8,
+    name: &'a [u8],
+    owner: &'a [u8],
+    cells: &'a [u8],
+}
+
+impl<'a> Object<'a> {
+    pub(super) fn name(&self) -> &'a str {
+        str::from_utf8(self.name).unwrap_or_default()
+    }
+
+    /// Empty if the room created it, or its kind has no field of an owner's.
+    pub(super) fn owner(&self) -> &'a str {
+        str::from_utf8(self.owner).unwrap_or_default()
+    }
+
+    pub(super) fn cells(&self) -> impl Iterator<Item = Cell<'a>> + use<'a> {
+        let mut reader = Reader::new(self.cells);
+        core::iter::from_fn(move || {
+            let [field, writer] = reader.array()?;
+            let len = usize::from(u16::from_le_bytes(reader.array()?));
+            let mut word = || reader.array().map(u32::from_le_bytes);
+            let stamp = Stamp { version: word()?, frame: FrameId(word()?), writer };
+            let changed = word()?;
+            let value = reader.bytes(len.next_multiple_of(VALUE_ALIGN))?.get(..len)?;
+            Some(Cell { field, stamp, changed, value })
+        })
+    }
+
+    pub(super) fn cell(&self, field: u8) -> Option<Cell<'a>> {
+        self.cells().find(|cell| cell.field == field)
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Slot {
+    /// The next slot with the same hash or, if this one is free, the next that is free.
+    next: u32,
+    /// The number of the last commit that touched it.
+    changed: u32,
+}
+
+pub(super) struct Table<M: Memory> {
+    arena: Arena<M>,
+    slots: M::Table<Slot>,
+    buckets: M::Table<u32>,
+    /// Keeps users from choosing names that all hash alike.
+    seed: u64,
+    first_free: u32,
+    /// No slot from here on has ever been used.
+    end: u32,
+    len: usize,
+}
+
+impl<M: Memory> Table<M> {
+    pub(super) fn new(memory: &mut M, limits: &Limits, seed: u64) -> Result<Self, OutOfMemory> {
+        Ok(Self {
+            // The slack keeps a full store from being compacted at every write.
+            arena: Arena::new(memory, limits.bytes + limits.bytes / 16, limits.slots())?,
+            slots: memory.table(limits.slots(), || Slot { next: NONE, changed: 0 })?,
+            buckets: memory.table(limits.slots().div_ceil(2), || NONE)?,
+            seed,
+            first_free: NONE,
+            end: 0,
+            len: 0,
+        })
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.arena.clear();
+        self.buckets.fill(NONE);
+        (self.first_free, self.end, self.len) = (NONE, 0, 0);
+    }
+
+    /// How many bytes and slots are in use.
+    pub(super) fn used(&self) -> (usize, usize) {
+        (self.arena.used(), self.len)
+    }
+
+    pub(super) fn end(&self) -> u32 {
+        self.end
+    }
+
+    pub(super) fn get(&self, slot: u32) -> Option<Object<'_>> {
+        let mut reader = Reader::new(self.arena.get(slot)?);
+        let born = u32::from_le_bytes(reader.array()?);
+        let [kind, name_len, owner_len] = reader.array()?;
+        let (name, owner) = (reader.bytes(name_len.into())?, reader.bytes(owner_len.into())?);
+        Some(Object { slot, born, kind, name, owner, cells: reader.rest() })
+    }
+
+    pub(super) fn find(&self, kind: u8, name: &str) -> Option<Object<'_>> {
+        let mut objects = self.chain(kind, name.as_bytes()).filter_map(|slot| self.get(slot));
+        objects.find(|object| object.kind == kind && object.name == name.as_bytes())
+    }
+
+    /// The object that a writer meant, who had seen the commits up to `seen`.
+    pub(super) fn resolve(&self, target: Target, seen: u32) -> Option<Object<'_>> {
+        match target {
+            Target::Slot(slot) => self.get(slot).filter(|object| object.born <= seen),
+            Target::Name(kind, name) => self.find(kind, name),
+        }
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = Object<'_>> {
+        (0..self.end).filter_map(|slot| self.get(slot))
+    }
+
+    pub(super) fn changed(&self, slot: u32) -> u32 {
+        self.slots.get(slot as usize).map_or(0, |slot| slot.changed)
+    }
+
+    pub(super) fn set_changed(&mut self, slot: u32, commit: u32) {
+        if let Some(slot) = self.slots.get_mut(slot as usize) {
+            slot.changed = commit;
+        }
+    }
+
+    /// The slot for the next object, in a table that has chosen all its slots this way.
+    pub(super) fn vacant(&self) -> u32 {
+        if self.first_free == NONE { self.end } else { self.first_free }
+    }
+
+    /// Puts an object in a free slot. No other may have its kind and name.
+    pub(super) fn insert(
+        &mut self,
+        slot: u32,
+        born: u32,
+        kind: u8,
+        (name, owner): (&str, &str),
+    ) -> Option<()> {
+        let lens = [kind, name.len().try_into().ok()?, owner.len().try_into().ok()?];
+        let block = self.arena.insert(slot, object_size(name, owner) - arena::HEADER)?;
+        let parts = [&born.to_le_bytes()[..], &lens, name.as_bytes(), owner.as_bytes()];
+        let mut out = Writer::new(block);
+        parts.into_iter().try_for_each(|part| out.bytes(part))?;
+
+        let bucket = self.bucket(kind, name.as_bytes());
+        let first = core::mem::replace(self.buckets.get_mut(bucket)?, slot);
+        let next_free = core::mem::replace(&mut self.slots.get_mut(slot as usize)?.next, first);
+        if slot == self.first_free {
+            self.first_free = next_free;
+        }
+        (self.end, self.len) = (self.end.max(slot + 1), self.len + 1);
+        Some(())
+    }
+
+    pub(super) fn remove(&mut self, slot: u32) -> Option<()> {
+        let Object { kind, name, .. } = self.get(slot)?;
+        let before = self.chain(kind, name).take_while(|&other| other != slot).last();
+        let bucket = self.bucket(kind, name);
+        let freed = &mut self.slots.get_mut(slot as usize)?.next;
+        let next = core::mem::replace(freed, core::mem::replace(&mut self.first_free, slot));
+        match before {
+            Some(before) => self.slots.get_mut(before as usize)?.next = next,
+            None => *self.buckets.get_mut(bucket)? = next,
+        }
+        self.len -= 1;
+        self.arena.remove(slot)
+    }
+
+    pub(super) fn put(&mut self, slot: u32, cell: Cell) -> Option<()> {
+        let object = self.get(slot)?;
+        let mut start = OBJECT_HEADER + object.name.len() + object.owner.len();
+        let mut old_size = 0;
+        for old in object.cells().take_while(|old| old.field <= cell.field) {
+            let size = cell_size(old.value.len());
+            *(if old.field < cell.field { &mut start } else { &mut old_size }) += size;
+        }
+        let Cell { field, stamp: Stamp { version, frame, writer }, changed, value } = cell;
+        let len = u16::try_from(value.len()).ok()?;
+        let place = self.arena.splice(slot, start..start + old_size, cell_size(value.len()))?;
+        let mut out = Writer::new(place);
+        out.bytes(&[field, writer])?;
+        out.bytes(&len.to_le_bytes())?;
+        [version, frame.0, changed].iter().try_for_each(|word| out.bytes(&word.to_le_bytes()))?;
+        out.bytes(value)
+    }
+
+    fn bucket(&self, kind: u8, name: &[u8]) -> usize {
+        hash(self.seed, kind, name).checked_rem(self.buckets.len()).unwrap_or(0)
+    }
+
+    fn chain(&self, kind: u8, name: &[u8]) -> impl Iterator<Item = u32> + use<'_, M> {
+        let first = self.buckets.get(self.bucket(kind, name)).copied();
+        let next = |&slot: &u32| Some(self.slots.get(slot as usize)?.next);
+        core::iter::successors(first, next).take_while(|&slot| slot != NONE)
+    }
+}
+
+pub(super) fn hash(seed: u64, kind: u8, name: &[u8]) -> usize {
+    xxhash_rust::xxh3::xxh3_64_with_seed(name, seed ^ u64::from(kind)) as u32 as usize
+}

@@ -1,0 +1,204 @@
+//! Operations on a store's objects, as commits, the room's log and realtime sections all carry them.
+//!
+//! An operation names its object by the gap from the one before, so a sorted batch of small writes
+//! takes three bytes each besides the values.
+
+use super::{Reader, Writer};
+use crate::ids::FrameId;
+
+/// The fields of one kind are numbered in five bits.
+pub(crate) const MAX_FIELDS: usize = 32;
+
+// The high three bits of an operation's first byte. Those below `LONG_WRITE` are a length less one.
+const LONG_WRITE: u8 = 4;
+const EXPECT: u8 = 5;
+
+const JUMP: u8 = 0xe0;
+const NAME: u8 = 0xe1;
+const STAMP: u8 = 0xe2;
+const CREATE: u8 = 0xe3;
+const INSTALL: u8 = 0xe4;
+const DELETE: u8 = 0xe5;
+
+/// Of two writes to a field, the one with the greater stamp wins.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Stamp {
+    /// From a client, zero asks for the next version whatever the field holds.
+    pub(crate) version: u32,
+    pub(crate) frame: FrameId,
+    pub(crate) writer: u8,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Target<'a> {
+    Slot(u32),
+    /// A kind and a name, for an object whose slot the writer has not been told yet.
+    Name(u8, &'a str),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Action<'a> {
+    Write {
+        field: u8,
+        stamp: Stamp,
+        value: &'a [u8],
+    },
+    /// Refuses the commit unless the field holds this.
+    Expect {
+        field: u8,
+        value: Option<&'a [u8]>,
+    },
+    /// A client asks for the object to exist.
+    Create,
+    /// The room says what a slot holds since the commit numbered `born`.
+    Install {
+        born: u32,
+        kind: u8,
+        name: &'a str,
+        owner: &'a str,
+    },
+    Delete,
+}
+
+/// What the next operation is coded against.
+#[derive(Clone, Copy)]
+pub(crate) struct OpWriter {
+    /// Nothing after a name.
+    slot: Option<u32>,
+    signed: (FrameId, u8),
+}
+
+impl Default for OpWriter {
+    fn default() -> Self {
+        Self { slot: Some(0), signed: (FrameId(0), 0) }
+    }
+}
+
+impl OpWriter {
+    /// Writes all of the operation or, if it does not fit, nothing.
+    pub(crate) fn write(&mut self, out: &mut Writer, target: Target, action: Action) -> Option<()> {
+        let (start, before) = (out.len(), *self);
+        let written = self.write_parts(out, target, action);
+        if written.is_none() {
+            *self = before;
+            out.truncate(start);
+        }
+        written
+    }
+
+    fn write_parts(&mut self, out: &mut Writer, target: Target, action: Action) -> Option<()> {
+        let gap = match target {
+            Target::Slot(slot) => match self.slot.replace(slot).filter(|&last| last <= slot) {
+                Some(last) => slot - last,
+                None => out.value(&(JUMP, slot)).map(|()| 0)?,
+            },
+            Target::Name(kind, name) => {
+                self.slot = None;
+                out.value(&(NAME, kind, name)).map(|()| 0)?
+            }
+        };
+        match action {
+            Action::Write { field, stamp: Stamp { version, frame, writer }, value } => {
+                if core::mem::replace(&mut self.signed, (frame, writer)) != (frame, writer) {
+                    out.value(&(STAMP, frame, writer))?;
+                }
+                match value.len() {
+                    len @ 1..=4 => out.value(&((len as u8 - 1) << 5 | field, gap, version))?,
+                    len => out.value(&(LONG_WRITE << 5 | field, gap, version, len))?,
+                }
+                out.bytes(value)
+            }
+            Action::Expect { field, value } => out.value(&(EXPECT << 5 | field, gap, value)),
+            Action::Create => out.value(&(CREATE, gap)),
+            Action::Install { born, kind, name, owner } => {
+                out.value(&(INSTALL, gap, born, kind, name, owner))
+            }
+            Action::Delete => out.value(&(DELETE, gap)),
+        }
+    }
+}
+
+/// The operations in some bytes, up to the first that makes no sense.
+#[derive(Clone, Copy)]
+pub(crate) struct Ops<'a> {
+    reader: Reader<'a>,
+    target: Target<'a>,
+    signed: (FrameId, u8),
+}
+
+impl<'a> Ops<'a> {
+    pub(crate) fn new(bytes: &'a [u8]) -> Self {
+        Self { reader: Reader::new(bytes), target: Target::Slot(0), signed: (FrameId(0), 0) }
+    }
+
+    fn action(&mut self, first: u8) -> Option<Action<'a>> {
+        let (reader, field, (frame, writer)) = (&mut self.reader, first & 0x1f, self.signed);
+        let gap = reader.value()?;
+        if let Target::Slot(slot) = &mut self.target {
+            *slot = slot.checked_add(gap)?;
+        }
+        Some(match (first >> 5, first) {
+            (class @ ..=LONG_WRITE, _) => {
+                let stamp = Stamp { version: reader.value()?, frame, writer };
+                let value = match class {
+                    LONG_WRITE => reader.value()?,
+                    _ => reader.bytes(usize::from(class) + 1)?,
+                };
+                Action::Write { field, stamp, value }
+            }
+            (EXPECT, _) => Action::Expect { field, value: reader.value()? },
+            (_, CREATE) => Action::Create,
+            (_, INSTALL) => {
+                let (born, kind, name, owner) = reader.value()?;
+                Action::Install { born, kind, name, owner }
+            }
+            (_, DELETE) => Action::Delete,
+            _ => return None,
+        })
+    }
+}
+
+impl<'a> Iterator for Ops<'a> {
+    type Item = (Target<'a>, Action<'a>);
+
+    fn next(&mut self) -> Option<Self::Item> {
+        loop {
+            match self.reader.byte()? {
+                JUMP => self.target = Target::Slot(self.reader.value()?),
+                NAME => self.target = Target::Name(self.reader.byte()?, self.reader.value()?),
+                STAMP => self.signed = self.reader.value()?,
+                first => return self.action(first).map(|action| (self.target, action)),
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn operations_read_back_as_written_and_one_that_does_not_fit_leaves_no_trace() {
+        let write = |frame, value| Action::Write {
+            field: 31,
+            stamp: Stamp { version: 300, frame: FrameId(frame), writer: 4 },
+            value,
+        };
+        let ops = [
+            (Target::Slot(9), write(1, &[1, 2])),
+            (Target::Slot(9), write(1, &[])),
+            (Target::Slot(3), write(2, &[7; 5])),
+            (Target::Name(2, "é"), Action::Create),
+            (Target::Name(2, "é"), Action::Expect { field: 0, value: None }),
+            (Target::Slot(70_000), Action::Install { born: 5, kind: 1, name: "a", owner: "b" }),
+            (Target::Slot(70_001), Action::Delete),
+        ];
+        let mut buffer = [0; 99];
+        let (mut out, mut writer) = (Writer::new(&mut buffer), OpWriter::default());
+        for (target, action) in ops {
+            assert_eq!(writer.write(&mut out, Target::Slot(80_000), write(9, &[0; 99])), None);
+            writer.write(&mut out, target, action).unwrap();
+        }
+        assert_eq!(Ops::new(out.written()).collect::<Vec<_>>(), ops);
+    }
+}

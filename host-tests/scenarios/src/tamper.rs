@@ -1,0 +1,56 @@
+//! A member has the keys, so it can seal anything. This derives them as `docs/protocol.md` says.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use blake2::Blake2sMac256;
+use blake2::digest::{KeyInit, Mac};
+use chacha20poly1305::ChaCha20Poly1305;
+use chacha20poly1305::aead::AeadInOut;
+use fdsync_core::Simulation;
+use fdsync_lab::{Direction, Match};
+
+/// Takes the packets that `edit` changes off the link of a client that has yet to connect, and
+/// collects them sealed again.
+pub fn tamper<S: Simulation>(
+    game: &mut Match<S>,
+    client: usize,
+    direction: Direction,
+    mut edit: impl FnMut(&mut Vec<u8>) -> Option<()> + 'static,
+) -> Rc<RefCell<Vec<Vec<u8>>>> {
+    let (secret, forged) =
+        (game.token(client).as_bytes()[1..33].to_vec(), Rc::new(RefCell::new(Vec::new())));
+    let (outbox, mut client_salt, mut room_salt) = (forged.clone(), Vec::new(), Vec::new());
+    game.tap(move |datagram| {
+        let bytes = datagram.bytes;
+        match bytes[0] {
+            _ if datagram.address.client() != client => {}
+            0xf3 => client_salt = bytes[14..30].to_vec(),
+            0xf5 => room_salt = bytes[7..23].to_vec(),
+            0xf6 if datagram.direction == direction => {
+                let purpose = if direction == Direction::Up { 6 } else { 7 };
+                let key = Blake2sMac256::new_from_slice(&secret)
+                    .unwrap()
+                    .chain_update([&[purpose], &client_salt[..], &room_salt[..]].concat());
+                let cipher = ChaCha20Poly1305::new(&key.finalize().into_bytes());
+                let nonce = [0, 0, 0, 0, bytes[5], bytes[6], 0, 0, 0, 0, 0, 0].into();
+                let (header, (body, tag)) =
+                    (&bytes[..7], bytes[7..].split_last_chunk::<16>().unwrap());
+                let mut body = body.to_vec();
+                if cipher
+                    .decrypt_inout_detached(&nonce, header, (&mut body[..]).into(), tag.into())
+                    .is_ok()
+                    && edit(&mut body).is_some()
+                {
+                    let tag = cipher
+                        .encrypt_inout_detached(&nonce, header, (&mut body[..]).into())
+                        .unwrap();
+                    outbox.borrow_mut().push([header, &body, &tag].concat());
+                    datagram.lose();
+                }
+            }
+            _ => {}
+        }
+    });
+    forged
+}
