@@ -8,14 +8,17 @@ use crate::time::{Instant, Span, secs};
 
 /// Half of a link of 256 kbit/s, in bytes a second.
 const FIRST_RATE: u32 = 16_000;
-const LEAST_RATE: u32 = 2_000;
+const LEAST_RATE: u32 = 4_000;
 const LEAST_PORTION: usize = 128;
+/// What fields get even if inputs alone seem to fill the path, or they would never arrive.
+const TRICKLE: u32 = 1_000;
 
 pub(super) struct Background {
     /// Nothing while no inputs flow.
     tick: Option<Span>,
     bytes_per_sec: u32,
     paid_at: Instant,
+    pub(super) starved_at: Instant,
     /// In this round the rate has held something back.
     is_limiting: bool,
     has_backed_off: bool,
@@ -23,8 +26,14 @@ pub(super) struct Background {
 
 impl Default for Background {
     fn default() -> Self {
-        let (bytes_per_sec, paid_at) = (FIRST_RATE, Instant::ZERO);
-        Self { tick: None, bytes_per_sec, paid_at, is_limiting: false, has_backed_off: false }
+        Self {
+            tick: None,
+            bytes_per_sec: FIRST_RATE,
+            paid_at: Instant::ZERO,
+            starved_at: Instant::ZERO,
+            is_limiting: false,
+            has_backed_off: false,
+        }
     }
 }
 
@@ -46,6 +55,7 @@ impl Background {
     }
 
     pub(super) fn spend(&mut self, now: Instant, bytes: usize) {
+        self.starved_at = self.starved_at.max(now + secs(bytes as u64) / TRICKLE);
         if let Some(tick) = self.tick {
             self.paid_at = self.paid_at.max(now) + secs(bytes as u64) / self.bytes_per_sec;
             self.is_limiting |= self.paid_at - now > tick * 3 / 4;

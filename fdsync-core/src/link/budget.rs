@@ -131,7 +131,9 @@ impl Budget {
     /// From when on traffic that can wait may go. Each class leaves more in the bucket than the
     /// one before, so it runs dry first.
     pub(super) fn spare_at(&self, priority: Priority) -> Instant {
-        let for_fields = |quarters| self.above_at(quarters).max(self.background.open_at());
+        let for_fields = |quarters| {
+            self.above_at(quarters).min(self.background.starved_at).max(self.background.open_at())
+        };
         match priority {
             Priority::Inputs => self.above_at(0),
             Priority::Control => self.above_at(1),

@@ -70,7 +70,7 @@ impl RoomConfig {
     }
 
     /// The most bytes a second of commits taken from one member: at least 2,000, 64,000 by default.
-    /// While a player's link cannot keep up with the store, it is at most 4,000. Beyond that its
+    /// While a player's link cannot keep up with the store, it is 2,000. Beyond that its
     /// commits wait, and then meet [`Backlog`](crate::StoreError::Backlog).
     pub const fn with_write_limit(mut self, bytes_per_sec: u32) -> Self {
         self.write_limit = bytes_per_sec;

@@ -6,7 +6,7 @@
 use crate::time::{Instant, Span, millis};
 
 /// Bytes a second.
-const TRICKLE: u32 = 4_000;
+const TRICKLE: u32 = 2_000;
 /// How far ahead of its rate a member may be.
 const BURST: Span = millis(30);
 /// What a commit counts for besides its bytes, as it adds to everyone's traffic.
@@ -24,7 +24,7 @@ pub(super) struct Throttle {
 
 impl Throttle {
     pub(super) fn refill(&mut self, now: Instant, limit: u32, is_crowded: bool) {
-        let rate = if is_crowded { limit.min(TRICKLE) } else { limit };
+        let rate = if is_crowded { TRICKLE } else { limit };
         self.debt = self.debt.saturating_sub(((now - self.refilled_at) * rate).as_micros());
         (self.bytes_per_sec, self.refilled_at, self.is_holding_back) = (rate, now, false);
     }

@@ -77,7 +77,7 @@ fn flood(store: &mut Store<Heap>, rng: &mut Rng) {
 #[test]
 fn a_client_that_writes_without_end_delays_no_input_and_nobody_elses_commit() {
     let mut game = crowded(3, 3000);
-    (0..3).for_each(|index| game.link(index).set(rtt(60).with_kbps(2000)));
+    (0..3).for_each(|index| game.link(index).set(rtt(40).with_kbps([5000, 2000, 1000][index])));
     game.start_match();
     game.run_for(secs(2));
     game.device(0).script(|cue| flood(&mut cue.client.store(), cue.rng));
@@ -96,7 +96,7 @@ fn a_client_that_writes_without_end_delays_no_input_and_nobody_elses_commit() {
 #[test]
 fn fields_leave_room_for_inputs_on_a_narrow_link() {
     let mut game = crowded(2, 3000);
-    (0..2).for_each(|index| game.link(index).set(rtt(60).with_kbps(256)));
+    (0..2).for_each(|index| game.link(index).set(rtt(40).with_kbps(256)));
     game.start_match();
     game.device(0).script(|cue| flood(&mut cue.client.store(), cue.rng));
     game.run_for(secs(30));
