@@ -4,7 +4,7 @@ use std::io;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
-use fdsync_core::{ReplayError, SetupError, TokenError};
+use fdsync_core::{LoadError, ReplayError, SetupError, TokenError};
 
 /// Why a session, a server, a key, a token or a replay failed. The message holds the cause.
 #[derive(Debug, thiserror::Error)]
@@ -40,6 +40,18 @@ pub enum Error {
     /// The file is no replay, or one that does not play.
     #[error("{0:?}: {1}")]
     Replay(PathBuf, ReplayError),
+    /// Only a session that hosts its room, or plays offline, can do that.
+    #[error("this session hosts no room")]
+    NotHosting,
+    /// A store's file could not be written. An older one is as it was.
+    #[error("cannot save the store to {0:?}: {1}")]
+    SaveStore(PathBuf, io::Error),
+    /// A store's file could not be read.
+    #[error("cannot read the store {0:?}: {1}")]
+    ReadStore(PathBuf, io::Error),
+    /// The file is no saved store, or one that does not suit the room.
+    #[error("{0:?}: {1}")]
+    LoadStore(PathBuf, LoadError),
     /// A WebSocket's URL is not `ws://` or `wss://` and a host.
     #[error("{0:?} is not a URL such as ws://HOST:PORT or wss://HOST/PATH")]
     Url(String),

@@ -47,6 +47,9 @@ pub use transport::{Transport, resolve};
 /// The core's client with its tables on the heap. A [`Session`] lends it out.
 pub type Client<S> = fdsync_core::Client<S, Heap>;
 
+/// The core's store, which [`Client::store`] lends out.
+pub type Store<'a> = fdsync_core::Store<'a, Heap>;
+
 /// The core's replay, read from a file. It comes from [`open_replay`].
 pub type Replay<S> = fdsync_core::Replay<S, ReplayFile, Heap>;
 
@@ -57,3 +60,7 @@ struct ReplaysManual;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/game-loop.md")]
 struct Manual;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/store.md")]
+struct StoreManual;

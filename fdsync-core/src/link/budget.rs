@@ -244,6 +244,7 @@ mod tests {
         for (index, class) in classes.into_iter().enumerate() {
             while now >= budget.spare_at(class) {
                 budget.spend(now, 100);
+                budget.background.spend(now, 100);
             }
             assert!(classes[index + 1..].iter().all(|&next| now >= budget.spare_at(next)));
         }

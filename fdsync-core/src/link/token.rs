@@ -232,7 +232,7 @@ impl fmt::Debug for Token {
 #[cfg(test)]
 pub(crate) mod tests {
     use super::*;
-    use crate::Pacing;
+    use crate::{FrameId, Pacing};
 
     pub(crate) const KEY: Key = Key::from_bytes([7; 32]);
 
@@ -291,7 +291,9 @@ pub(crate) mod tests {
             .with_checkpoint_interval(10)
             .with_last_frame(FrameId(72_000))
             .with_pausing(false)
-            .with_late_join(3);
+            .with_late_join(3)
+            .with_store(40_000)
+            .with_max_value(1024);
         for (grant, first) in [
             (grant("den", "ann", RoomSettings::new(2)).with_expiry(1_800_000_000), 0x40),
             (grant("höhle", "bob", unusual).spectating(), 0x80),

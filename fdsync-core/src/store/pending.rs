@@ -165,7 +165,9 @@ impl<M: Memory> Pending<M> {
     }
 
     pub(super) fn update(&mut self, index: usize, update: impl FnOnce(&mut Op)) {
-        self.places.get_mut(index).map(|place| update(&mut place.op));
+        if let Some(place) = self.places.get_mut(index) {
+            update(&mut place.op);
+        }
     }
 
     pub(super) fn spend(&mut self, index: usize) {

@@ -128,6 +128,7 @@ where
     ) -> Result<Session<S>, Error> {
         let (name, settings) = (grant.room().clone(), *grant.settings());
         let mut host = Host::new(&mut Heap, key.clone(), name, settings, self.room, entropy()?)?;
+        host.set_schema(S::schema(&self.assets))?;
         host.set_listed(self.is_listed);
         host.set_reliable_transport(transport.as_ref().is_some_and(|it| it.is_reliable()));
         let held_back = self.holds_back.then(|| grant.user().clone());

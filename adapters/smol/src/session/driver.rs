@@ -5,13 +5,14 @@ use std::net::SocketAddr;
 use std::sync::{Mutex, MutexGuard};
 use std::task::{Context, Poll, Waker};
 
-use fdsync_core::{Instant, MAX_DATAGRAM, Name, Simulation};
+use fdsync_core::{Host, Instant, MAX_DATAGRAM, Simulation};
 
 use super::inbox::Inbox;
 use super::route::Route;
-use crate::Client;
 use crate::alarm::Alarm;
+use crate::peer::Peer;
 use crate::system::{lock, now};
+use crate::{Client, Heap};
 
 /// The two have a lock each, so that datagrams are timed and a hosted room runs while the game
 /// holds its client. The background never waits for the client's lock.
@@ -47,10 +48,11 @@ impl<S: Simulation> Driver<S> {
         lock(&self.line).route.transport()?.take_error()
     }
 
-    pub(super) fn kick(&self, user: &Name) -> bool {
+    /// Nothing unless the session hosts its room.
+    pub(super) fn with_host<R>(&self, act: impl FnOnce(&mut Host<Peer, Heap>) -> R) -> Option<R> {
         let mut line = lock(&self.line);
         line.background.wake_by_ref();
-        line.route.host().is_some_and(|host| host.kick(now(), user))
+        line.route.host().map(act)
     }
 
     /// Gives the client all that has arrived.

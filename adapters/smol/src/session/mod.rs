@@ -2,6 +2,7 @@
 
 mod builder;
 mod driver;
+mod hosted_store;
 mod inbox;
 mod route;
 
@@ -117,7 +118,7 @@ impl<S: Simulation> Session<S> {
 
     /// Removes a user from the room that this session hosts. Returns whether it had them.
     pub fn kick(&mut self, user: &Name) -> bool {
-        self.driver.kick(user)
+        self.driver.with_host(|host| host.kick(now(), user)).unwrap_or(false)
     }
 
     /// Records to a new file at `path`, and each later match to the next free one of `NAME-2.EXT`,

@@ -9,5 +9,6 @@ mod replays;
 mod server;
 mod services;
 mod session;
+mod store;
 #[cfg(feature = "websocket")]
 mod websocket;

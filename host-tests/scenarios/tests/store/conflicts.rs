@@ -44,9 +44,7 @@ fn a_higher_version_wins_and_then_a_later_frame() {
     let mut game = shop(2);
     game.start_match();
     game.link(1).cut_for(secs(2));
-    edit(&mut game, 1, |store| {
-        ["a", "b"].iter().for_each(|name| store.set(*name, Item::COUNT, &1))
-    });
+    edit(&mut game, 1, |store| ["a", "b"].iter().for_each(|name| store.set(name, Item::COUNT, &1)));
     game.run_for(secs(1));
     edit(&mut game, 0, |store| store.set("a", Item::COUNT, &2));
     converge(&mut game);

@@ -138,7 +138,8 @@ fn a_realtime_field_sends_only_its_newest_value() {
 #[test]
 fn a_commit_with_one_bad_write_is_refused_whole_and_later_ones_work() {
     let mut game = shop(2);
-    let mistakes: [(fn(&mut Store<Heap>), _); 7] = [
+    type Write = fn(&mut Store<Heap>);
+    let mistakes: [(Write, _); 7] = [
         (|store| store.set("a", Item::BLOB, &[0; 256][..]), StoreError::ValueTooLarge),
         (|store| store.set("nobody", Item::COUNT, &1), StoreError::NoSuchObject),
         (|store| store.get_or_create::<Item>("a\nb"), StoreError::BadName),
