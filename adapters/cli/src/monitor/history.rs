@@ -9,6 +9,8 @@ use fdsync_smol::{ClientReport, Name, RoomStats, RoomSurvey, ServerStats};
 pub(super) const CURVE_SAMPLES: usize = 120;
 /// Over how many samples the percentiles are taken.
 const WINDOW_SAMPLES: usize = 30;
+/// For how many samples a report stands in for later ones, which may be lost or just miss a sample.
+const REPORT_LIFE: u8 = 3;
 
 pub(super) struct Sample {
     pub(super) at: Instant,
@@ -56,6 +58,23 @@ pub(super) struct Point {
 pub(super) struct RoomHistory {
     pub(super) latest: RoomSurvey,
     pub(super) points: VecDeque<Point>,
+    /// Each member's last report, and for how many more samples it counts.
+    reported: HashMap<Name, (Reading, u8)>,
+}
+
+impl RoomHistory {
+    fn add(&mut self, latest: RoomSurvey) {
+        self.reported.retain(|_, (_, life)| {
+            *life -= 1;
+            *life > 0
+        });
+        let fresh = latest.reports.iter();
+        self.reported.extend(fresh.map(|it| (it.user.clone(), (Reading::of(it), REPORT_LIFE))));
+        let worst = self.reported.values().map(|&(reading, _)| reading).reduce(Reading::worse);
+        let mishaps = mishaps(&latest.stats).saturating_sub(mishaps(&self.latest.stats));
+        push_within(&mut self.points, Point { worst, mishaps }, CURVE_SAMPLES);
+        self.latest = latest;
+    }
 }
 
 pub(super) struct History {
@@ -79,13 +98,12 @@ impl History {
         // What is left of these has been freed.
         let mut known = std::mem::take(&mut self.rooms);
         for latest in rooms {
-            let (before, mut points) = known
-                .remove(&latest.name)
-                .map_or_else(Default::default, |room| (mishaps(&room.latest.stats), room.points));
-            let worst = latest.reports.iter().map(Reading::of).reduce(Reading::worse);
-            let point = Point { worst, mishaps: mishaps(&latest.stats).saturating_sub(before) };
-            push_within(&mut points, point, CURVE_SAMPLES);
-            self.rooms.insert(latest.name.clone(), RoomHistory { latest, points });
+            let mut room = known.remove(&latest.name).unwrap_or_else(|| {
+                let (points, reported) = Default::default();
+                RoomHistory { latest: latest.clone(), points, reported }
+            });
+            room.add(latest);
+            self.rooms.insert(room.latest.name.clone(), room);
         }
     }
 

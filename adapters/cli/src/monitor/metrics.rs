@@ -70,7 +70,7 @@ pub(super) fn render(history: &History) -> String {
         registry.register(name, help, family);
     };
     percentiles("client_rtt_seconds", "Round trips", |it| it.rtt_ms, 1e3);
-    percentiles("client_frame_rate", "Logic frames a second", |it| it.frame_rate, 1.);
+    percentiles("client_frame_rate", "Ticks a second that advanced", |it| it.frame_rate, 1.);
     percentiles("client_buffer_depth", "Settled frames in hand", |it| it.buffer_depth, 1.);
     percentiles("client_predicted_frames", "Unconfirmed frames", |it| it.predicted_frames, 1.);
 

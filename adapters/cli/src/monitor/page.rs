@@ -31,7 +31,7 @@ pub(super) fn render(history: &History, health: &str, number: usize) -> String {
 <style>{STYLE}</style>
 <h1>FDSync server: <span class="{health}">{health}</span></h1>
 <dl>{tiles}</dl>
-<table><tr><th>Room<th>Members<th>State<th>Longest round trip, ms<th>Lowest frame rate
+<table><tr><th>Room<th>Seats<th>Members<th>State<th>Longest round trip, ms<th>Lowest frame rate
 <th>Deepest buffer, frames<th>Stalls, stand-ins and desyncs a second<th>Desyncs<th>Reconnects
 {rows}</table>
 <p>The curves show the last two minutes, and the most troubled rooms come first.
@@ -61,7 +61,7 @@ fn tiles(history: &History) -> String {
     tiles.map(|(name, value)| format!("<div><dt>{name}<dd>{value}</div>")).concat()
 }
 
-fn row(RoomHistory { latest, points }: &RoomHistory) -> String {
+fn row(RoomHistory { latest, points, .. }: &RoomHistory) -> String {
     let (stats, settings) = (&latest.stats, &latest.settings);
     let state =
         if stats.is_playing { format!("frame {}", stats.open_frame) } else { "lobby".into() };
@@ -70,12 +70,12 @@ fn row(RoomHistory { latest, points }: &RoomHistory) -> String {
     };
     let mishaps = |point: &Point| Some(point.mishaps as f32);
     format!(
-        "<tr><td><bdi>{}</bdi><br><small>{} seats, {} Hz{}</small><td>{}<td>{state}\
+        "<tr><td><bdi>{}</bdi><br><small>{} Hz{}</small><td>{}<td>{}<td>{state}\
          <td>{}<td>{}<td>{}<td>{}<td>{}<td>{}\n",
         escape(latest.name.as_str()),
-        settings.seats(),
         settings.rate(),
         if latest.has_referee { ", refereed" } else { "" },
+        settings.seats(),
         stats.members.saturating_sub(latest.has_referee.into()),
         reported(|it| it.rtt_ms, 50.),
         reported(|it| it.frame_rate, f32::from(settings.rate()) * 1.1),
@@ -86,19 +86,15 @@ fn row(RoomHistory { latest, points }: &RoomHistory) -> String {
     )
 }
 
-/// A line from zero to its highest value or `least_top`, and its newest value. Reports and samples
-/// drift past each other, so the line bridges one missing value, and breaks at more.
-fn curve(values: impl ExactSizeIterator<Item = Option<f32>>, least_top: f32) -> String {
-    let first = CURVE_SAMPLES - values.len();
-    let points = Vec::from_iter((first..).zip(values).filter_map(|(x, y)| Some((x, y?))));
-    let top = points.iter().map(|&(_, y)| y).fold(least_top, f32::max);
-    let mut path = String::new();
-    for (index, &(x, y)) in points.iter().enumerate() {
-        let is_joined = index > 0 && x - points[index - 1].0 <= 2;
-        path += &format!("{}{x} {:.0}h0", if is_joined { 'L' } else { 'M' }, 100. - y / top * 100.);
+/// A line on a scale from zero to its highest value or `least_top`, and its newest value.
+fn curve(values: impl ExactSizeIterator<Item = Option<f32>> + Clone, least_top: f32) -> String {
+    let top = values.clone().flatten().fold(least_top, f32::max);
+    let (mut path, mut newest) = (String::new(), None);
+    for (x, value) in (CURVE_SAMPLES - values.len()..).zip(values) {
+        let pen = if std::mem::replace(&mut newest, value).is_some() { 'L' } else { 'M' };
+        path.extend(value.map(|y| format!("{pen}{x} {:.0}h0", 100. - y / top * 100.)));
     }
-    let newest = points.last().filter(|&&(x, _)| x + 2 >= CURVE_SAMPLES);
-    let newest = newest.map_or(String::new(), |(_, y)| format!("{y:.0}"));
+    let newest = newest.map_or(String::new(), |y| format!("{y:.0}"));
     format!(
         r#"<svg viewBox="-1 -10 {} 120" preserveAspectRatio="none"><path d="{path}"/></svg><span>{newest}</span>"#,
         CURVE_SAMPLES + 2

@@ -1,4 +1,4 @@
-//! A match on a server that is flooded from loopback.
+//! A server's memory, and a match on one that is flooded from loopback.
 
 use std::collections::VecDeque;
 use std::io::Write;
@@ -91,4 +91,23 @@ fn junk_and_half_open_handshakes_leave_a_match_at_full_rate_and_memory_flat() {
     assert_eq!(folder.read("log"), log, "nobody came or went, and no packet is logged");
     let (ann, bob) = (folder.read("ann"), folder.read("bob"));
     assert!(ann.starts_with(&bob) || bob.starts_with(&ann));
+}
+
+#[test]
+fn closed_rooms_give_their_memory_back_to_the_system() {
+    let folder = Folder::new("waves");
+    let server = folder.serve(LOCAL);
+    let idle = resident_kib(&server);
+    // An allocator learns from the first wave to keep the second.
+    for wave in 1..=2 {
+        folder
+            .run(&format!(
+                "load --server {} --key-file key --rooms 20 --seconds 1 --json",
+                server.udp
+            ))
+            .json();
+        wait_until(|| folder.read("log").matches("room freed").count() == 20 * wave);
+        let kept = resident_kib(&server).saturating_sub(idle);
+        assert!(kept < 20 * 300, "{kept} KiB are kept of 20 rooms of 2 MiB");
+    }
 }

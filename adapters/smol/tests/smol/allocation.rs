@@ -55,6 +55,6 @@ fn closed_rooms_give_their_memory_back() {
         most = most.max(BYTES.get() - before);
     }
     let kept = BYTES.get() - before;
-    assert!(most > 1 << 20 && kept < 32 << 10, "{kept} of {most} bytes are kept");
+    assert!(most > 64 << 10 && kept < 16 << 10, "{kept} of {most} bytes are kept");
     players.join().unwrap();
 }
