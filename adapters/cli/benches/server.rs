@@ -50,14 +50,15 @@ fn compare(rooms: u32, seconds: u64) -> Fallible {
     let mut load = Pinned::start(1, FDSYNC, &load)?;
     // The load opens its rooms and warms up first. The middle of its time is at full size.
     sleep(Duration::from_secs(3) + Duration::from_millis(10) * rooms + length / 4);
-    let (busy, resident) = (server.busy_share(length / 2)?, server.resident()?);
+    let ([busy, load_busy], resident) =
+        (busy_shares([&server, &load], length / 2)?, server.resident()?);
     let summary: Value = serde_json::from_str(&load.read_line()?)?;
     drop((load, server));
     let datagrams = summary["datagrams_per_s"].as_f64().ok_or("the load gave no figures")?;
     let (players, served) = (f64::from(rooms * 8), datagrams / busy);
-    println!("load: {summary}");
+    println!("load: {:.0}% of a core, {summary}", load_busy * 100.);
     println!("server: {:.0}% of a core, {resident} resident", busy * 100.);
-    println!("  {:.2} us a player and tick", busy * TICK.as_micros() as f64 / players);
+    println!("  {:.1} us for a player's tick, which is one datagram each way", 2e6 / served);
     println!("  {served:.0} datagrams in and out for each second of CPU time");
 
     let own = env::current_exe()?.display().to_string();
@@ -72,6 +73,14 @@ fn compare(rooms: u32, seconds: u64) -> Fallible {
     println!("forwarder: {bare:.0} datagrams in and out for each second of CPU time");
     println!("the server's packet rate is {:.2} of the forwarder's", served / bare);
     Ok(())
+}
+
+/// How much of a core each takes over the next `length`.
+fn busy_shares([a, b]: [&Pinned; 2], length: Duration) -> Fallible<[f64; 2]> {
+    let (began, before) = (Instant::now(), [a.cpu_time()?, b.cpu_time()?]);
+    sleep(length);
+    let taken = [a.cpu_time()? - before[0], b.cpu_time()? - before[1]];
+    Ok(taken.map(|time| time.div_duration_f64(began.elapsed())))
 }
 
 /// Sends each datagram back. It works in rounds as the server does, so neither pays for wake-ups.
@@ -145,12 +154,6 @@ impl Pinned {
             total += Duration::from_nanos(figures.split(' ').next().unwrap_or_default().parse()?);
         }
         Ok(total)
-    }
-
-    fn busy_share(&self, length: Duration) -> Fallible<f64> {
-        let (began, before) = (Instant::now(), self.cpu_time()?);
-        sleep(length);
-        Ok((self.cpu_time()? - before).div_duration_f64(began.elapsed()))
     }
 
     fn resident(&self) -> Fallible<String> {

@@ -20,14 +20,26 @@ impl DesyncDir {
         }
     }
 
-    /// Saves the client's report if it has one. A failure is no reason to stop playing.
+    /// Saves the client's report if it has one, and says where or why not.
+    pub(crate) fn save(
+        &self,
+        client: &mut Client<Arena>,
+        user: &str,
+    ) -> Option<Result<PathBuf, String>> {
+        let report = Report::poll(client, user).transpose()?;
+        let saved =
+            report.map_err(std::io::Error::other).and_then(|report| report.save_in(&self.0));
+        Some(
+            saved.map_err(|cause| format!("cannot write a desync report in {:?}: {cause}", self.0)),
+        )
+    }
+
+    /// As [`save`](Self::save), for a player. A failure is no reason to stop playing.
     pub(crate) fn collect(&self, client: &mut Client<Arena>, user: &str) {
-        let Some(report) = Report::poll(client, user).transpose() else { return };
-        match report.map_err(std::io::Error::other).and_then(|report| report.save_in(&self.0)) {
-            Ok(path) => log(format_args!("wrote the desync report {path:?}")),
-            Err(cause) => {
-                log(format_args!("warning: cannot write a desync report in {:?}: {cause}", self.0));
-            }
+        match self.save(client, user) {
+            Some(Ok(path)) => log(format_args!("wrote the desync report {path:?}")),
+            Some(Err(cause)) => log(format_args!("warning: {cause}")),
+            None => {}
         }
     }
 }

@@ -84,6 +84,60 @@ fn over_a_reliable_transport_inputs_go_once_and_a_dropped_one_is_made_up_for() {
 }
 
 #[test]
+fn a_host_on_a_reliable_transport_forwards_each_input_once() {
+    let bytes_received = |is_reliable| {
+        let (key, settings) = (Key::from_bytes([1; 32]), RoomSettings::new(2));
+        let den: Name = "den".parse().unwrap();
+        let mut host =
+            Host::new(&mut Heap, key.clone(), den.clone(), settings, RoomConfig::new(), [2; 32])
+                .unwrap();
+        host.set_reliable_transport(is_reliable);
+        let mut clients = [b'a', b'b'].map(|letter| {
+            let grant = Grant::new(den.clone(), letter.to_string().parse().unwrap(), settings);
+            let token = key.mint(&grant, [letter; 32]).unwrap();
+            let (config, rules) = (ClientConfig::new(), Rules::default());
+            let mut client = Client::<Counter, _>::new(
+                Instant::ZERO,
+                &mut Heap,
+                config,
+                rules,
+                token,
+                [letter; 32],
+            )
+            .unwrap();
+            client.ready(&0).unwrap();
+            client
+        });
+        // The way down takes 100 ms, so that no acknowledgement spares a copy.
+        let (mut down, mut buffer) = (std::collections::VecDeque::new(), [0; MAX_DATAGRAM]);
+        for ms in 0..5_000 {
+            let now = Instant::ZERO + millis(ms);
+            let mut send =
+                |to: usize, bytes: &[u8]| down.push_back((now + millis(100), to, bytes.to_vec()));
+            for (index, client) in clients.iter_mut().enumerate() {
+                client.input(holding(ms as i8));
+                client.advance(now);
+                while let Some(len) = client.poll_transmit(now, &mut buffer) {
+                    let reply = host.handle_datagram(now, None, index, &mut buffer[..len]);
+                    reply.into_iter().for_each(|reply| send(index, reply.as_bytes()));
+                }
+            }
+            host.handle_timeout(now);
+            while let Some((to, len)) = host.poll_transmit(now, &mut buffer) {
+                send(to, &buffer[..len]);
+            }
+            while let Some((_, to, mut bytes)) = down.pop_front_if(|(due, ..)| *due <= now) {
+                clients[to].handle_datagram(now, &mut bytes);
+            }
+        }
+        assert!(clients[0].confirmed_frame() > FrameId(200));
+        clients[0].stats().bytes_received
+    };
+    let (once, repeated) = (bytes_received(true), bytes_received(false));
+    assert!(once * 5 < repeated * 4, "{once} bytes against {repeated}");
+}
+
+#[test]
 fn a_room_that_winds_down_finishes_its_match_and_starts_no_other() {
     let mut game = Table::players(2).client(1, |guest| guest.link(rtt(300))).start();
     let now = game.now();

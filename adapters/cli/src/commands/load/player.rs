@@ -10,7 +10,7 @@ use fdsync_smol::{
     Span, Status, Token, generate_key, millis, now,
 };
 use mio::net::UdpSocket;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::Fallible;
 
@@ -22,11 +22,29 @@ const IDLE_STEP: Span = millis(20);
 /// The edges of the measured time may cut off a tick each.
 const EDGE_TICKS: u64 = 2;
 
-/// The input of the `crowd` workload: 64 bytes, in halves because serde stops at arrays of 32.
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-struct Panel([[u8; 32]; 2]);
+/// The input of the `crowd` workload. It is coded as one string of bytes, which is quicker.
+#[derive(Clone, PartialEq)]
+struct Panel([u8; 64]);
 
 impl Input for Panel {}
+
+impl Default for Panel {
+    fn default() -> Self {
+        Self([0; 64])
+    }
+}
+
+impl Serialize for Panel {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_bytes(&self.0)
+    }
+}
+
+impl<'de> Deserialize<'de> for Panel {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        <&[u8]>::deserialize(deserializer)?.try_into().map(Self).map_err(de::Error::custom)
+    }
+}
 
 /// A server never sees a state, so this one is as cheap as one can be that every input changes.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -38,7 +56,7 @@ impl Game for Checksum {
 
     fn step(&mut self, frame: &mut Frame<'_, Self>) {
         for (_, Panel(bytes)) in frame.inputs() {
-            let words = bytes.as_flattened().as_chunks().0.iter().copied().map(u64::from_le_bytes);
+            let words = bytes.as_chunks().0.iter().copied().map(u64::from_le_bytes);
             self.0 = words.fold(self.0, |sum, word| sum.rotate_left(7) ^ word);
         }
     }
@@ -155,7 +173,7 @@ impl Player {
         self.own_late_ticks += late_ticks_in(now - due);
         for _ in 0..4 {
             let (place, change) = (self.rng.below(64) as usize, 1 + self.rng.below(255) as u8);
-            self.panel.0.as_flattened_mut()[place] ^= change;
+            self.panel.0[place] ^= change;
         }
         self.client.input(self.panel.clone());
         self.client.advance(now);

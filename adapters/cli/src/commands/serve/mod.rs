@@ -177,6 +177,12 @@ impl Service {
 fn referee(desync_dir: Option<PathBuf>) -> Fallible<Referee<Arena>> {
     let referee = Referee::new(());
     let Some(folder) = desync_dir.map(DesyncDir::create).transpose()? else { return Ok(referee) };
-    Ok(referee
-        .with_observer(move |room, client| folder.collect(client, &format!("referee of {room}"))))
+    Ok(referee.with_observer(move |room, client| {
+        let room = room.as_str();
+        match folder.save(client, &format!("referee of {room}")) {
+            Some(Ok(path)) => info!(room, path = &*path.to_string_lossy(), "desync report"),
+            Some(Err(cause)) => warn!(room, cause, "no desync report"),
+            None => {}
+        }
+    }))
 }
