@@ -77,17 +77,21 @@ fn junk_and_half_open_handshakes_leave_a_match_at_full_rate_and_memory_flat() {
         flood.half_open.len() == 400
     });
 
-    // A busy machine can slow any one stretch. A server that the flood slows fails them all.
-    let (memory, log) = (resident_kib(&server), folder.read("log"));
-    let replies = server.metric("handshake_replies_total");
+    // A busy machine can slow any one stretch, and a young match still touches new pages. A server
+    // that the flood slows or swells fails them all.
+    let log = folder.read("log");
+    let reading = || {
+        (server.metric("handshake_replies_total"), resident_kib(&server), frames(), Instant::now())
+    };
     wait_until(|| {
-        let (began, before) = (Instant::now(), frames());
+        let before = reading();
         flood.run_for(Duration::from_secs(4));
-        let rate = (frames() - before) as f64 / began.elapsed().as_secs_f64();
-        println!("{rate:.1} frames a second; {memory} KiB, then {}", resident_kib(&server));
-        rate > 59. && server.metric("handshake_replies_total") > replies + 30_000.
+        let (replies, kib, frames, at) = reading();
+        let (replies, growth) = (replies - before.0, kib.saturating_sub(before.1));
+        let rate = (frames - before.2) as f64 / (at - before.3).as_secs_f64();
+        println!("{rate:.1} frames a second, {replies} handshakes, {growth} KiB more");
+        rate > 59. && replies > 25_000. && growth < 128
     });
-    assert!(resident_kib(&server) < memory + 1024);
     assert_eq!(folder.read("log"), log, "nobody came or went, and no packet is logged");
     let (ann, bob) = (folder.read("ann"), folder.read("bob"));
     assert!(ann.starts_with(&bob) || bob.starts_with(&ann));
