@@ -8,7 +8,7 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::hint::black_box;
 
-use fdsync_core::{FrameId, Status, millis, secs};
+use fdsync_core::{Frame, FrameId, Game, Schema, Status, millis, schema, secs};
 use fdsync_lab::{Conditions, Match};
 
 use self::counter::{Counter, Rules};
@@ -82,4 +82,54 @@ fn nothing_is_allocated_from_the_first_hello_to_the_last_goodbye() {
     assert!(cut_off.reconnects > 0 && cut_off.restores > 0, "{cut_off:?}");
     assert!(faulty.desyncs == 1 && faulty.restores == 1, "{faulty:?}");
     assert!(faulty.confirmed_frames > 1500, "it plays on once healed: {faulty:?}");
+}
+
+schema! {
+    const SCHEMA;
+    struct Item { COUNT: u32, SPOT: u32 [realtime], GOLD: i64 [sum] }
+}
+
+#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
+struct Shop;
+
+impl Game for Shop {
+    type Input = ();
+    const NAME: &'static str = "shop";
+    const SCHEMA: Schema = SCHEMA;
+
+    fn step(&mut self, _: &mut Frame<'_, Self>) {}
+}
+
+#[test]
+fn nor_by_a_store_that_is_loaded_written_and_caught_up_on() {
+    let link = Conditions::new().with_rtt(millis(100)).with_loss_percent(10);
+    let builder = Match::<Shop>::players(3).settings(|it| it.with_store(64 << 10));
+    let mut game = builder.link(link).without_logs().clients(0).lobby();
+    for index in 0..3 {
+        game.add_player();
+        game.device(index).script(|cue| {
+            let mut store = cue.client.store();
+            while store.poll_event().is_some() {}
+            let name = ["a", "b", "c", "d"][cue.rng.below(4) as usize];
+            store.get_or_create::<Item>(name);
+            store.set(name, Item::COUNT, &cue.rng.next_u32());
+            store.set(name, Item::SPOT, &cue.rng.next_u32());
+            store.merge(name, Item::GOLD, &1);
+            if name != "a" && cue.rng.chance(1, 50) {
+                store.delete::<Item>(name);
+            }
+            // While the link is cut, commits come to be refused.
+            let _ = store.commit();
+        });
+    }
+
+    let allocations = allocations_during(|| {
+        game.run_for(secs(5));
+        game.link(1).cut_for(secs(12));
+        game.run_for(secs(20));
+    });
+
+    assert_eq!(allocations, 0);
+    assert!(game.client(1).stats().reconnects > 0);
+    assert!(game.client(1).store().get("a", Item::GOLD) > Some(500));
 }

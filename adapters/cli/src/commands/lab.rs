@@ -17,7 +17,7 @@ pub(crate) struct Lab {
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
     /// How long the match runs, in virtual time: 1 to 86400. By default 600 for rts, 1800 for
-    /// reconnect and 60 for the others
+    /// soak, 100 for fields and 60 for the others
     #[arg(long, value_name = "S")]
     #[arg(value_parser = value_parser!(u32).range(1..=DAY_SECS))]
     seconds: Option<u32>,
@@ -42,6 +42,8 @@ impl Lab {
         }
         let report = trial.with_link(self.link.over(self.workload.link())).run()?;
         output.print(&report, &report)?;
-        super::expect_agreement(report.hash_agreement)
+        if report.store.is_some_and(|store| !store.store_converged) {
+return Err("the stores did not converge".into()); }
+super::expect_agreement(report.hash_agreement)
     }
 }

@@ -172,6 +172,6 @@ fn the_lab_runs_rts_and_reconnect_with_or_without_a_referee() {
     let folder = Folder::new("lab-recovery");
     let lab = |flags| folder.run(&format!("lab {flags} --seconds 5 --json")).json();
     assert!(lab("rts")["rejoin_ms"].is_number());
-    assert_eq!(lab("reconnect")["has_referee"], true);
+    assert_eq!(lab("soak")["has_referee"], true);
     assert_eq!(lab("reconnect --no-referee")["has_referee"], false);
 }

@@ -1,4 +1,4 @@
-//! What `rts` and `reconnect` do to their players, and how long those take to get back.
+//! What `rts` and `soak` do to their players, and how long those take to get back.
 
 use fdsync_core::math::Rng;
 use fdsync_core::{FrameId, Span, micros, millis, secs};

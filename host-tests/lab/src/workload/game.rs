@@ -5,7 +5,7 @@
 use std::marker::PhantomData;
 
 use fdsync_core::math::Rng;
-use fdsync_core::{Frame, Input, Seat, Setup, Simulation};
+use fdsync_core::{Frame, Input, Schema, Seat, Setup, Simulation};
 use serde::{Deserialize, Serialize};
 
 /// A game that a workload plays.
@@ -108,7 +108,7 @@ fn fold(digest: u64, bytes: &[u8]) -> u64 {
 
 /// Exactly 1 KiB of state, which every byte of every input and command changes.
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Churn<I> {
+pub(super) struct Churn<I, const HAS_STORE: bool = false> {
     tallies: [Tally; 8],
     cells: [[[u8; 8]; 14]; 8],
     input: PhantomData<I>,
@@ -116,7 +116,7 @@ pub(super) struct Churn<I> {
 
 const _: () = assert!(size_of::<Churn<Pad>>() == 1024);
 
-impl<I: Controls> Load for Churn<I> {
+impl<I: Controls, const HAS_STORE: bool> Load for Churn<I, HAS_STORE> {
     fn random_command(rng: &mut Rng) -> Self::Command {
         random_bytes(rng)
     }
@@ -126,7 +126,7 @@ impl<I: Controls> Load for Churn<I> {
     }
 }
 
-impl<I: Controls> Simulation for Churn<I> {
+impl<I: Controls, const HAS_STORE: bool> Simulation for Churn<I, HAS_STORE> {
     type Input = I;
     type Command = [u8; 16];
     type Effect = ();
@@ -135,6 +135,7 @@ impl<I: Controls> Simulation for Churn<I> {
     type Outcome = ();
 
     const NAME: &'static str = "fdsync-lab churn 1";
+    const SCHEMA: Schema = if HAS_STORE { super::records::SCHEMA } else { Schema::EMPTY };
 
     fn start(setup: &Setup<'_, Self>, (): &()) -> Self {
         let mut rng = setup.rng();

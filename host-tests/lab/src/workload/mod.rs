@@ -2,14 +2,17 @@
 
 mod army;
 mod faults;
+mod fields;
 mod game;
 mod outbox;
+mod records;
 mod report;
 mod run;
+mod scribes;
 mod targets;
 mod trial;
 
-pub use report::{Commands, Reconnects, Rejoin, Report, Timings};
+pub use report::{Commands, Contention, FieldCosts, Reconnects, Rejoin, Report, Stored, Timings};
 pub use trial::{NeverStarted, Trial};
 
 use std::fmt;
@@ -38,9 +41,13 @@ pub enum Workload {
     /// Six players at 20 Hz in lockstep, with a state that grows to 200 KB and long commands. One
     /// steps four times slower than the rest, and another is restarted once the state is large.
     Rts,
-    /// The players of `noise` on worse links, with a referee. Every minute one loses its link for
-    /// 3 s and another is restarted.
-    Reconnect,
+    /// The players of `noise` on worse links, with a referee and a store of 10,000 objects that
+    /// is written 1,000 times a second. Every minute one loses its link for 3 s and another is
+    /// restarted.
+    Soak,
+    /// No match: one client writes 10,000 objects at random, 100 fields a commit, and another
+    /// reads them.
+    Fields,
 }
 
 impl Workload {
@@ -52,7 +59,8 @@ impl Workload {
         Self::Storm,
         Self::Stream,
         Self::Rts,
-        Self::Reconnect,
+        Self::Soak,
+        Self::Fields,
     ];
 
     /// The link between each client and the room. In `duel`, `crowd` and `noise` two of these make
@@ -64,7 +72,8 @@ impl Workload {
             Self::Storm => (250, 80, 20, 3),
             Self::Stream => (100, 0, 10, 1),
             Self::Rts => (80, 20, 1, 1),
-            Self::Reconnect => (100, 80, 5, 1),
+            Self::Soak => (100, 80, 5, 1),
+            Self::Fields => (0, 0, 0, 1),
         };
         let link = Conditions::new()
             .with_rtt(millis(rtt_ms))
@@ -77,15 +86,16 @@ impl Workload {
     const fn seconds(self) -> u32 {
         match self {
             Self::Rts => 10 * 60,
-            Self::Reconnect => 30 * 60,
+            Self::Soak => 30 * 60,
+            Self::Fields => 100,
             _ => 60,
         }
     }
 
     fn players(self) -> u8 {
         match self {
-            Self::Duel => 2,
-            Self::Crowd | Self::Noise | Self::Reconnect => 8,
+            Self::Duel | Self::Fields => 2,
+            Self::Crowd | Self::Noise | Self::Soak => 8,
             Self::Rts => 6,
             Self::Storm => 4,
             Self::Stream => 1,
@@ -94,8 +104,8 @@ impl Workload {
 
     fn rate(self) -> u8 {
         match self {
-            Self::Duel | Self::Stream => 60,
-            Self::Crowd | Self::Noise | Self::Rts | Self::Reconnect => 20,
+            Self::Duel | Self::Stream | Self::Fields => 60,
+            Self::Crowd | Self::Noise | Self::Rts | Self::Soak => 20,
             Self::Storm => 30,
         }
     }
@@ -104,7 +114,7 @@ impl Workload {
         match self {
             Self::Storm => ClientConfig::new().with_prediction_window(32),
             Self::Rts => ClientConfig::new().with_prediction_window(0),
-            Self::Reconnect => ClientConfig::new().with_prediction_window(16),
+            Self::Soak => ClientConfig::new().with_prediction_window(16),
             _ => ClientConfig::new(),
         }
     }
@@ -129,7 +139,8 @@ impl From<Workload> for &'static str {
             Workload::Storm => "storm",
             Workload::Stream => "stream",
             Workload::Rts => "rts",
-            Workload::Reconnect => "reconnect",
+            Workload::Soak => "soak",
+            Workload::Fields => "fields",
         }
     }
 }

@@ -24,10 +24,12 @@ pub struct Report {
     pub has_referee: bool,
     /// The last frame that every player had confirmed by then.
     pub frames: u32,
-    /// That frame's hash, which covers all before it. It is serialized as 16 hex digits.
+    /// That frame's hash, which covers all before it, or in `fields` the store's. It is serialized
+    /// as 16 hex digits.
     #[serde(serialize_with = "as_hex")]
     pub last_hash: u64,
-    /// The share of compared frames on which all clients' hashes agreed, from 0 to 1.
+    /// The share of compared frames on which all clients' hashes agreed, from 0 to 1. In
+    /// `fields`, the share of clients whose store ends with the room's hash.
     pub hash_agreement: f64,
     /// Bytes a second that a player sent and received, with 28 of IP and UDP for each datagram.
     pub wire_bytes_per_s: f64,
@@ -52,9 +54,56 @@ pub struct Report {
     /// In `rts`, what the restart cost. Its fields are serialized among the report's own.
     #[serde(flatten)]
     pub rejoin: Option<Rejoin>,
-    /// In `reconnect`, how long clients took to get back. Likewise.
+    /// In `soak`, how long clients took to get back. Likewise.
     #[serde(flatten)]
     pub reconnects: Option<Reconnects>,
+    /// In `soak` and `fields`, what became of the store. Likewise.
+    #[serde(flatten)]
+    pub store: Option<Stored>,
+    /// In `soak`, how its writers got in each other's way. Likewise.
+    #[serde(flatten)]
+    pub contention: Option<Contention>,
+    /// In `fields`, what the store cost. Likewise.
+    #[serde(flatten)]
+    pub field_costs: Option<FieldCosts>,
+}
+
+/// What became of a trial's store, once the last writes had time to arrive.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Stored {
+    /// How many objects it holds.
+    pub objects: usize,
+    /// Whether every client's copy has the hash of the room's.
+    pub store_converged: bool,
+    /// How many writes to fields were committed.
+    pub writes: u64,
+}
+
+/// What writers of one store were told.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Contention {
+    /// Writes that lost to another.
+    pub overruled_writes: u64,
+    /// Commits that were refused, at once or by the room.
+    pub refused_commits: u64,
+}
+
+/// What a store takes on the wire and in memory.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct FieldCosts {
+    /// The greater of the next two.
+    pub bytes_per_update: f64,
+    /// All that the writer sent, with the headers of IP and UDP, for each write.
+    pub bytes_per_update_up: f64,
+    /// All that the reader received, likewise.
+    pub bytes_per_update_down: f64,
+    /// The memory of a whole client, with its copy of the store.
+    pub client_bytes: usize,
+    /// That of the whole room.
+    pub room_bytes: usize,
 }
 
 /// What it cost to restart a client of a large match.
@@ -130,7 +179,7 @@ fn as_hex<S: Serializer>(hash: &u64, serializer: S) -> Result<S::Ok, S::Error> {
 
 impl Report {
     /// The names of the figures that miss their targets. Over another link than the workload's,
-    /// only agreement and desyncs have targets.
+    /// only agreement, desyncs and identical stores have targets.
     pub fn missed_targets(&self) -> Vec<&'static str> {
         figures(self).iter().filter(|figure| figure.is_missed()).map(|figure| figure.name).collect()
     }
@@ -140,7 +189,11 @@ impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { workload, seed, seconds, frames, last_hash, .. } = self;
         let referee = if self.has_referee { " with a referee" } else { "" };
-        write!(f, "{workload}{referee}, seed {seed}: {frames} frames in {seconds} s, ")?;
+        write!(f, "{workload}{referee}, seed {seed}: ")?;
+        match self.workload {
+            Workload::Fields => write!(f, "{seconds} s, "),
+            _ => write!(f, "{frames} frames in {seconds} s, "),
+        }?;
         write!(f, "last hash {last_hash:016x}")?;
         for figure @ Figure { name, shown, target } in &figures(self) {
             write!(f, "\n  {name:<22}{shown:>14}")?;

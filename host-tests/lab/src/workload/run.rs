@@ -9,12 +9,14 @@ use fdsync_core::{Client, ClientStats, Event, FrameId, Instant, Span, Status, se
 
 use super::game::{Load, Tally};
 use super::outbox::Outbox;
+use super::records::{STORE_BYTES, Unit, stock};
 use super::report::percentile_ms;
-use super::{Commands, NeverStarted, Trial, Workload};
+use super::scribes::Scribes;
+use super::{Commands, Contention, NeverStarted, Stored, Trial, Workload};
 use crate::{Capacity, Conditions, Heap, Match};
 
 /// How long the match has to start, a client to get back, and the last commands to land.
-const PATIENCE: Span = secs(30);
+pub(super) const PATIENCE: Span = secs(30);
 
 pub(super) struct Run<L: Load> {
     pub(super) game: Match<L>,
@@ -26,6 +28,8 @@ pub(super) struct Run<L: Load> {
     start: (Instant, u64),
     /// The last figures of the clients that restarts replaced.
     past_lives: Vec<ClientStats>,
+    /// In `soak`, with the random numbers of the room's writes.
+    scribes: Option<(Rc<Scribes>, Rng)>,
 }
 
 impl<L: Load> Run<L> {
@@ -35,16 +39,22 @@ impl<L: Load> Run<L> {
         change: fn(&mut L::Input, &mut Rng),
     ) -> Result<Self, NeverStarted> {
         let workload = trial.workload;
+        let scribes = (workload == Workload::Soak).then(Rc::<Scribes>::default);
+        let store_bytes = if scribes.is_some() { STORE_BYTES } else { 0 };
         // `start` would panic over a hopeless link, which here is a user's typing mistake.
         let mut game = Match::players_in(Heap, workload.players(), assets)
             .capacity(Capacity::LARGE)
-            .settings(|settings| settings.with_rate(workload.rate()))
+            .settings(|settings| settings.with_rate(workload.rate()).with_store(store_bytes))
             .config(|_| workload.config())
             .link(trial.link)
             .seed(trial.seed)
             .clients(0)
             .lobby();
-        let add_player = |_| add_player(&mut game, change, workload.command_interval());
+        if scribes.is_some() {
+            stock::<Unit, _, _>(&mut game);
+        }
+        let add_player =
+            |_| add_player(&mut game, change, workload.command_interval(), scribes.clone());
         let outboxes: Vec<_> = (0..workload.players()).map(add_player).collect();
         if outboxes.len() == 1 {
             // Someone to compare hashes with. It is left out of the other figures.
@@ -54,8 +64,14 @@ impl<L: Load> Run<L> {
             game.add_referee();
         }
         let offered_at = (workload == Workload::Stream).then(Vec::new);
-        let mut run =
-            Self { game, outboxes, offered_at, start: (Instant::ZERO, 0), past_lives: Vec::new() };
+        let mut run = Self {
+            game,
+            outboxes,
+            offered_at,
+            start: (Instant::ZERO, 0),
+            past_lives: Vec::new(),
+            scribes: scribes.map(|scribes| (scribes, Rng::new(!trial.seed))),
+        };
         let players = run.players();
         if !run
             .watch_for(PATIENCE, |game| players.clone().all(|index| is_ticking(game.peek(index))))
@@ -63,6 +79,7 @@ impl<L: Load> Run<L> {
             return Err(NeverStarted);
         }
         run.start = (run.game.now(), run.wire_bytes());
+        run.scribes.iter().for_each(|(scribes, _)| scribes.begin(run.game.now()));
         Ok(run)
     }
 
@@ -96,6 +113,9 @@ impl<L: Load> Run<L> {
                 let offered = game.room().stats().offered_frame.0 as usize;
                 offered_at.resize(offered.max(offered_at.len()), game.now());
             }
+            if let Some((scribes, rng)) = &mut self.scribes {
+                scribes.let_the_room_write(game, rng);
+            }
             is_done(game)
         })
     }
@@ -120,6 +140,10 @@ impl<L: Load> Run<L> {
             game.shown_frame(player).is_some_and(|shown| shown + 1 >= live)
         });
         is_back.then(|| self.game.now() - since)
+    }
+
+    pub(super) fn settle_store(&mut self) -> Option<(Stored, Contention)> {
+        Some(self.scribes.as_ref()?.0.finish(&mut self.game, PATIENCE))
     }
 
     pub(super) fn land_last_commands(&mut self) -> Commands {
@@ -179,6 +203,7 @@ fn add_player<L: Load>(
     game: &mut Match<L>,
     change: fn(&mut L::Input, &mut Rng),
     command_interval: Option<u32>,
+    scribes: Option<Rc<Scribes>>,
 ) -> Rc<RefCell<Outbox>> {
     let shared = Rc::<RefCell<Outbox>>::default();
     let (outbox, mut input, mut ticks) = (shared.clone(), L::Input::default(), 0);
@@ -190,6 +215,9 @@ fn add_player<L: Load>(
         change(&mut input, cue.rng);
         cue.client.input(input.clone());
         ticks += 1;
+        if let Some(scribes) = &scribes {
+            scribes.tick(cue.client.store(), cue.rng);
+        }
         let mut outbox = outbox.borrow_mut();
         if command_interval.is_some_and(|interval| ticks % interval == 0) && !outbox.is_closed {
             let command = L::random_command(cue.rng);

@@ -33,6 +33,9 @@ struct Limits {
     reconnect_ms_p50: Option<f64>,
     reconnect_ms_p95: Option<f64>,
     failed_reconnects: Option<f64>,
+    refused_commits: Option<f64>,
+    bytes_per_update: Option<f64>,
+    replica_bytes: Option<f64>,
 }
 
 impl Limits {
@@ -57,14 +60,18 @@ impl Limits {
             Workload::Rts => {
                 Self { rejoin_ms: Some(5_000.0), others_stall_ms: Some(1_000.0), ..base() }
             }
-            Workload::Reconnect => {
+            Workload::Soak => {
                 let (p50, p95) = if report.has_referee { (450.0, 600.0) } else { (650.0, 850.0) };
                 Self {
                     reconnect_ms_p50: Some(p50),
                     reconnect_ms_p95: Some(p95),
                     failed_reconnects: Some(0.0),
+                    refused_commits: Some(0.0),
                     ..Self::default()
                 }
+            }
+            Workload::Fields => {
+                Self { bytes_per_update: Some(7.0), replica_bytes: Some(2e6), ..Self::default() }
             }
         }
     }
@@ -81,12 +88,21 @@ pub(super) fn figures(report: &Report) -> Vec<Figure> {
             target: Some(Target { shown: "100%".into(), is_met: report.hash_agreement == 1.0 }),
         },
         at_most("wire bytes/s", report.wire_bytes_per_s, limits.wire_bytes_per_s, whole),
-        at_most("stalled share", report.stalled_share, limits.share, percent),
-        at_most("stand-in share", report.stand_in_share, limits.share, percent),
-        at_most("mean rollback depth", report.rollback_depth_mean, limits.rollback_depth, decimal),
-        at_most("disconnects", report.disconnects as f64, limits.disconnects, whole),
-        at_most("desyncs", report.desyncs as f64, Some(0.0), whole),
     ];
+    if report.workload != Workload::Fields {
+        figures.extend([
+            at_most("stalled share", report.stalled_share, limits.share, percent),
+            at_most("stand-in share", report.stand_in_share, limits.share, percent),
+            at_most(
+                "mean rollback depth",
+                report.rollback_depth_mean,
+                limits.rollback_depth,
+                decimal,
+            ),
+            at_most("disconnects", report.disconnects as f64, limits.disconnects, whole),
+            at_most("desyncs", report.desyncs as f64, Some(0.0), whole),
+        ]);
+    }
     figures.extend(report.commands.map(|commands| Figure {
         name: "commands landed",
         shown: format!("{} of {}", commands.landed, commands.sent - commands.lost_in_restart),
@@ -117,6 +133,41 @@ pub(super) fn figures(report: &Report) -> Vec<Figure> {
             time("p95 after an outage", all.outages.ms_p95, None),
             time("p50 after a restart", all.restarts.ms_p50, None),
             time("p95 after a restart", all.restarts.ms_p95, None),
+        ]);
+    }
+    if let Some(store) = report.store {
+        figures.extend([
+            at_most("objects", store.objects as f64, None, whole),
+            at_most("writes", store.writes as f64, None, whole),
+            Figure {
+                name: "stores",
+                shown: if store.store_converged { "identical" } else { "different" }.into(),
+                target: Some(Target { shown: "identical".into(), is_met: store.store_converged }),
+            },
+        ]);
+    }
+    if let Some(told) = report.contention {
+        figures.extend([
+            at_most("overruled writes", told.overruled_writes as f64, None, whole),
+            at_most("refused commits", told.refused_commits as f64, limits.refused_commits, whole),
+        ]);
+    }
+    if let Some(costs) = report.field_costs {
+        figures.extend([
+            at_most(
+                "bytes a write, up",
+                costs.bytes_per_update_up,
+                limits.bytes_per_update,
+                decimal,
+            ),
+            at_most(
+                "bytes a write, down",
+                costs.bytes_per_update_down,
+                limits.bytes_per_update,
+                decimal,
+            ),
+            at_most("bytes of a client", costs.client_bytes as f64, limits.replica_bytes, whole),
+            at_most("bytes of the room", costs.room_bytes as f64, limits.replica_bytes, whole),
         ]);
     }
     figures

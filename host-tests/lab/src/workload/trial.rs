@@ -6,7 +6,7 @@ use super::army::Army;
 use super::faults::{fullest_frame, interrupt_every_minute, restart_when_large};
 use super::game::{Churn, Load, Pad, Panel};
 use super::run::Run;
-use super::{Report, Workload};
+use super::{Report, Workload, fields};
 use crate::Conditions;
 
 /// One run of a [`Workload`]. The same trial always gives the same [`Report`].
@@ -14,7 +14,7 @@ use crate::Conditions;
 pub struct Trial {
     pub(super) workload: Workload,
     pub(super) seed: u64,
-    seconds: u32,
+    pub(super) seconds: u32,
     pub(super) link: Conditions,
     pub(super) has_referee: bool,
 }
@@ -26,10 +26,10 @@ pub struct Trial {
 pub struct NeverStarted;
 
 impl Trial {
-    /// The workload over its own link, with seed 0: 10 minutes of `rts`, 30 of `reconnect`, and
-    /// one of any other.
+    /// The workload over its own link, with seed 0: 10 minutes of `rts`, 30 of `soak`, 100 s of
+    /// `fields`, which is a million writes, and a minute of any other.
     pub const fn new(workload: Workload) -> Self {
-        let has_referee = matches!(workload, Workload::Reconnect);
+        let has_referee = matches!(workload, Workload::Soak);
         Self { workload, seed: 0, seconds: workload.seconds(), link: workload.link(), has_referee }
     }
 
@@ -82,11 +82,14 @@ impl Trial {
                 let rejoin = restart_when_large(&mut run, full_at, length);
                 Report { rejoin: Some(rejoin), ..self.finish(&mut run) }
             }
-            Workload::Reconnect => {
-                let mut run = Run::<Churn<Panel>>::start(self, (), Panel::change_every_byte)?;
+            Workload::Soak => {
+                let mut run = Run::<Churn<Panel, true>>::start(self, (), Panel::change_every_byte)?;
                 let reconnects = interrupt_every_minute(&mut run, length, self.seed);
-                Report { reconnects: Some(reconnects), ..self.finish(&mut run) }
+                let report = self.finish(&mut run);
+                let (store, contention) = run.settle_store().unzip();
+                Report { reconnects: Some(reconnects), store, contention, ..report }
             }
+            Workload::Fields => fields::run(self)?,
         })
     }
 
@@ -113,11 +116,8 @@ impl Trial {
         let is_loss = |event: &&Event<_>| matches!(event, Event::Reconnecting);
         let losses = players.clone().flat_map(|index| game.events(index)).filter(is_loss).count();
         Report {
-            workload: self.workload,
-            seed: self.seed,
             seconds: (elapsed_us / 1_000_000) as u32,
-            is_standard_link: self.link == self.workload.link(),
-            has_referee: self.has_referee,
+
             frames: last_frame.0,
             last_hash,
             hash_agreement: game.hash_agreement(),
@@ -132,10 +132,34 @@ impl Trial {
             // Either end may notice a loss, and often both do.
             disconnects: count(is_drop).max(losses as u64),
             desyncs: count(|event| matches!(event, RoomEvent::Desync { .. })),
+            ..self.blank_report()
+        }
+    }
+
+    /// What was asked for, with nothing measured.
+    pub(super) fn blank_report(&self) -> Report {
+        Report {
+            workload: self.workload,
+            seed: self.seed,
+            seconds: self.seconds,
+            is_standard_link: self.link == self.workload.link(),
+            has_referee: self.has_referee,
+            frames: 0,
+            last_hash: 0,
+            hash_agreement: 0.0,
+            wire_bytes_per_s: 0.0,
+            stalled_share: 0.0,
+            stand_in_share: 0.0,
+            rollback_depth_mean: 0.0,
+            disconnects: 0,
+            desyncs: 0,
             commands: None,
             latency_ms_p99: None,
             rejoin: None,
             reconnects: None,
+            store: None,
+            contention: None,
+            field_costs: None,
         }
     }
 }
@@ -145,6 +169,6 @@ fn is_drop(event: &RoomEvent) -> bool {
     matches!(event, RoomEvent::Dismissed { reason, .. } if *reason != Disconnect::Replaced)
 }
 
-fn ratio(part: u64, whole: u64) -> f64 {
+pub(super) fn ratio(part: u64, whole: u64) -> f64 {
     part as f64 / whole.max(1) as f64
 }

@@ -65,8 +65,8 @@ fn rts_meets_its_targets_with_a_full_state() {
 }
 
 #[test]
-fn reconnect_times_an_outage_and_a_restart_each_minute() {
-    let trial = Trial::new(Workload::Reconnect).with_seconds(120);
+fn soak_times_an_outage_and_a_restart_each_minute_and_ends_with_identical_stores() {
+    let trial = Trial::new(Workload::Soak).with_seconds(120);
     for (trial, has_referee, target) in [(trial, true, 450), (trial.without_referee(), false, 650)]
     {
         let report = trial.run().unwrap();
@@ -84,7 +84,31 @@ fn reconnect_times_an_outage_and_a_restart_each_minute() {
         for key in ["reconnects", "reconnect_ms_p50", "reconnect_ms_p95"] {
             assert!(json[key].is_number(), "{key} in {json}");
         }
+        assert!(json["objects"] == 10_000 && json["store_converged"] == true, "{json}");
+        let (store, told) = (report.store.unwrap(), report.contention.unwrap());
+        assert!(store.writes.abs_diff(120_000) < 200, "{report}");
+        assert!(told.overruled_writes > 100 && told.refused_commits == 0, "{report}");
     }
+}
+
+#[test]
+fn fields_meets_its_targets() {
+    let report = run(Workload::Fields, 1, 10);
+    assert!(report.missed_targets().is_empty(), "{report}");
+    let costs = report.field_costs.unwrap();
+    assert_eq!(report.store.unwrap().writes, 100_000);
+    // A random value takes two bytes, and a random choice of 100 among 40,000 fields more than one.
+    assert!(costs.bytes_per_update_up.min(costs.bytes_per_update_down) > 3.0, "{report}");
+    assert!(costs.client_bytes.min(costs.room_bytes) > 1 << 20, "{report}");
+    let json = serde_json::to_value(&report).unwrap();
+    assert!(json["bytes_per_update"].is_number() && json["store_converged"] == true, "{json}");
+}
+
+#[test]
+fn stores_that_differ_miss_the_target() {
+    let mut report = run(Workload::Fields, 1, 1);
+    report.store.as_mut().unwrap().store_converged = false;
+    assert!(report.missed_targets().contains(&"stores"), "{report}");
 }
 
 #[test]
@@ -111,8 +135,10 @@ fn a_figure_beyond_its_target_is_named() {
 
 #[test]
 fn a_hopeless_link_is_an_error() {
-    let link = Workload::Duel.link().with_loss_percent(100);
-    assert!(Trial::new(Workload::Duel).with_link(link).run().is_err());
+    for workload in [Workload::Duel, Workload::Fields] {
+        let link = workload.link().with_loss_percent(100);
+        assert!(Trial::new(workload).with_link(link).run().is_err());
+    }
 }
 
 #[test]

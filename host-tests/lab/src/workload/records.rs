@@ -1,0 +1,78 @@
+//! The objects that `soak` and `fields` keep in the store.
+
+use std::sync::LazyLock;
+
+use fdsync_core::math::Rng;
+use fdsync_core::{Field, Kind, Memory, Simulation, Span, Store, millis, schema};
+
+use super::game::random_bytes;
+use crate::Match;
+
+pub(super) const OBJECTS: usize = 10_000;
+/// Each object counts as 99 bytes.
+pub(super) const STORE_BYTES: u32 = 1 << 20;
+
+/// Sixteen bits. As an integer, postcard would write them in one to three bytes.
+type Value = [u8; 2];
+
+schema! {
+    pub(super) const SCHEMA;
+    pub(super) struct Record { A: Value, B: Value, C: Value, D: Value }
+    pub(super) struct Unit { X: Value [realtime], Y: Value [realtime], HEALTH: Value, AMMO: Value }
+}
+
+/// A kind of object with four fields.
+pub(super) trait Stock: Kind {
+    const FIELDS: [Field<Value>; 4];
+}
+
+impl Stock for Record {
+    const FIELDS: [Field<Value>; 4] = [Self::A, Self::B, Self::C, Self::D];
+}
+
+impl Stock for Unit {
+    const FIELDS: [Field<Value>; 4] = [Self::X, Self::Y, Self::HEALTH, Self::AMMO];
+}
+
+static NAMES: LazyLock<Vec<String>> =
+    LazyLock::new(|| (0..OBJECTS).map(|number| format!("{number:04}")).collect());
+
+/// Has the room create every object and set all of its fields.
+pub(super) fn stock<K: Stock, S: Simulation, M: Memory>(game: &mut Match<S, M>) {
+    game.room().set_schema(SCHEMA).expect("the room is new");
+    for batch in NAMES.chunks(100) {
+        let mut store = game.room().store();
+        for name in batch {
+            store.get_or_create::<K>(name);
+            K::FIELDS.into_iter().for_each(|field| store.set(name, field, &[0; 2]));
+        }
+        store.commit().expect("the store is sized for these objects");
+    }
+}
+
+/// Gives any field of one of the first so many objects a random value.
+pub(super) fn write_at_random<K: Stock, M: Memory>(
+    store: &mut Store<'_, M>,
+    among: usize,
+    rng: &mut Rng,
+) {
+    let (name, field) = (&NAMES[rng.below(among as u32) as usize], rng.below(4) as usize);
+    store.set(name, K::FIELDS[field], &random_bytes(rng));
+}
+
+/// Runs until every client's store is the room's, for up to `limit`. Returns the share that are.
+pub(super) fn converge<S: Simulation, M: Memory>(game: &mut Match<S, M>, limit: Span) -> f64 {
+    let (deadline, clients) = (game.now() + limit, game.clients());
+    loop {
+        game.run_for(millis(500));
+        let hash = game.room().store().hash();
+        let agrees = |&index: &usize| {
+            let store = game.client(index).store();
+            store.is_settled() && store.loading().is_none() && store.hash() == hash
+        };
+        let agreeing = (0..clients).filter(agrees).count();
+        if agreeing == clients || game.now() >= deadline {
+            return agreeing as f64 / clients as f64;
+        }
+    }
+}

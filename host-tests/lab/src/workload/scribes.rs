@@ -1,0 +1,90 @@
+//! Who writes the store in `soak`: each client on its ticks, and the room whatever is left to do.
+
+use std::cell::Cell;
+
+use fdsync_core::math::Rng;
+use fdsync_core::{ChangeKind, Instant, Simulation, Span, Store, StoreEvent, millis};
+
+use super::records::{OBJECTS, Unit, converge, write_at_random};
+use super::{Contention, Stored};
+use crate::{Heap, Match};
+
+const WRITES_PER_SEC: u64 = 1_000;
+/// Eight clients at 20 Hz thus make four fifths of the writes.
+const WRITES_PER_TICK: u64 = 5;
+const ROOM_INTERVAL: Span = millis(50);
+/// One write in ten goes to the first so many objects, where it meets others.
+const CONTESTED: usize = 8;
+
+/// What the writers share.
+#[derive(Default)]
+pub(super) struct Scribes {
+    /// When writing began, and when the room writes next. Nothing before and after.
+    shift: Cell<Option<(Instant, Instant)>>,
+    writes: Cell<u64>,
+    overruled: Cell<u64>,
+    refused: Cell<u64>,
+}
+
+impl Scribes {
+    pub(super) fn begin(&self, now: Instant) {
+        self.shift.set(Some((now, now)));
+    }
+
+    /// A client that is loading the store waits for it, as a game would.
+    pub(super) fn tick(&self, mut store: Store<'_, Heap>, rng: &mut Rng) {
+        self.read_events(&mut store);
+        if self.shift.get().is_some() && store.loading().is_none() {
+            self.write(store, WRITES_PER_TICK, rng);
+        }
+    }
+
+    pub(super) fn let_the_room_write<S: Simulation>(&self, game: &mut Match<S>, rng: &mut Rng) {
+        let now = game.now();
+        let Some((began, _)) = self.shift.get().filter(|&(_, due)| now >= due) else { return };
+        self.shift.set(Some((began, now + ROOM_INTERVAL)));
+        let owed = (now - began).as_micros() * WRITES_PER_SEC / 1_000_000;
+        let mut store = game.room().store();
+        self.read_events(&mut store);
+        self.write(store, owed.saturating_sub(self.writes.get()).min(100), rng);
+    }
+
+    pub(super) fn finish<S: Simulation>(
+        &self,
+        game: &mut Match<S>,
+        patience: Span,
+    ) -> (Stored, Contention) {
+        self.shift.set(None);
+        let stored = Stored {
+            store_converged: converge(game, patience) == 1.0,
+            objects: game.room().store().objects::<Unit>().count(),
+            writes: self.writes.get(),
+        };
+        let (overruled_writes, refused_commits) = (self.overruled.get(), self.refused.get());
+        (stored, Contention { overruled_writes, refused_commits })
+    }
+
+    fn write(&self, mut store: Store<'_, Heap>, count: u64, rng: &mut Rng) {
+        for _ in 0..count {
+            let among = if rng.chance(1, 10) { CONTESTED } else { OBJECTS };
+            write_at_random::<Unit, _>(&mut store, among, rng);
+        }
+        match store.commit() {
+            Ok(_) => self.writes.update(|writes| writes + count),
+            Err(_) => self.refused.update(|refused| refused + 1),
+        }
+    }
+
+    fn read_events(&self, store: &mut Store<'_, Heap>) {
+        while let Some(event) = store.poll_event() {
+            match event {
+                StoreEvent::Changed(changes) => {
+                    let lost = changes.filter(|it| it.kind() == ChangeKind::Overruled).count();
+                    self.overruled.update(|overruled| overruled + lost as u64);
+                }
+                StoreEvent::Refused(..) => self.refused.update(|refused| refused + 1),
+                _ => {}
+            }
+        }
+    }
+}
