@@ -68,7 +68,9 @@ pub(super) fn run(trial: &Trial) -> Result<Report, NeverStarted> {
     let up = after[WRITER].wire_bytes_sent - before[WRITER].wire_bytes_sent;
     let down = after[READER].wire_bytes_received - before[READER].wire_bytes_received;
     let total = |traffic: [Traffic; 2]| traffic.iter().map(|it| it.wire_bytes()).sum::<u64>();
-    let room_bytes = Room::<Address, Heap>::bytes_needed(settings, ROOM);
+    let [room_bytes, with_one_more] = [settings, settings.with_spectators(1)].map(|settings| {
+        Room::<Address, Heap>::bytes_needed(settings, ROOM).expect("the settings are valid")
+    });
     Ok(Report {
         last_hash: game.room().store().hash(),
         hash_agreement,
@@ -84,7 +86,8 @@ pub(super) fn run(trial: &Trial) -> Result<Report, NeverStarted> {
             bytes_per_update_up: ratio(up, writes),
             bytes_per_update_down: ratio(down, writes),
             client_bytes,
-            room_bytes: room_bytes.expect("a room has been made with these settings"),
+            room_bytes,
+            room_replica_bytes: room_bytes - game.clients() * (with_one_more - room_bytes),
         }),
         ..trial.blank_report()
     })

@@ -104,6 +104,8 @@ pub struct FieldCosts {
     pub client_bytes: usize,
     /// That of the whole room.
     pub room_bytes: usize,
+    /// That of the room without what each of the two members adds to it.
+    pub room_replica_bytes: usize,
 }
 
 /// What it cost to restart a client of a large match.

@@ -167,7 +167,13 @@ pub(super) fn figures(report: &Report) -> Vec<Figure> {
                 decimal,
             ),
             at_most("bytes of a client", costs.client_bytes as f64, limits.replica_bytes, whole),
-            at_most("bytes of the room", costs.room_bytes as f64, limits.replica_bytes, whole),
+            at_most("bytes of the room", costs.room_bytes as f64, None, whole),
+            at_most(
+                "without its members",
+                costs.room_replica_bytes as f64,
+                limits.replica_bytes,
+                whole,
+            ),
         ]);
     }
     figures
