@@ -76,4 +76,10 @@ pub enum Disconnect {
     /// The schema does not fit in one of the room's commits.
     #[error("the game's schema is too large for so small a store: raise `with_store`")]
     SchemaTooLarge,
+    /// The game is a `World` and the room is for frame sync, or the other way round.
+    #[error("a `World` needs a room with `Pacing::StateSync`, and no other game can play in one")]
+    OtherPacing,
+    /// The room is for state sync, and its server does not simulate this game.
+    #[error("the server has no authority for this game")]
+    NoAuthority,
 }

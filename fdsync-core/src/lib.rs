@@ -15,7 +15,8 @@
 //! | `wire` | Bytes to typed packets and back |
 //! | `link` | One connection: tokens, handshake, sealing, measurements, bandwidth |
 //! | `frame` | Inputs, pacing, rollback, hashes and snapshots |
-//! | `store` | Objects, fields, versions and commits |
+//! | `store` | Objects, fields, versions and commits; entities and interest |
+//! | `view` | Prediction, interpolation and rewinding for state sync |
 //! | `replay` | The replay format, its writer and its reader |
 //! | `client`, `room` | The two state machines, [`Client`] and [`Room`], which never use each other |
 //!
@@ -59,6 +60,7 @@ mod samples;
 mod settings;
 mod store;
 mod time;
+mod view;
 mod wire;
 
 pub use client::{CatchUp, ChoiceError, Client, ClientConfig, ClientStats, SeatInfo, Status};
@@ -76,17 +78,20 @@ pub use link::gate::{Applicant, Gate, Knock, Reply, RoomId};
 pub use link::token::{Grant, Key, Token, TokenError};
 pub use memory::{Memory, OutOfMemory};
 pub use replay::{
-    Recorder, Recording, Replay, ReplayError, ReplayInfo, ReplayReader, ReplaySource,
+    Recorder, Recording, Replay, ReplayError, ReplayInfo, ReplayReader, ReplaySource, WorldReplay,
 };
-pub use room::{ClientReport, Host, Room, RoomConfig, RoomEvent, RoomStats};
+pub use room::{Authority, ClientReport, Host, Room, RoomConfig, RoomEvent, RoomStats};
 pub use settings::{MAX_DATAGRAM, Pacing, RoomSettings, SetupError};
 pub use store::{
-    Change, ChangeKind, Changes, CommitId, Field, Kind, LoadError, Schema, Store, StoreError,
-    StoreEvent, StoreProgress,
+    Change, ChangeKind, Changes, CommitId, EntityId, Field, Kind, LoadError, Schema, Sight, Store,
+    StoreError, StoreEvent, StoreProgress,
 };
 #[doc(hidden)]
 pub use store::{FieldSpec, KindSpec, Typed, merge_with};
 pub use time::{Instant, Span, micros, millis, secs};
+pub use view::{
+    Entity, Past, Publisher, Rewound, StateSync, View, ViewEvent, ViewStats, ViewTime, World,
+};
 pub use wire::notice::Ruling;
 
 /// Property tests try the same cases on every run.

@@ -102,6 +102,7 @@ impl Format for RoomEvent {
             Self::Dismissed { user, reason } => write!(f, "dismissed {}: {}", user, reason),
             Self::MatchStarted(seats) => write!(f, "match started with {}", seats),
             Self::MatchEnded(frame) => write!(f, "match ended at {}", frame),
+            Self::EntityRefused(id) => write!(f, "entity {=u32} is over a limit", id.0),
             Self::Desync { user, frame } => write!(f, "desync: {} differs from {} on", user, frame),
             Self::Lost(count) => write!(f, "{=u32} events were lost", count),
         }

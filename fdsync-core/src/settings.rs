@@ -19,6 +19,8 @@ pub(crate) const MAX_INPUT_BUDGET: usize = 1024;
 pub(crate) const MAX_SNAPSHOT: usize = 64 << 20;
 const MAX_STORE: usize = 64 << 20;
 pub(crate) const MAX_VALUE: usize = 16 << 10;
+/// How much of its past a world keeps.
+pub(crate) const MAX_REWIND: Span = millis(500);
 /// What a cap on bytes a second may be.
 pub(crate) const SEND_LIMITS: RangeInclusive<usize> = 2_000..=1 << 30;
 /// What a datagram needs besides one seat's bytes for one frame.
@@ -44,6 +46,30 @@ pub enum Pacing {
     },
     /// No clock. A frame is played, and its moves revealed, once every player has moved.
     Turns,
+    /// For a [`World`](crate::World): optimistic, and clients get entities instead of one another's
+    /// inputs. [`Pacing::STATE_SYNC`] has the usual values.
+    StateSync {
+        /// How often entities are sent: from 5 times a second up to the rate, rounded to a whole
+        /// number of frames.
+        updates_per_sec: u8,
+        /// The most entities that one client sees, counting those that have just left: 4 to 16,000.
+        max_visible: u16,
+        /// The longest encoded entity. It must be 100 less than a datagram.
+        max_entity: u8,
+    },
+}
+
+impl Pacing {
+    /// 15 updates a second, of up to 512 entities of up to 64 bytes for each client.
+    pub const STATE_SYNC: Self =
+        Self::StateSync { updates_per_sec: 15, max_visible: 512, max_entity: 64 };
+}
+
+/// The sizes of a room of state sync.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Updates {
+    pub(crate) max_visible: usize,
+    pub(crate) max_entity: usize,
 }
 
 impl Default for Pacing {
@@ -71,6 +97,9 @@ pub enum SetupError {
     /// The room's store is in use with another schema.
     #[error("the room's store has another schema already")]
     OtherSchema,
+    /// An authority was asked for a room of frame sync.
+    #[error("a world needs a room with `Pacing::StateSync`")]
+    NotStateSync,
     /// The memory was too small.
     #[error(transparent)]
     OutOfMemory(#[from] OutOfMemory),
@@ -305,12 +334,34 @@ impl RoomSettings {
                 check("timeout_ms", timeout_ms, 1..=16_000)?;
                 check("grace_ms", grace_ms, 0..=timeout_ms.into())
             }
+            Pacing::StateSync { updates_per_sec, max_visible, max_entity } => {
+                check("updates_per_sec", updates_per_sec, 5..=self.rate.into())?;
+                check("max_visible", max_visible, 4..=16_000)?;
+                check("max_entity", max_entity, 1..=usize::from(self.max_datagram) - 100)
+            }
             Pacing::Optimistic | Pacing::Turns => Ok(()),
         }
     }
 
     pub(crate) fn tick(&self) -> Span {
         secs(1) / self.rate.into()
+    }
+
+    /// Nothing unless it is a room of state sync.
+    pub(crate) fn updates(&self) -> Option<Updates> {
+        let Pacing::StateSync { max_visible, max_entity, .. } = self.pacing else { return None };
+        Some(Updates { max_visible: max_visible.into(), max_entity: max_entity.into() })
+    }
+
+    pub(crate) fn frames_per_update(&self) -> u32 {
+        let Pacing::StateSync { updates_per_sec, .. } = self.pacing else { return 1 };
+        let (rate, updates) = (u32::from(self.rate), u32::from(updates_per_sec.max(1)));
+        ((rate + updates / 2) / updates).max(1)
+    }
+
+    /// The time from one of the room's packets to the next.
+    pub(crate) fn beat(&self) -> Span {
+        self.tick() * self.frames_per_update()
     }
 
     pub(crate) fn max_choice(&self) -> usize {
@@ -346,7 +397,7 @@ impl RoomSettings {
             Pacing::Wait { timeout_ms } | Pacing::Hybrid { timeout_ms, .. } => {
                 millis(timeout_ms.into())
             }
-            Pacing::Optimistic | Pacing::Turns => Span::ZERO,
+            Pacing::Optimistic | Pacing::Turns | Pacing::StateSync { .. } => Span::ZERO,
         }
     }
 }

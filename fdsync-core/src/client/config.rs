@@ -2,8 +2,12 @@
 
 use crate::frame::{Capacity, Compress, InputDelay, Marks, compress};
 use crate::ids::MAX_SEATS;
-use crate::settings::{MAX_SNAPSHOT, MAX_VALUE, RoomSettings, SEND_LIMITS, SetupError, check};
-use crate::time::{Span, secs};
+use crate::math::Fixed;
+use crate::settings::{
+    MAX_SNAPSHOT, MAX_VALUE, RoomSettings, SEND_LIMITS, SetupError, Updates, check,
+};
+use crate::time::{Span, millis, secs};
+use crate::view::ViewConfig;
 use crate::wire::notice::MAX_LOCAL_PLAYERS;
 
 /// Frames of the buffer that are neither delay nor prediction.
@@ -27,6 +31,7 @@ pub struct ClientConfig {
     pub(super) compress: Option<Compress>,
     pub(super) blends_as_spectator: bool,
     pub(super) is_reliable: bool,
+    pub(super) view: ViewConfig,
     ring: Option<u16>,
     buffered_frames: Option<u8>,
     max_snapshot: u32,
@@ -58,6 +63,12 @@ impl ClientConfig {
             compress: None,
             blends_as_spectator: false,
             is_reliable: false,
+            view: ViewConfig {
+                percentile: 95,
+                max_extrapolation: millis(100),
+                smoothing: millis(150),
+                snap_distance: Fixed::from_int(50),
+            },
             ring: None,
             buffered_frames: None,
             max_snapshot: 1 << 20,
@@ -177,6 +188,27 @@ impl ClientConfig {
         self
     }
 
+    /// In state sync, the share of updates that the other entities are drawn late enough to wait
+    /// for: 50 to 100, 95 by default. With 99 they wait for lost ones too.
+    pub const fn with_interpolation_percentile(mut self, percent: u8) -> Self {
+        self.view.percentile = percent;
+        self
+    }
+
+    /// In state sync, for how long an entity with no news moves on before it stands still: up to a
+    /// second, 100 ms by default.
+    pub const fn with_max_extrapolation(mut self, span: Span) -> Self {
+        self.view.max_extrapolation = span;
+        self
+    }
+
+    /// In state sync, over how long an error in the own entity fades, up to a second, and beyond what
+    /// distance it jumps instead. By default 150 ms and 50.
+    pub const fn with_smoothing(mut self, span: Span, snap_distance: Fixed) -> Self {
+        (self.view.smoothing, self.view.snap_distance) = (span, snap_distance);
+        self
+    }
+
     /// Says which setting, if any, is outside its limits.
     pub fn check(&self) -> Result<(), SetupError> {
         let capacity = self.capacity();
@@ -192,9 +224,23 @@ impl ClientConfig {
         check("max_steps", self.max_steps, 2..=u16::MAX.into())?;
         check("send_limit", self.send_limit, SEND_LIMITS)?;
         check("realtime_share", self.realtime_share, 1..=100)?;
+        check("interpolation_percentile", self.view.percentile, 50..=100)?;
+        check("max_extrapolation, in ms", self.view.max_extrapolation.as_millis(), 0..=1000)?;
+        check("smoothing, in ms", self.view.smoothing.as_millis(), 0..=1000)?;
         check("max_local_players", self.local_players, 0..=MAX_LOCAL_PLAYERS.into())?;
         check("max_snapshot", self.max_snapshot, 64..=MAX_SNAPSHOT)?;
         check("max_events", self.max_events, 8..=u16::MAX.into())
+    }
+
+    /// Its own entity moves at once, however far the server is, and there is no state to keep.
+    pub(super) fn for_state_sync(self) -> Self {
+        let window = (self.capacity().frames / 2) as u8;
+        Self { input_delay: InputDelay::Fixed(0), window, ring: Some(1), marks: None, ..self }
+    }
+
+    /// Limits that do not name state sync stand for large ones.
+    pub(super) fn updates(&self) -> Updates {
+        self.room_limits.updates().unwrap_or(Updates { max_visible: 2048, max_entity: 255 })
     }
 
     pub(super) fn check_delay(&self, delay: InputDelay) -> Result<(), SetupError> {
@@ -225,5 +271,9 @@ impl ClientConfig {
             && room.max_command <= limits.max_command
             && room.max_datagram <= limits.max_datagram
             && local_players <= usize::from(self.local_players)
+            && room.updates().is_none_or(|room| {
+                room.max_visible <= self.updates().max_visible
+                    && room.max_entity <= self.updates().max_entity
+            })
     }
 }

@@ -1,7 +1,7 @@
 //! The client's state machine: its life from the first hello to the last goodbye.
 //!
-//! [`receive`] and [`transmit`] face the driver, [`lobby`], [`play`], [`fields`] and [`recovery`]
-//! face the game.
+//! [`receive`] and [`transmit`] face the driver, [`lobby`], [`play`], [`fields`], [`view`] and
+//! [`recovery`] face the game.
 
 mod config;
 mod fields;
@@ -14,6 +14,7 @@ mod report;
 mod session;
 mod stats;
 mod transmit;
+mod view;
 
 pub use config::ClientConfig;
 pub use lobby::{ChoiceError, SeatInfo};
@@ -33,6 +34,7 @@ use crate::link::{Entropy, GOODBYES, Link};
 use crate::memory::Memory;
 use crate::settings::{RoomSettings, SetupError};
 use crate::time::{Instant, earliest, secs};
+use crate::view::Outlook;
 
 /// Where a client stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -84,6 +86,7 @@ pub struct Client<S: Simulation, M: Memory> {
     match_id: Option<u32>,
     engine: Engine<S, M>,
     fields: Fields<M>,
+    outlook: Outlook<M>,
     pacer: Option<Pacer>,
     cursors: M::Table<Cursor>,
     events: Events<S, M>,
@@ -100,6 +103,7 @@ impl<S: Simulation, M: Memory> Client<S, M> {
         token: Token,
         entropy: [u8; 32],
     ) -> Result<Self, SetupError> {
+        let config = if S::IS_STATE_SYNC { config.for_state_sync() } else { config };
         config.check()?;
         let mut entropy = Entropy::new(entropy);
         let fields = Fields::new(
@@ -122,6 +126,11 @@ impl<S: Simulation, M: Memory> Client<S, M> {
             match_id: None,
             engine: Engine::new(memory, config.capacity(), assets)?,
             fields,
+            outlook: Outlook::new(
+                memory,
+                if S::IS_STATE_SYNC { config.updates() } else { Default::default() },
+                config.view,
+            )?,
             pacer: None,
             cursors: memory.table(config.local_players.into(), Cursor::default)?,
             events: Events::new(memory, config.max_events.into())?,

@@ -142,7 +142,7 @@ impl<S: Simulation, M: Memory> Client<S, M> {
 
     /// A spectator sees only what is confirmed.
     pub(super) fn window(&self) -> u32 {
-        if self.seats.is_empty() { 0 } else { self.config.window.into() }
+        if self.seats.is_empty() && !S::IS_STATE_SYNC { 0 } else { self.config.window.into() }
     }
 
     fn run_frames(&mut self, now: Instant) -> Result<(), Disconnect> {
@@ -193,6 +193,9 @@ impl<S: Simulation, M: Memory> Client<S, M> {
         let halts_at = self.engine.halts_at();
         let ticks = pacer.tick(now, path, before, halts_at);
         pacer.note_complete(was_complete..self.engine.inputs.complete());
+        if let Some(clock) = pacer.position(now).filter(|_| S::IS_STATE_SYNC) {
+            self.outlook.advance(clock);
+        }
 
         let has_drafted = self.engine.draft(Some(pacer.input_frame()), &mut self.events);
         let goal = Goal { frame: pacer.frame(), window, max_steps: self.config.max_steps.into() };

@@ -21,6 +21,8 @@ use crate::wire::{Reader, entry, expand, runs};
 
 /// Three quarters of a home uplink of 1 Mbit/s, in bytes a second.
 const FIRST_RATE: u32 = 94_000;
+/// What the pacer is told in state sync. Inputs that are sent earlier make shots older.
+const STATE_SYNC_WINDOW: u32 = 12;
 
 impl<S: Simulation, M: Memory> Client<S, M> {
     /// Takes a datagram from the room, and decrypts it in place. Any other changes nothing.
@@ -43,6 +45,9 @@ impl<S: Simulation, M: Memory> Client<S, M> {
             Item::Piece(piece) => self.hear_piece(now, piece)?,
             Item::PiecesAck(ack) => self.session()?.upload.as_mut()?.handle_ack(ack),
             Item::Fields(item) => self.hear_fields(now, item)?,
+            Item::Entities { epoch, update, bytes } => {
+                self.hear_entities(now, epoch, update, bytes)
+            }
             Item::Close(Disconnect::TimedOut) => self.reconnect(now),
             Item::Close(reason) => self.close(reason, false),
             Item::ProbeReply(_) | Item::Report(_) => {}
@@ -129,6 +134,10 @@ impl<S: Simulation, M: Memory> Client<S, M> {
             self.close(Disconnect::RoomTooLarge, true);
             return None;
         }
+        if settings.updates().is_some() != S::IS_STATE_SYNC {
+            self.close(Disconnect::OtherPacing, true);
+            return None;
+        }
         if self.wishes.iter().any(|wish| wish.choice.len() > settings.max_choice()) {
             self.close(Disconnect::ChoiceTooLarge, true);
             return None;
@@ -188,12 +197,13 @@ impl<S: Simulation, M: Memory> Client<S, M> {
             marks,
             self.config.max_delay(),
         );
-        self.pacer = Some(Pacer::new(
-            settings.rate,
-            window,
-            policy,
-            feed.origin == Origin::Start && feed.own_from == FrameId(1),
-        ));
+        let is_start = feed.origin == Origin::Start && feed.own_from == FrameId(1);
+        self.pacer = Some(if S::IS_STATE_SYNC {
+            self.outlook.clear(&settings);
+            Pacer::new(settings.rate, STATE_SYNC_WINDOW, policy, false)
+        } else {
+            Pacer::new(settings.rate, window, policy, is_start)
+        });
 
         self.engine.take_seats(
             settings,
@@ -205,6 +215,8 @@ impl<S: Simulation, M: Memory> Client<S, M> {
         match feed.origin {
             Origin::Start => self.engine.begin(None),
             Origin::Confirmed => self.engine.begin_from_confirmed()?,
+            Origin::Foothold(foothold) => S::IS_STATE_SYNC
+                .then(|| self.engine.begin_from_foothold(foothold, self.seats, &mut self.events))?,
             Origin::Snapshot { transfer, at } => {
                 self.engine.begin(Some(at.frame.min(FrameId::LAST)));
                 let receiver =
@@ -249,7 +261,8 @@ impl<S: Simulation, M: Memory> Client<S, M> {
             if let Some(seat) = seat_of(stream).filter(|_| bytes == entry::MISSING) {
                 local.heard_missing(seat, frame);
             }
-        })
+        });
+        S::IS_STATE_SYNC.then(|| inputs.do_without_others(self.seats))
     }
 
     fn hear_piece(&mut self, now: Instant, piece: Piece) -> Option<()> {

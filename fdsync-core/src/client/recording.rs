@@ -3,7 +3,7 @@
 use super::{Client, Connection};
 use crate::frame::Simulation;
 use crate::memory::Memory;
-use crate::replay::{Recorder, Recording, Subject};
+use crate::replay::{Recorder, Recording, Scene, Subject};
 use crate::wire::notice::Checkpoint;
 
 impl<S: Simulation, M: Memory> Client<S, M> {
@@ -35,6 +35,17 @@ impl<S: Simulation, M: Memory> Client<S, M> {
                 .chain(snapshots.latest().filter(|_| self.engine.is_finished())),
             snapshot: snapshots.agreed(),
             store: &self.fields.store.replica,
+            scene: settings.updates().filter(|_| S::IS_STATE_SYNC).map(|updates| Scene {
+                rows: self.outlook.mirror.rows(),
+                // By then the parts of an update have all arrived.
+                through: self
+                    .outlook
+                    .newest()
+                    .and_then(|it| it.0.checked_sub(2 * settings.frames_per_update()))
+                    .map(crate::FrameId),
+                tracks: Some(&self.outlook.mirror.tracks),
+                max_entity: updates.max_entity,
+            }),
         };
         if has_frames || recorder.status() != Recording::Waiting {
             recorder.capture(subject, &mut sink)

@@ -13,7 +13,7 @@ use crate::disconnect::Disconnect;
 use crate::ids::{FrameId, Seat, Seats};
 use crate::memory::{Memory, OutOfMemory};
 use crate::settings::RoomSettings;
-use crate::wire::notice::Checkpoint;
+use crate::wire::notice::{Checkpoint, Foothold};
 use crate::wire::{Reader, Writer};
 
 /// The sizes of a client's tables.
@@ -184,6 +184,33 @@ impl<S: Simulation, M: Memory> Engine<S, M> {
         events.push(Event::Restored(at.frame));
         self.report_landed(at.frame, events);
         Ok(true)
+    }
+
+    /// Starts a client of state sync in mid-match.
+    pub(crate) fn begin_from_foothold(
+        &mut self,
+        foothold: Foothold,
+        own: Seats,
+        events: &mut Events<S, M>,
+    ) {
+        let frame = foothold.frame.min(FrameId::LAST);
+        self.begin(Some(frame));
+        self.inputs.stand_on(Foothold { frame, ..foothold }, own);
+        let setup = Setup { row: self.inputs.row(frame), rate: self.settings.rate };
+        self.run_from(frame, S::start(&setup, &self.assets), events);
+        self.report_landed(frame, events);
+    }
+
+    /// The inputs that a seat has played after one frame up to another, as far as they are at hand.
+    pub(crate) fn inputs_of(
+        &self,
+        seat: Seat,
+        after: FrameId,
+        through: FrameId,
+    ) -> impl Iterator<Item = &S::Input> {
+        let first = (after + 1).max(self.inputs.first_intact(self.states.newest_frame()));
+        let rows = (first.0..=through.0).map(|frame| self.inputs.row(FrameId(frame)));
+        rows.filter_map(move |row| row.inputs().find(|&(it, _)| it == seat).map(|(_, input)| input))
     }
 
     fn run_from(&mut self, frame: FrameId, state: S, events: &mut Events<S, M>) {
@@ -367,7 +394,9 @@ impl<S: Simulation, M: Memory> Engine<S, M> {
         let at = self.snapshots.record(&self.inputs, frame, state)?;
         if self.outcome.is_some() && frame == self.states.newest_frame() {
             self.finish(events);
-        } else if frame.0.is_multiple_of(self.settings.checkpoint_interval.into()) {
+        } else if !S::IS_STATE_SYNC
+            && frame.0.is_multiple_of(self.settings.checkpoint_interval.into())
+        {
             self.checkpoint = Some(at);
             self.snapshots.propose();
         }

@@ -89,6 +89,12 @@ impl Pacer {
         self.delay
     }
 
+    /// Where the clock would be at `now`, unless it stands still for a pause.
+    pub(crate) fn position(&self, now: Instant) -> Option<Position> {
+        let elapsed = if self.is_resuming { Span::ZERO } else { now - self.read_at };
+        Some(self.clock? + Position::covered_in(elapsed, self.rate))
+    }
+
     /// The last frame whose input is due to be sent.
     pub(crate) fn input_frame(&self) -> FrameId {
         self.clock.unwrap_or_default().frame()

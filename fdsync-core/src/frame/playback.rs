@@ -1,13 +1,15 @@
-//! Simulates settled frames one after another, with no prediction: for replays, and for a client
-//! to check its own past.
+//! Simulates settled frames one after another, with no prediction: for replays, for a client
+//! to check its own past, and for an authority.
 
+use super::entries::{Entries, stream_of};
 use super::inputs::Inputs;
 use super::{ConfirmedFrame, Frame, Setup, Simulation, snapshot};
 use crate::disconnect::Disconnect;
-use crate::ids::FrameId;
+use crate::ids::{FrameId, Seats};
 use crate::memory::{Memory, OutOfMemory};
 use crate::settings::RoomSettings;
-use crate::wire::notice::Checkpoint;
+use crate::wire::entry::Entry;
+use crate::wire::notice::{Checkpoint, Foothold};
 
 pub(crate) struct Playback<S: Simulation, M: Memory> {
     inputs: Inputs<S::Input, M>,
@@ -75,14 +77,7 @@ impl<S: Simulation, M: Memory> Playback<S, M> {
         emit: &mut dyn FnMut(u64, S::Effect),
     ) -> Result<Option<Checkpoint>, Disconnect> {
         let frame = self.next_frame();
-        if let Some(at) = self.at {
-            self.inputs.release(at.frame);
-        }
-        for (stream, bytes) in (0..=u8::MAX).zip(entries) {
-            self.inputs.receive(stream, frame, bytes);
-        }
-        self.inputs.decode();
-        let Some(place) = self.state.first_mut().filter(|_| self.inputs.complete() > frame) else {
+        let Some(place) = self.take_in(entries).and(self.state.first_mut()) else {
             return Ok(None);
         };
         let row = self.inputs.row(frame);
@@ -96,5 +91,51 @@ impl<S: Simulation, M: Memory> Playback<S, M> {
         self.inputs.confirm(frame);
         self.at = Some(snapshot::write(scratch, self.at, &self.inputs, frame, state)?.0);
         Ok(self.at)
+    }
+
+    /// Lends the next frame to an authority's own world instead: to `start` if it is frame 0, and
+    /// otherwise to `step`. `salt` changes the seed. Returns nothing if the entries are too few.
+    pub(crate) fn lend<'a, T>(
+        &mut self,
+        entries: impl Iterator<Item = &'a [u8]>,
+        (salt, world): (u64, T),
+        start: impl FnOnce(&Setup<S>, T),
+        step: impl FnOnce(&mut Frame<S>, T),
+    ) -> Option<()> {
+        let frame = self.next_frame();
+        self.take_in(entries)?;
+        let mut row = self.inputs.row(frame);
+        row.seed ^= salt;
+        if self.at.replace(Checkpoint { frame, hash: 0 }).is_none() {
+            start(&Setup { row, rate: self.rate }, world);
+        } else {
+            self.has_ended =
+                Frame::lend(row, self.rate, &mut |_, _| {}, |frame| step(frame, world)).is_some();
+        }
+        Some(())
+    }
+
+    /// Where `seats` stand as of the last frame. Nothing while `later` has chunks of theirs after
+    /// that, which a client could not follow without the command that they continue.
+    pub(crate) fn foothold(&self, seats: Seats, later: &Entries<M>) -> Option<Foothold> {
+        let frame = self.at?.frame;
+        let has_chunk = |seat| {
+            let (stream, mut frames) =
+                (stream_of(seat), frame.0 + 1..later.head(stream_of(seat)).0);
+            frames.any(|frame| Entry::parse(later.bytes(stream, FrameId(frame))).chunk.is_some())
+        };
+        (!seats.iter().any(has_chunk)).then(|| self.inputs.foothold(frame, seats))
+    }
+
+    fn take_in<'a>(&mut self, entries: impl Iterator<Item = &'a [u8]>) -> Option<()> {
+        let frame = self.next_frame();
+        if let Some(at) = self.at {
+            self.inputs.release(at.frame);
+        }
+        for (stream, bytes) in (0..=u8::MAX).zip(entries) {
+            self.inputs.receive(stream, frame, bytes);
+        }
+        self.inputs.decode();
+        (self.inputs.complete() > frame).then_some(())
     }
 }

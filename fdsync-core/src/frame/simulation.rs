@@ -31,6 +31,9 @@ pub trait Simulation: Clone + Serialize + DeserializeOwned + 'static {
     /// The objects that the game keeps in the room's [`Store`](crate::Store), outside its frames.
     const SCHEMA: Schema = Schema::EMPTY;
 
+    #[doc(hidden)]
+    const IS_STATE_SYNC: bool = false;
+
     /// For a schema that is made at run time, as by another language.
     #[doc(hidden)]
     fn schema(_assets: &Self::Assets) -> Schema {

@@ -74,8 +74,17 @@ impl<'a, S: Simulation> Frame<'a, S> {
         rate: u8,
         emit: &'a mut dyn FnMut(u64, S::Effect),
     ) -> Option<S::Outcome> {
+        Self::lend(row, rate, emit, |frame| state.step(frame, assets))
+    }
+
+    pub(super) fn lend(
+        row: Row<'a, S::Input>,
+        rate: u8,
+        emit: &'a mut dyn FnMut(u64, S::Effect),
+        step: impl FnOnce(&mut Self),
+    ) -> Option<S::Outcome> {
         let mut frame = Self { row, rate, rng: None, steady_rng: None, emit, outcome: None };
-        state.step(&mut frame, assets);
+        step(&mut frame);
         frame.outcome
     }
 

@@ -63,6 +63,7 @@ pub(crate) enum Item<'a, N> {
     PiecesAck(PiecesAck),
     Report(Report),
     Fields(FieldItem<'a>),
+    Entities { epoch: Epoch, update: u32, bytes: &'a [u8] },
     Frames(Epoch, Reader<'a>),
 }
 
@@ -195,6 +196,10 @@ impl Link {
                     return Some(Item::Fields(FieldItem::Bytes { offset, bytes }));
                 }
                 Section::BytesAck(ack) => return Some(Item::Fields(FieldItem::Ack(ack))),
+                Section::Entities { epoch, update } => {
+                    let bytes = packet.sections.with_length()?.rest();
+                    return Some(Item::Entities { epoch, update, bytes });
+                }
                 Section::Realtime { seen } => {
                     let (bytes, packet) =
                         (packet.sections.with_length()?.rest(), packet.number as u32);

@@ -28,6 +28,11 @@ pub(crate) trait Streams {
     /// From the first entry that the receiver has not acknowledged to the end of what may be sent.
     fn outstanding(&self, stream: u8) -> Range<u32>;
     fn entry(&self, stream: u8, number: u32) -> &[u8];
+
+    /// Such a stream is not for this receiver, and has nothing outstanding.
+    fn is_withheld(&self, _stream: u8) -> bool {
+        false
+    }
 }
 
 /// How far one stream has been sent.
@@ -142,7 +147,9 @@ impl Repeater {
         if self.watch.is_none() {
             let overdue = now + packet.link.rtt.patience() + tick * (self.copies.min(4) as u32 + 2);
             let acknowledged = Self::acknowledged(cursors, streams);
-            let sent = cursors.iter().map(|cursor| cursor.sent).min();
+            let shown =
+                (0..).zip(cursors.iter()).filter(|&(stream, _)| !streams.is_withheld(stream));
+            let sent = shown.map(|(_, cursor)| cursor.sent).min();
             self.watch = sent.filter(|&sent| sent > acknowledged).map(|sent| (sent, overdue));
         }
     }

@@ -20,15 +20,19 @@ mod literal;
 mod number;
 mod operators;
 mod precise;
+mod quantized;
 mod random;
 mod rounding;
+mod shapes;
 mod sort;
 mod tables;
 mod vector;
 
 pub use angle::Angle;
 pub use number::{Fixed, Wide};
+pub use quantized::Quantized;
 pub use random::Rng;
+pub use shapes::{Ray, Sphere};
 pub use sort::{sort_by, sort_by_key};
 pub use vector::{Vec2, Vec3};
 

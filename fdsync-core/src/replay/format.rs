@@ -84,6 +84,20 @@ pub(super) enum Kind {
     StoreCleared,
     /// Changes to the store.
     StoreChanges,
+    /// An [`UpdateHead`], and the entities that have changed.
+    Update,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(super) struct UpdateHead {
+    pub(super) frame: crate::FrameId,
+    /// Every entity follows, and none as a change.
+    pub(super) is_whole: bool,
+    /// The tracks are below this.
+    pub(super) rows: u32,
+    /// The frames from one update to the next.
+    pub(super) interval: u32,
+    pub(super) max_entity: u8,
 }
 
 /// Only what the frames cannot be decoded without, so that new room settings do not change it.

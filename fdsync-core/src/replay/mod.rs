@@ -7,9 +7,14 @@ mod format;
 mod player;
 mod reader;
 mod recorder;
+mod store;
+mod stream;
+mod world;
 
 pub use format::ReplayError;
 pub use player::Replay;
 pub use reader::{ReplayInfo, ReplayReader, ReplaySource};
 pub(crate) use recorder::Subject;
 pub use recorder::{Recorder, Recording};
+pub(crate) use stream::Scene;
+pub use world::WorldReplay;

@@ -2,10 +2,11 @@
 
 use super::format::ReplayError;
 use super::reader::{Record, ReplayInfo, ReplayReader, ReplaySource};
+use super::store::ReplayedStore;
 use crate::frame::{ConfirmedFrame, Playback, Simulation};
 use crate::ids::FrameId;
 use crate::memory::Memory;
-use crate::store::{Limits, Replica, Role, Store};
+use crate::store::Store;
 use crate::wire::notice::Checkpoint;
 
 /// A hash is written once it is agreed, which is at most this many frames after its own.
@@ -24,9 +25,7 @@ pub struct Replay<S: Simulation, R, M: Memory> {
     /// Where the next record begins.
     offset: u64,
     hashes_checked: u64,
-    store: Replica<M>,
-    /// The store has had the records before this applied.
-    store_offset: u64,
+    store: ReplayedStore<M>,
 }
 
 impl<S: Simulation, R: ReplaySource, M: Memory> Replay<S, R, M> {
@@ -44,8 +43,7 @@ impl<S: Simulation, R: ReplaySource, M: Memory> Replay<S, R, M> {
         let info = reader.info()?;
         Ok(Self {
             info,
-            store: Replica::new(memory, Limits::of(reader.settings()), Role::Spectator, 0)?,
-            store_offset: reader.start,
+            store: ReplayedStore::new(memory, &reader)?,
             assets,
             playback,
             scratch: memory.bytes(reader.max_snapshot)?,
@@ -79,7 +77,7 @@ impl<S: Simulation, R: ReplaySource, M: Memory> Replay<S, R, M> {
 
     /// The store as it stood at the frame that was last played, with its events, to read only.
     pub fn store(&mut self) -> Store<'_, M> {
-        Store(&mut self.store)
+        Store(&mut self.store.replica)
     }
 
     /// How many recorded hashes the simulation has matched so far.
@@ -93,9 +91,10 @@ impl<S: Simulation, R: ReplaySource, M: Memory> Replay<S, R, M> {
         let settings = *self.reader.settings();
         loop {
             let offset = self.offset;
-            self.bring_store_to(offset)?;
-            let Some((record, next)) = self.reader.read(offset)? else { return Ok(false) };
-            (self.offset, self.store_offset) = (next, next);
+            let Some((record, next)) = self.store.read(&mut self.reader, offset)? else {
+                return Ok(false);
+            };
+            self.offset = next;
             let wanted = self.playback.next_frame();
             let at = match record {
                 // A room writes on for a moment before it hears that the game has ended.
@@ -125,17 +124,14 @@ impl<S: Simulation, R: ReplaySource, M: Memory> Replay<S, R, M> {
                     self.check(at)?;
                     continue;
                 }
-                Record::Player(..) | Record::End(_) => continue,
-                Record::StoreCleared(_) | Record::StoreChanges(_) => {
-                    apply(&mut self.store, &record).ok_or(ReplayError::Damaged { offset })?;
-                    continue;
-                }
+                Record::Update(..) => return Err(ReplayError::OtherGame),
+                _ => continue,
             };
             self.hashes
                 .get_mut(at.frame.0 as usize % HASH_LAG)
                 .into_iter()
                 .for_each(|hash| *hash = at.hash);
-            self.store.reveal();
+            self.store.replica.reveal();
             return Ok(true);
         }
     }
@@ -167,20 +163,6 @@ impl<S: Simulation, R: ReplaySource, M: Memory> Replay<S, R, M> {
             simulated += 1;
         }
         Ok(simulated)
-    }
-
-    /// After a seek. The store has no snapshots, but its changes are quick to apply.
-    fn bring_store_to(&mut self, target: u64) -> Result<(), ReplayError> {
-        if self.store_offset == target || self.store.limits().bytes == 0 {
-            return Ok(());
-        }
-        self.store.clear();
-        let mut offset = self.reader.start;
-        while let Some((record, next)) = self.reader.read(offset)?.filter(|_| offset < target) {
-            apply(&mut self.store, &record).ok_or(ReplayError::Damaged { offset })?;
-            offset = next;
-        }
-        Ok(())
     }
 
     /// The offset and frame of the last wanted record, among those written by the time of `frame`.
@@ -216,13 +198,4 @@ impl<S: Simulation, R: ReplaySource, M: Memory> Replay<S, R, M> {
         }
         Ok(())
     }
-}
-
-fn apply<M: Memory>(store: &mut Replica<M>, record: &Record) -> Option<()> {
-    match record {
-        Record::StoreCleared(_) => store.clear(),
-        Record::StoreChanges(changes) => store.apply_by_name(changes)?,
-        _ => {}
-    }
-    Some(())
 }

@@ -1,7 +1,7 @@
 //! Reads a replay's records one at a time, whatever its game.
 
 use super::format::{
-    self, CHECKSUM_LEN, Header, Kind, MAX_OPENING, ReplayError, SIGNATURE, VERSION,
+    self, CHECKSUM_LEN, Header, Kind, MAX_OPENING, ReplayError, SIGNATURE, UpdateHead, VERSION,
 };
 use crate::frame::{Simulation, fingerprint};
 use crate::ids::{FrameId, Name, Seat};
@@ -43,6 +43,8 @@ pub struct ReplayInfo {
     pub snapshots: u64,
     /// False if it stops without saying so, as when the recording process was killed.
     pub complete: bool,
+    /// Whether it is of a `World`, and so for a [`WorldReplay`](crate::WorldReplay).
+    pub is_state_sync: bool,
 }
 
 pub(super) enum Record<'a> {
@@ -54,6 +56,7 @@ pub(super) enum Record<'a> {
     /// Only the store's settings count.
     StoreCleared(RoomSettings),
     StoreChanges(&'a [u8]),
+    Update(UpdateHead, &'a [u8]),
 }
 
 /// An open replay of any game. It holds one record at a time, however long the replay is.
@@ -66,6 +69,8 @@ pub struct ReplayReader<R, M: Memory> {
     pub(super) max_snapshot: usize,
     /// Where the record after the header begins.
     pub(super) start: u64,
+    /// In state sync, the update with the most tracks, once the file has been read through.
+    pub(super) largest_update: Option<UpdateHead>,
 }
 
 impl<R: ReplaySource, M: Memory> ReplayReader<R, M> {
@@ -101,6 +106,7 @@ impl<R: ReplaySource, M: Memory> ReplayReader<R, M> {
             settings,
             max_snapshot,
             start,
+            largest_update: None,
         })
     }
 
@@ -137,6 +143,12 @@ impl<R: ReplaySource, M: Memory> ReplayReader<R, M> {
                 Record::Player(..) | Record::StoreChanges(_) => {}
                 Record::StoreCleared(settings) => store = settings,
                 Record::Frame(frame, _) => reach(frame),
+                Record::Update(head, _) => {
+                    reach(head.frame);
+                    snapshots += u64::from(head.is_whole);
+                    self.largest_update =
+                        self.largest_update.filter(|it| it.rows > head.rows).or(Some(head));
+                }
                 Record::Hash(_) => hashes += 1,
                 Record::Snapshot(at, _) => {
                     reach(at.frame);
@@ -159,6 +171,7 @@ impl<R: ReplaySource, M: Memory> ReplayReader<R, M> {
             hashes,
             snapshots,
             complete: end.is_some(),
+            is_state_sync: self.largest_update.is_some(),
         })
     }
 
@@ -191,6 +204,12 @@ fn parse(kind: Kind, mut payload: Reader) -> Option<Record> {
             Record::StoreCleared(settings.check().ok().map(|()| settings)?)
         }
         Kind::StoreChanges => Record::StoreChanges(payload.rest()),
+        Kind::Update => {
+            let is_sound = |head: &UpdateHead| {
+                head.frame <= FrameId::LAST && (1..=120).contains(&head.interval)
+            };
+            Record::Update(payload.value().filter(is_sound)?, payload.rest())
+        }
     };
     let is_beyond = matches!(record, Record::Frame(frame, _) | Record::Snapshot(Checkpoint { frame, .. }, _) if frame > FrameId::LAST);
     (!is_beyond).then_some(record)
@@ -211,7 +230,9 @@ fn read_record<'a>(
     }
     let damaged = ReplayError::Damaged { offset };
     let (kind, len, opening_len) = format::read_opening(&opening).ok_or(damaged)?;
-    let too_large = if matches!(kind, Kind::Snapshot | Kind::StoreChanges) && len <= MAX_SNAPSHOT {
+    let too_large = if matches!(kind, Kind::Snapshot | Kind::StoreChanges | Kind::Update)
+        && len <= MAX_SNAPSHOT
+    {
         ReplayError::StateTooLarge
     } else {
         damaged

@@ -2,6 +2,7 @@
 
 use core::iter::{empty, once};
 
+use super::Scene;
 use super::format::{Header, Kind, SIGNATURE, VERSION, write_parts, write_record};
 use crate::frame::entries::Entries;
 use crate::ids::{FrameId, MAX_SEATS, Name, Seat};
@@ -13,6 +14,7 @@ use crate::wire::notice::Checkpoint;
 /// A snapshot is written when the last is this old. With the wait for the next checkpoint, a seek
 /// then simulates less than ten seconds.
 const SNAPSHOT_SECS: u32 = 5;
+const MOST_UPDATES_BEHIND: u32 = 8;
 
 /// How a recording stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,6 +56,8 @@ pub(crate) struct Subject<'a, M: Memory, P, H> {
     pub(crate) hashes: H,
     pub(crate) snapshot: Option<(Checkpoint, &'a [u8])>,
     pub(crate) store: &'a Replica<M>,
+    /// In state sync, what is written in place of the frames.
+    pub(crate) scene: Option<Scene<'a>>,
 }
 
 impl Recorder {
@@ -100,10 +104,11 @@ impl Recorder {
         // Frames that a snapshot skipped are gone, so the replay skips them by the same snapshot.
         let jump =
             snapshot.filter(|(at, _)| at.frame >= self.next && !entries.has_whole(self.next));
-        if self.match_id.is_none()
-            && !subject.is_over
-            && (jump.is_some() || entries.has_whole(self.next))
-        {
+        let has_start = match subject.scene {
+            Some(scene) => scene.through.is_some(),
+            None => jump.is_some() || entries.has_whole(self.next),
+        };
+        if self.match_id.is_none() && !subject.is_over && has_start {
             self.match_id = Some(subject.match_id);
             sink(&SIGNATURE);
             sink(&[VERSION]);
@@ -132,6 +137,11 @@ impl Recorder {
             }
         }
         self.write_store(subject.store, subject.settings, sink);
+        if let Some(scene) = subject.scene {
+            self.write_updates(scene, subject.settings, sink);
+            subject.is_over.then(|| self.end_at(settled, sink));
+            return self.status();
+        }
         if let Some((at, bytes)) = jump {
             self.write_snapshot(at, bytes, sink);
             self.next = at.frame + 1;
@@ -154,6 +164,27 @@ impl Recorder {
             self.end_at(settled, sink);
         }
         self.status()
+    }
+
+    fn write_updates(
+        &mut self,
+        scene: Scene,
+        settings: &RoomSettings,
+        sink: &mut dyn FnMut(&[u8]),
+    ) {
+        let (Some(through), interval) = (scene.through, scene.rows.interval()) else { return };
+        let next = FrameId(self.next.0.next_multiple_of(interval));
+        // A change is written against the two updates before it, which must still be at hand.
+        let mut is_cut_off =
+            self.next == FrameId(0) || next + MOST_UPDATES_BEHIND * interval < through;
+        let first = if is_cut_off { through } else { next };
+        for frame in (first.0..=through.0).step_by(interval as usize).map(FrameId) {
+            let is_whole = core::mem::take(&mut is_cut_off)
+                || frame >= self.last_snapshot + SNAPSHOT_SECS * u32::from(settings.rate);
+            scene.write(frame, is_whole, sink);
+            self.next = frame + 1;
+            self.last_snapshot = if is_whole { frame } else { self.last_snapshot };
+        }
     }
 
     fn write_store<M: Memory>(

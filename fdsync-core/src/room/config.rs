@@ -1,6 +1,7 @@
 //! The choices that a room's owner makes, which its members need not know.
 
-use crate::settings::{MAX_SNAPSHOT, RoomSettings, SEND_LIMITS, SetupError, check};
+use crate::settings::{MAX_REWIND, MAX_SNAPSHOT, RoomSettings, SEND_LIMITS, SetupError, check};
+use crate::time::{Span, millis};
 
 /// How much memory and bandwidth a room may take.
 #[derive(Clone, Copy, Debug)]
@@ -12,6 +13,8 @@ pub struct RoomConfig {
     pub(super) receive_limit: u32,
     pub(super) write_limit: u32,
     pub(super) realtime_share: u8,
+    pub(super) max_entities: u32,
+    pub(super) rewind_window: Span,
 }
 
 impl Default for RoomConfig {
@@ -31,6 +34,8 @@ impl RoomConfig {
             receive_limit: 2_000_000,
             write_limit: 64_000,
             realtime_share: 30,
+            max_entities: 4096,
+            rewind_window: millis(250),
         }
     }
 
@@ -84,6 +89,18 @@ impl RoomConfig {
         self
     }
 
+    /// In state sync, how many ids there are for entities: up to 2^20, 4,096 by default.
+    pub const fn with_max_entities(mut self, count: u32) -> Self {
+        self.max_entities = count;
+        self
+    }
+
+    /// In state sync, how far into the past a shot can be judged: up to 500 ms, 250 by default.
+    pub const fn with_rewind_window(mut self, window: Span) -> Self {
+        self.rewind_window = window;
+        self
+    }
+
     /// Says which setting, if any, is outside its limits.
     pub fn check(&self) -> Result<(), SetupError> {
         self.history.map_or(Ok(()), |frames| check("history", frames, 64..=16_384))?;
@@ -92,6 +109,12 @@ impl RoomConfig {
         check("send_limit", self.send_limit, SEND_LIMITS)?;
         check("write_limit", self.write_limit, SEND_LIMITS)?;
         check("realtime_share", self.realtime_share, 1..=100)?;
+        check("max_entities", self.max_entities, 1..=1 << 20)?;
+        check(
+            "rewind_window, in ms",
+            self.rewind_window.as_millis(),
+            0..=MAX_REWIND.as_millis() as usize,
+        )?;
         check("receive_limit", self.receive_limit, SEND_LIMITS)
     }
 

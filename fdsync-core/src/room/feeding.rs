@@ -95,7 +95,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             && self.members.iter().all(|(_, member)| member.fed().is_none() || member.is_delayed)
     }
 
-    fn review_feeding(&mut self, index: u8) -> Option<()> {
+    pub(super) fn review_feeding(&mut self, index: u8) -> Option<()> {
         let member = self.members.get(index).filter(|member| member.dismissal.is_none())?;
         let (is_playing, lacking) =
             (self.phase == Phase::Playing, Feeding::lacking_state(self.phase));
@@ -164,7 +164,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         }
     }
 
-    fn feed_afresh(&mut self, index: u8, origin: Origin, needed: FrameId) -> Option<()> {
+    pub(super) fn feed_afresh(&mut self, index: u8, origin: Origin, needed: FrameId) -> Option<()> {
         let own_from = self.arbiter.reopen(self.members.get(index)?.seats);
         self.feed(index, origin, needed, own_from)
     }
@@ -180,16 +180,18 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         (member.epoch, member.is_healing, member.bad_transfer) = (member.epoch.next(), false, None);
         let upload = match origin {
             Origin::Snapshot { transfer, .. } => Some(bulk::Sender::new(transfer)),
-            Origin::Start | Origin::Confirmed => None,
+            Origin::Start | Origin::Confirmed | Origin::Foothold(_) => None,
         };
         member.set_feeding(Feeding::Yes(Fed {
             feed: Feed { epoch: member.epoch, origin, own_from },
             needed,
             horizon: needed + FIRST_SPACE,
+            is_heard: false,
             repeater: Repeater::default(),
             upload,
             record: Record::from(needed),
         }));
+        self.entities.reset(index);
         row_mut(&mut self.cursors, usize::from(self.settings.seats) + 1, index.into())
             .fill(Cursor::default());
         Some(())

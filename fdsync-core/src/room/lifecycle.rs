@@ -4,6 +4,7 @@ use super::admission::{Holder, Presence};
 use super::audit::Audit;
 use super::member::{Feeding, Topic};
 use super::{Room, RoomEvent};
+use crate::disconnect::Disconnect;
 use crate::frame::entries::CONTROL;
 use crate::ids::{FrameId, Seats};
 use crate::memory::Memory;
@@ -71,6 +72,12 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         {
             return;
         }
+        if self.settings.updates().is_some() && !self.entities.is_attended {
+            return self
+                .members
+                .indices()
+                .for_each(|index| self.dismiss(now, index, Disconnect::NoAuthority));
+        }
         self.holders.iter_mut().flatten().for_each(|holder| holder.is_in_match = false);
         self.enter_match(ready);
 
@@ -86,6 +93,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         self.match_id = u32::from_le_bytes(self.entropy.draw()).max(1);
         self.arbiter.start(now, ready, self.entropy.draw(), lead_in);
         (self.phase, self.audit, self.inquiry) = (Phase::Playing, Audit::default(), None);
+        self.entities.stage.clear(self.settings.frames_per_update());
         self.drop_donation();
         self.relay.stop_aging();
         for index in self.members.indices() {
@@ -118,7 +126,9 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         let tick = self.next_tick.filter(|&tick| now >= tick);
         tick.into_iter().for_each(|due| self.count_ticks(now - due));
         // What ends a wait, a pause or a turn should not sit until the next tick.
-        if tick.is_some() || (!was_running && progress(self) != before) {
+        // In state sync, packets go with the updates.
+        let is_beat = tick.is_some() && self.settings.updates().is_none();
+        if is_beat || (!was_running && progress(self) != before) {
             self.members.iter_mut().for_each(|member| member.has_ticked |= member.fed().is_some());
         }
         self.next_tick = self.arbiter.next_tick(now);
@@ -131,6 +141,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             return;
         }
         let players = self.members.iter().filter(|(_, member)| !member.seats.is_empty());
+        let players = players.filter(|_| self.settings.updates().is_none());
         let finishes = players.filter_map(|(_, member)| Some(member.record()?.finish?.frame));
         let support = |frame| finishes.clone().filter(|&other| other == frame).count();
         let named = finishes.clone().max_by_key(|&frame| (support(frame), frame));

@@ -72,6 +72,8 @@ pub(super) struct Fed {
     /// The first frame that the client lacks, and the first that it has no room for.
     pub(super) needed: FrameId,
     pub(super) horizon: FrameId,
+    /// The client has answered this feed.
+    pub(super) is_heard: bool,
     pub(super) repeater: Repeater,
     pub(super) upload: Option<bulk::Sender>,
     pub(super) record: Record,

@@ -2,12 +2,15 @@
 //!
 //! [`admission`] lets members in and out, [`lifecycle`] starts and ends matches, [`feeding`] gets
 //! each member a state to go on from, with snapshots from the [`relay`], [`audit`] compares their
-//! hashes, and an [`inquiry`] finds where they differ. [`fields`] serves the store. [`receive`] and
+//! hashes, and an [`inquiry`] finds where they differ. [`fields`] serves the store. In state sync
+//! an [`authority`] publishes [`entities`]. [`receive`] and
 //! [`transmit`] face the driver, and [`measures`] the owner.
 
 mod admission;
 mod audit;
+mod authority;
 mod config;
+mod entities;
 mod feeding;
 mod fields;
 mod host;
@@ -22,12 +25,14 @@ mod relay;
 mod throttle;
 mod transmit;
 
+pub use authority::Authority;
 pub use config::RoomConfig;
 pub use host::Host;
 pub use measures::{ClientReport, RoomStats};
 
 use self::admission::Holder;
 use self::audit::Audit;
+use self::entities::Entities;
 use self::fields::Fields;
 use self::inquiry::Inquiry;
 use self::lifecycle::{Phase, WindDown};
@@ -42,7 +47,7 @@ use crate::link::{Entropy, bulk};
 use crate::memory::{Memory, Tally};
 use crate::queue::Queue;
 use crate::settings::{RoomSettings, SetupError, check};
-use crate::store::Limits;
+use crate::store::{EntityId, Limits};
 use crate::time::{Instant, earliest};
 
 /// Something that happened in a room, for its owner to log or act on.
@@ -74,6 +79,9 @@ pub enum RoomEvent {
         /// The first frame whose hash differs.
         frame: FrameId,
     },
+    /// A world has published an entity whose id is not below `max_entities`, or which encodes to more
+    /// than `max_entity`. It is left out. Only the first of a match is told.
+    EntityRefused(EntityId),
     /// So many events were not polled in time.
     Lost(u32),
 }
@@ -110,6 +118,7 @@ pub struct Room<A: 'static, M: Memory> {
     findings: u8,
     relay: Relay<M>,
     fields: Fields<M>,
+    entities: Entities<M>,
     events: Queue<RoomEvent, M>,
     counts: RoomStats,
 }
@@ -125,6 +134,9 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
     ) -> Result<Self, SetupError> {
         settings.check()?;
         config.check()?;
+        if settings.updates().is_some() {
+            check("spectator_delay_secs in state sync", config.spectator_delay(&settings), 0..=0)?;
+        }
         check("room id", id.0, 0..=RoomId::MAX.0 as usize)?;
         // The spare one is the referee's, or lets a connection be told that it was replaced.
         let members = usize::from(settings.seats + settings.spectators) + 1;
@@ -162,6 +174,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
                 (members, settings.seats.into()),
                 seeds,
             )?,
+            entities: Entities::new(memory, &settings, &config, members)?,
             events: Queue::new(memory, members + 8)?,
             counts: RoomStats::default(),
         })
@@ -221,6 +234,13 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         self.run_match(now);
         self.end_match_if_over(now);
         self.close_if_wound_down(now);
+        if self.settings.updates().is_some() {
+            // Clients have no state to compare or to give, and the authority lets them in.
+            return self
+                .members
+                .indices()
+                .for_each(|index| self.review_feeding(index).unwrap_or(()));
+        }
         self.compare_hashes(now);
         self.pursue_inquiry(now);
         self.open_inquiry(now);

@@ -34,6 +34,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             match item {
                 Item::Frames(epoch, frames) => self.hear_frames(now, index, epoch, frames),
                 Item::Report(report) => self.hear_report(index, report),
+                Item::Entities { .. } => None,
                 Item::Fields(item) => self.hear_fields(now, index, item),
                 Item::Notice(notice) => self.hear_notice(index, notice),
                 Item::Piece(piece) => self.hear_piece(now, index, piece),
@@ -52,7 +53,10 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
                 }
             };
         }
-        self.members.get(index).map(|member| self.fields.resolve_flights(now, index, &member.link));
+        if let Some(member) = self.members.get(index) {
+            self.fields.resolve_flights(now, index, &member.link);
+            self.entities.resolve_flights(now, index, &member.link);
+        }
         if needs_review {
             self.review(now);
             return true;
@@ -157,6 +161,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         let header = ClientFrames::read(&mut frames)?;
         let needed = u32::try_from(expand(header.needed, fed.needed.0.into())?).ok().map(FrameId);
         let needed = needed.filter(|&needed| needed <= self.arbiter.entries().first_open())?;
+        fed.is_heard = true;
         fed.needed = fed.needed.max(needed);
         fed.horizon = fed.horizon.max(needed + header.space.into());
         if header.gap {

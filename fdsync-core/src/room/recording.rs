@@ -4,7 +4,7 @@ use super::Room;
 use super::lifecycle::Phase;
 use crate::ids::Seat;
 use crate::memory::Memory;
-use crate::replay::{Recorder, Recording, Subject};
+use crate::replay::{Recorder, Recording, Scene, Subject};
 
 impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
     /// Hands `sink` the next bytes of a replay of the match. Call it whenever the room has been
@@ -33,6 +33,12 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             hashes: self.audit.agreed(),
             snapshot: None,
             store: &self.fields.store.replica,
+            scene: self.settings.updates().map(|updates| Scene {
+                rows: self.entities.stage.rows(),
+                through: self.entities.stage.update,
+                tracks: None,
+                max_entity: updates.max_entity,
+            }),
         };
         recorder.capture(subject, &mut sink)
     }

@@ -29,18 +29,30 @@ struct Words<'a, M: Memory> {
     arbiter: &'a Arbiter<M>,
     own: Seats,
     wanted: Range<FrameId>,
+    /// In state sync a member gets no inputs but its own.
+    is_private: bool,
 }
 
 impl<'a, M: Memory> Words<'a, M> {
     fn new(arbiter: &'a Arbiter<M>, own: Seats, fed: &Fed, embargo: Option<FrameId>) -> Self {
         let end = if fed.needed < arbiter.oldest() { fed.needed } else { fed.horizon };
-        Self { arbiter, own, wanted: fed.needed..embargo.map_or(end, |embargo| embargo.min(end)) }
+        Self {
+            arbiter,
+            own,
+            is_private: arbiter.is_private(),
+            wanted: fed.needed..embargo.map_or(end, |embargo| embargo.min(end)),
+        }
     }
 }
 
 impl<M: Memory> Streams for Words<'_, M> {
     fn outstanding(&self, stream: u8) -> Range<u32> {
-        self.wanted.start.0..self.wanted.end.min(self.arbiter.entries().head(stream)).0
+        let end = if self.is_withheld(stream) { self.wanted.start } else { self.wanted.end };
+        self.wanted.start.0..end.min(self.arbiter.entries().head(stream)).0
+    }
+
+    fn is_withheld(&self, stream: u8) -> bool {
+        self.is_private && seat_of(stream).is_some_and(|seat| !self.own.contains(seat))
     }
 
     fn entry(&self, stream: u8, frame: u32) -> &[u8] {
@@ -74,6 +86,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
                 Some(self.packet_due(index, member)),
                 self.piece_due(member),
                 self.fields.due(index, &member.link, self.beat(member)),
+                member.fed().and(self.entities.due(index, &member.link)),
                 probe_due(member),
             ]),
         }
@@ -84,13 +97,13 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
     }
 
     fn beat(&self, member: &Member<A>) -> Beat {
-        Beat { tick: self.settings.tick(), is_ticking: self.is_ticking_for(member) }
+        Beat { tick: self.settings.beat(), is_ticking: self.is_ticking_for(member) }
     }
 
     fn packet_due(&self, index: u8, member: &Member<A>) -> Instant {
         let is_ticking = self.is_ticking_for(member);
         let control = member.link.control_due(if is_ticking {
-            self.settings.tick() * 3 / 2
+            self.settings.beat() * 3 / 2
         } else {
             Span::ZERO
         });
@@ -140,7 +153,13 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         } else if is_packet_due {
             self.send_packet(now, index, is_piece_due, buffer)
         } else if !is_piece_due {
-            member.link.send(now, buffer, |packet| self.fields.write(now, index, packet, beat))
+            let epoch = member.fed().map(|fed| fed.feed.epoch);
+            member.link.send(now, buffer, |packet| {
+                epoch.and_then(|epoch| {
+                    self.entities.write(now, (index, epoch), packet, beat.patience(packet.link))
+                });
+                self.fields.write(now, index, packet, beat)
+            })
         } else {
             let Feeding::Yes(Fed { upload: Some(upload), .. }) = &mut member.feeding else {
                 return None;
@@ -159,7 +178,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         buffer: &mut [u8],
     ) -> Option<usize> {
         let member = self.members.get(index)?;
-        let spacing = if self.is_ticking_for(member) { self.settings.tick() } else { UNHURRIED };
+        let spacing = if self.is_ticking_for(member) { self.settings.beat() } else { UNHURRIED };
         let beat = self.beat(member);
         let embargo = self.embargo(member);
         let head = embargo.unwrap_or(self.arbiter.entries().head(CONTROL));
@@ -239,7 +258,15 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             let cursors =
                 row_mut(&mut self.cursors, usize::from(self.settings.seats) + 1, index.into());
             fed.repeater.write(now, packet, head.0, spacing, cursors, &words);
-            packet.before_frames(start, write_fields);
+            packet.before_frames(start, |packet| {
+                self.entities.write(
+                    now,
+                    (index, fed.feed.epoch),
+                    packet,
+                    beat.patience(packet.link),
+                );
+                write_fields(packet)
+            });
         })
     }
 

@@ -6,11 +6,14 @@
 //! The room's [`Reference`] judges commits, numbers them, and logs what they came to. A client's
 //! [`Follower`] sends its commits and applies that log, as [`messages`] in two ordered streams.
 //! Realtime fields pass beside those streams, and only their newest values.
+//!
+//! The [`entities`] of state sync are kept apart from the objects.
 
 mod arena;
 mod changes;
 mod decided;
 mod drafts;
+mod entities;
 mod error;
 mod follower;
 mod handle;
@@ -29,6 +32,8 @@ mod table;
 
 pub use changes::{Change, ChangeKind, Changes, CommitId, StoreEvent};
 pub(crate) use decided::Role;
+pub use entities::{EntityId, Sight};
+pub(crate) use entities::{Mirror, Rows, Sample, Seen, Stage, Viewers};
 pub use error::{LoadError, StoreError};
 pub(crate) use follower::Follower;
 pub use handle::{Store, StoreProgress};

@@ -7,6 +7,7 @@ pub(crate) mod notice;
 pub(crate) mod ops;
 pub(crate) mod runs;
 pub(crate) mod section;
+pub(crate) mod sighting;
 
 pub(crate) use bytes::{Reader, Writer, expand};
 

@@ -39,6 +39,17 @@ pub(crate) enum Origin {
         transfer: u8,
         at: Checkpoint,
     },
+    Foothold(Foothold),
+}
+
+/// All that a client of state sync needs to go on from a frame.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Foothold {
+    pub(crate) frame: FrameId,
+    pub(crate) present: Seats,
+    pub(crate) paused: bool,
+    /// For each local player, the number of the next chunk and how many commands have landed.
+    pub(crate) commands: [(u8, u16); MAX_LOCAL_PLAYERS as usize],
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -40,6 +40,11 @@ pub(crate) enum Section<'a, N> {
     Realtime {
         seen: u32,
     },
+    /// Sightings follow, after their length. `update` counts the match's updates.
+    Entities {
+        epoch: Epoch,
+        update: u32,
+    },
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]

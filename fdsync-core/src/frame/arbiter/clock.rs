@@ -62,7 +62,7 @@ impl<M: Memory> Arbiter<M> {
 
     /// Returns whether the room still has patience.
     pub(super) fn wait_for(&mut self, now: Instant, frame: FrameId, late: Seats) -> bool {
-        if self.settings.pacing == Pacing::Optimistic {
+        if matches!(self.settings.pacing, Pacing::Optimistic | Pacing::StateSync { .. }) {
             return false;
         }
         let earlier = match self.clock {

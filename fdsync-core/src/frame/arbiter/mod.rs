@@ -113,6 +113,11 @@ impl<M: Memory> Arbiter<M> {
         self.playing().iter().filter_map(first_lacking).min().unwrap_or(self.entries.first_open())
     }
 
+    /// Whether one player's inputs are kept from the others.
+    pub(crate) fn is_private(&self) -> bool {
+        self.settings.updates().is_some()
+    }
+
     pub(crate) fn totals(&self) -> (u64, u64) {
         self.totals
     }

@@ -1,6 +1,7 @@
 //! A client's table of what each seat does in each frame: the room's word where it has arrived,
 //! the local players' drafts, and predictions for the rest.
 
+mod own;
 mod saved;
 
 pub(super) use saved::skip_saved;

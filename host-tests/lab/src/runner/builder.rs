@@ -15,6 +15,10 @@ use crate::network::Network;
 /// One for each seat; nothing for a client that does not connect.
 type Guests<S, M> = <M as Memory>::Table<Option<Guest<S>>>;
 
+#[cfg(feature = "std")]
+type Appoint<S, M> =
+    fn(&mut M, &RoomSettings, <S as Simulation>::Assets) -> Box<dyn super::authority::Official<M>>;
+
 /// The sizes of the runner's own tables.
 #[derive(Clone, Copy, Debug)]
 pub struct Capacity {
@@ -61,6 +65,8 @@ pub struct MatchBuilder<S: Simulation, M: Memory> {
     /// What clients that are added later start from.
     template: Guest<S>,
     guests: Guests<S, M>,
+    #[cfg(feature = "std")]
+    pub(super) appoint: Option<Appoint<S, M>>,
 }
 
 #[cfg(feature = "std")]
@@ -85,6 +91,8 @@ impl<S: Simulation<Assets: Clone>, M: Memory + 'static> Match<S, M> {
             seed: 0,
             capacity: Capacity::SMALL,
             keeps_logs: true,
+            #[cfg(feature = "std")]
+            appoint: None,
         }
     }
 }
@@ -184,6 +192,10 @@ impl<S: Simulation<Assets: Clone>, M: Memory + 'static> MatchBuilder<S, M> {
         let game = Match {
             now: Instant::ZERO,
             host: set_up("the room", host),
+            #[cfg(feature = "std")]
+            official: self
+                .appoint
+                .map(|appoint| appoint(&mut memory, &settings, self.template.assets.clone())),
             is_room_touched: false,
             matches_started: 0,
             room_log: Log::new(self.keeps_logs),

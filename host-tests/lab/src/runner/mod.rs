@@ -4,6 +4,8 @@
 //! does to them, and [`agreement`] is what it checks.
 
 mod agreement;
+#[cfg(feature = "std")]
+mod authority;
 mod builder;
 mod clock;
 mod device;
@@ -48,6 +50,8 @@ pub struct Match<
 > {
     now: Instant,
     host: Host<Address, M>,
+    #[cfg(feature = "std")]
+    official: Option<Box<dyn authority::Official<M>>>,
     /// The test has had the room in hand, and may have given it something to send.
     is_room_touched: bool,
     matches_started: u32,

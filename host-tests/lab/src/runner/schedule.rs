@@ -128,6 +128,10 @@ impl<S: Simulation, M: Memory + 'static> Match<S, M> {
 
     fn flush_room(&mut self) {
         self.is_room_touched = false;
+        #[cfg(feature = "std")]
+        if let Some(official) = &mut self.official {
+            official.drive(self.now, &mut self.host);
+        }
         let (mut buffer, mut sent) = ([0; MAX_DATAGRAM], 0);
         while let Some((address, len)) = self.host.poll_transmit(self.now, &mut buffer) {
             self.network.send(self.now, address, Direction::Down, &buffer[..len]);

@@ -1,0 +1,40 @@
+//! A client of state sync. Its engine runs a game with no state, for the clock and the inputs.
+
+use super::{Client, Connection};
+use crate::frame::Simulation;
+use crate::ids::FrameId;
+use crate::memory::Memory;
+use crate::time::Instant;
+use crate::view::{StateSync, View, World};
+use crate::wire::section::Epoch;
+
+impl<W: World, M: Memory> Client<StateSync<W>, M> {
+    /// What to draw after [`advance`](Self::advance): the player's own entity, predicted, and the
+    /// others that they see, interpolated. Of several local players it is the first one's.
+    pub fn view(&mut self) -> View<'_, W::Entity, M> {
+        let (moment, seat, engine) =
+            ((self.frame(), self.blend()), self.seats.iter().next(), &self.engine);
+        self.outlook.view(moment, |mut entity, after, through| {
+            let inputs = seat.into_iter().flat_map(|seat| engine.inputs_of(seat, after, through));
+            inputs.for_each(|input| W::control(&mut entity, input, engine.assets()));
+            entity
+        })
+    }
+}
+
+impl<S: Simulation, M: Memory> Client<S, M> {
+    pub(super) fn hear_entities(&mut self, now: Instant, epoch: Epoch, update: u32, bytes: &[u8]) {
+        let Connection::Open(session) = &self.connection else { return };
+        let interval = self.settings.map_or(1, |settings| settings.frames_per_update());
+        let frame = FrameId(update.saturating_mul(interval)).min(FrameId::LAST);
+        let clock =
+            self.pacer.as_ref().filter(|_| session.has_caught_up).and_then(|it| it.position(now));
+        // The room takes a packet that has arrived for a baseline, so only a fresh start mends this.
+        if S::IS_STATE_SYNC
+            && session.epoch == Some(epoch)
+            && self.outlook.hear(frame, bytes, clock).is_none()
+        {
+            self.reconnect(now);
+        }
+    }
+}

@@ -1,0 +1,181 @@
+//! Simulates a room of state sync, and publishes its entities.
+//!
+//! It takes the room's word on each frame as a referee would. But it works on the room directly
+//! rather than over a connection, since what each member may see is decided by the game's own code.
+
+use core::marker::PhantomData;
+
+use super::lifecycle::Phase;
+use super::member::Member;
+use super::{Room, RoomEvent};
+use crate::frame::timeline::Position;
+use crate::frame::{Playback, fingerprint};
+use crate::ids::{FrameId, Seat};
+use crate::math::Fixed;
+use crate::memory::Memory;
+use crate::settings::{RoomSettings, SetupError};
+use crate::store::EntityId;
+use crate::time::Instant;
+use crate::view::{Past, Publisher, StateSync, World};
+use crate::wire::notice::Origin;
+
+/// The most frames by which a client sends its inputs early, and one for its display.
+const INPUT_LEAD: u32 = 7;
+
+/// The one that simulates a [`World`], beside its room.
+pub struct Authority<W: World, M: Memory> {
+    playback: Playback<StateSync<W>, M>,
+    world: M::Table<Option<W>>,
+    assets: W::Assets,
+    fingerprint: u64,
+    match_id: u32,
+    /// Clients are told the match's seed, and must not foresee its random numbers.
+    salt: u64,
+    /// An entity of this match has been refused, and the room's owner told.
+    has_complained: bool,
+}
+
+impl<W: World, M: Memory> Authority<W, M> {
+    /// An authority for a room with these settings, whose pacing must be state sync.
+    pub fn new(
+        memory: &mut M,
+        settings: &RoomSettings,
+        assets: W::Assets,
+    ) -> Result<Self, SetupError> {
+        settings.check()?;
+        settings.updates().ok_or(SetupError::NotStateSync)?;
+        Ok(Self {
+            playback: Playback::new(memory, settings)?,
+            world: memory.table(1, || None)?,
+            fingerprint: fingerprint::<StateSync<W>>(&assets),
+            assets,
+            match_id: 0,
+            salt: 0,
+            has_complained: false,
+        })
+    }
+
+    /// The world of the latest match.
+    pub fn world(&self) -> Option<&W> {
+        self.world.first()?.as_ref()
+    }
+
+    /// As [`world`](Self::world), to change between frames.
+    pub fn world_mut(&mut self) -> Option<&mut W> {
+        self.world.first_mut()?.as_mut()
+    }
+
+    /// Steps the frames that are due. Call it whenever the room has been handed a datagram or a
+    /// timeout, before polling that. Returns false, and does nothing, if the room plays another game.
+    pub fn drive<A: Clone + PartialEq>(&mut self, now: Instant, room: &mut Room<A, M>) -> bool {
+        if room.settings.updates().is_none()
+            || room.fingerprint.is_some_and(|it| it != self.fingerprint)
+        {
+            return false;
+        }
+        if !core::mem::replace(&mut room.entities.is_attended, true) {
+            // A member with the schema that the room has instead is of this game no longer.
+            let _ = room.set_schema(W::SCHEMA);
+        }
+        if room.phase == Phase::Playing
+            && core::mem::replace(&mut self.match_id, room.match_id) != room.match_id
+        {
+            self.playback.rewind(&room.settings);
+
+            (self.salt, self.has_complained) = (u64::from_le_bytes(room.entropy.draw()), false);
+        }
+        // Inputs are settled early, but updates must come evenly.
+        let due = (room.arbiter.entries().first_open() - 1).min(room.arbiter.position(now).frame());
+        while room.phase == Phase::Playing && self.playback.next_frame() <= due {
+            let frame = self.playback.next_frame();
+            let is_stepped = self.step(frame, room).is_some();
+            self.publish(now, frame, room);
+            if !is_stepped || self.playback.has_ended() || frame >= room.settings.last_frame() {
+                room.end_match(Some(frame));
+            }
+        }
+        room.members.indices().for_each(|index| self.let_in(index, room).unwrap_or(()));
+        true
+    }
+
+    /// Nothing if the room no longer has the frame.
+    fn step<A: Clone + PartialEq>(&mut self, frame: FrameId, room: &Room<A, M>) -> Option<()> {
+        let reach = |seat| {
+            let shooter = room.members.iter().find(|(_, member)| member.seats.contains(seat));
+            shooter.map_or(Position::ZERO, |(_, member)| room.reach_of(member))
+        };
+        let past = Past {
+            rows: room.entities.stage.rows(),
+            present: frame - 1,
+            reach: &reach,
+            entities: PhantomData,
+        };
+        let (place, assets) = (self.world.first_mut()?, &self.assets);
+        self.playback.lend(
+            room.arbiter.entries().frame(frame),
+            (self.salt, place),
+            |setup, place| *place = Some(W::start(setup, assets)),
+            |frame, place| place.iter_mut().for_each(|world| world.step(frame, &past, assets)),
+        )
+    }
+
+    fn publish<A: Clone + PartialEq>(
+        &mut self,
+        now: Instant,
+        frame: FrameId,
+        room: &mut Room<A, M>,
+    ) -> Option<()> {
+        let world = self.world.first_mut()?.as_mut()?;
+        world.publish(&mut Publisher(
+            &mut |id, position, write| {
+                if room.entities.stage.put(frame, (id, position), write).is_none()
+                    && !core::mem::replace(&mut self.has_complained, true)
+                {
+                    room.events.push(RoomEvent::EntityRefused(id));
+                }
+            },
+            PhantomData,
+        ));
+        frame.0.is_multiple_of(room.settings.frames_per_update()).then_some(())?;
+
+        let seat_of = |member: &Member<A>| member.lowest_seat().map(Seat);
+        let radii = room.members.iter().map(|(_, member)| world.sight(seat_of(member)).radius);
+        room.entities
+            .stage
+            .close_update(frame, radii.filter(|&it| it > Fixed::ZERO).min().unwrap_or(Fixed::MAX));
+        for index in room.members.indices() {
+            let Some(member) = room.members.get_mut(index) else { continue };
+            member.has_ticked |= member.fed().is_some();
+            // Until it has heard of its feed, it would drop what its link acknowledges.
+            if member.fed().is_some_and(|fed| fed.is_heard) {
+                let (seat, entities) = (seat_of(member), &mut room.entities);
+                entities.resolve_flights(now, index, &member.link);
+                let may_see = |id: EntityId| world.may_see(seat, id);
+                entities.viewers.review(index, &entities.stage, world.sight(seat), may_see);
+            }
+        }
+        if room.settings.store_bytes() > 0 {
+            world.visit_store(&mut room.store());
+        }
+        Some(())
+    }
+
+    /// A client of state sync needs no snapshot, only where its own commands stand.
+    fn let_in<A: Clone + PartialEq>(&self, index: u8, room: &mut Room<A, M>) -> Option<()> {
+        let member = room.members.get(index).filter(|member| member.is_wanting())?;
+        let foothold = self.playback.foothold(member.seats, room.arbiter.entries())?;
+        room.feed_afresh(index, Origin::Foothold(foothold), foothold.frame + 1)
+    }
+}
+
+impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
+    /// How old what a member shoots at can be: the round trip, the lead of its inputs, and the wait
+    /// for the next update or, if that is lost, the one after.
+    fn reach_of(&self, member: &Member<A>) -> Position {
+        let (rtt, rate) = (&member.link.rtt, self.settings.rate);
+        let explained =
+            Position::covered_in(rtt.percentile(95).max(rtt.smoothed()) + rtt.jitter() * 2, rate)
+                + Position::frames(INPUT_LEAD + 2 * self.settings.frames_per_update());
+        explained.min(Position::covered_in(self.config.rewind_window, rate))
+    }
+}

@@ -1,0 +1,67 @@
+//! Finds the entities near a point without looking at the others. Its cells are hashed, so a world
+//! has no bounds to state.
+
+use crate::math::{Fixed, Vec3};
+use crate::memory::{Memory, OutOfMemory};
+
+const NONE: u32 = u32::MAX;
+
+pub(super) struct Grid<M: Memory> {
+    /// The first entity in each bucket. The last one is for those that are seen from everywhere.
+    buckets: M::Table<u32>,
+    next: M::Table<u32>,
+    /// How many buckets there are for cells.
+    len: usize,
+    cell: Fixed,
+}
+
+impl<M: Memory> Grid<M> {
+    pub(super) fn new(memory: &mut M, entities: usize) -> Result<Self, OutOfMemory> {
+        let (buckets, next) =
+            (memory.table(entities + 1, || NONE)?, memory.table(entities, || NONE)?);
+        Ok(Self { buckets, next, len: 0, cell: Fixed::ONE })
+    }
+
+    /// Empties it, for ids below `end`.
+    pub(super) fn clear(&mut self, end: u32, cell: Fixed) {
+        (self.len, self.cell) = (end as usize, cell.max(Fixed::EPSILON));
+        self.buckets.iter_mut().take(self.len + 1).for_each(|first| *first = NONE);
+    }
+
+    /// An entity with no position is seen from everywhere.
+    pub(super) fn insert(&mut self, id: u32, position: Option<Vec3>) -> Option<()> {
+        let bucket =
+            position.map_or(self.len, |at| self.bucket(self.index(at.x), self.index(at.y)));
+        *self.next.get_mut(id as usize)? = core::mem::replace(self.buckets.get_mut(bucket)?, id);
+        Some(())
+    }
+
+    /// Hands `visit` every entity that may be seen within `radius` of `centre`, some of them twice.
+    pub(super) fn visit(&self, centre: Vec3, radius: Fixed, mut visit: impl FnMut(u32)) {
+        let mut visit_bucket = |bucket: usize| {
+            let next = |&id: &u32| self.next.get(id as usize).copied();
+            let chain = core::iter::successors(self.buckets.get(bucket).copied(), next);
+            chain.take_while(|&id| id != NONE).for_each(&mut visit);
+        };
+        visit_bucket(self.len);
+        let span = |axis: Fixed| self.index(axis - radius)..=self.index(axis + radius);
+        let across = u64::from(span(centre.x).end().abs_diff(*span(centre.x).start())) + 1;
+        let down = u64::from(span(centre.y).end().abs_diff(*span(centre.y).start())) + 1;
+        if across.saturating_mul(down) >= self.len as u64 {
+            (0..self.len).for_each(visit_bucket);
+        } else {
+            span(centre.y)
+                .for_each(|y| span(centre.x).for_each(|x| visit_bucket(self.bucket(x, y))));
+        }
+    }
+
+    fn index(&self, axis: Fixed) -> i32 {
+        axis.to_bits().div_euclid(self.cell.to_bits())
+    }
+
+    fn bucket(&self, x: i32, y: i32) -> usize {
+        let key = u64::from(x.cast_unsigned()) << 32 | u64::from(y.cast_unsigned());
+        let mixed = (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as usize;
+        mixed.checked_rem(self.len).unwrap_or(0)
+    }
+}

@@ -1,0 +1,102 @@
+//! What a client has been told of the entities that it sees.
+
+use super::{EntityId, History, Rows};
+use crate::ids::FrameId;
+use crate::memory::{Memory, OutOfMemory};
+use crate::wire::Reader;
+use crate::wire::sighting::{self, Flags, MAX_ENTITY, Sighting};
+
+/// Updates that are kept: more than a baseline's age, by as much as packets may be reordered.
+const DEPTH: usize = 16;
+
+/// One track.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Seen {
+    pub(crate) id: Option<EntityId>,
+    /// The newest update that has spoken of it.
+    pub(crate) newest: FrameId,
+    /// The update from which on it is out of sight.
+    pub(crate) gone_at: Option<FrameId>,
+    /// What the game was last told is here, and whether it had to be held still for lack of news.
+    pub(crate) told: Option<EntityId>,
+    pub(crate) is_held: bool,
+}
+
+pub(crate) struct Mirror<M: Memory> {
+    history: History<M>,
+    pub(crate) tracks: M::Table<Seen>,
+    /// No track from here on has been used.
+    pub(crate) end: usize,
+    pub(crate) own: Option<(FrameId, u32)>,
+}
+
+impl<M: Memory> Mirror<M> {
+    pub(crate) fn new(memory: &mut M, tracks: usize, max_len: usize) -> Result<Self, OutOfMemory> {
+        let history = History::new(memory, tracks, DEPTH, max_len)?;
+        Ok(Self { history, tracks: memory.table(tracks, Seen::default)?, end: 0, own: None })
+    }
+
+    pub(crate) fn clear(&mut self, interval: u32) {
+        self.history.clear(interval);
+        self.tracks.iter_mut().for_each(|seen| *seen = Seen { told: seen.told, ..Seen::default() });
+        self.own = None;
+    }
+
+    pub(crate) fn rows(&self) -> Rows<'_> {
+        self.history.rows()
+    }
+
+    /// Takes a part of an update. Nothing if it refers to what this client does not have.
+    pub(crate) fn hear(&mut self, update: FrameId, bytes: &[u8]) -> Option<()> {
+        let mut reader = Reader::new(bytes);
+        while !reader.rest().is_empty() {
+            let (track, flags, sighting) = sighting::read(&mut reader)?;
+            self.hear_of(update, track, flags, sighting)?;
+        }
+        Some(())
+    }
+
+    fn hear_of(
+        &mut self,
+        update: FrameId,
+        track: u32,
+        flags: Flags,
+        sighting: Sighting,
+    ) -> Option<()> {
+        let seen = self.tracks.get_mut(track as usize)?;
+        self.end = self.end.max(track as usize + 1);
+        // Packets overtake one another, and only the newest says what a track is.
+        let is_newest = update >= seen.newest;
+        seen.newest = seen.newest.max(update);
+        match sighting {
+            Sighting::Gone if is_newest => seen.gone_at = seen.gone_at.or(Some(update)),
+            Sighting::Gone => {}
+            Sighting::Whole { id, bytes } => {
+                if is_newest && (seen.id.replace(EntityId(id)) != seen.id || seen.gone_at.is_some())
+                {
+                    (seen.gone_at, seen.is_held) = (None, false);
+                    self.history.clear_row(track);
+                }
+                if seen.id == Some(EntityId(id)) {
+                    self.history.put(track, update, flags, |out| out.bytes(bytes))?;
+                }
+            }
+            Sighting::Changed { age, mask, values } => {
+                let rows = self.history.rows();
+                let Some(old) = rows.get(track, update - u32::from(age) * rows.interval()) else {
+                    // The room may take a late one for a baseline, but only while it has no newer.
+                    return (!is_newest).then_some(());
+                };
+                let mut new = heapless::Vec::<u8, MAX_ENTITY>::from_slice(old.bytes).ok()?;
+                sighting::patch(&mut new, mask, values)?;
+                self.history.put(track, update, flags, |out| out.bytes(&new))?;
+            }
+        }
+        if flags.is_own {
+            self.own = self.own.max(Some((update, track)));
+        } else if is_newest {
+            self.own.take_if(|&mut (_, own)| own == track);
+        }
+        Some(())
+    }
+}

@@ -1,0 +1,152 @@
+//! What a game with state sync implements.
+
+use core::marker::PhantomData;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::Past;
+use crate::frame::{Frame, Input, Setup, Simulation};
+use crate::ids::Seat;
+use crate::math::{Fixed, Vec3};
+use crate::memory::Memory;
+use crate::store::{EntityId, Schema, Sight, Store};
+use crate::wire::Writer;
+
+/// A game that only its [`Authority`](crate::Authority) simulates. Clients send it their inputs and
+/// are sent the entities that they see.
+///
+/// It need not be deterministic, and is never cloned or serialized.
+pub trait World: Sized + 'static {
+    /// As [`Simulation::Input`].
+    type Input: Input;
+    /// As [`Simulation::Command`].
+    type Command: Serialize + DeserializeOwned;
+    /// As [`Simulation::Choice`].
+    type Choice: Default + Serialize + DeserializeOwned;
+    /// As [`Simulation::Assets`]. Clients have them too, to predict with.
+    type Assets;
+    /// What clients see of one thing in the world.
+    type Entity: Entity;
+
+    /// As [`Simulation::NAME`].
+    const NAME: &'static str;
+    /// As [`Simulation::SCHEMA`].
+    const SCHEMA: Schema = Schema::EMPTY;
+
+    /// As [`Simulation::assets_hash`].
+    fn assets_hash(_assets: &Self::Assets) -> u64 {
+        0
+    }
+
+    /// Builds frame 0.
+    fn start(setup: &Setup<'_, StateSync<Self>>, assets: &Self::Assets) -> Self;
+
+    /// Advances one frame. It moves each player's entity with [`control`](Self::control), and judges
+    /// shots by `past`.
+    fn step(
+        &mut self,
+        frame: &mut Frame<'_, StateSync<Self>>,
+        past: &Past<'_, Self::Entity>,
+        assets: &Self::Assets,
+    );
+
+    /// Moves a player's entity by one frame's input. Their client runs it too, ahead of the server.
+    fn control(entity: &mut Self::Entity, input: &Self::Input, assets: &Self::Assets);
+
+    /// Lists the entities after each frame. One that is left out has ceased to be.
+    fn publish(&self, publisher: &mut Publisher<'_, Self::Entity>);
+
+    /// What the player in a seat controls and how far they see; without a seat, a spectator.
+    fn sight(&self, seat: Option<Seat>) -> Sight;
+
+    /// Hides an entity that is within sight, as for teams or a fog of war.
+    fn may_see(&self, _seat: Option<Seat>, _entity: EntityId) -> bool {
+        true
+    }
+
+    /// Reads and writes the room's store, with the room's permissions, after each update.
+    fn visit_store<M: Memory>(&mut self, _store: &mut Store<'_, M>) {}
+}
+
+/// One thing in a [`World`], as it is sent. All of it is always of one frame.
+///
+/// Only the bytes that have changed travel, so use [`Quantized`](crate::math::Quantized) for numbers
+/// that move.
+pub trait Entity: Clone + Serialize + DeserializeOwned {
+    /// Where it is. Sight is a sphere, and is looked up by `x` and `y`.
+    fn position(&self) -> Vec3;
+
+    /// The entity between this state, at 0, and the `next`, at 1. Above 1 it is extrapolated.
+    /// [`Angle::lerp`](crate::math::Angle::lerp) turns the short way.
+    fn blend(&self, next: &Self, t: Fixed) -> Self;
+}
+
+/// Takes an id, a position and a way to write the entity.
+pub(crate) type Put<'a> =
+    &'a mut dyn FnMut(EntityId, Option<Vec3>, &mut dyn FnMut(&mut Writer) -> Option<()>);
+
+/// Where a [`World`] lists its entities. One with too high an id, or too many bytes, is left out
+/// with a [`RoomEvent::EntityRefused`](crate::RoomEvent::EntityRefused).
+pub struct Publisher<'a, E>(pub(crate) Put<'a>, pub(crate) PhantomData<fn(&E)>);
+
+impl<E: Entity> Publisher<'_, E> {
+    /// Shows an entity to those who are near it.
+    pub fn add(&mut self, id: EntityId, entity: &E) {
+        (self.0)(id, Some(entity.position()), &mut |out| out.value(entity));
+    }
+
+    /// Shows an entity at any distance, as a flag or a clock.
+    pub fn add_always_visible(&mut self, id: EntityId, entity: &E) {
+        (self.0)(id, None, &mut |out| out.value(entity));
+    }
+}
+
+/// Makes a [`World`] a game for a client: `Client<StateSync<W>>`.
+///
+/// It has no state. Inputs, commands, the lobby and reconnects are those of frame sync, and what
+/// there is to draw is in [`Client::view`](crate::Client::view).
+#[derive(Serialize, Deserialize)]
+#[serde(bound = "")]
+pub struct StateSync<W>(PhantomData<fn() -> W>);
+
+impl<W> Clone for StateSync<W> {
+    fn clone(&self) -> Self {
+        Self(PhantomData)
+    }
+}
+
+impl<W> core::fmt::Debug for StateSync<W> {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        f.write_str("StateSync")
+    }
+}
+
+impl<W> PartialEq for StateSync<W> {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl<W: World> Simulation for StateSync<W> {
+    type Input = W::Input;
+    type Command = W::Command;
+    type Effect = ();
+    type Assets = W::Assets;
+    type Choice = W::Choice;
+    type Outcome = ();
+
+    const NAME: &'static str = W::NAME;
+    const SCHEMA: Schema = W::SCHEMA;
+    const IS_STATE_SYNC: bool = true;
+
+    fn assets_hash(assets: &W::Assets) -> u64 {
+        W::assets_hash(assets)
+    }
+
+    fn start(_: &Setup<'_, Self>, _: &W::Assets) -> Self {
+        Self(PhantomData)
+    }
+
+    fn step(&mut self, _: &mut Frame<'_, Self>, _: &W::Assets) {}
+}
