@@ -1,0 +1,236 @@
+//! What a session tells the game loop: events, confirmed frames and who is in the room.
+
+use std::ffi::{CString, c_char};
+
+use fdsync_smol::{ConfirmedFrame, Event, FrameId, Seat};
+
+use crate::boundary::{FdsyncBytes, give, out};
+use crate::game::{Bytes, State};
+use crate::result::{Failure, FdsyncResult, NOTHING, c_text};
+use crate::session::{FdsyncSession, Inner, Source, with};
+
+/// Stands for no seat.
+pub const FDSYNC_NO_SEAT: u32 = 0xffff_ffff;
+
+/// What happened. Each names the members of FdsyncEvent that it sets. Later releases may add to it.
+#[repr(u32)]
+#[derive(Clone, Copy)]
+pub enum FdsyncEventType {
+    /// The room has let the session in, for the first time or again.
+    FdsyncEventConnected,
+    /// The room has fallen silent, and the session is trying to get back in.
+    FdsyncEventReconnecting,
+    /// The session is out for good: `error`, `message`.
+    FdsyncEventDisconnected,
+    /// What fdsync_player says of `seat` has changed.
+    FdsyncEventSeatChanged,
+    /// The session has a state of a new match.
+    FdsyncEventMatchStarted,
+    /// The match ended with `frame`. `data` is its outcome, or NULL if it was cut short.
+    FdsyncEventMatchEnded,
+    /// The player of `seat` entered the match, or returned, at `frame`.
+    FdsyncEventJoined,
+    /// The player of `seat` left the match at `frame`.
+    FdsyncEventLeft,
+    /// The match stands still after `frame`.
+    FdsyncEventPaused,
+    /// The match goes on with `frame`.
+    FdsyncEventResumed,
+    /// Play this effect now: `key`, `data`. It will be confirmed or cancelled.
+    FdsyncEventEffectPredicted,
+    /// A predicted effect really happened: `key`, `data`, `frame`.
+    FdsyncEventEffectConfirmed,
+    /// A predicted effect did not happen after all: `key`, `data`.
+    FdsyncEventEffectCancelled,
+    /// The command of `seat` whose id is `key` is in `frame`.
+    FdsyncEventCommandLanded,
+    /// The input of `seat` exceeds the room's budget, and was not sent.
+    FdsyncEventInputTooLarge,
+    /// The state of `seat` differs from `frame` on; with FDSYNC_NO_SEAT, this session's. It is healed.
+    FdsyncEventDesync,
+    /// The state was replaced by a snapshot of `frame`. Skipped frames have no events.
+    FdsyncEventRestored,
+    /// As many events as `key` were dropped, since 1,024 were waiting.
+    FdsyncEventLost,
+    /// The recording of this match has stopped: `error`, `message`.
+    FdsyncEventRecordingFailed,
+}
+
+/// Something that happened. Its pointers are valid until the next fdsync_poll_event or fdsync_free.
+#[repr(C)]
+pub struct FdsyncEvent {
+    /// What, which says which other members count.
+    pub r#type: FdsyncEventType,
+    /// A seat, or FDSYNC_NO_SEAT.
+    pub seat: u32,
+    /// A frame, or 0.
+    pub frame: u32,
+    /// An error, or FDSYNC_OK.
+    pub error: FdsyncResult,
+    /// An effect's key or another number, or 0.
+    pub key: u64,
+    /// The game's bytes, or NULL.
+    pub data: FdsyncBytes,
+    /// The error's message, or "".
+    pub message: *const c_char,
+}
+
+/// Who has a seat. Its pointers are valid until the next fdsync_player or fdsync_free.
+#[repr(C)]
+pub struct FdsyncPlayer {
+    /// The user's name.
+    pub user: *const c_char,
+    /// What they last readied up with. Check its length.
+    pub choice: FdsyncBytes,
+    /// False while the seat is only held for them.
+    pub is_connected: bool,
+    /// Whether they are ready for the next match.
+    pub is_ready: bool,
+}
+
+/// Keeps what C has pointers to.
+#[derive(Default)]
+pub(crate) struct Loan {
+    text: CString,
+    data: Option<Bytes>,
+}
+
+impl Loan {
+    pub(crate) fn lend(&mut self, text: &str, data: Option<Bytes>) -> (*const c_char, FdsyncBytes) {
+        *self = Self { text: c_text(text), data };
+        (self.text.as_ptr(), FdsyncBytes::of(self.data.as_ref().map(|data| &*data.0)))
+    }
+}
+
+/// An event that owns its parts.
+#[derive(Default)]
+struct Details {
+    seat: Option<Seat>,
+    frame: FrameId,
+    key: u64,
+    data: Option<Bytes>,
+    failure: Option<Failure>,
+}
+
+/// Nothing for an event of the core that C does not have.
+fn translate(event: Event<State>) -> Option<(FdsyncEventType, Details)> {
+    use FdsyncEventType::*;
+    let at = |frame| Details { frame, ..Details::default() };
+    let of = |seat, frame| Details { seat: Some(seat), ..at(frame) };
+    let effect_at = |key, effect, frame| Details { key, data: Some(effect), ..at(frame) };
+    let never = FrameId(0);
+    Some(match event {
+        Event::Connected { .. } => (FdsyncEventConnected, at(never)),
+        Event::Reconnecting => (FdsyncEventReconnecting, at(never)),
+        Event::Disconnected(reason) => {
+            (FdsyncEventDisconnected, Details { failure: Some(reason.into()), ..at(never) })
+        }
+        Event::SeatChanged(seat) => (FdsyncEventSeatChanged, of(seat, never)),
+        Event::MatchStarted => (FdsyncEventMatchStarted, at(never)),
+        Event::MatchEnded { frame, outcome } => {
+            (FdsyncEventMatchEnded, Details { data: outcome, ..at(frame) })
+        }
+        Event::Joined { seat, frame } => (FdsyncEventJoined, of(seat, frame)),
+        Event::Left { seat, frame } => (FdsyncEventLeft, of(seat, frame)),
+        Event::Paused(frame) => (FdsyncEventPaused, at(frame)),
+        Event::Resumed(frame) => (FdsyncEventResumed, at(frame)),
+        Event::EffectPredicted { key, effect } => {
+            (FdsyncEventEffectPredicted, effect_at(key, effect, never))
+        }
+        Event::EffectConfirmed { key, effect, frame } => {
+            (FdsyncEventEffectConfirmed, effect_at(key, effect, frame))
+        }
+        Event::EffectCancelled { key, effect } => {
+            (FdsyncEventEffectCancelled, effect_at(key, effect, never))
+        }
+        Event::CommandLanded { seat, id, frame } => {
+            (FdsyncEventCommandLanded, Details { key: id.0, ..of(seat, frame) })
+        }
+        Event::InputTooLarge(seat) => (FdsyncEventInputTooLarge, of(seat, never)),
+        Event::Desync { frame, seat, .. } => (FdsyncEventDesync, Details { seat, ..at(frame) }),
+        Event::Restored(frame) => (FdsyncEventRestored, at(frame)),
+        Event::Lost(count) => (FdsyncEventLost, Details { key: count.into(), ..at(never) }),
+        _ => return None,
+    })
+}
+
+fn next_event(inner: &mut Inner) -> Option<(FdsyncEventType, Details)> {
+    let Source::Live(session) = &mut inner.source else {
+        return inner.effects.pop_front().and_then(translate);
+    };
+    if let Some(error) = session.poll_recording_error() {
+        let details = Details { failure: Some(error.into()), ..Details::default() };
+        return Some((FdsyncEventType::FdsyncEventRecordingFailed, details));
+    }
+    let mut client = session.client();
+    let (what, mut details) = std::iter::from_fn(|| client.poll_event()).find_map(translate)?;
+    // The core knows of the game's own failure only that the session left.
+    details.failure = details.failure.map(|reason| inner.game.show(None).err().unwrap_or(reason));
+    Some((what, details))
+}
+
+/// Gives the next thing that has happened, or FDSYNC_NONE. Take them all after each update.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn fdsync_poll_event(
+    session: *mut FdsyncSession,
+    event: *mut FdsyncEvent,
+) -> FdsyncResult {
+    let poll = |inner: &mut Inner| {
+        let write = unsafe { out(event, "event") }?;
+        let (r#type, Details { seat, frame, key, data, failure }) =
+            next_event(inner).ok_or(NOTHING)?;
+        let (error, message) = failure.map(|it| (it.code, it.message)).unwrap_or_default();
+        let (message, data) = inner.event.lend(&message, data);
+        let seat = seat.map_or(FDSYNC_NO_SEAT, |seat| seat.0.into());
+        write(FdsyncEvent { r#type, seat, frame: frame.0, error, key, data, message });
+        Ok(())
+    };
+    unsafe { with(session, poll) }
+}
+
+/// Gives the next of the frames that the last update or replay step confirmed, or FDSYNC_NONE. Its
+/// hash covers the whole match so far. `frame` and `hash` may be NULL.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn fdsync_poll_confirmed(
+    session: *mut FdsyncSession,
+    frame: *mut u32,
+    hash: *mut u64,
+) -> FdsyncResult {
+    let tell = |confirmed: ConfirmedFrame<State>| unsafe {
+        give(frame, confirmed.id().0);
+        give(hash, confirmed.hash());
+    };
+    let poll = |inner: &mut Inner| {
+        let is_unpolled = std::mem::take(&mut inner.is_frame_unpolled);
+        match &mut inner.source {
+            Source::Live(session) => session.client().poll_confirmed().map(tell),
+            Source::Replay(replay) => replay.frame().filter(|_| is_unpolled).map(tell),
+        }
+        .ok_or(NOTHING)
+    };
+    unsafe { with(session, poll) }
+}
+
+/// Tells who has a seat, or FDSYNC_NONE if it is free. A replay knows only the name.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn fdsync_player(
+    session: *mut FdsyncSession,
+    seat: u32,
+    player: *mut FdsyncPlayer,
+) -> FdsyncResult {
+    let find = |inner: &mut Inner| {
+        let write = unsafe { out(player, "player") }?;
+        let is_wanted = |candidate: Seat| u32::from(candidate.0) == seat;
+        let found = match &mut inner.source {
+            Source::Live(session) => (session.client().players().find(|it| is_wanted(it.seat)))
+                .map(|it| (it.user.clone(), Some(it.choice), it.connected, it.ready)),
+            Source::Replay(replay) => (replay.reader().players().find(|it| is_wanted(it.0)))
+                .map(|(_, user)| (user.clone(), None, false, false)),
+        };
+        let (user, choice, is_connected, is_ready) = found.ok_or(NOTHING)?;
+        let (user, choice) = inner.player.lend(user.as_str(), choice);
+        write(FdsyncPlayer { user, choice, is_connected, is_ready });
+        Ok(())
+    };
+    unsafe { with(session, find) }
+}

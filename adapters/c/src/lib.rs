@@ -1,0 +1,24 @@
+//! FDSync for engines in C, C++ and C#. `include/fdsync.h` is made from this crate, so the comments
+//! on what it exports speak C.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `result`, `boundary` | Error codes; checking pointers and stopping panics |
+//! | `game`, `frame`, `schema` | A C game as a `Simulation`, and what its functions see |
+//! | `options`, `open` | Settings, tokens and the ways to begin |
+//! | `session`, `play`, `event`, `store` | The game loop's side |
+
+#![expect(unreachable_pub, reason = "cbindgen exports only what is `pub`")]
+#![expect(clippy::enum_variant_names, reason = "C has one namespace for all variants")]
+
+mod boundary;
+mod event;
+mod frame;
+mod game;
+mod open;
+mod options;
+mod play;
+mod result;
+mod schema;
+mod session;
+mod store;

@@ -1,0 +1,238 @@
+//! The session's handle, and the calls that run frames: live or from a replay.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex};
+
+use fdsync_smol::{Disconnect, Event, FrameId, Replay, ReplayError, Session, Status};
+
+use crate::boundary::{FdsyncBytes, call, enter, give, value};
+use crate::event::Loan;
+use crate::frame::seat_bits;
+use crate::game::{Game, State};
+use crate::result::FdsyncResult::{self, *};
+use crate::result::{Failure, Fallible, NOTHING};
+use crate::store::StoreSide;
+
+/// One machine's part in a room, or a replay that is being played.
+pub struct FdsyncSession(Mutex<Inner>);
+
+pub(crate) struct Inner {
+    pub(crate) source: Source,
+    /// Those of the last view. The client's own may go at any time, on its background thread.
+    states: [Option<State>; 3],
+    /// Of the frame that a replay last played.
+    pub(crate) effects: VecDeque<Event<State>>,
+    pub(crate) is_frame_unpolled: bool,
+    pub(crate) event: Loan,
+    pub(crate) player: Loan,
+    pub(crate) store: StoreSide,
+    /// Dropped after the source, which borrows its schema.
+    pub(crate) game: Arc<Game>,
+}
+
+#[expect(clippy::large_enum_variant, reason = "the handle is on the heap already")]
+pub(crate) enum Source {
+    Live(Session<State>),
+    Replay(Box<Replay<State>>),
+}
+
+/// Where a session stands. Later releases may add to it.
+#[repr(u32)]
+#[derive(Clone, Copy)]
+pub enum FdsyncStatus {
+    /// It has not been let in yet.
+    FdsyncStatusConnecting,
+    /// It is in the room, before a match or after one.
+    FdsyncStatusLobby,
+    /// It is in a match, and waits for a state or is catching up.
+    FdsyncStatusSyncing,
+    /// The match, or the replay, runs.
+    FdsyncStatusPlaying,
+    /// The match is paused.
+    FdsyncStatusPaused,
+    /// It has lost the room and is trying to get back in.
+    FdsyncStatusReconnecting,
+    /// It is out for good.
+    FdsyncStatusDisconnected,
+}
+
+/// What there is to draw. Its bytes are what `save` wrote. They are valid until the session next
+/// fills a view, or is freed.
+#[repr(C)]
+pub struct FdsyncView {
+    /// Where the session stands.
+    pub status: FdsyncStatus,
+    /// The local players' seats, with bit N for seat N. The lowest is that of player 0.
+    pub local_seats: u32,
+    /// The frame of `state`.
+    pub frame: u32,
+    /// The frame of `confirmed_state`.
+    pub confirmed_frame: u32,
+    /// How far to blend from `previous_state` to `state` for smooth motion, from 0 to 1.
+    pub blend: f32,
+    /// The newest state, with predictions, which the world now holds. NULL while there is none.
+    pub state: FdsyncBytes,
+    /// The state one frame before it. In a replay, `state` again.
+    pub previous_state: FdsyncBytes,
+    /// The newest state that no rollback can change.
+    pub confirmed_state: FdsyncBytes,
+}
+
+impl FdsyncSession {
+    pub(crate) fn new(source: Source, game: Arc<Game>) -> Box<Self> {
+        let (states, effects, is_frame_unpolled, event, player, store) = Default::default();
+        let inner =
+            Inner { source, states, effects, is_frame_unpolled, event, player, store, game };
+        Box::new(Self(Mutex::new(inner)))
+    }
+}
+
+/// Runs the body of an exported function that takes a session.
+pub(crate) unsafe fn with(
+    session: *mut FdsyncSession,
+    body: impl FnOnce(&mut Inner) -> Fallible,
+) -> FdsyncResult {
+    call(|| body(&mut *enter(&unsafe { value(session, "session") }?.0)?))
+}
+
+impl Source {
+    pub(crate) fn live(&mut self) -> Fallible<&mut Session<State>> {
+        match self {
+            Self::Live(session) => Ok(session),
+            Self::Replay(_) => Err(FdsyncErrorState.because("a replay cannot do that")),
+        }
+    }
+}
+
+impl Inner {
+    fn view(&self, status: Status, frame: FrameId) -> FdsyncView {
+        use FdsyncStatus::*;
+        let [state, previous_state, confirmed_state] = self.states.each_ref().map(|state| {
+            FdsyncBytes::of(state.as_ref().and_then(|state| Some(&*state.0.as_ref()?.0)))
+        });
+        FdsyncView {
+            status: match status {
+                Status::Connecting => FdsyncStatusConnecting,
+                Status::Lobby => FdsyncStatusLobby,
+                Status::Playing => FdsyncStatusPlaying,
+                Status::Paused => FdsyncStatusPaused,
+                Status::Reconnecting => FdsyncStatusReconnecting,
+                Status::Disconnected(_) => FdsyncStatusDisconnected,
+                _ => FdsyncStatusSyncing,
+            },
+            local_seats: 0,
+            frame: frame.0,
+            confirmed_frame: frame.0,
+            blend: 1.0,
+            state,
+            previous_state,
+            confirmed_state,
+        }
+    }
+
+    unsafe fn replay(
+        &mut self,
+        view: *mut FdsyncView,
+        play: impl FnOnce(&mut Replay<State>, &mut VecDeque<Event<State>>) -> Result<bool, ReplayError>,
+    ) -> Fallible {
+        let Source::Replay(replay) = &mut self.source else {
+            return Err(FdsyncErrorState.because("the session is no replay"));
+        };
+        self.effects.clear();
+        let played = play(replay, &mut self.effects);
+        let played = played.map_err(|error| replay.reader().source().explain(error));
+        self.is_frame_unpolled = matches!(played, Ok(true));
+        self.states.fill(replay.state().cloned());
+        let frame = replay.frame().map(|frame| frame.id()).unwrap_or_default();
+        unsafe { give(view, self.view(Status::Playing, frame)) };
+        self.game.show(self.states[0].as_ref())?;
+        if played? { Ok(()) } else { Err(NOTHING) }
+    }
+}
+
+/// Call it once per rendered frame. It receives, runs the logic frames that are due and any
+/// rollback, sends, and leaves the world at the newest state. It never waits for the network.
+///
+/// Once the session is out of its room, every call gives the reason as an error, and still fills
+/// `view`. That may be NULL.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn fdsync_update(
+    session: *mut FdsyncSession,
+    view: *mut FdsyncView,
+) -> FdsyncResult {
+    let update = |inner: &mut Inner| {
+        let mut client = inner.source.live()?.update();
+        let shown = inner.game.show(client.state());
+        if shown.is_err() {
+            client.leave();
+        }
+        inner.states = [client.state(), client.previous_state(), client.confirmed_state()]
+            .map(Option::<&State>::cloned);
+        let (status, frame, blend) = (client.status(), client.frame(), client.blend().to_f32());
+        let (local_seats, confirmed_frame) =
+            (seat_bits(client.seats()), client.confirmed_frame().0);
+        drop(client);
+        let rest = inner.view(status, frame);
+        unsafe { give(view, FdsyncView { local_seats, confirmed_frame, blend, ..rest }) };
+        shown?;
+        let Status::Disconnected(reason) = status else { return Ok(()) };
+        let cause = inner.source.live()?.poll_transport_error();
+        Err(match cause.filter(|_| reason == Disconnect::TimedOut) {
+            Some(cause) => FdsyncErrorTimedOut.because(format_args!("{reason}: {cause}")),
+            None => Failure::from(reason),
+        })
+    };
+    unsafe { with(session, update) }
+}
+
+/// Sleeps until the next logic frame is due, or for 10 ms if none is scheduled. It paces a loop that
+/// has no display to do so.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn fdsync_wait(session: *mut FdsyncSession) -> FdsyncResult {
+    unsafe { with(session, |inner| inner.source.live().map(Session::wait)) }
+}
+
+/// Plays a replay's next frame and leaves the world at it. FDSYNC_NONE once there is none and every
+/// recorded hash has been matched. `view` may be NULL.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn fdsync_replay_step(
+    session: *mut FdsyncSession,
+    view: *mut FdsyncView,
+) -> FdsyncResult {
+    let step = |replay: &mut Replay<State>, events: &mut VecDeque<_>| {
+        let mut effects = Vec::new();
+        let has_played = replay.step(|key, effect| effects.push((key, effect)))?;
+        let frame = replay.frame().map(|frame| frame.id()).unwrap_or_default();
+        for (key, effect) in effects {
+            events.push_back(Event::EffectPredicted { key, effect: Clone::clone(&effect) });
+            events.push_back(Event::EffectConfirmed { key, effect, frame });
+        }
+        Ok(has_played)
+    };
+    unsafe { with(session, |inner| inner.replay(view, step)) }
+}
+
+/// Goes to a frame of a replay, or to the nearest one that it has. `view` may be NULL.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn fdsync_replay_seek(
+    session: *mut FdsyncSession,
+    frame: u32,
+    view: *mut FdsyncView,
+) -> FdsyncResult {
+    let seek = |replay: &mut Replay<State>, _: &mut _| replay.seek(FrameId(frame)).map(|_| true);
+    unsafe { with(session, |inner| inner.replay(view, seek)) }
+}
+
+/// Leaves the room, closes a hosted one, completes a recording, and frees the session with all that
+/// it has handed out. NULL is ignored. After FDSYNC_ERROR_BUSY nothing is freed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn fdsync_free(session: *mut FdsyncSession) -> FdsyncResult {
+    call(|| {
+        let Some(handle) = (unsafe { session.as_ref() }) else { return Ok(()) };
+        match enter(&handle.0).map(drop) {
+            Err(failure) if failure.code == FdsyncErrorBusy => return Err(failure),
+            _ => drop(unsafe { Box::from_raw(session) }),
+        }
+        Ok(())
+    })
+}
