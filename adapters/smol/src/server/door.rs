@@ -2,7 +2,7 @@
 
 use std::net::SocketAddr;
 
-use fdsync_core::{Applicant, Disconnect, Gate, Knock, MAX_DATAGRAM};
+use fdsync_core::{Applicant, Disconnect, Gate, Knock, Reply};
 
 use super::crew::Crew;
 use super::rooms::Rooms;
@@ -11,7 +11,7 @@ use super::throttle::Throttle;
 use super::{ServerEvent, ServerStats};
 use crate::peer::{Peer, Via};
 use crate::system::{now, unix_secs};
-use crate::transport::BATCH;
+use crate::transport::{BATCH, Batch};
 
 pub(super) struct Door {
     pub(super) gate: Gate,
@@ -19,6 +19,8 @@ pub(super) struct Door {
     pub(super) closure: Option<Disconnect>,
     pub(super) counts: ServerStats,
     throttle: Throttle,
+    /// What has come in, and the answers to it. None while they are in use.
+    batches: Option<[Batch; 2]>,
 }
 
 /// What a handshake has come to.
@@ -32,36 +34,57 @@ enum Verdict {
 impl Door {
     pub(super) fn new(gate: Gate, handshakes_per_minute: u32) -> Self {
         let throttle = Throttle::new(handshakes_per_minute);
-        Self { gate, closure: None, counts: ServerStats::default(), throttle }
+        Self { gate, closure: None, counts: ServerStats::default(), throttle, batches: None }
     }
 
-    /// Takes a batch from one transport. Returns whether more may be waiting.
+    /// Takes some of what has arrived over one transport. Returns whether more may be waiting.
     pub(super) fn receive(&mut self, via: Via, services: &Services, crew: &Crew) -> bool {
-        let (mut buffer, now, unix_secs) = ([0; MAX_DATAGRAM], now(), unix_secs());
-        for _ in 0..BATCH {
-            let Some((from, len)) = services.receive(via, &mut buffer) else { return false };
-            let (peer, datagram) = (Peer::Remote(via, from), &mut buffer[..len]);
-            self.counts.datagrams_received += 1;
-            self.counts.bytes_received += len as u64;
-            match self.gate.handle_datagram(now, unix_secs, &peer, datagram) {
-                Knock::Room(id) => {
-                    self.counts.datagrams_dropped += u64::from(!crew.deliver(id, peer, datagram));
+        let [mut arrivals, mut replies] = self.batches.take().unwrap_or_default();
+        let (limit, mut has_more) = (self.counts.datagrams_received + BATCH as u64, true);
+        while has_more && self.counts.datagrams_received < limit {
+            services.receive(via, &mut arrivals);
+            has_more = arrivals.is_full();
+            let (now, unix_secs) = (now(), unix_secs());
+            for (from, datagram) in arrivals.drain() {
+                self.counts.datagrams_received += 1;
+                self.counts.bytes_received += datagram.len() as u64;
+                let knock =
+                    self.gate.handle_datagram(now, unix_secs, &Peer::Remote(via, from), datagram);
+                if let Some(reply) = self.answer(knock, (via, from), datagram, services, crew) {
+                    services.send(&mut replies, via, from, reply.as_bytes());
                 }
-                Knock::Reply(reply) => {
-                    self.counts.handshake_replies += 1;
-                    services.send(via, from, reply.as_bytes());
-                }
-                Knock::Applicant(applicant) => {
-                    let applicant = applicant.with_reliable_transport(services.is_reliable(via));
-                    if let Some(reason) = self.consider(&applicant, via, from, services, crew) {
-                        self.counts.count_refusal(reason);
-                        services.send(via, from, applicant.refuse(reason).as_bytes());
-                    }
-                }
-                _ => self.counts.datagrams_dropped += 1,
+            }
+            replies.flush(&services.socket);
+        }
+        self.batches = Some([arrivals, replies]);
+        has_more
+    }
+
+    fn answer(
+        &mut self,
+        knock: Knock,
+        (via, from): (Via, SocketAddr),
+        datagram: &mut [u8],
+        services: &Services,
+        crew: &Crew,
+    ) -> Option<Reply> {
+        match knock {
+            Knock::Room(id) if crew.deliver(id, Peer::Remote(via, from), datagram) => None,
+            Knock::Reply(reply) => {
+                self.counts.handshake_replies += 1;
+                Some(reply)
+            }
+            Knock::Applicant(applicant) => {
+                let applicant = applicant.with_reliable_transport(services.is_reliable(via));
+                let reason = self.consider(&applicant, via, from, services, crew)?;
+                self.counts.count_refusal(reason);
+                Some(applicant.refuse(reason))
+            }
+            _ => {
+                self.counts.datagrams_dropped += 1;
+                None
             }
         }
-        true
     }
 
     /// Returns why the applicant is refused, if they are.

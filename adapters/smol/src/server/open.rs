@@ -10,6 +10,7 @@ use super::services::Services;
 use crate::peer::Peer;
 use crate::replay::Tape;
 use crate::system::lock;
+use crate::transport::Batch;
 
 pub(super) struct Open {
     pub(super) name: Name,
@@ -39,18 +40,18 @@ impl Open {
     }
 
     /// Does all that follows from a change to the room.
-    pub(super) fn settle(&mut self, now: Instant, services: &Services) {
+    pub(super) fn settle(&mut self, now: Instant, services: &Services, outgoing: &mut Batch) {
         // The first member decides which game the room plays, so the official comes second.
         if !self.has_sought_official && !self.room.is_deserted() {
             self.has_sought_official = true;
             self.seek_official(now, services);
         }
-        while self.exchange(now, services) {}
+        while self.exchange(now, services, outgoing) {}
         if let Some(official) = self.official.take_if(|official| official.is_out()) {
             if let Some(cause) = official.retire(now, &mut self.room) {
                 services.announce(ServerEvent::RefereeLost(self.name.clone(), cause));
             }
-            self.exchange(now, services);
+            self.exchange(now, services, outgoing);
         }
         self.pass_on_events(services);
         if self.official.is_none()
@@ -94,17 +95,18 @@ impl Open {
     }
 
     /// Returns whether the official has told the room something, which it may answer.
-    fn exchange(&mut self, now: Instant, services: &Services) -> bool {
+    fn exchange(&mut self, now: Instant, services: &Services, outgoing: &mut Batch) -> bool {
         let mut buffer = [0; MAX_DATAGRAM];
         while let Some((to, len)) = self.room.poll_transmit(now, &mut buffer) {
             match (to, &mut self.official) {
-                (Peer::Remote(via, to), _) => services.send(via, to, &buffer[..len]),
+                (Peer::Remote(via, to), _) => services.send(outgoing, via, to, &buffer[..len]),
                 (Peer::OwnClient, Some(official)) => {
                     official.run(|official| official.handle_datagram(now, &mut buffer[..len]));
                 }
                 (Peer::OwnClient, None) => {}
             }
         }
+        outgoing.flush(&services.socket);
         let Some(official) = &mut self.official else { return false };
         while official.run(|official| official.advance(now)) == Some(true) {
             if let Some(mut filing) = Filing::of(services, &self.name) {

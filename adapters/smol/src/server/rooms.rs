@@ -13,6 +13,7 @@ use super::{ServerEvent, ServerStats};
 use crate::Heap;
 use crate::peer::Peer;
 use crate::system::{entropy, now};
+use crate::transport::Batch;
 
 pub(super) type ServedRoom = Room<Peer, Heap>;
 
@@ -29,14 +30,15 @@ pub(super) struct Rooms {
     free_slots: Vec<usize>,
     by_name: HashMap<Name, usize>,
     timers: BinaryHeap<Reverse<(Instant, usize)>>,
+    outgoing: Batch,
     /// The counts of the rooms that are gone.
     past: ServerStats,
 }
 
 impl Rooms {
     pub(super) fn new(services: Arc<Services>, remainder: u32) -> Self {
-        let (slots, free_slots, by_name, timers, past) = Default::default();
-        Self { services, remainder, slots, free_slots, by_name, timers, past }
+        let (slots, free_slots, by_name, timers, outgoing, past) = Default::default();
+        Self { services, remainder, slots, free_slots, by_name, timers, outgoing, past }
     }
 
     pub(super) fn find(&self, name: &Name) -> Option<(usize, &ServedRoom)> {
@@ -101,7 +103,7 @@ impl Rooms {
         let (open, now) = (self.slots.get_mut(slot)?.as_deref_mut()?, now());
         let outcome = contain(|| {
             let result = action(&mut open.room, now);
-            open.settle(now, &self.services);
+            open.settle(now, &self.services, &mut self.outgoing);
             (result, open.deadline(), open.room.is_deserted())
         });
         match outcome {
@@ -152,7 +154,7 @@ impl Rooms {
         // If this panics too, its members time out.
         let _ = contain(|| {
             open.room.close(now());
-            open.settle(now(), &self.services);
+            open.settle(now(), &self.services, &mut self.outgoing);
         });
         self.free(slot);
     }

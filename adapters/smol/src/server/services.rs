@@ -12,7 +12,7 @@ use super::official::Candidate;
 use super::{ServerConfig, ServerEvent};
 use crate::peer::Via;
 use crate::system::lock;
-use crate::transport::{Socket, Transport};
+use crate::transport::{Batch, Socket, Transport};
 
 pub(super) struct Services {
     pub(super) config: ServerConfig,
@@ -81,18 +81,22 @@ impl Services {
         self.connections.fetch_add(after.cast_signed() - before.cast_signed(), Relaxed);
     }
 
-    pub(super) fn receive(&self, via: Via, buffer: &mut [u8]) -> Option<(SocketAddr, usize)> {
+    pub(super) fn receive(&self, via: Via, batch: &mut Batch) {
         match via {
-            Via::Main => self.socket.receive(buffer),
-            Via::Added(index) => lock(&self.transports)[index as usize].receive(buffer),
+            Via::Main => batch.fill(&self.socket),
+            Via::Added(index) => {
+                let transport = &mut lock(&self.transports)[index as usize];
+                batch.fill_with(|buffer| transport.receive(buffer));
+            }
         }
     }
 
-    pub(super) fn send(&self, via: Via, to: SocketAddr, datagram: &[u8]) {
+    /// UDP waits in `outgoing` until that is flushed.
+    pub(super) fn send(&self, outgoing: &mut Batch, via: Via, to: SocketAddr, datagram: &[u8]) {
         self.datagrams_sent.fetch_add(1, Relaxed);
         self.bytes_sent.fetch_add(datagram.len() as u64, Relaxed);
         match via {
-            Via::Main => self.socket.send(to, datagram),
+            Via::Main => outgoing.push(&self.socket, to, datagram),
             Via::Added(index) => lock(&self.transports)[index as usize].send(to, datagram),
         }
     }

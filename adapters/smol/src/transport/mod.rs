@@ -1,5 +1,6 @@
 //! What carries datagrams: the trait, and the kinds that are built in.
 
+mod batch;
 mod udp;
 #[cfg(feature = "websocket")]
 pub(crate) mod websocket;
@@ -8,6 +9,7 @@ use std::io;
 use std::net::SocketAddr;
 use std::task::Context;
 
+pub(crate) use self::batch::Batch;
 pub(crate) use self::udp::Socket;
 pub use self::udp::resolve;
 

@@ -65,6 +65,11 @@ impl Socket {
         self.address
     }
 
+    #[cfg(target_os = "linux")]
+    pub(super) fn fd(&self) -> std::os::fd::RawFd {
+        std::os::fd::AsRawFd::as_raw_fd(&self.udp)
+    }
+
     /// What does not fit in `buffer` is cut off, so that it is not authentic.
     pub(crate) fn receive(&self, buffer: &mut [u8]) -> Option<(SocketAddr, usize)> {
         for _ in 0..BATCH {
