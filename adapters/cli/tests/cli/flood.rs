@@ -112,6 +112,6 @@ fn closed_rooms_give_their_memory_back_to_the_system() {
             .json();
         wait_until(|| folder.read("log").matches("room freed").count() == 20 * wave);
         let kept = resident_kib(&server).saturating_sub(idle);
-        assert!(kept < 20 * 300, "{kept} KiB are kept of 20 rooms of 2 MiB");
+        assert!(kept < 20 * 300, "{kept} KiB are kept of 20 rooms");
     }
 }

@@ -5,6 +5,7 @@ use std::process::Command;
 use serde_json::Value;
 
 use crate::kit::*;
+use crate::websocket::certify;
 
 fn signal(server: &Served, name: &str) {
     let line = format!("kill -{name} {}", server.process.0.id());
@@ -77,4 +78,19 @@ fn sighup_takes_new_keys_and_keeps_the_old_ones_if_it_cannot() {
     signal(&server, "HUP");
     wait_until(|| folder.read("log").contains("keys reloaded keys=2"));
     assert_eq!(["new", "key"].map(enters), [Some(0); 2]);
+}
+
+#[test]
+fn sighup_takes_a_renewed_certificate() {
+    let folder = Folder::new("renewal");
+    certify(&folder, "own");
+    let server =
+        folder.serve(&format!("{LOCAL} --ws 127.0.0.1:0 --tls-cert own.pem --tls-key own.key"));
+    certify(&folder, "own");
+    signal(&server, "HUP");
+    wait_until(|| folder.read("log").contains("certificate reloaded"));
+    let room = "--key-file key --room den --user ann --players 1";
+    let mut play =
+        folder.command(&format!("play --headless --json --frames 1 --server {} {room}", server.ws));
+    Process(play.env("SSL_CERT_FILE", "own.pem").spawn().unwrap()).finish().json();
 }

@@ -2,7 +2,7 @@
 
 use crate::kit::*;
 
-fn certify(folder: &Folder, name: &str) {
+pub(crate) fn certify(folder: &Folder, name: &str) {
     let made = rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap();
     folder.write(&format!("{name}.pem"), made.cert.pem());
     folder.write(&format!("{name}.key"), made.signing_key.serialize_pem());
