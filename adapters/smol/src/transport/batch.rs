@@ -67,18 +67,23 @@ mod linux {
     use std::array;
     use std::io::{IoSlice, IoSliceMut};
 
+    use nix::errno::Errno;
     use nix::sys::socket::{MsgFlags, MultiHeaders, SockaddrStorage, recvmmsg, sendmmsg};
 
     use super::{Batch, SLOTS, Socket, SocketAddr};
 
     impl Batch {
-        /// An error is about one datagram or one peer. The socket stays readable if more wait.
         pub(crate) fn fill(&mut self, socket: &Socket) {
+            // Any other error is about one datagram or one peer, and more may wait behind it.
+            (0..SLOTS).any(|_| matches!(self.try_fill(socket), Ok(()) | Err(Errno::EAGAIN)));
+        }
+
+        fn try_fill(&mut self, socket: &Socket) -> Result<(), Errno> {
             let mut headers = MultiHeaders::<SockaddrStorage>::preallocate(SLOTS, None);
             let mut buffers = self.slots.each_mut().map(|slot| [IoSliceMut::new(slot)]);
             let received =
-                recvmmsg(socket.fd(), &mut headers, &mut buffers, MsgFlags::empty(), None);
-            self.labels.extend(received.into_iter().flatten().map_while(|datagram| {
+                recvmmsg(socket.fd(), &mut headers, &mut buffers, MsgFlags::empty(), None)?;
+            self.labels.extend(received.map_while(|datagram| {
                 let from = datagram.address?;
                 let v4 = from.as_sockaddr_in().map(|&from| SocketAddr::from(from));
                 Some((
@@ -86,6 +91,7 @@ mod linux {
                     datagram.bytes,
                 ))
             }));
+            Ok(())
         }
 
         pub(crate) fn flush(&mut self, socket: &Socket) {
