@@ -17,3 +17,5 @@
 )]
 
 pub mod arena;
+mod paint;
+pub mod whiteboard;

@@ -33,7 +33,7 @@ fn font_for(letter: char) -> Option<&'static MonoFont<'static>> {
 }
 
 /// A player's name, or their number if the fonts can show nothing of it.
-pub(super) struct Label<'a>(pub(super) Seat, pub(super) Option<&'a str>);
+pub(crate) struct Label<'a>(pub(crate) Seat, pub(crate) Option<&'a str>);
 
 impl fmt::Display for Label<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -46,26 +46,26 @@ impl fmt::Display for Label<'_> {
 }
 
 /// One line of text and its looks.
-pub(super) struct Text {
+pub(crate) struct Text {
     letters: heapless::Vec<char, { MAX_COLUMNS + 1 }>,
     color: Rgb565,
     scale: u32,
 }
 
 impl Text {
-    pub(super) fn new(content: impl fmt::Display, color: Rgb565) -> Self {
+    pub(crate) fn new(content: impl fmt::Display, color: Rgb565) -> Self {
         let mut text = Self { letters: heapless::Vec::new(), color, scale: 1 };
         // This fails only past the width of the screen, and the rest could not be shown anyway.
         let _ = write!(text, "{content}");
         text
     }
 
-    pub(super) fn scaled(self, scale: u32) -> Self {
+    pub(crate) fn scaled(self, scale: u32) -> Self {
         Self { scale, ..self }
     }
 
     /// Cuts it short, with dots, if it is wider than so many pixels.
-    pub(super) fn cut_to(mut self, width: u32) -> Self {
+    pub(crate) fn cut_to(mut self, width: u32) -> Self {
         let columns = (width / (GLYPH.width * self.scale)) as usize;
         if self.letters.len() > columns {
             self.letters.truncate(columns);
@@ -75,24 +75,24 @@ impl Text {
     }
 
     /// Twice the size if that fits in so many pixels.
-    pub(super) fn headline(self, width: u32) -> Self {
+    pub(crate) fn headline(self, width: u32) -> Self {
         if self.width() * 2 <= width { self.scaled(2) } else { self.cut_to(width) }
     }
 
-    pub(super) fn width(&self) -> u32 {
+    pub(crate) fn width(&self) -> u32 {
         self.letters.len() as u32 * GLYPH.width * self.scale
     }
 
-    pub(super) fn draw_centered(&self, canvas: &mut Canvas<'_>, middle: Point) {
+    pub(crate) fn draw_centered(&self, canvas: &mut Canvas<'_>, middle: Point) {
         let size = Size::new(self.width(), GLYPH.height * self.scale);
         self.draw(canvas, middle - size / 2 + Size::new(1, 1) * (self.scale / 2));
     }
 
-    pub(super) fn draw_before(&self, canvas: &mut Canvas<'_>, top_right: Point) {
+    pub(crate) fn draw_before(&self, canvas: &mut Canvas<'_>, top_right: Point) {
         self.draw(canvas, top_right - Size::new(self.width(), 0));
     }
 
-    pub(super) fn draw(&self, canvas: &mut Canvas<'_>, top_left: Point) {
+    pub(crate) fn draw(&self, canvas: &mut Canvas<'_>, top_left: Point) {
         for (column, &letter) in (0..).zip(&self.letters) {
             let origin = top_left + Size::new(column * GLYPH.width * self.scale, 0);
             if canvas.shows(Rectangle::new(origin, GLYPH * self.scale)) {
@@ -109,7 +109,7 @@ impl Write for Text {
 }
 
 /// A message in a box that is at most `width` pixels wide.
-pub(super) fn banner(canvas: &mut Canvas<'_>, message: &str, middle: Point, width: u32) {
+pub(crate) fn banner(canvas: &mut Canvas<'_>, message: &str, middle: Point, width: u32) {
     let text = Text::new(message, palette::BRIGHT).headline(width - 16);
     canvas.card(Rectangle::with_center(middle, Size::new(text.width() + 16, 34)), palette::GLOW);
     text.draw_centered(canvas, middle);
