@@ -125,3 +125,8 @@ impl From<Span> for core::time::Duration {
 pub(crate) fn earliest(deadlines: impl IntoIterator<Item = Option<Instant>>) -> Option<Instant> {
     deadlines.into_iter().flatten().min()
 }
+
+/// As [`earliest`], where one deadline is certain. It is on every packet's path.
+pub(crate) fn sooner(certain: Instant, other: Option<Instant>) -> Instant {
+    other.map_or(certain, |other| other.min(certain))
+}

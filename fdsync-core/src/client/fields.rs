@@ -101,7 +101,7 @@ impl<S: Simulation, M: Memory> Client<S, M> {
     }
 
     pub(super) fn fields_deadline(&self) -> Option<Instant> {
-        earliest([self.fields_due(), self.fields.echo_due])
+        self.has_schema().then(|| earliest([self.fields_due(), self.fields.echo_due]))?
     }
 
     pub(super) fn miss_echo(&mut self, now: Instant) {

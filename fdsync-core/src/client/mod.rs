@@ -33,7 +33,7 @@ use crate::link::token::Token;
 use crate::link::{Entropy, GOODBYES, Link};
 use crate::memory::Memory;
 use crate::settings::{RoomSettings, SetupError};
-use crate::time::{Instant, earliest, secs};
+use crate::time::{Instant, secs, sooner};
 use crate::view::Outlook;
 
 /// Where a client stands.
@@ -187,12 +187,10 @@ impl<S: Simulation, M: Memory> Client<S, M> {
     pub fn poll_timeout(&self) -> Option<Instant> {
         match &self.connection {
             Connection::Dialing(dial) => Some(dial.deadline()),
-            Connection::Open(session) => earliest([
-                Some(self.silence_ends(session)),
-                Some(self.packet_due(session)),
-                self.piece_due(session),
-                self.fields_deadline(),
-            ]),
+            Connection::Open(session) => {
+                let due = self.silence_ends(session).min(self.packet_due(session));
+                Some(sooner(sooner(due, self.piece_due(session)), self.fields_deadline()))
+            }
             Connection::Closed(_, goodbye) => goodbye.as_ref().map(|_| Instant::ZERO),
         }
     }

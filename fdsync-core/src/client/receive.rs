@@ -252,7 +252,9 @@ impl<S: Simulation, M: Memory> Client<S, M> {
         }
         runs::read(frames, head, |stream, frame, bytes| {
             let frame = FrameId(frame);
-            if inputs.receive(stream, frame, bytes).is_none() {
+            // Most are copies of what has arrived already.
+            if frame < inputs.entries.head(stream) || inputs.receive(stream, frame, bytes).is_none()
+            {
                 return;
             }
             if inputs.entries.head(stream) <= frame {

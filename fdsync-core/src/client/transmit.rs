@@ -11,7 +11,7 @@ use crate::link::Packet;
 use crate::link::bulk::{self, Block};
 use crate::link::repeat::{Streams, UNHURRIED};
 use crate::memory::Memory;
-use crate::time::{Instant, Span, earliest};
+use crate::time::{Instant, Span, sooner};
 use crate::wire::datagram::Resume;
 use crate::wire::entry;
 use crate::wire::notice::ClientNotice;
@@ -84,24 +84,21 @@ impl<S: Simulation, M: Memory> Client<S, M> {
     }
 
     pub(super) fn packet_due(&self, session: &Session) -> Instant {
+        if session.has_ticked {
+            return session.link.open_at();
+        }
         let grace = self.tick_grace();
         let control = session.link.control_due(grace.unwrap_or_default());
         let cursors = self.cursors.get(..self.seats.len()).unwrap_or_default();
         let frames = match &session.repeater {
             _ if !self.sends_frames(session) => None,
-            repeater if repeater.hurry_at(&session.link).is_some() => {
-                repeater.hurry_at(&session.link)
-            }
-            repeater => repeater.due(
-                cursors,
-                &Drafts { engine: &self.engine, seats: self.seats },
-                grace.unwrap_or(UNHURRIED),
-            ),
+            repeater => repeater.hurry_at(&session.link).or_else(|| {
+                let drafts = Drafts { engine: &self.engine, seats: self.seats };
+                repeater.due(cursors, &drafts, grace.unwrap_or(UNHURRIED))
+            }),
         };
         let pieces_ack = session.download.as_ref().and_then(|download| download.receiver.ack_due());
-        earliest([session.has_ticked.then_some(Instant::ZERO), frames, pieces_ack])
-            .map_or(control, |due| due.min(control))
-            .max(session.link.open_at())
+        sooner(sooner(control, frames), pieces_ack).max(session.link.open_at())
     }
 
     pub(super) fn piece_due(&self, session: &Session) -> Option<Instant> {

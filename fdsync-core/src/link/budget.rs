@@ -23,27 +23,29 @@ pub enum Priority {
 /// Bytes that come back at a steady rate. It can be overdrawn, so that no datagram is too big.
 pub(crate) struct TokenBucket {
     bytes_per_sec: u32,
+    /// How long it takes to fill up from empty.
+    depth: Span,
     /// When it will be full again.
     full_at: Instant,
 }
 
 impl TokenBucket {
     pub(crate) fn new(bytes_per_sec: u32) -> Self {
-        Self { bytes_per_sec, full_at: Instant::ZERO }
+        let depth = (secs(4 * MAX_DATAGRAM as u64) / bytes_per_sec).max(millis(50));
+        Self { bytes_per_sec, depth, full_at: Instant::ZERO }
+    }
+
+    fn set_rate(&mut self, bytes_per_sec: u32) {
+        *self = Self { full_at: self.full_at, ..Self::new(bytes_per_sec) };
     }
 
     fn time_for(&self, bytes: usize) -> Span {
         secs(bytes as u64) / self.bytes_per_sec
     }
 
-    /// How long it takes to fill up from empty.
-    fn depth(&self) -> Span {
-        self.time_for(4 * MAX_DATAGRAM).max(millis(50))
-    }
-
     /// From when on more than `quarters` of it are full.
     fn above_at(&self, quarters: u32) -> Instant {
-        let usable = self.depth() * (4 - quarters) / 4;
+        let usable = micros(self.depth.as_micros() / 4 * u64::from(4 - quarters));
         Instant::from_micros(self.full_at.as_micros().saturating_sub(usable.as_micros()))
     }
 
@@ -52,12 +54,12 @@ impl TokenBucket {
     }
 
     fn level(&self, now: Instant) -> usize {
-        let left = self.depth() - (self.full_at - now);
+        let left = self.depth - (self.full_at - now);
         (left.as_micros() * u64::from(self.bytes_per_sec) / 1_000_000) as usize
     }
 
     pub(crate) fn spend(&mut self, now: Instant, bytes: usize) {
-        let deepest_debt = now + self.depth() * 2;
+        let deepest_debt = now + self.depth * 2;
         self.full_at = (self.full_at.max(now) + self.time_for(bytes)).min(deepest_debt);
     }
 }
@@ -95,7 +97,7 @@ pub(super) struct Budget {
     realtime: TokenBucket,
     pub(super) background: Background,
     first_rate: u32,
-    has_backed_off: bool,
+    pub(super) has_backed_off: bool,
     round: Round,
     latest_rtts: heapless::HistoryBuf<Span, 4>,
     base_rtt: [Option<Span>; 2],
@@ -151,7 +153,7 @@ impl Budget {
     }
 
     pub(super) fn spend_realtime(&mut self, now: Instant, bytes: usize) {
-        self.realtime.bytes_per_sec = self.rate() / 100 * u32::from(self.realtime_percent);
+        self.realtime.set_rate(self.rate() / 100 * u32::from(self.realtime_percent));
         self.realtime.spend(now, bytes);
     }
 
@@ -189,7 +191,11 @@ impl Budget {
         let queue = self.latest_rtts.iter().copied().min().unwrap_or_default() - base;
         let judged = u64::from(loss.totals.0.wrapping_sub(self.round.losses_before.0));
         let lost = u64::from(loss.totals.1.wrapping_sub(self.round.losses_before.1));
-        let overflowing = self.round.limited && judged >= 8 && lost * 2 > judged;
+        // A round that spans an outage has lost everything, and says nothing of the path.
+        let is_brief = elapsed < secs(1) + rtt.smoothed() * 2;
+        let overflowing = is_brief && self.round.limited && judged >= 8 && lost * 2 > judged;
+        // The first samples, of one burst, say little of the jitter.
+        let queue = if rtt.is_settled() { queue } else { queue / 3 };
         let rate = u64::from(self.rate());
         let rate = if queue > millis(25) + rtt.jitter() * 3 || overflowing {
             self.has_backed_off = true;
@@ -205,8 +211,7 @@ impl Budget {
         } else {
             rate + rate / 4
         };
-        self.path.bytes_per_sec =
-            rate.max(LEAST_RATE.into()).min(self.cap.bytes_per_sec.into()) as u32;
+        self.path.set_rate(rate.max(LEAST_RATE.into()).min(self.cap.bytes_per_sec.into()) as u32);
         self.background.end_round(elapsed, queue, rtt.jitter(), self.path.bytes_per_sec);
         self.round = Round {
             started: now,

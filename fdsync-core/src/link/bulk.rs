@@ -7,6 +7,8 @@ use crate::wire::section::{Piece, PiecesAck};
 const WINDOW: u32 = u128::BITS;
 /// A block of up to this many pieces is sent twice at once, which is quicker than any resend.
 const SMALL: u32 = 2;
+/// Until it is acknowledged it is then repeated, since both copies may overtake its announcement.
+const SMALL_RETRY: Span = millis(10);
 const ACK_EVERY: u8 = 4;
 const ACK_DELAY: Span = millis(15);
 
@@ -34,6 +36,10 @@ pub(crate) struct Block<'a> {
 impl Block<'_> {
     fn pieces(&self) -> u32 {
         self.bytes.len().div_ceil(self.piece_len) as u32
+    }
+
+    pub(super) fn is_small(&self) -> bool {
+        self.pieces() <= SMALL
     }
 
     fn available_pieces(&self) -> u32 {
@@ -118,13 +124,14 @@ impl Sender {
             Some(index)
         } else if self.has_new(block) {
             self.next += 1;
-            if self.next == block.pieces() && self.next <= SMALL {
+            if self.next == block.pieces() && block.is_small() {
                 self.sweep = 0..self.next;
             }
             Some(self.next - 1)
         } else {
             None
         };
+        let patience = if block.is_small() { patience.min(SMALL_RETRY) } else { patience };
         if self.acked.first_missing < self.next {
             self.watch.get_or_insert((self.next, now + patience + ACK_DELAY));
         }

@@ -224,6 +224,13 @@ impl Link {
             }
     }
 
+    /// Has the next packet repeat a topic that is on its way, even within a burst.
+    pub(crate) fn insist_on(&mut self, topic: u8) {
+        if self.notices.is_on_its_way(topic) {
+            self.notices_sent = Instant::ZERO;
+        }
+    }
+
     /// From when on the sender's cap lets anything go.
     pub(crate) fn open_at(&self) -> Instant {
         self.budget.open_at()
@@ -236,7 +243,10 @@ impl Link {
 
     /// When the next piece of `block` can go.
     pub(crate) fn piece_due(&self, sender: &Sender, block: Block) -> Option<Instant> {
-        Some(sender.due(block)?.max(self.spare_at(Priority::Control)))
+        // The frames that follow a small snapshot are many times its size, and of no use without it.
+        let open_at =
+            if block.is_small() { self.open_at() } else { self.spare_at(Priority::Control) };
+        Some(sender.due(block)?.max(open_at))
     }
 
     pub(crate) fn spare_bytes(&self, now: Instant) -> usize {

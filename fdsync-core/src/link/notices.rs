@@ -37,6 +37,10 @@ impl Notices {
         self.batch != 0
     }
 
+    pub(super) fn is_on_its_way(&self, topic: u8) -> bool {
+        self.batch & 1u64.unbounded_shl(topic.into()) != 0
+    }
+
     pub(super) fn handle_ack(&mut self, number: u8) {
         if number == self.number {
             (self.batch, self.crowded) = (0, false);

@@ -18,6 +18,7 @@ const HOLE_COST: u32 = 64_000;
 const CONGESTED_HOLE_COST: u32 = 1_000;
 /// Copies of up to this many bytes are always sent, since a burst may come before it is measured.
 const CHEAP_BYTES: usize = 32;
+const CHEAP_COPIES: usize = 6;
 /// A backlog drains at least twice as fast as it grows, and at most this many entries a pass.
 const NEW_PER_PASS: Range<u32> = 2..64;
 
@@ -84,6 +85,11 @@ impl Repeater {
     /// The receiver goes on reporting a gap until the resend reaches it, so only some are news.
     pub(crate) fn report_gap(&mut self, now: Instant, link: &Link) {
         self.gap_reported |= now - self.rewound_at > link.rtt.patience();
+    }
+
+    /// Starts again from what the receiver has acknowledged.
+    pub(crate) fn rewind(&mut self) {
+        self.gap_reported = true;
     }
 
     /// When to go on without waiting for a tick: at once if the last datagram had no room for the
@@ -180,7 +186,9 @@ impl Repeater {
         let size = self.new_bytes_per_pass.max(1);
         let for_loss = link.loss.run_rarer_than(size as u32, hole_cost);
         let most = if link.is_reliable { 1 } else { MAX_COPIES };
-        self.copies = for_loss.max(CHEAP_BYTES / size).min(most);
+        // A catch-up is large, but a hole in it costs a round trip.
+        let least = if link.budget.has_backed_off { 1 } else { 2 };
+        self.copies = for_loss.max((CHEAP_BYTES / size).clamp(least, CHEAP_COPIES)).min(most);
         self.last_pass = now;
         let bytes_per_stream = link.spare_bytes(now) / (2 * cursors.len()).max(1);
         Pass { stream: 0, run: None, bytes_per_stream, new_bytes: 0, has_backlog: false }

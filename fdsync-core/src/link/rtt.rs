@@ -38,6 +38,10 @@ impl Rtt {
         self.smoothed
     }
 
+    pub(super) fn is_settled(&self) -> bool {
+        self.count >= 32
+    }
+
     pub(crate) fn jitter(&self) -> Span {
         self.jitter
     }

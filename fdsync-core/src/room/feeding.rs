@@ -143,6 +143,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
 
     fn find_origin(&mut self, index: u8) -> Option<()> {
         let member = self.members.get(index).filter(|member| member.is_wanting())?;
+        self.arbiter.excuse(member.seats);
         let is_young = self.arbiter.entries().first_open().0
             < YOUNG_MATCH_SECS * u32::from(self.settings.rate);
         let is_start_better = (is_young && !member.is_healing)

@@ -48,7 +48,7 @@ pub struct RoomStats {
 pub struct ClientReport {
     /// Whose client it is.
     pub user: Name,
-    /// Logic frames a second since its last report.
+    /// Ticks a second on which it could advance, since its last report.
     pub frame_rate: u32,
     /// Settled frames that wait to be simulated.
     pub buffer_depth: u32,

@@ -39,7 +39,7 @@ impl Topic {
         Self::Clock,
     ];
 
-    fn number(self) -> u8 {
+    pub(super) fn number(self) -> u8 {
         match self {
             Self::Seat(seat) => Self::PLAIN.len() as u8 + seat.0,
             _ => Self::PLAIN.iter().take_while(|&&plain| plain != self).count() as u8,

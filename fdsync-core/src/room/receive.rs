@@ -9,11 +9,14 @@ use crate::ids::{FrameId, Seats};
 use crate::link::gate::RoomId;
 use crate::link::{Item, Received};
 use crate::memory::Memory;
-use crate::time::Instant;
+use crate::time::{Instant, Span, secs};
 use crate::wire::datagram::Datagram;
 use crate::wire::notice::{ChoiceBytes, ClientNotice};
 use crate::wire::section::{ClientFrames, Epoch};
 use crate::wire::{Reader, expand, runs};
+
+/// A member that has been silent for this long has probably heard nothing either.
+const CUT_OFF: Span = secs(1);
 
 impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
     /// Takes a member's datagram, and decrypts it in place. Any other changes nothing.
@@ -76,7 +79,11 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         let (index, len) = (RoomId::of_connection(header.connection).1, datagram.len());
         let member =
             self.members.get_mut(index).filter(|member| member.allowance.has_tokens(now))?;
+        let was_cut_off = now - member.link.last_heard() > CUT_OFF;
         let packet = member.link.open(now, datagram)?;
+        if let Some(fed) = member.fed_mut().filter(|_| was_cut_off) {
+            fed.repeater.rewind();
+        }
         // Charged only once it is authentic, or a stranger could use up a member's allowance.
         member.allowance.spend(now, len);
         if let Some((reason, goodbyes)) = &mut member.dismissal {

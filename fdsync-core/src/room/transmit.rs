@@ -14,7 +14,7 @@ use crate::link::Packet;
 use crate::link::lanes::Beat;
 use crate::link::repeat::{Streams, UNHURRIED};
 use crate::memory::{Memory, row, row_mut};
-use crate::time::{Instant, Span, earliest, millis, secs};
+use crate::time::{Instant, Span, earliest, millis, secs, sooner};
 use crate::wire::entry;
 use crate::wire::notice::{RoomNotice, SeatHolder};
 use crate::wire::section::{RoomFrames, Section};
@@ -97,10 +97,16 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
     }
 
     fn beat(&self, member: &Member<A>) -> Beat {
-        Beat { tick: self.settings.beat(), is_ticking: self.is_ticking_for(member) }
+        Beat {
+            tick: self.settings.beat(),
+            is_ticking: self.is_ticking_for(member) || member.is_wanting(),
+        }
     }
 
     fn packet_due(&self, index: u8, member: &Member<A>) -> Instant {
+        if member.has_ticked {
+            return member.link.open_at();
+        }
         let is_ticking = self.is_ticking_for(member);
         let control = member.link.control_due(if is_ticking {
             self.settings.beat() * 3 / 2
@@ -123,8 +129,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         });
         let pieces_ack =
             self.relay.donation_of(index).and_then(|donation| donation.receiver.ack_due());
-        let others = earliest([member.has_ticked.then_some(Instant::ZERO), frames, pieces_ack]);
-        others.map_or(control, |due| due.min(control)).max(member.link.open_at())
+        sooner(sooner(control, frames), pieces_ack).max(member.link.open_at())
     }
 
     fn piece_due(&self, member: &Member<A>) -> Option<Instant> {
@@ -189,6 +194,8 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             member.announce(Topic::Clock);
         }
         member.has_ticked = false;
+        // Frames that overtake the notice of their feed are dropped.
+        member.link.insist_on(Topic::Match.number());
         let Member { link, feeding, seats, is_referee, is_delayed, finding, .. } = member;
         let mut fed = if let Feeding::Yes(fed) = feeding { Some(fed) } else { None };
 

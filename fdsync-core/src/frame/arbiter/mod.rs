@@ -148,6 +148,11 @@ impl<M: Memory> Arbiter<M> {
         own_from
     }
 
+    /// Does not wait for seats whose client is known to have no state to play from.
+    pub(crate) fn excuse(&mut self, seats: Seats) {
+        self.awaited = self.awaited.without(seats);
+    }
+
     pub(crate) fn leave(&mut self, seats: Seats) {
         self.wanted.present = self.wanted.present.without(seats);
         self.admitted = self.admitted.without(seats);
