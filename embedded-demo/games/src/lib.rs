@@ -18,4 +18,5 @@
 
 pub mod arena;
 mod paint;
+pub mod range;
 pub mod whiteboard;

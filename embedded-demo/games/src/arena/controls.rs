@@ -75,13 +75,13 @@ impl Direction {
         }
     }
 
-    pub(super) fn nearest_to(vector: Vec2) -> Self {
+    pub(crate) fn nearest_to(vector: Vec2) -> Self {
         let alignment = |direction: &Self| direction.vector().dot(vector);
         Self::COMPASS.into_iter().max_by_key(alignment).unwrap_or_default()
     }
 
     /// Of length one, so that diagonals are no faster; zero for `Neutral`.
-    pub(super) fn vector(self) -> Vec2 {
+    pub(crate) fn vector(self) -> Vec2 {
         const EIGHTH_TURN: Angle = Angle::from_bits(1 << 29);
         let eighths = Self::COMPASS.iter().position(|&direction| direction == self);
         eighths.map_or(Vec2::ZERO, |eighths| Vec2::from_angle(EIGHTH_TURN * eighths as i32))

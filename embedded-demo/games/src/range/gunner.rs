@@ -1,0 +1,136 @@
+//! A player's side of the range: it looks, moves, shoots and hears what became of each shot.
+
+use fdsync_core::math::{Angle, Vec2};
+use fdsync_core::{Client, EntityId, FrameId, Memory, StateSync};
+
+use super::shot::{self, RELOAD, Shot};
+use super::thing::{Place, Verdict};
+use super::{Aids, Controls, Range, Sighting};
+use crate::arena::Direction;
+
+/// More shots than can await their verdicts on a link that is fit to play over.
+const REMEMBERED: usize = 16;
+
+/// What a player does now.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Intent {
+    /// Where they run.
+    pub direction: Direction,
+    /// Where they aim.
+    pub aim: Angle,
+    /// Whether they hold the trigger.
+    pub is_firing: bool,
+}
+
+/// What became of a player's shots.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Tally {
+    /// How many were fired.
+    pub shots: u32,
+    /// Those that hit something on the player's screen.
+    pub hits_seen: u32,
+    /// Those of them of which the server has said that they hit the same.
+    pub hits_confirmed: u32,
+}
+
+/// A shot as its shooter saw it.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Fired {
+    pub(super) number: u8,
+    pub(super) frame: FrameId,
+    pub(super) from: Vec2,
+    pub(super) end: Vec2,
+    pub(super) victim: Option<EntityId>,
+    /// Where its mark was drawn.
+    pub(super) mark: Option<Vec2>,
+}
+
+/// Plays a client's seat.
+#[derive(Clone, Debug, Default)]
+pub struct Gunner {
+    /// They take effect at the next [`look`](Self::look).
+    pub aids: Aids,
+    pub(super) sighting: Sighting,
+    pub(super) frame: FrameId,
+    pub(super) last_shot: Option<Fired>,
+    /// The latest shot that the server has judged.
+    pub(super) last_judged: Option<(Fired, Verdict)>,
+    unjudged: [Option<Fired>; REMEMBERED],
+    /// The number of the newest shot.
+    number: u8,
+    tally: Tally,
+}
+
+impl Gunner {
+    /// Takes what there is to draw, and the server's verdict on a shot. Call it after `advance`.
+    pub fn look<M: Memory>(&mut self, client: &mut Client<StateSync<Range>, M>) {
+        self.frame = client.frame();
+        self.sighting.look(&client.view(), self.aids);
+        let Some((_, own)) = self.sighting.own() else { return };
+        let verdict = own.verdict;
+        if self.last_shot.is_none() {
+            // A player who has come back goes on counting where they left off.
+            self.number = verdict.number;
+        }
+        let slot = self.unjudged.get_mut(usize::from(verdict.number) % REMEMBERED);
+        if let Some(fired) = slot.and_then(|it| it.take_if(|fired| fired.number == verdict.number))
+        {
+            let is_confirmed = fired.victim.is_some() && fired.victim == verdict.victim;
+            self.tally.hits_confirmed += u32::from(is_confirmed);
+            self.last_judged = Some((fired, verdict));
+        }
+    }
+
+    /// Gives the client its controls, and shoots into what was last looked at if the gun is loaded.
+    pub fn act<M: Memory>(&mut self, client: &mut Client<StateSync<Range>, M>, intent: Intent) {
+        client.input(Controls::new(intent.direction, intent.aim));
+        // The frames start over with each match.
+        let is_loaded =
+            self.last_shot.is_none_or(|last| self.frame.0.abs_diff(last.frame.0) >= RELOAD);
+        if intent.is_firing && is_loaded {
+            self.fire(client, intent.aim);
+        }
+    }
+
+    /// What was last looked at.
+    pub fn sighting(&self) -> &Sighting {
+        &self.sighting
+    }
+
+    /// The counts so far.
+    pub fn tally(&self) -> Tally {
+        self.tally
+    }
+
+    fn fire<M: Memory>(
+        &mut self,
+        client: &mut Client<StateSync<Range>, M>,
+        aim: Angle,
+    ) -> Option<()> {
+        let (id, own) = self.sighting.own()?;
+        let (from, number) = (own.position(), self.number.wrapping_add(1));
+        let (end, victim) = shot::trace(id, (from, aim), self.sighting.things());
+        let mark = victim.or_else(|| self.nearest_miss(id, from, aim));
+        let seen_at = self.aids.compensation.then_some(self.sighting.time);
+        // It is refused only while the link is down, and then the gun does not go off.
+        client.command(&Shot { number, from: Place::new(from), aim, seen_at, mark }).ok()?;
+
+        let mark = mark.and_then(|mark| self.sighting.get(mark)?.place()).map(Place::get);
+        let fired = Some(Fired { number, frame: self.frame, from, end, victim, mark });
+        (self.number, self.last_shot) = (number, fired);
+        *self.unjudged.get_mut(usize::from(number) % REMEMBERED)? = fired;
+        self.tally.shots += 1;
+        self.tally.hits_seen += u32::from(victim.is_some());
+        Some(())
+    }
+
+    /// Of the things within reach, the one whose bearing is closest to the aim.
+    fn nearest_miss(&self, own: EntityId, from: Vec2, aim: Angle) -> Option<EntityId> {
+        let others = self.sighting.things().filter(|&(id, _)| id != own);
+        let offsets = others.filter_map(|(id, thing)| Some((id, thing.outline()?.0 - from)));
+        let near = offsets.filter(|(_, offset)| offset.length() <= shot::REACH);
+        let direction = Vec2::from_angle(aim);
+        near.max_by_key(|(_, offset)| offset.normalize().dot(direction)).map(|(id, _)| id)
+    }
+}
