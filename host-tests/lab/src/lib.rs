@@ -39,8 +39,8 @@ pub use network::{Address, Conditions, Datagram, Direction, Impairment, Traffic}
 pub use runner::{Agreement, Capacity, Cue, Device, Difference, Guest, Link, Match, MatchBuilder};
 #[cfg(feature = "std")]
 pub use workload::{
-    Commands, Contention, FieldCosts, NeverStarted, Reconnects, Rejoin, Report, Stored, Timings,
-    Trial, UnknownWorkload, Workload,
+    Commands, Contention, FieldCosts, NeverStarted, Reconnects, Rejoin, Report, Shooting, Stored,
+    Timings, Trial, UnknownWorkload, Workload,
 };
 
 #[cfg(all(doctest, feature = "std"))]

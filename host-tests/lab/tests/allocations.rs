@@ -8,7 +8,8 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::hint::black_box;
 
-use fdsync_core::{Frame, FrameId, Game, Schema, Status, millis, schema, secs};
+use fdsync_core::{Frame, FrameId, Game, Schema, StateSync, Status, millis, schema, secs};
+use fdsync_games::range::{self, Bot, Gunner, Range};
 use fdsync_lab::{Conditions, Match};
 
 use self::counter::{Counter, Rules};
@@ -132,4 +133,34 @@ fn nor_by_a_store_that_is_loaded_written_and_caught_up_on() {
     assert_eq!(allocations, 0);
     assert!(game.client(1).stats().reconnects > 0);
     assert!(game.client(1).store().get("a", Item::GOLD) > Some(500));
+}
+
+#[test]
+fn nor_by_a_world_that_is_simulated_seen_and_shot_at() {
+    let link = Conditions::new().with_rtt(millis(100)).with_loss_percent(10);
+    let builder = Match::<StateSync<Range>>::players(3).settings(|_| range::settings(3));
+    let mut game = builder.with_authority().link(link).without_logs().clients(0).lobby();
+    for index in 0..3 {
+        let (mut bot, mut gunner) = (Bot::new(index as u64), Gunner::default());
+        game.add_player();
+        game.device(index).script(move |cue| {
+            bot.play(&mut gunner, cue.client);
+            let mut view = cue.client.view();
+            while view.poll_event().is_some() {}
+        });
+    }
+    let spectator = game.add_spectator();
+
+    let allocations = allocations_during(|| {
+        game.run_for(secs(5));
+        game.link(1).cut_for(secs(12));
+        game.run_for(secs(20));
+    });
+
+    assert_eq!(allocations, 0);
+    assert!(game.client(1).stats().reconnects > 0 && game.client(1).view().own().is_some());
+    assert!(game.client(spectator).view().others().count() > 100);
+    assert!(
+        game.world().things().any(|it| matches!(it.1, range::Thing::Shooter(it) if it.score() > 0))
+    );
 }

@@ -4,7 +4,9 @@ mod army;
 mod faults;
 mod fields;
 mod game;
+mod onlooker;
 mod outbox;
+mod range;
 mod records;
 mod report;
 mod run;
@@ -12,6 +14,7 @@ mod scribes;
 mod targets;
 mod trial;
 
+pub use range::Shooting;
 pub use report::{Commands, Contention, FieldCosts, Reconnects, Rejoin, Report, Stored, Timings};
 pub use trial::{NeverStarted, Trial};
 
@@ -48,6 +51,8 @@ pub enum Workload {
     /// No match: one client writes 10,000 objects at random, 100 fields a commit, and another
     /// reads them.
     Fields,
+    /// State sync: twenty bots shoot at 500 moving targets, and each sees a tenth of the map.
+    Range,
 }
 
 impl Workload {
@@ -61,6 +66,7 @@ impl Workload {
         Self::Rts,
         Self::Soak,
         Self::Fields,
+        Self::Range,
     ];
 
     /// The link between each client and the room. In `duel`, `crowd` and `noise` two of these make
@@ -74,6 +80,7 @@ impl Workload {
             Self::Rts => (80, 20, 1, 1),
             Self::Soak => (100, 80, 5, 1),
             Self::Fields => (0, 0, 0, 1),
+            Self::Range => (100, 20, 2, 1),
         };
         let link = Conditions::new()
             .with_rtt(millis(rtt_ms))
@@ -99,12 +106,13 @@ impl Workload {
             Self::Rts => 6,
             Self::Storm => 4,
             Self::Stream => 1,
+            Self::Range => 20,
         }
     }
 
     fn rate(self) -> u8 {
         match self {
-            Self::Duel | Self::Stream | Self::Fields => 60,
+            Self::Duel | Self::Stream | Self::Fields | Self::Range => 60,
             Self::Crowd | Self::Noise | Self::Rts | Self::Soak => 20,
             Self::Storm => 30,
         }
@@ -141,6 +149,7 @@ impl From<Workload> for &'static str {
             Workload::Rts => "rts",
             Workload::Soak => "soak",
             Workload::Fields => "fields",
+            Workload::Range => "range",
         }
     }
 }

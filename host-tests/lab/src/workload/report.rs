@@ -5,8 +5,8 @@ use std::fmt;
 use fdsync_core::Span;
 use serde::{Serialize, Serializer};
 
-use super::Workload;
 use super::targets::{Figure, figures};
+use super::{Shooting, Workload};
 
 /// What a [`Trial`](super::Trial) measured. It displays as a table with the targets.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -29,7 +29,8 @@ pub struct Report {
     #[serde(serialize_with = "as_hex")]
     pub last_hash: u64,
     /// The share of compared frames on which all clients' hashes agreed, from 0 to 1. In
-    /// `fields`, the share of clients whose store ends with the room's hash.
+    /// `fields`, the share of clients whose store ends with the room's hash. In `range`, the share of
+    /// the entities that clients held which were as the server had published them.
     pub hash_agreement: f64,
     /// Bytes a second that a player sent and received, with 28 of IP and UDP for each datagram.
     pub wire_bytes_per_s: f64,
@@ -66,6 +67,9 @@ pub struct Report {
     /// In `fields`, what the store cost. Likewise.
     #[serde(flatten)]
     pub field_costs: Option<FieldCosts>,
+    /// In `range`, what each feature of state sync does. Likewise.
+    #[serde(flatten)]
+    pub shooting: Option<Shooting>,
 }
 
 /// What became of a trial's store, once the last writes had time to arrive.

@@ -1,6 +1,6 @@
 //! What each workload should achieve.
 
-use super::{Report, Workload};
+use super::{Report, Shooting, Workload};
 
 pub(super) struct Figure {
     pub(super) name: &'static str,
@@ -36,6 +36,8 @@ struct Limits {
     refused_commits: Option<f64>,
     bytes_per_update: Option<f64>,
     replica_bytes: Option<f64>,
+    /// The least.
+    hit_agreement: Option<f64>,
 }
 
 impl Limits {
@@ -70,6 +72,13 @@ impl Limits {
                     ..Self::default()
                 }
             }
+            Workload::Range => Self {
+                wire_bytes_per_s: report
+                    .shooting
+                    .map(|it| it.wire_bytes_per_s_without_interest / 4.0),
+                hit_agreement: Some(0.99),
+                ..base()
+            },
             Workload::Fields => {
                 Self { bytes_per_update: Some(7.0), replica_bytes: Some(2e6), ..Self::default() }
             }
@@ -80,7 +89,7 @@ impl Limits {
 pub(super) fn figures(report: &Report) -> Vec<Figure> {
     let limits = if report.is_standard_link { Limits::of(report) } else { Limits::default() };
     let decimal = |value| format!("{value:.2}");
-    let percent = |share| format!("{:.2}%", share * 100.0);
+
     let mut figures = vec![
         Figure {
             name: "hash agreement",
@@ -176,7 +185,36 @@ pub(super) fn figures(report: &Report) -> Vec<Figure> {
             ),
         ]);
     }
+    figures.extend(report.shooting.into_iter().flat_map(|it| of_shooting(it, &limits)));
     figures
+}
+
+fn of_shooting(shooting: Shooting, limits: &Limits) -> [Figure; 10] {
+    let plain = |name, value, show| at_most(name, value, None, show);
+    let target = limits.hit_agreement.map(|least| Target {
+        shown: format!("at least {}", percent(least)),
+        is_met: shooting.hit_agreement >= least,
+    });
+    [
+        plain(
+            "bytes/s, no interest",
+            shooting.wire_bytes_per_s_without_interest,
+            whole as fn(_) -> _,
+        ),
+        plain("entities in sight", shooting.visible_share, percent),
+        plain("hits seen", shooting.hits_seen as f64, whole),
+        Figure { target, ..plain("hits confirmed", shooting.hit_agreement, percent) },
+        plain("  no compensation", shooting.hit_agreement_uncompensated, percent),
+        plain("response in ms", shooting.response_ms, whole),
+        plain("  no prediction", shooting.response_ms_without_prediction, whole),
+        plain("frozen frames", shooting.frozen_share, percent),
+        plain("  no interpolation", shooting.frozen_share_without_interpolation, percent),
+        plain("corrections", shooting.corrections as f64, whole),
+    ]
+}
+
+fn percent(share: f64) -> String {
+    format!("{:.2}%", share * 100.0)
 }
 
 fn whole(value: f64) -> String {

@@ -6,7 +6,7 @@ use super::army::Army;
 use super::faults::{fullest_frame, interrupt_every_minute, restart_when_large};
 use super::game::{Churn, Load, Pad, Panel};
 use super::run::Run;
-use super::{Report, Workload, fields};
+use super::{Report, Workload, fields, range};
 use crate::Conditions;
 
 /// One run of a [`Workload`]. The same trial always gives the same [`Report`].
@@ -90,6 +90,7 @@ impl Trial {
                 Report { reconnects: Some(reconnects), store, contention, ..report }
             }
             Workload::Fields => fields::run(self)?,
+            Workload::Range => range::run(self)?,
         })
     }
 
@@ -160,6 +161,7 @@ impl Trial {
             store: None,
             contention: None,
             field_costs: None,
+            shooting: None,
         }
     }
 }

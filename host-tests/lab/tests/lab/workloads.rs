@@ -166,3 +166,14 @@ fn workloads_are_known_by_their_names() {
     let error = "dual".parse::<Workload>().unwrap_err().to_string();
     assert!(error.starts_with("there is no workload `dual`; the workloads are duel, "), "{error}");
 }
+
+#[test]
+fn range_meets_its_targets_and_each_feature_makes_its_difference() {
+    let report = run(Workload::Range, 1, 15);
+    let it = report.shooting.unwrap();
+    assert!(report.missed_targets().is_empty() && it.hits_seen > 200, "{report}");
+    assert!((0.08..0.14).contains(&it.visible_share), "{report}");
+    assert!(it.hit_agreement_uncompensated < 0.7, "{report}");
+    assert!(it.response_ms < 50.0 && it.response_ms_without_prediction > 100.0, "{report}");
+    assert!(it.frozen_share < 0.03 && it.frozen_share_without_interpolation > 0.7, "{report}");
+}
