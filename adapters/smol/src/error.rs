@@ -43,6 +43,12 @@ pub enum Error {
     /// Only a session that hosts its room, or plays offline, can do that.
     #[error("this session hosts no room")]
     NotHosting,
+    /// A session was to host a room of state sync, and has nothing to simulate it with.
+    #[error("a room of state sync needs an authority: call `with_authority` before hosting it")]
+    NoAuthority,
+    /// The world of a hosted room panicked, with this message.
+    #[error("the room was closed because its world failed: {0}")]
+    World(String),
     /// A store's file could not be written. An older one is as it was.
     #[error("cannot save the store to {0:?}: {1}")]
     SaveStore(PathBuf, io::Error),

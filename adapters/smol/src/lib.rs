@@ -6,6 +6,7 @@
 //! | Serve many rooms | [`Server`] |
 //! | Play over something other than UDP | [`Transport`], [`Server::add_transport`], [`SessionBuilder::connect_over`] |
 //! | Have a server simulate its rooms, or record them | [`Referee`], [`Archive`] |
+//! | Serve a [`World`], host one, or open its recording | [`ServedWorld`], [`SessionBuilder::with_authority`], [`open_world_replay`] |
 //! | Record a match, and play it back | [`Session::record`], [`open_replay`], [`inspect_replay`] |
 //! | Make and keep a key | [`generate_key`], [`save_key`], [`load_key`] |
 //! | Let a user in | [`mint_token`], [`token_text`], [`parse_token`] |
@@ -17,6 +18,7 @@
 #![forbid(unsafe_code)]
 
 mod alarm;
+mod authority;
 mod credentials;
 mod error;
 mod finder;
@@ -36,8 +38,10 @@ pub use credentials::{generate_key, load_key, mint_token, parse_token, save_key,
 pub use error::Error;
 pub use finder::RoomFinder;
 pub use heap::Heap;
-pub use replay::{ReplayFile, inspect_replay, open_replay};
-pub use server::{Archive, Referee, RoomSurvey, Server, ServerConfig, ServerEvent, ServerStats};
+pub use replay::{ReplayFile, inspect_replay, open_replay, open_world_replay};
+pub use server::{
+    Archive, Referee, RoomSurvey, ServedWorld, Server, ServerConfig, ServerEvent, ServerStats,
+};
 pub use session::{ClientGuard, Session, SessionBuilder};
 pub use system::now;
 #[cfg(feature = "websocket")]
@@ -52,6 +56,9 @@ pub type Store<'a> = fdsync_core::Store<'a, Heap>;
 
 /// The core's replay, read from a file. It comes from [`open_replay`].
 pub type Replay<S> = fdsync_core::Replay<S, ReplayFile, Heap>;
+
+/// The core's replay of a world, read from a file. It comes from [`open_world_replay`].
+pub type WorldReplay<W> = fdsync_core::WorldReplay<W, ReplayFile, Heap>;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/replays.md")]

@@ -1,5 +1,6 @@
 //! The operating system's clocks, randomness, threads and locks.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::{self, Duration, SystemTime};
@@ -50,4 +51,14 @@ impl Drop for Thread {
         // A panic has been printed.
         let _ = self.0.take().map(JoinHandle::join);
     }
+}
+
+/// Runs `work`, and turns a panic into its message.
+pub(crate) fn contain<T>(work: impl FnOnce() -> T) -> Result<T, String> {
+    // Whatever the panic has left half changed is dropped by the caller.
+    catch_unwind(AssertUnwindSafe(work)).map_err(|panic| {
+        let message = panic.downcast_ref::<String>().map(String::as_str);
+        let message = message.or(panic.downcast_ref::<&str>().copied());
+        format!("it panicked: {}", message.unwrap_or("with no message"))
+    })
 }

@@ -5,9 +5,9 @@ use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use fdsync_core::{ReplayError, ReplayReader, ReplaySource, Simulation};
+use fdsync_core::{ReplayError, ReplayReader, ReplaySource, Simulation, World};
 
-use crate::{Error, Heap, Replay};
+use crate::{Error, Heap, Replay, WorldReplay};
 
 /// Opens a replay of any game, to describe it.
 pub fn inspect_replay(path: impl AsRef<Path>) -> Result<ReplayReader<ReplayFile, Heap>, Error> {
@@ -25,6 +25,16 @@ pub fn open_replay<S: Simulation>(
     let mut reader = inspect_replay(path)?;
     let origin = Arc::clone(&reader.source().origin);
     Replay::new(&mut Heap, reader, assets).map_err(|error| origin.explain(error))
+}
+
+/// Opens a recording of the world `W`, checks the whole file, and stops before its first update.
+pub fn open_world_replay<W: World>(
+    path: impl AsRef<Path>,
+    assets: &W::Assets,
+) -> Result<WorldReplay<W>, Error> {
+    let mut reader = inspect_replay(path)?;
+    let origin = Arc::clone(&reader.source().origin);
+    WorldReplay::new(&mut Heap, reader, assets).map_err(|error| origin.explain(error))
 }
 
 /// A buffered file as a [`ReplaySource`]. One that is still being recorded is read as far as it

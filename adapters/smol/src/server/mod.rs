@@ -16,6 +16,7 @@ mod stats;
 #[cfg(all(test, target_os = "linux"))]
 mod tests;
 mod throttle;
+mod world;
 
 use std::future::poll_fn;
 use std::net::{SocketAddr, ToSocketAddrs};
@@ -37,6 +38,7 @@ use self::door::Door;
 pub use self::referee::Referee;
 use self::services::Services;
 pub use self::stats::{RoomSurvey, ServerStats};
+pub use self::world::ServedWorld;
 use crate::alarm::Alarm;
 use crate::system::{entropy, lock, now};
 use crate::transport::{Socket, Transport, resolve};
@@ -64,7 +66,8 @@ pub enum ServerEvent {
     /// This user had a genuine token for the room, and was turned away. Those refused for too many
     /// handshakes are only counted.
     Refused(Name, Name, Disconnect),
-    /// Something panicked while the room ran, with this message. The room is closed and freed.
+    /// Something panicked while the room ran, or its world was too slow, as the message tells. The
+    /// room is closed and freed.
     Failed(Name, String),
     /// The room is gone, and its memory with it.
     Freed(Name),
@@ -116,6 +119,13 @@ impl Server {
     {
         referee.check()?;
         lock(&self.services.candidates).push(Box::new(referee));
+        Ok(())
+    }
+
+    /// Simulates each room of a world that opens from now on. Add one for each world.
+    pub fn add_world(&mut self, world: ServedWorld) -> Result<(), Error> {
+        world.check()?;
+        lock(&self.services.worlds).push(world);
         Ok(())
     }
 

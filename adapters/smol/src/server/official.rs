@@ -1,12 +1,10 @@
 //! A member of a room that runs a game's code inside the server, such as a referee.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-
 use fdsync_core::{Disconnect, Instant, Name, Recorder, Recording, RoomSettings, Span, secs};
 
 use super::rooms::ServedRoom;
 use crate::Error;
-use crate::system::now;
+use crate::system::{contain, now};
 
 /// How much more than its share of time an official may take, as when the machine stalls under it.
 const OVERDRAFT: Span = secs(2);
@@ -36,27 +34,41 @@ pub(super) trait Official: Send {
     fn dismissal(&self) -> Option<Disconnect>;
 }
 
-/// Runs `work`, and turns a panic into its message.
-pub(super) fn contain<T>(work: impl FnOnce() -> T) -> Result<T, String> {
-    // Whatever the panic has left half changed is dropped by the caller.
-    catch_unwind(AssertUnwindSafe(work)).map_err(|panic| {
-        let message = panic.downcast_ref::<String>().map(String::as_str);
-        let message = message.or(panic.downcast_ref::<&str>().copied());
-        format!("it panicked: {}", message.unwrap_or("with no message"))
-    })
+/// The share of a thread's time that a game's code may take in one room.
+pub(super) struct Allowance {
+    percent: u8,
+    /// When that share will have made up for all that it has taken.
+    paid_until: Instant,
+}
+
+impl Allowance {
+    pub(super) fn new(percent: u8) -> Self {
+        Self { percent, paid_until: Instant::ZERO }
+    }
+
+    /// Runs `work`. It fails, with the cause, if that panics or the allowance is overdrawn.
+    pub(super) fn spend<T>(&mut self, work: impl FnOnce() -> T) -> Result<T, String> {
+        let (began, percent) = (now(), self.percent.into());
+        let result = contain(work)?;
+        let ended = now();
+        self.paid_until = self.paid_until.max(began) + (ended - began) * 100 / percent;
+        if (self.paid_until - ended) * percent / 100 > OVERDRAFT {
+            return Err(format!("it takes more than {percent}% of its thread's time"));
+        }
+        Ok(result)
+    }
 }
 
 /// An official whose panics and slowness go no further than itself.
 pub(super) struct Supervised {
     official: Box<dyn Official>,
-    /// When its share of the time will have made up for all that it has taken.
-    paid_until: Instant,
+    allowance: Allowance,
     fault: Option<String>,
 }
 
 impl Supervised {
     pub(super) fn new(official: Box<dyn Official>) -> Self {
-        Self { official, paid_until: Instant::ZERO, fault: None }
+        Self { allowance: Allowance::new(official.max_load_percent()), official, fault: None }
     }
 
     /// Gives nothing once the official is at fault.
@@ -64,14 +76,8 @@ impl Supervised {
         if self.fault.is_some() {
             return None;
         }
-        let (began, percent) = (now(), self.official.max_load_percent().into());
-        let result = contain(|| work(self.official.as_mut()));
-        let ended = now();
-        self.paid_until = self.paid_until.max(began) + (ended - began) * 100 / percent;
-        if (self.paid_until - ended) * percent / 100 > OVERDRAFT {
-            self.fault = Some(format!("it takes more than {percent}% of its thread's time"));
-        }
-        result.map_err(|panic| self.fault = Some(panic)).ok()
+        let result = self.allowance.spend(|| work(self.official.as_mut()));
+        result.map_err(|cause| self.fault = Some(cause)).ok()
     }
 
     pub(super) fn deadline(&self) -> Option<Instant> {

@@ -1,15 +1,16 @@
-//! One open room, with its official and its recording.
+//! One open room, with its official or its authority, and its recording.
 
-use fdsync_core::{Disconnect, Instant, MAX_DATAGRAM, Name};
+use fdsync_core::{Disconnect, Instant, MAX_DATAGRAM, Name, Pacing, RoomEvent};
 
 use super::ServerEvent;
 use super::archive::Filing;
-use super::official::{Supervised, contain};
+use super::official::Supervised;
 use super::rooms::ServedRoom;
 use super::services::Services;
+use super::world::Ruler;
 use crate::peer::Peer;
 use crate::replay::Tape;
-use crate::system::lock;
+use crate::system::{contain, lock};
 use crate::transport::Batch;
 
 pub(super) struct Open {
@@ -21,13 +22,23 @@ pub(super) struct Open {
     pub(super) connections: usize,
     has_sought_official: bool,
     official: Option<Supervised>,
+    ruler: Option<Ruler>,
     tape: Tape,
 }
 
 impl Open {
     pub(super) fn new(name: Name, room: ServedRoom) -> Self {
         let (has_sought_official, tape) = (false, Tape::default());
-        Self { name, room, timer: None, connections: 0, has_sought_official, official: None, tape }
+        Self {
+            name,
+            room,
+            timer: None,
+            connections: 0,
+            has_sought_official,
+            official: None,
+            ruler: None,
+            tape,
+        }
     }
 
     pub(super) fn has_official(&self) -> bool {
@@ -41,8 +52,14 @@ impl Open {
 
     /// Does all that follows from a change to the room.
     pub(super) fn settle(&mut self, now: Instant, services: &Services, outgoing: &mut Batch) {
-        // The first member decides which game the room plays, so the official comes second.
-        if !self.has_sought_official && !self.room.is_deserted() {
+        if matches!(self.room.settings().pacing(), Pacing::StateSync { .. }) {
+            if let Err(cause) = self.rule(now, services) {
+                // Nobody else has the world's state, so the room ends with its authority.
+                services.announce(ServerEvent::Failed(self.name.clone(), cause));
+                self.room.close(now);
+            }
+        } else if !self.has_sought_official && !self.room.is_deserted() {
+            // The first member decides which game the room plays, so the official comes second.
             self.has_sought_official = true;
             self.seek_official(now, services);
         }
@@ -69,16 +86,31 @@ impl Open {
         }
     }
 
-    fn pass_on_events(&mut self, services: &Services) {
-        let mut next = self.room.poll_event();
+    /// Drives the room's authority. An empty room takes the game of whoever comes next, so one is
+    /// sought with each newcomer for as long as none fits.
+    fn rule(&mut self, now: Instant, services: &Services) -> Result<(), String> {
+        if let Some(mut ruler) = self.ruler.take() {
+            self.ruler = ruler.drive(now, &mut self.room)?.then_some(ruler);
+        }
+        if self.pass_on_events(services) && self.ruler.is_none() {
+            self.ruler = Ruler::seek(now, &mut self.room, services)?;
+        }
+        Ok(())
+    }
+
+    /// Returns whether someone has been admitted.
+    fn pass_on_events(&mut self, services: &Services) -> bool {
+        let (mut next, mut has_admitted) = (self.room.poll_event(), false);
         if next.is_some() {
             let connections = self.room.stats().members.saturating_sub(self.has_official().into());
             services.recount(std::mem::replace(&mut self.connections, connections), connections);
         }
         while let Some(event) = next {
+            has_admitted |= matches!(event, RoomEvent::Admitted { .. });
             services.announce(ServerEvent::Room(self.name.clone(), event));
             next = self.room.poll_event();
         }
+        has_admitted
     }
 
     /// The room turns away those of other games.

@@ -6,13 +6,12 @@ use std::sync::Arc;
 
 use fdsync_core::{Applicant, Disconnect, Instant, Name, Room, RoomId, micros};
 
-use super::official::contain;
 use super::open::Open;
 use super::services::Services;
 use super::{ServerEvent, ServerStats};
 use crate::Heap;
 use crate::peer::Peer;
-use crate::system::{entropy, now};
+use crate::system::{contain, entropy, now};
 use crate::transport::Batch;
 
 pub(super) type ServedRoom = Room<Peer, Heap>;

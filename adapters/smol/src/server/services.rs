@@ -9,7 +9,7 @@ use std::task::{Context, Waker};
 
 use super::archive::Ledger;
 use super::official::Candidate;
-use super::{ServerConfig, ServerEvent};
+use super::{ServedWorld, ServerConfig, ServerEvent};
 use crate::peer::Via;
 use crate::system::lock;
 use crate::transport::{Batch, Socket, Transport};
@@ -20,6 +20,7 @@ pub(super) struct Services {
     pub(super) socket: Socket,
     pub(super) transports: Mutex<Vec<Box<dyn Transport>>>,
     pub(super) candidates: Mutex<Vec<Box<dyn Candidate>>>,
+    pub(super) worlds: Mutex<Vec<ServedWorld>>,
     pub(super) ledger: Mutex<Option<Ledger>>,
     pub(super) bulletin: Mutex<Bulletin>,
     pub(super) datagrams_sent: AtomicU64,
@@ -49,6 +50,7 @@ impl Services {
             socket,
             transports: Mutex::default(),
             candidates: Mutex::default(),
+            worlds: Mutex::default(),
             ledger: Mutex::default(),
             bulletin: Mutex::default(),
             datagrams_sent: AtomicU64::new(0),

@@ -3,11 +3,13 @@
 use std::net::{SocketAddr, ToSocketAddrs};
 
 use fdsync_core::{
-    ClientConfig, Grant, Host, Key, Name, RoomConfig, RoomSettings, Simulation, Token,
+    ClientConfig, Grant, Host, Key, Name, RoomConfig, RoomSettings, Simulation, StateSync, Token,
+    World,
 };
 
 use super::Session;
 use super::route::{Hosted, Route};
+use crate::authority::{Founder, founder};
 use crate::system::{entropy, now};
 use crate::transport::{Socket, Transport, resolve};
 use crate::{Client, Error, Heap, generate_key, mint_token};
@@ -23,6 +25,7 @@ pub struct SessionBuilder<S: Simulation> {
     room: RoomConfig,
     holds_back: bool,
     is_listed: bool,
+    founder: Option<Founder>,
 }
 
 impl<S: Simulation> SessionBuilder<S> {
@@ -33,6 +36,7 @@ impl<S: Simulation> SessionBuilder<S> {
             room: RoomConfig::new(),
             holds_back: true,
             is_listed: false,
+            founder: None,
         }
     }
 
@@ -58,6 +62,18 @@ impl<S: Simulation> SessionBuilder<S> {
     /// is no advantage. They do by default.
     pub fn with_hold_back(mut self, holds_back: bool) -> Self {
         self.holds_back = holds_back;
+        self
+    }
+}
+
+impl<W> SessionBuilder<StateSync<W>>
+where
+    W: World<Input: Send, Assets: Clone + Send + Sync> + Send,
+{
+    /// Simulates the world in a room that the session hosts or plays offline, which cannot do
+    /// without. It is stepped on the session's thread or the game's, whichever is first.
+    pub fn with_authority(mut self) -> Self {
+        self.founder = Some(founder::<W>(self.assets.clone()));
         self
     }
 }
@@ -132,7 +148,12 @@ where
         host.set_listed(self.is_listed);
         host.set_reliable_transport(transport.as_ref().is_some_and(|it| it.is_reliable()));
         let held_back = self.holds_back.then(|| grant.user().clone());
-        let route = Route::Hosted(Box::new(Hosted { host, transport, held_back }));
+        let authority = self.founder.as_ref().map(|found| found(&settings)).transpose()?;
+        if S::IS_STATE_SYNC && authority.is_none() {
+            return Err(Error::NoAuthority);
+        }
+        let hosted = Hosted { host, transport, held_back, authority, world_error: None };
+        let route = Route::Hosted(Box::new(hosted));
         self.start(route, mint_token(key, grant)?)
     }
 

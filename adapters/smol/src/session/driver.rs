@@ -12,7 +12,7 @@ use super::route::Route;
 use crate::alarm::Alarm;
 use crate::peer::Peer;
 use crate::system::{lock, now};
-use crate::{Client, Heap};
+use crate::{Client, Error, Heap};
 
 /// The two have a lock each, so that datagrams are timed and a hosted room runs while the game
 /// holds its client. The background never waits for the client's lock.
@@ -46,6 +46,10 @@ impl<S: Simulation> Driver<S> {
 
     pub(super) fn take_transport_error(&self) -> Option<io::Error> {
         lock(&self.line).route.transport()?.take_error()
+    }
+
+    pub(super) fn take_world_error(&self) -> Option<Error> {
+        lock(&self.line).route.take_world_error()
     }
 
     /// Nothing unless the session hosts its room.

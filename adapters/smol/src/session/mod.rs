@@ -31,7 +31,8 @@ const IDLE_WAIT: Duration = Duration::from_millis(10);
 ///
 /// Call [`update`](Self::update) once per rendered frame. Between calls, however far apart, a
 /// thread of the session's own keeps the connection and a hosted room going. That thread never
-/// steps the game. Dropping the session leaves the room, and closes a hosted one.
+/// steps the game, only a hosted [`World`](fdsync_core::World). Dropping the session leaves the
+/// room, and closes a hosted one.
 pub struct Session<S: Simulation> {
     driver: Arc<Driver<S>>,
     background: Option<JoinHandle<()>>,
@@ -114,6 +115,11 @@ impl<S: Simulation> Session<S> {
     /// certificate, say. It goes on trying, so this only explains a timeout.
     pub fn poll_transport_error(&mut self) -> Option<std::io::Error> {
         self.driver.take_transport_error()
+    }
+
+    /// Why the world of a hosted room has failed, once. Everyone is told that the room was closed.
+    pub fn poll_world_error(&mut self) -> Option<Error> {
+        self.driver.take_world_error()
     }
 
     /// Removes a user from the room that this session hosts. Returns whether it had them.

@@ -5,10 +5,11 @@ use std::net::SocketAddr;
 use fdsync_core::{Host, Instant, MAX_DATAGRAM, Name, RoomEvent};
 
 use super::inbox::Inbox;
-use crate::Heap;
+use crate::authority::AnyAuthority;
 use crate::peer::{Peer, Via};
-use crate::system::{now, unix_secs};
+use crate::system::{contain, now, unix_secs};
 use crate::transport::{BATCH, Transport};
+use crate::{Error, Heap};
 
 pub(super) enum Route {
     Remote { transport: Box<dyn Transport>, server: SocketAddr },
@@ -20,6 +21,8 @@ pub(super) struct Hosted {
     /// None offline.
     pub(super) transport: Option<Box<dyn Transport>>,
     pub(super) held_back: Option<Name>,
+    pub(super) authority: Option<Box<dyn AnyAuthority>>,
+    pub(super) world_error: Option<Error>,
 }
 
 impl Route {
@@ -35,6 +38,10 @@ impl Route {
             Self::Remote { .. } => None,
             Self::Hosted(hosted) => Some(&mut hosted.host),
         }
+    }
+
+    pub(super) fn take_world_error(&mut self) -> Option<Error> {
+        if let Self::Hosted(hosted) = self { hosted.world_error.take() } else { None }
     }
 
     pub(super) fn deadline(&mut self) -> Option<Instant> {
@@ -74,7 +81,7 @@ impl Route {
 
 impl Hosted {
     fn run(&mut self, inbox: &mut Inbox) {
-        let Self { host, transport, held_back } = self;
+        let Self { host, transport, held_back, authority, world_error } = self;
         let mut buffer = [0; MAX_DATAGRAM];
         if let Some(transport) = transport {
             for _ in 0..BATCH {
@@ -87,6 +94,10 @@ impl Hosted {
         }
         let now = now();
         host.handle_timeout(now);
+        if let Some(Err(panic)) = authority.as_mut().map(|it| contain(|| it.drive(now, host))) {
+            (*authority, *world_error) = (None, Some(Error::World(panic)));
+            host.close(now);
+        }
         while let Some(event) = host.poll_event() {
             // Holding back lasts for one connection.
             if let (RoomEvent::Admitted { .. }, Some(user)) = (event, &held_back) {

@@ -12,3 +12,4 @@ mod session;
 mod store;
 #[cfg(feature = "websocket")]
 mod websocket;
+mod worlds;
