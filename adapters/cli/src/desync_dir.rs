@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
-use fdsync_games::arena::Arena;
 use fdsync_lab::desync::Report;
-use fdsync_smol::Client;
+use fdsync_smol::{Client, Simulation};
 
 use crate::Fallible;
 use crate::output::log;
 
+#[derive(Clone)]
 pub(crate) struct DesyncDir(PathBuf);
 
 impl DesyncDir {
@@ -21,9 +21,9 @@ impl DesyncDir {
     }
 
     /// Saves the client's report if it has one, and says where or why not.
-    pub(crate) fn save(
+    pub(crate) fn save<S: Simulation>(
         &self,
-        client: &mut Client<Arena>,
+        client: &mut Client<S>,
         user: &str,
     ) -> Option<Result<PathBuf, String>> {
         let report = Report::poll(client, user).transpose()?;
@@ -35,7 +35,7 @@ impl DesyncDir {
     }
 
     /// As [`save`](Self::save), for a player. A failure is no reason to stop playing.
-    pub(crate) fn collect(&self, client: &mut Client<Arena>, user: &str) {
+    pub(crate) fn collect<S: Simulation>(&self, client: &mut Client<S>, user: &str) {
         match self.save(client, user) {
             Some(Ok(path)) => log(format_args!("wrote the desync report {path:?}")),
             Some(Err(cause)) => log(format_args!("warning: {cause}")),

@@ -11,18 +11,24 @@ const SIGNALS: &[Signal] = &[Signal::Int, Signal::Term];
 #[cfg(windows)]
 const SIGNALS: &[Signal] = &[Signal::Int];
 
-pub(crate) struct Interrupt(Signals);
+pub(crate) struct Interrupt {
+    signals: Signals,
+    has_come: bool,
+}
 
 impl Interrupt {
     pub(crate) fn catch() -> Fallible<Self> {
-        Ok(Self(Signals::new(SIGNALS).map_err(|error| format!("cannot catch signals: {error}"))?))
+        let signals =
+            Signals::new(SIGNALS).map_err(|error| format!("cannot catch signals: {error}"))?;
+        Ok(Self { signals, has_come: false })
     }
 
     pub(crate) async fn wait(&mut self) {
-        self.0.next().await;
+        self.signals.next().await;
+        self.has_come = true;
     }
 
     pub(crate) fn has_come(&mut self) -> bool {
-        block_on(poll_once(self.wait())).is_some()
+        self.has_come || block_on(poll_once(self.wait())).is_some()
     }
 }

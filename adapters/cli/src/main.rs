@@ -5,7 +5,8 @@
 //! | `flags` | The flags that several commands share |
 //! | `relay` | A bad network between real sockets |
 //! | `monitor` | A server's metrics, health and live page, over HTTP |
-//! | `player` | One player of the arena (a person, a bot or nobody), and the window that shows a match |
+//! | `games` | What each game adds: its controls, pictures and exports |
+//! | `player` | One player (a person, a bot or nobody), and the window that shows a match |
 //! | `commands` | One module for each command |
 
 #![forbid(unsafe_code)]
@@ -13,6 +14,7 @@
 mod commands;
 mod desync_dir;
 mod flags;
+mod games;
 mod hash_log;
 mod interrupt;
 mod monitor;

@@ -1,17 +1,17 @@
-//! A replay of the arena being simulated, as `replay verify`, `play` and `export` all do.
+//! A replay being simulated, as `replay verify`, `play` and `export` all do.
 
 use std::path::PathBuf;
 
-use fdsync_games::arena::{Arena, Effect};
-use fdsync_smol::{FrameId, Replay, ReplayError, open_replay};
+use fdsync_smol::{FrameId, Replay, ReplayError, Simulation, inspect_replay, open_replay};
 
 use crate::Fallible;
+use crate::games::Game;
 use crate::hash_log::HashLog;
 use crate::output::log;
 
 #[derive(clap::Args)]
 pub(crate) struct PlaybackFlags {
-    /// A recording of the arena
+    /// A recording of one of this command's games
     file: PathBuf,
     /// Begin with this frame
     #[arg(long, value_name = "FRAME")]
@@ -21,12 +21,19 @@ pub(crate) struct PlaybackFlags {
     hash_log: Option<PathBuf>,
 }
 
-pub(crate) struct Playback {
-    pub(crate) replay: Replay<Arena>,
+pub(crate) struct Playback<S: Simulation> {
+    pub(crate) replay: Replay<S>,
     hash_log: HashLog,
 }
 
-impl Playback {
+impl PlaybackFlags {
+    /// The default, if it is of no known game: opening it then says so.
+    pub(crate) fn game(&self) -> Fallible<Game> {
+        Ok(Game::of_replay(&inspect_replay(&self.file)?).unwrap_or_default())
+    }
+}
+
+impl<S: Simulation<Assets = ()>> Playback<S> {
     /// It stands at its first frame.
     pub(crate) fn open(PlaybackFlags { file, from, hash_log }: PlaybackFlags) -> Fallible<Self> {
         let replay = open_replay(&file, ())?;
@@ -52,7 +59,7 @@ impl Playback {
     }
 
     /// Returns false at the end.
-    pub(crate) fn step(&mut self, emit: impl FnMut(u64, Effect)) -> Fallible<bool> {
+    pub(crate) fn step(&mut self, emit: impl FnMut(u64, S::Effect)) -> Fallible<bool> {
         let has_stepped = self.replay.step(emit).map_err(|error| self.explain(error))?;
         if has_stepped { self.log_hash() } else { self.flush() }?;
         Ok(has_stepped)

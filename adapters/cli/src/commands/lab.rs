@@ -43,7 +43,8 @@ impl Lab {
         let report = trial.with_link(self.link.over(self.workload.link())).run()?;
         output.print(&report, &report)?;
         if report.store.is_some_and(|store| !store.store_converged) {
-return Err("the stores did not converge".into()); }
-super::expect_agreement(report.hash_agreement)
+            return Err("the stores did not converge".into());
+        }
+        super::expect_agreement(report.hash_agreement)
     }
 }

@@ -4,14 +4,14 @@ use std::fmt;
 use std::path::PathBuf;
 
 use clap::value_parser;
-use fdsync_games::arena::{Arena, Bot};
-use fdsync_smol::{Client, FrameId, Session, parse_token};
+use fdsync_smol::{Client, FrameId, Simulation, parse_token};
 use serde::Serialize;
 
 use super::token::DEFAULT_TTL_SECS;
 use crate::Fallible;
 use crate::desync_dir::DesyncDir;
 use crate::flags::{Endpoint, RoomFlags};
+use crate::games::{Front, Search, with_front};
 use crate::hash_log::HashLog;
 use crate::interrupt::Interrupt;
 use crate::output::{Output, ratio};
@@ -51,34 +51,51 @@ pub(crate) struct Play {
     screen: ScreenFlags,
 }
 
-impl Play {
-    pub(super) fn run(self, output: Output) -> Fallible {
-        let token = match self.room {
-            Some(room) => room.mint(DEFAULT_TTL_SECS)?,
-            None => parse_token(&self.token.unwrap_or_default())?,
-        };
-        let last = self.frames.map_or(FrameId::LAST, FrameId);
-        let mut hash_log = HashLog::create(self.hash_log)?;
-        let desync_dir = self.desync_dir.map(DesyncDir::create).transpose()?;
-        let (screen, mut interrupt) = (Screen::open(self.screen)?, Interrupt::catch()?);
-        let has_reached_last = |client: &Client<Arena>| {
-            client.confirmed_state().is_some() && client.confirmed_frame() >= last
-        };
+/// What is opened before connecting, so that a wrong path is told at once.
+struct Outputs {
+    hash_log: HashLog,
+    desync_dir: Option<DesyncDir>,
+    screen: Screen,
+    interrupt: Interrupt,
+}
 
+impl Play {
+    pub(super) fn run(mut self, output: Output) -> Fallible {
+        let (known, token) = match self.room.take() {
+            Some(room) => (Some(room.game), room.mint(DEFAULT_TTL_SECS)?),
+            None => (None, parse_token(self.token.as_deref().unwrap_or_default())?),
+        };
+        let mut outputs = Outputs {
+            hash_log: HashLog::create(self.hash_log.take())?,
+            desync_dir: self.desync_dir.take().map(DesyncDir::create).transpose()?,
+            screen: Screen::open(std::mem::take(&mut self.screen))?,
+            interrupt: Interrupt::catch()?,
+        };
+        let mut search = Search::new(known);
+        loop {
+            let game = search.next_game()?;
+            with_front!(game, F => {
+                let mut session = self.server.connect(token.clone())?;
+                if search.is_right(game, &mut session, &mut outputs.interrupt) {
+                    return self.play(Player::<F>::new(session, self.bot), outputs, output);
+                }
+            });
+        }
+    }
+
+    fn play<F: Front>(&self, mut player: Player<F>, outputs: Outputs, output: Output) -> Fallible {
+        let Outputs { mut hash_log, desync_dir, screen, mut interrupt } = outputs;
+        let last = self.frames.map_or(FrameId::LAST, FrameId);
         // There is no need to linger: once `last` is confirmed here, the room has settled it, so
         // the others get it whether or not this player stays.
-        let bot = self.bot.map(Bot::new);
-        let mut player = match self.server {
-            Endpoint::Udp(address) => Player::join(address.resolve()?, token, bot)?,
-            Endpoint::WebSocket(url) => {
-                Player::new(Session::builder().connect_websocket(&url, token)?, bot)
-            }
+        let has_reached_last = |client: &Client<F::Game>| {
+            client.confirmed_state().is_some() && client.confirmed_frame() >= last
         };
         if let Some(frame) = self.corrupt_at {
-            player.client().rehearse_desync(FrameId(frame), Arena::flip_a_bit);
+            player.client().rehearse_desync(FrameId(frame), F::corrupt);
         }
-        if let Some(path) = self.record {
-            player.record(&path)?;
+        if let Some(path) = &self.record {
+            player.record(path)?;
         }
         player.play(screen, |client| {
             while let Some(frame) = client.poll_confirmed().filter(|frame| frame.id() <= last) {
@@ -101,7 +118,7 @@ impl Play {
 }
 
 /// A token is sealed, so the name comes from the room, which lists only its players.
-fn own_name(client: &Client<Arena>) -> String {
+fn own_name<S: Simulation>(client: &Client<S>) -> String {
     let own = client.players().find(|player| client.seats().contains(player.seat));
     own.map_or("spectator", |player| player.user.as_str()).into()
 }
@@ -118,7 +135,7 @@ struct Summary {
 }
 
 impl Summary {
-    fn of(client: &Client<Arena>, last: FrameId) -> Self {
+    fn of<S: Simulation>(client: &Client<S>, last: FrameId) -> Self {
         let stats = client.stats();
         Self {
             frames: client.confirmed_frame().min(last),

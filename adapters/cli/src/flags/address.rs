@@ -3,6 +3,7 @@
 use std::net::SocketAddr;
 use std::str::FromStr;
 
+use fdsync_smol::{Client, Session, Simulation, Token};
 use serde::Deserialize;
 
 use crate::Fallible;
@@ -46,6 +47,18 @@ impl Address {
 pub(crate) enum Endpoint {
     Udp(Address),
     WebSocket(String),
+}
+
+impl Endpoint {
+    pub(crate) fn connect<S: Simulation<Assets = ()>>(&self, token: Token) -> Fallible<Session<S>>
+    where
+        Client<S>: Send,
+    {
+        Ok(match self {
+            Self::Udp(address) => Session::builder().connect(address.resolve()?, token)?,
+            Self::WebSocket(url) => Session::builder().connect_websocket(url, token)?,
+        })
+    }
 }
 
 impl FromStr for Endpoint {

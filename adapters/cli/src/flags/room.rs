@@ -4,27 +4,14 @@ use std::path::PathBuf;
 use std::time::SystemTime;
 
 use clap::builder::RangedI64ValueParser;
-use clap::{Args, ValueEnum, value_parser};
-use fdsync_games::arena;
-use fdsync_smol::{Grant, Name, RoomSettings, Token, load_key, mint_token};
+use clap::{Args, value_parser};
+use fdsync_smol::{Grant, Name, Token, load_key, mint_token};
 
 use crate::Fallible;
-
-#[derive(Clone, Copy, ValueEnum)]
-pub(crate) enum Game {
-    Arena,
-}
-
-impl Game {
-    pub(crate) fn settings(self, players: u8) -> RoomSettings {
-        match self {
-            Self::Arena => arena::settings(players),
-        }
-    }
-}
+use crate::games::{Game, MAX_PLAYERS};
 
 pub(crate) fn player_counts(least: i64) -> RangedI64ValueParser<u8> {
-    value_parser!(u8).range(least..=arena::MAX_PLAYERS as i64)
+    value_parser!(u8).range(least..=MAX_PLAYERS as i64)
 }
 
 #[derive(Args)]
@@ -40,8 +27,8 @@ pub(crate) struct RoomFlags {
     user: Name,
     /// The game
     #[arg(long, value_name = "G", default_value = "arena")]
-    game: Game,
-    /// How many seats the room has, if this user opens it: 1 to 8
+    pub(crate) game: Game,
+    /// How many players the match waits for, if this user opens the room: 1 to 8
     #[arg(long, value_name = "N", default_value_t = 2, value_parser = player_counts(1))]
     players: u8,
     /// Watch, and take no seat

@@ -1,4 +1,4 @@
-//! One player of the arena, from joining a room to leaving it.
+//! One player of any game, from joining a room to leaving it.
 
 mod picture;
 mod screen;
@@ -6,36 +6,33 @@ mod view;
 mod viewer;
 mod window;
 
-use std::net::SocketAddr;
 use std::path::Path;
 
-use fdsync_games::arena::{Arena, Bot, Controls};
-use fdsync_smol::{Client, ClientGuard, Disconnect, Event, Session, Status, Token, now};
+use fdsync_smol::{Client, ClientGuard, Disconnect, Event, Session, Status, now};
 
+pub(crate) use self::picture::Picture;
 pub(crate) use self::screen::{Screen, ScreenFlags};
 use self::view::{View, smooth};
 pub(crate) use self::viewer::watch;
+pub(crate) use self::window::Wishes;
 use crate::Fallible;
+use crate::games::Front;
 use crate::output::log;
 
-pub(crate) struct Player {
-    session: Session<Arena>,
-    bot: Option<Bot>,
+pub(crate) struct Player<F: Front> {
+    session: Session<F::Game>,
+    front: F,
 }
 
-impl Player {
-    /// Without a bot the window's keys steer, and without a window nothing does.
-    pub(crate) fn new(mut session: Session<Arena>, bot: Option<Bot>) -> Self {
+impl<F: Front> Player<F> {
+    /// Without a bot the window steers, and without a window nothing does.
+    pub(crate) fn new(mut session: Session<F::Game>, bot_seed: Option<u64>) -> Self {
         // A spectator who has been let in already has nobody to ready up.
         let _ = session.client().ready(&());
-        Self { session, bot }
+        Self { session, front: bot_seed.map_or_else(F::default, F::with_bot) }
     }
 
-    pub(crate) fn join(server: SocketAddr, token: Token, bot: Option<Bot>) -> Fallible<Self> {
-        Ok(Self::new(Session::builder().connect(server, token)?, bot))
-    }
-
-    pub(crate) fn client(&mut self) -> ClientGuard<'_, Arena> {
+    pub(crate) fn client(&mut self) -> ClientGuard<'_, F::Game> {
         self.session.client()
     }
 
@@ -51,13 +48,12 @@ impl Player {
     pub(crate) fn play(
         &mut self,
         mut screen: Screen,
-        mut is_done: impl FnMut(&mut Client<Arena>) -> Fallible<bool>,
+        mut is_done: impl FnMut(&mut Client<F::Game>) -> Fallible<bool>,
     ) -> Fallible {
-        screen.view.is_bots = self.bot.is_some();
         let mut shown_at = now();
         loop {
             let wishes = screen.take_wishes();
-            self.run_frame(wishes.controls, &mut screen.view);
+            self.run_frame(&wishes, &mut screen.view);
             if let Some(cause) = self.session.poll_recording_error() {
                 log(format_args!("warning: the recording has stopped: {cause}"));
             }
@@ -66,10 +62,10 @@ impl Player {
                 let is_paused = client.status() == Status::Paused;
                 client.set_paused(!is_paused);
             }
-            screen.view.sparks.advance(now() - std::mem::replace(&mut shown_at, now()));
-            handle_events(&mut client, &mut screen.view)?;
+            self.front.pass_time(now() - std::mem::replace(&mut shown_at, now()));
+            handle_events(&mut client, &mut self.front)?;
             if is_done(&mut client)? || wishes.quits {
-                return screen.close(|view, picture| view.draw(&client, picture));
+                return screen.close(|view, picture| view.draw(&self.front, &mut client, picture));
             } else if let Status::Disconnected(reason) = client.status() {
                 drop(client);
                 let cause =
@@ -81,22 +77,22 @@ impl Player {
                 // Not before, so that a failure to join stays the only message.
                 screen.tell_if_headless();
             }
-            screen.show(|view, picture| view.draw(&client, picture))?;
+            screen.show(|view, picture| view.draw(&self.front, &mut client, picture))?;
+            let next_tick = client.next_tick();
             drop(client);
+            if let Some(tick) = next_tick.filter(|_| F::USES_POINTER) {
+                screen.follow_pointer_until(tick);
+            }
             self.session.wait();
         }
     }
 
     /// The steps of `Session::update`, taken apart to time the network and the logic.
-    fn run_frame(&mut self, keys: Controls, view: &mut View) {
+    fn run_frame(&mut self, wishes: &Wishes, view: &mut View) {
         let began = now();
         let mut client = self.session.client();
         let received = now();
-        let controls = match (&mut self.bot, client.state(), client.seats().iter().next()) {
-            (Some(bot), Some(arena), Some(seat)) => bot.play(arena, seat),
-            _ => keys,
-        };
-        client.input(controls);
+        self.front.give_input(wishes, &mut client);
         client.advance(now());
         let logic = now() - received;
         drop(client);
@@ -105,9 +101,9 @@ impl Player {
     }
 }
 
-fn handle_events(client: &mut Client<Arena>, view: &mut View) -> Fallible {
+fn handle_events<F: Front>(client: &mut Client<F::Game>, front: &mut F) -> Fallible {
     while let Some(event) = client.poll_event() {
-        view.sparks.handle_event(&event);
+        front.handle_event(&event);
         match event {
             Event::MatchEnded { .. } if !client.seats().is_empty() => client.ready(&())?,
             Event::Reconnecting => log("the server has fallen silent: reconnecting"),

@@ -17,7 +17,7 @@ pub(super) const HEIGHT: usize = SIZE.height as usize;
 pub(super) const SCALE: usize = 3;
 
 /// Rows of `0x00RRGGBB`.
-pub(super) struct Picture(pub(super) Vec<u32>);
+pub(crate) struct Picture(pub(super) Vec<u32>);
 
 impl Default for Picture {
     fn default() -> Self {

@@ -6,7 +6,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use fdsync_smol::now;
+use fdsync_smol::{Instant, Span, millis, now};
 
 use super::picture::Picture;
 use super::view::{View, smooth};
@@ -14,7 +14,9 @@ use super::window::{Window, Wishes};
 use crate::Fallible;
 use crate::output::log;
 
-#[derive(Args)]
+const POINTER_INTERVAL: Span = millis(3);
+
+#[derive(Args, Default)]
 pub(crate) struct ScreenFlags {
     /// Open no window, even if there is a display
     #[arg(long)]
@@ -56,6 +58,16 @@ impl Screen {
         let wishes = self.window.as_mut().map(Window::take_wishes).unwrap_or_default();
         self.view.shows_panel ^= wishes.toggles_panel;
         wishes
+    }
+
+    /// Returns a moment before `deadline`.
+    pub(super) fn follow_pointer_until(&mut self, deadline: Instant) {
+        while let Some(window) =
+            self.window.as_mut().filter(|_| now() + POINTER_INTERVAL < deadline)
+        {
+            std::thread::sleep(POINTER_INTERVAL.into());
+            window.read_devices();
+        }
     }
 
     /// Once, if a window was wanted and there is none.

@@ -1,6 +1,4 @@
-//! What a player sees: the lobby or the match, and the panel.
-
-use std::convert::Infallible;
+//! What a player sees of any game: its picture, the panel and a caption.
 
 use embedded_graphics::mono_font::MonoTextStyle;
 use embedded_graphics::mono_font::ascii::FONT_5X8;
@@ -8,21 +6,16 @@ use embedded_graphics::pixelcolor::Rgb565;
 use embedded_graphics::prelude::*;
 use embedded_graphics::primitives::Rectangle;
 use embedded_graphics::text::{Alignment, Text};
-use fdsync_games::arena::{self, Arena, Lobby, LobbyPlayer, Panel, Scene, Sparks};
-use fdsync_smol::math::Fixed;
-use fdsync_smol::{CatchUp, Client, FrameId, Seats, Span, Status};
+use fdsync_games::arena::{self, Panel};
+use fdsync_smol::{CatchUp, Client, FrameId, Span, Status};
 
 use super::picture::{Picture, SIZE};
-
-const KEYS: &str = "Arrows/WASD steer   Space dash   Tab panel   P pause   Esc quit";
+use crate::games::{Drawn, Front};
 
 #[derive(Default)]
 pub(super) struct View {
-    pub(super) sparks: Sparks,
     pub(super) panel: Panel,
     pub(super) shows_panel: bool,
-    /// A bot's ball is not marked as "you".
-    pub(super) is_bots: bool,
 }
 
 /// Folds a new time into one on the panel, which would flicker past reading otherwise.
@@ -31,45 +24,26 @@ pub(super) fn smooth(shown: &mut Span, measured: Span) {
 }
 
 impl View {
-    pub(super) fn draw(
+    pub(super) fn draw<F: Front>(
         &self,
-        client: &Client<Arena>,
+        front: &F,
+        client: &mut Client<F::Game>,
         picture: &mut Picture,
-    ) -> Result<(), Infallible> {
-        let local = if self.is_bots { Seats::NONE } else { client.seats() };
-        let mut lobby = Lobby { local, banner: banner(client), ..Lobby::default() };
-        for player in client.players() {
-            if let Some(place) = lobby.players.get_mut(player.seat.index()) {
-                *place =
-                    Some(LobbyPlayer { name: Some(player.user.as_str()), ready: player.ready });
-            }
-        }
-        if let Some(current) = client.state().filter(|_| client.status() != Status::Lobby) {
-            let scene = Scene {
-                // Pictures are drawn as logic frames fall due, so blending would only add lag.
-                previous: current,
-                current,
-                blend: Fixed::ONE,
-                local,
-                names: lobby.players.map(|player| player?.name),
-                banner: lobby.banner,
-                sparks: &self.sparks,
-            };
-            scene.draw(picture)?;
-        } else {
-            lobby.needed = client.settings().map_or(0, |settings| settings.seats());
-            lobby.draw(picture)?;
-        }
+    ) -> Drawn {
+        front.draw(client, picture)?;
         if self.shows_panel {
             Panel { stats: client.stats(), ..self.panel }.draw(picture)?;
         }
-        let progress = client.catch_up().filter(|_| lobby.banner.is_some()).map(describe);
-        caption(picture, &progress.unwrap_or_default(), KEYS)
+        // Every match begins with a moment of catching up.
+        let is_starting = client.state().is_some() && client.frame() == FrameId(0);
+        let is_behind = client.status() != Status::Playing && !is_starting;
+        let progress = client.catch_up().filter(|_| is_behind).map(describe);
+        caption(picture, &progress.unwrap_or_default(), F::KEYS)
     }
 }
 
 /// Fills the two lines under the game.
-pub(super) fn caption(picture: &mut Picture, status: &str, keys: &str) -> Result<(), Infallible> {
+pub(super) fn caption(picture: &mut Picture, status: &str, keys: &str) -> Drawn {
     let corner = Point::new(0, arena::SIZE.height as i32);
     picture.fill_solid(&Rectangle::new(corner, SIZE), Rgb565::BLACK)?;
     for (text, y, color) in [(status, 9, Rgb565::WHITE), (keys, 18, Rgb565::CSS_LIGHT_SLATE_GRAY)] {
@@ -87,17 +61,5 @@ fn describe(CatchUp { bytes_received, bytes_total, frames_behind, .. }: CatchUp)
         format!("{frames_behind} frames to go")
     } else {
         "waiting for the room".into()
-    }
-}
-
-fn banner(client: &Client<Arena>) -> Option<&'static str> {
-    match client.status() {
-        Status::Connecting => Some("Connecting"),
-        // Every match begins with a moment of this.
-        Status::Syncing if client.state().is_some() && client.frame() == FrameId(0) => None,
-        Status::Syncing => Some("Catching up"),
-        Status::Paused => Some("Paused"),
-        Status::Reconnecting => Some("Reconnecting"),
-        _ => None,
     }
 }

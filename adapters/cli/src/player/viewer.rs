@@ -1,21 +1,20 @@
 //! Shows a replay, with pause, step, speed and seek.
 
-use std::convert::Infallible;
 use std::thread::sleep;
 use std::time::Duration;
 
 use embedded_graphics::pixelcolor::Rgb565;
 use embedded_graphics::prelude::*;
 use embedded_graphics::primitives::Rectangle;
-use fdsync_games::arena::{self, MAX_PLAYERS, Scene, Sparks};
-use fdsync_smol::math::Fixed;
-use fdsync_smol::{Event, FrameId, Name, Seats, now};
+use fdsync_games::arena;
+use fdsync_smol::{Event, FrameId, now};
 use minifb::Key;
 
 use super::Screen;
 use super::picture::Picture;
-use super::view::{View, caption};
+use super::view::caption;
 use crate::Fallible;
+use crate::games::{Drawn, Front, Names};
 use crate::playback::Playback;
 
 const KEYS: &str = "Space pause  , . step  Up/Down speed  Left/Right/Home/End seek";
@@ -26,20 +25,28 @@ const PICTURE_INTERVAL: Duration = Duration::from_millis(8);
 /// After a longer hitch the replay goes on from where it was.
 const LONGEST_HITCH: Duration = Duration::from_millis(250);
 
-struct Viewer<'a> {
-    playback: &'a mut Playback,
+struct Viewer<'a, F: Front> {
+    front: F,
+    playback: &'a mut Playback<F::Game>,
     rate: u8,
-    names: [Option<Name>; MAX_PLAYERS],
+    names: Names,
     is_paused: bool,
     speed: f64,
     frames_due: f64,
 }
 
 /// Until the window is closed. Without one, it runs to the end at once.
-pub(crate) fn watch(playback: &mut Playback, mut screen: Screen) -> Fallible {
+pub(crate) fn watch<F: Front>(playback: &mut Playback<F::Game>, mut screen: Screen) -> Fallible {
     let (rate, names) = (playback.replay.reader().settings().rate(), Default::default());
-    let mut viewer =
-        Viewer { playback, rate, names, is_paused: false, speed: 1.0, frames_due: 0.0 };
+    let mut viewer = Viewer {
+        front: F::default(),
+        playback,
+        rate,
+        names,
+        is_paused: false,
+        speed: 1.0,
+        frames_due: 0.0,
+    };
     screen.tell_if_headless();
     if !screen.has_window() {
         viewer.playback.run_to_end()?;
@@ -48,21 +55,21 @@ pub(crate) fn watch(playback: &mut Playback, mut screen: Screen) -> Fallible {
     loop {
         let wishes = screen.take_wishes();
         for &key in &wishes.tapped {
-            viewer.handle_key(key, &mut screen.view.sparks)?;
+            viewer.handle_key(key)?;
         }
         let elapsed = Duration::from(now() - std::mem::replace(&mut shown_at, now()));
-        viewer.advance(elapsed.min(LONGEST_HITCH), &mut screen.view.sparks)?;
+        viewer.advance(elapsed.min(LONGEST_HITCH))?;
         if wishes.quits || !screen.has_window() {
             viewer.playback.flush()?;
-            return screen.close(|view, picture| viewer.draw(view, picture));
+            return screen.close(|_, picture| viewer.draw(picture));
         }
-        screen.show(|view, picture| viewer.draw(view, picture))?;
+        screen.show(|_, picture| viewer.draw(picture))?;
         sleep(PICTURE_INTERVAL);
     }
 }
 
-impl Viewer<'_> {
-    fn handle_key(&mut self, key: Key, sparks: &mut Sparks) -> Fallible {
+impl<F: Front> Viewer<'_, F> {
+    fn handle_key(&mut self, key: Key) -> Fallible {
         let (frame, leap) = (self.playback.frame(), SEEK_SECS * u32::from(self.rate));
         let mut target = None;
         match key {
@@ -78,19 +85,20 @@ impl Viewer<'_> {
             _ => {}
         }
         target.map_or(Ok(()), |target| {
-            *sparks = Sparks::new();
+            self.front = F::default();
             self.playback.seek(target)
         })
     }
 
-    fn advance(&mut self, elapsed: Duration, sparks: &mut Sparks) -> Fallible {
+    fn advance(&mut self, elapsed: Duration) -> Fallible {
         if !self.is_paused {
             self.frames_due += elapsed.as_secs_f64() * self.speed * f64::from(self.rate);
         }
         while self.frames_due >= 1.0 {
             self.frames_due -= 1.0;
-            sparks.advance((Duration::from_secs(1) / self.rate.into()).into());
-            let emit = |key, effect| sparks.handle_event(&Event::EffectPredicted { key, effect });
+            self.front.pass_time((Duration::from_secs(1) / self.rate.into()).into());
+            let emit =
+                |key, effect| self.front.handle_event(&Event::EffectPredicted { key, effect });
             self.playback.step(emit)?;
         }
         for (seat, user) in self.playback.replay.reader().players() {
@@ -101,20 +109,11 @@ impl Viewer<'_> {
         Ok(())
     }
 
-    fn draw(&self, view: &View, picture: &mut Picture) -> Result<(), Infallible> {
-        let (info, frame) = (self.playback.replay.info(), self.playback.frame());
-        let Some(current) = self.playback.replay.state() else { return Ok(()) };
+    fn draw(&mut self, picture: &mut Picture) -> Drawn {
+        let (info, frame) = (*self.playback.replay.info(), self.playback.frame());
         let end = if info.complete { "The end" } else { "Recording cut off" };
-        let scene = Scene {
-            previous: current,
-            current,
-            blend: Fixed::ONE,
-            local: Seats::NONE,
-            names: self.names.each_ref().map(|name| name.as_ref().map(Name::as_str)),
-            banner: (frame >= info.last_frame).then_some(end),
-            sparks: &view.sparks,
-        };
-        scene.draw(picture)?;
+        let banner = (frame >= info.last_frame).then_some(end);
+        self.front.draw_replay(&mut self.playback.replay, &self.names, banner, picture)?;
 
         let pace = if self.is_paused { "paused".into() } else { format!("x{}", self.speed) };
         let flaw = if info.complete { "" } else { "  incomplete" };

@@ -1,11 +1,11 @@
-//! A window and its keyboard.
+//! A window with its keyboard and its mouse.
 
 use std::cell::RefCell;
 use std::collections::HashSet;
 use std::rc::Rc;
 
-use fdsync_games::arena::{Controls, Direction};
-use minifb::{InputCallback, Key, ScaleMode, WindowOptions};
+use embedded_graphics::prelude::Point;
+use minifb::{InputCallback, Key, MouseButton, MouseMode, ScaleMode, WindowOptions};
 
 use super::picture::{HEIGHT, Picture, SCALE, WIDTH};
 use crate::Fallible;
@@ -13,16 +13,20 @@ use crate::Fallible;
 pub(super) struct Window {
     window: minifb::Window,
     keyboard: Keyboard,
+    trail: Vec<(Point, bool)>,
 }
 
-/// What the keys have asked for since the last picture.
+/// What the keys and the mouse have asked for since the last picture.
 #[derive(Default)]
-pub(super) struct Wishes {
-    pub(super) controls: Controls,
+pub(crate) struct Wishes {
     pub(super) toggles_panel: bool,
     pub(super) toggles_pause: bool,
     pub(super) quits: bool,
-    pub(super) tapped: HashSet<Key>,
+    pub(crate) tapped: HashSet<Key>,
+    /// Held or tapped.
+    pub(crate) pressed: HashSet<Key>,
+    /// Where in the picture the mouse has been, and whether its left button was down.
+    pub(crate) trail: Vec<(Point, bool)>,
 }
 
 /// minifb's own key states miss a tap that begins and ends between two pictures.
@@ -52,33 +56,39 @@ impl Window {
     pub(super) fn open() -> Result<Self, minifb::Error> {
         let scale_mode = ScaleMode::AspectRatioStretch;
         let options = WindowOptions { resize: true, scale_mode, ..WindowOptions::default() };
-        let mut window =
-            minifb::Window::new("FDSync arena", WIDTH * SCALE, HEIGHT * SCALE, options)?;
+        let mut window = minifb::Window::new("FDSync", WIDTH * SCALE, HEIGHT * SCALE, options)?;
         // The session paces the loop.
         window.set_target_fps(0);
         let keyboard = Keyboard::default();
         window.set_input_callback(Box::new(keyboard.clone()));
-        Ok(Self { window, keyboard })
+        Ok(Self { window, keyboard, trail: Vec::new() })
+    }
+
+    /// minifb tells only where the mouse is now, so a curve needs this more often than pictures.
+    pub(super) fn read_devices(&mut self) {
+        self.window.update();
+        let Some((x, y)) = self.window.get_unscaled_mouse_pos(MouseMode::Pass) else { return };
+        let (width, height) = self.window.get_size();
+        // The picture keeps its shape, in the middle of the window.
+        let zoom = (width as f32 / WIDTH as f32).min(height as f32 / HEIGHT as f32);
+        let place = |at: f32, outer: usize, inner: usize| {
+            ((at - outer as f32 / 2.0) / zoom + inner as f32 / 2.0).floor() as i32
+        };
+        let at = Point::new(place(x, width, WIDTH), place(y, height, HEIGHT));
+        self.trail.push((at, self.window.get_mouse_down(MouseButton::Left)));
     }
 
     pub(super) fn take_wishes(&mut self) -> Wishes {
         // Showing a picture reads the keys too, but that was before the wait for this frame.
-        self.window.update();
+        self.read_devices();
         let Keys { held, tapped } = &mut *self.keyboard.0.borrow_mut();
-        let either =
-            |keys: [Key; 2]| keys.iter().any(|key| held.contains(key) || tapped.contains(key));
-        let direction = Direction::from_keys(
-            either([Key::Left, Key::A]),
-            either([Key::Right, Key::D]),
-            either([Key::Up, Key::W]),
-            either([Key::Down, Key::S]),
-        );
         Wishes {
-            controls: Controls { direction, dash: tapped.contains(&Key::Space) },
             toggles_panel: tapped.contains(&Key::Tab),
             toggles_pause: tapped.contains(&Key::P),
             quits: tapped.contains(&Key::Escape) || !self.window.is_open(),
+            pressed: &*held | &*tapped,
             tapped: std::mem::take(tapped),
+            trail: std::mem::take(&mut self.trail),
         }
     }
 

@@ -13,3 +13,4 @@ mod recovery;
 #[cfg(unix)]
 mod signals;
 mod websocket;
+mod whiteboard;

@@ -168,10 +168,10 @@ fn a_full_disk_is_a_warning() {
 }
 
 #[test]
-fn the_lab_runs_rts_and_reconnect_with_or_without_a_referee() {
+fn the_lab_runs_rts_and_soak_with_or_without_a_referee() {
     let folder = Folder::new("lab-recovery");
     let lab = |flags| folder.run(&format!("lab {flags} --seconds 5 --json")).json();
     assert!(lab("rts")["rejoin_ms"].is_number());
     assert_eq!(lab("soak")["has_referee"], true);
-    assert_eq!(lab("reconnect --no-referee")["has_referee"], false);
+    assert_eq!(lab("soak --no-referee")["has_referee"], false);
 }

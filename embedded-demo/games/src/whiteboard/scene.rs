@@ -1,4 +1,4 @@
-//! The picture: the buttons, the paper and everyone's cursor.
+//! The picture: the buttons, the paper and the others' cursors.
 
 use embedded_graphics::pixelcolor::Rgb565;
 use embedded_graphics::prelude::*;
@@ -71,7 +71,9 @@ impl<'a> Scene<'a> {
             if let Some(board) = self.board {
                 draw_ink(canvas, board);
             }
-            for (seat, guest) in present.iter().filter_map(guest) {
+            // One's own tag would cover what one draws.
+            let others = present.iter().filter(|&seat| !self.local.contains(seat));
+            for (seat, guest) in others.filter_map(guest) {
                 guest.draw(canvas, seat);
             }
             if let Some(message) = self.banner {

@@ -9,10 +9,10 @@ use std::thread::{self, ScopedJoinHandle};
 use std::time::Duration;
 
 use clap::value_parser;
-use fdsync_games::arena::Bot;
 use fdsync_lab::Conditions;
 use fdsync_smol::{
-    FrameId, Grant, Name, Server, ServerConfig, Span, generate_key, millis, mint_token, now, secs,
+    FrameId, Grant, Name, Server, ServerConfig, Session, Span, generate_key, millis, mint_token,
+    now, secs,
 };
 use smol::channel::{Sender, bounded};
 use smol::future::{FutureExt, block_on};
@@ -20,7 +20,8 @@ use smol::future::{FutureExt, block_on};
 use self::hashes::Hashes;
 use self::summary::{Played, Summary, wire_bytes};
 use crate::Fallible;
-use crate::flags::{DAY_SECS, Game, LinkFlags, player_counts};
+use crate::flags::{DAY_SECS, LinkFlags, player_counts};
+use crate::games::{Front, Game, with_front};
 use crate::interrupt::Interrupt;
 use crate::output::Output;
 use crate::player::{Player, Screen, ScreenFlags};
@@ -59,6 +60,10 @@ struct Table {
 
 impl Demo {
     pub(super) fn run(self, output: Output) -> Fallible {
+        with_front!(self.game, F => self.run_with::<F>(output))
+    }
+
+    fn run_with<F: Front>(self, output: Output) -> Fallible {
         let (screen, mut interrupt) = (Screen::open(self.screen)?, Interrupt::catch()?);
         let seconds = self.seconds.or((!screen.has_window()).then_some(HEADLESS_SECS));
         let (key, room) = (generate_key()?, "demo".parse::<Name>()?);
@@ -71,11 +76,11 @@ impl Demo {
             max_clients: self.players.into(),
             idle: Duration::from_secs(DAY_SECS.unsigned_abs()),
         };
-        let join = |number: u8| {
-            let bot = (number > 1 || !screen.has_window()).then(|| Bot::new(number.into()));
+        let join = |number: u8| -> Fallible<Player<F>> {
+            let bot = (number > 1 || !screen.has_window()).then_some(number.into());
             let user = if bot.is_some() { format!("bot {number}") } else { "player".into() };
-            let grant = Grant::new(room.clone(), user.parse()?, self.game.settings(self.players));
-            Player::join(address, mint_token(&key, &grant)?, bot)
+            let grant = Grant::new(room.clone(), user.parse()?, F::settings(self.players));
+            Ok(Player::new(Session::builder().connect(address, mint_token(&key, &grant)?)?, bot))
         };
         let mut first = join(1)?;
         let mut others = (2..=self.players).map(join).collect::<Fallible<Vec<_>>>()?;
@@ -113,9 +118,9 @@ impl Demo {
 
 impl Table {
     /// Plays until someone stops. `is_over` is told for how long the match has run.
-    fn seat(
+    fn seat<F: Front>(
         &self,
-        player: &mut Player,
+        player: &mut Player<F>,
         screen: Screen,
         mut is_over: impl FnMut(Span) -> bool,
     ) -> Fallible<Played> {

@@ -3,18 +3,19 @@
 use std::io::{self, BufWriter, Write};
 
 use clap::ValueEnum;
-use fdsync_games::arena::{Arena, Controls};
-use fdsync_smol::{ConfirmedFrame, FrameId, Seat};
+use fdsync_smol::{Change, ChangeKind, ConfirmedFrame, FrameId, Seat, Store, StoreEvent};
 use serde::Serialize;
+use serde_json::Value;
 
 use crate::Fallible;
+use crate::games::{Front, InputOf};
 use crate::output::{Output, check_printed};
 use crate::playback::{Playback, PlaybackFlags};
 
 #[derive(clap::Args)]
 pub(crate) struct Export {
     #[command(flatten)]
-    playback: PlaybackFlags,
+    pub(super) playback: PlaybackFlags,
     /// What to print
     #[arg(long, default_value = "jsonl")]
     format: Format,
@@ -24,7 +25,7 @@ pub(crate) struct Export {
 enum Format {
     /// One JSON object a line
     Jsonl,
-    /// One row a frame, with two columns for each seat
+    /// One row a frame, with two columns for each seat, and one for the store if there is one
     Csv,
     /// The lines of `jsonl` as an array in one object, for `--json`.
     #[value(skip)]
@@ -32,29 +33,52 @@ enum Format {
 }
 
 #[derive(Serialize)]
-struct Line<'a> {
+struct Line<'a, I> {
     frame: FrameId,
     hash: String,
     /// By seat.
-    inputs: Vec<Option<&'a Controls>>,
+    inputs: Vec<Option<&'a I>>,
+    #[serde(flatten)]
+    news: News,
+}
+
+/// What became of the store since the frame before.
+#[derive(Default, PartialEq, Serialize)]
+struct News {
+    /// All of it: at first, and wherever changes do not tell the whole story.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    store: Option<Value>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    changes: Vec<Changed>,
+}
+
+#[derive(PartialEq, Serialize)]
+struct Changed {
+    change: ChangeKind,
+    object: String,
+    field: Option<&'static str>,
+    value: Option<Value>,
+    version: u32,
 }
 
 impl Export {
-    pub(super) fn run(self, output: Output) -> Fallible {
+    pub(super) fn run<F: Front>(self, output: Output) -> Fallible {
         let format = if output.json { Format::Object } else { self.format };
-        let mut playback = Playback::open(self.playback)?;
+        let mut playback = Playback::<F::Game>::open(self.playback)?;
         let seats = playback.replay.reader().settings().seats();
+        let mut news = News::of::<F>(playback.replay.store(), true);
+        let has_store = news.store.is_some();
         let mut out = BufWriter::new(io::stdout().lock());
         let (opening, separator, closing) = match format {
             Format::Jsonl => (String::new(), "\n", "\n"),
-            Format::Csv => (csv_heading(seats), "\n", "\n"),
+            Format::Csv => (csv_heading::<F>(seats, has_store), "\n", "\n"),
             Format::Object => ("{\"frames\":[".into(), ",", "]}\n"),
         };
         let mut before = opening.as_str();
         while let Some(frame) = playback.replay.frame() {
-            let line = Line::of(&frame, seats);
+            let line = line_of::<F>(&frame, seats, news);
             let text = match format {
-                Format::Csv => line.csv(),
+                Format::Csv => csv_row::<F>(&line, has_store)?,
                 Format::Jsonl | Format::Object => serde_json::to_string(&line)?,
             };
             if let Err(error) = write!(out, "{before}{text}") {
@@ -62,29 +86,61 @@ impl Export {
             } else if !playback.step(|_, _| {})? {
                 break;
             }
-            before = separator;
+            (before, news) = (separator, News::of::<F>(playback.replay.store(), false));
         }
         check_printed(write!(out, "{closing}").and_then(|()| out.flush()))
     }
 }
 
-fn csv_heading(seats: u8) -> String {
-    let columns = (0..seats).map(|seat| format!(",direction_{seat},dash_{seat}"));
-    format!("frame,hash{}\n", String::from_iter(columns))
+impl News {
+    fn of<F: Front>(mut store: Store<'_>, mut needs_all: bool) -> Self {
+        let mut changes = Vec::new();
+        while let Some(event) = store.poll_event() {
+            match event {
+                StoreEvent::Changed(more) => changes.extend(more.map(Changed::of::<F>)),
+                _ => needs_all = true,
+            }
+        }
+        if needs_all {
+            Self { store: F::export_store(&store), changes: Vec::new() }
+        } else {
+            Self { store: None, changes }
+        }
+    }
 }
 
-impl<'a> Line<'a> {
-    fn of(frame: &ConfirmedFrame<'a, Arena>, seats: u8) -> Self {
-        let input = |seat| Some(frame.inputs().find(|&(of, _)| of == Seat(seat))?.1);
-        let inputs = (0..seats).map(input).collect();
-        Self { frame: frame.id(), hash: format!("{:016x}", frame.hash()), inputs }
+impl Changed {
+    fn of<F: Front>(change: Change<'_>) -> Self {
+        let (field, value) = F::export_field(&change).unzip();
+        let (object, version) = (change.object().into(), change.version());
+        Self { change: change.kind(), object, field, value, version }
     }
+}
 
-    fn csv(&self) -> String {
-        let columns = self.inputs.iter().map(|input| match input {
-            Some(Controls { direction, dash }) => format!(",{direction:?},{dash}"),
-            None => ",,".into(),
-        });
-        format!("{},{}{}", self.frame, self.hash, String::from_iter(columns))
+fn line_of<'a, F: Front>(
+    frame: &ConfirmedFrame<'a, F::Game>,
+    seats: u8,
+    news: News,
+) -> Line<'a, InputOf<F>> {
+    let input = |seat| Some(frame.inputs().find(|&(of, _)| of == Seat(seat))?.1);
+    let inputs = (0..seats).map(input).collect();
+    Line { frame: frame.id(), hash: format!("{:016x}", frame.hash()), inputs, news }
+}
+
+fn csv_heading<F: Front>(seats: u8, has_store: bool) -> String {
+    let of_seat = |seat| F::COLUMNS.iter().map(move |column| format!(",{column}_{seat}"));
+    let columns = String::from_iter((0..seats).flat_map(of_seat));
+    format!("frame,hash{columns}{}\n", if has_store { ",store" } else { "" })
+}
+
+fn csv_row<F: Front>(line: &Line<'_, InputOf<F>>, has_store: bool) -> Fallible<String> {
+    let empty = || vec![String::new(); F::COLUMNS.len()];
+    let mut cells = vec![line.frame.to_string(), line.hash.clone()];
+    cells.extend(line.inputs.iter().flat_map(|input| input.map_or_else(empty, F::cells)));
+    if line.news != News::default() {
+        cells.push(format!("\"{}\"", serde_json::to_string(&line.news)?.replace('"', "\"\"")));
+    } else if has_store {
+        cells.push(String::new());
     }
+    Ok(cells.join(","))
 }

@@ -10,6 +10,7 @@ use fdsync_smol::inspect_replay;
 
 use self::summary::Summary;
 use crate::Fallible;
+use crate::games::{Front, with_front};
 use crate::output::Output;
 use crate::playback::{Playback, PlaybackFlags};
 use crate::player::{Screen, ScreenFlags, watch};
@@ -30,7 +31,7 @@ pub(crate) enum Replay {
         #[command(flatten)]
         screen: ScreenFlags,
     },
-    /// Print each frame's number, hash and inputs
+    /// Print each frame's number, hash, inputs and changes to the store
     Export(export::Export),
 }
 
@@ -42,18 +43,26 @@ impl Replay {
                 let info = reader.info().map_err(|error| reader.source().explain(error))?;
                 Summary::of_file(info, &reader)
             }
-            Self::Verify(flags) => {
-                let mut playback = Playback::open(flags)?;
-                playback.run_to_end()?;
-                Summary::of_playback(&mut playback.replay)
-            }
+            Self::Verify(flags) => with_front!(flags.game()?, F => verify::<F>(flags))?,
             Self::Play { playback, screen } => {
-                let mut playback = Playback::open(playback)?;
-                watch(&mut playback, Screen::open(screen)?)?;
-                Summary::of_playback(&mut playback.replay)
+                with_front!(playback.game()?, F => play::<F>(playback, screen))?
             }
-            Self::Export(export) => return export.run(output),
+            Self::Export(export) => {
+                return with_front!(export.playback.game()?, F => export.run::<F>(output));
+            }
         };
         output.print(&summary, &summary)
     }
+}
+
+fn verify<F: Front>(flags: PlaybackFlags) -> Fallible<Summary> {
+    let mut playback = Playback::<F::Game>::open(flags)?;
+    playback.run_to_end()?;
+    Ok(Summary::of_playback(&mut playback.replay))
+}
+
+fn play<F: Front>(flags: PlaybackFlags, screen: ScreenFlags) -> Fallible<Summary> {
+    let mut playback = Playback::open(flags)?;
+    watch::<F>(&mut playback, Screen::open(screen)?)?;
+    Ok(Summary::of_playback(&mut playback.replay))
 }

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use fdsync_games::arena::Arena;
 use fdsync_smol::{FrameId, Heap, Name, Replay, ReplayFile, ReplayInfo, ReplayReader, Simulation};
 use serde::Serialize;
+
+use crate::games::Game;
 
 #[derive(Serialize)]
 pub(super) struct Summary {
@@ -35,7 +36,7 @@ struct Simulated {
 impl Summary {
     pub(super) fn of_file(info: ReplayInfo, reader: &ReplayReader<ReplayFile, Heap>) -> Self {
         Self {
-            game: reader.is_of::<Arena>(&()).then_some(Arena::NAME),
+            game: Game::of_replay(reader).map(Game::name_and_version),
             fingerprint: format!("{:016x}", info.fingerprint),
             format_version: info.format_version,
             complete: info.complete,
@@ -49,7 +50,7 @@ impl Summary {
         }
     }
 
-    pub(super) fn of_playback(replay: &mut Replay<Arena>) -> Self {
+    pub(super) fn of_playback<S: Simulation>(replay: &mut Replay<S>) -> Self {
         let simulated = replay.frame().map(|frame| Simulated {
             hashes_checked: replay.hashes_checked(),
             reached_frame: frame.id(),

@@ -7,7 +7,6 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 
 use async_signal::{Signal, Signals};
-use fdsync_games::arena::Arena;
 use fdsync_smol::{Certificate, Referee, Server, ServerEvent, WebSocketListener};
 use serde::Serialize;
 use smol::Timer;
@@ -19,6 +18,7 @@ use self::logs::{Logs, log_event};
 use self::settings::Settings;
 use crate::Fallible;
 use crate::desync_dir::DesyncDir;
+use crate::games::{Front, Game, with_front};
 use crate::monitor::{Monitor, SAMPLE_INTERVAL};
 use crate::output::Output;
 
@@ -133,7 +133,10 @@ impl Service {
             server.record(archive)?;
         }
         if settings.referee == Some(true) {
-            server.add_referee(referee(settings.desync_dir.clone())?)?;
+            let folder = settings.desync_dir.clone().map(DesyncDir::create).transpose()?;
+            for game in Game::all() {
+                with_front!(game, F => server.add_referee(referee::<F>(folder.clone())))?;
+            }
         } else if settings.desync_dir.is_some() {
             warn!("without --referee the server has no state to write desync reports of");
         }
@@ -174,15 +177,15 @@ impl Service {
     }
 }
 
-fn referee(desync_dir: Option<PathBuf>) -> Fallible<Referee<Arena>> {
+fn referee<F: Front>(desync_dir: Option<DesyncDir>) -> Referee<F::Game> {
     let referee = Referee::new(());
-    let Some(folder) = desync_dir.map(DesyncDir::create).transpose()? else { return Ok(referee) };
-    Ok(referee.with_observer(move |room, client| {
+    let Some(folder) = desync_dir else { return referee };
+    referee.with_observer(move |room, client| {
         let room = room.as_str();
         match folder.save(client, &format!("referee of {room}")) {
             Some(Ok(path)) => info!(room, path = &*path.to_string_lossy(), "desync report"),
             Some(Err(cause)) => warn!(room, cause, "no desync report"),
             None => {}
         }
-    }))
+    })
 }

@@ -1,0 +1,125 @@
+//! The arena: keys, bots and sparks.
+
+use fdsync_games::arena::{
+    self, Arena, Bot, Controls, Direction, Lobby, LobbyPlayer, Scene, Sparks,
+};
+use fdsync_smol::math::Fixed;
+use fdsync_smol::{Client, Event, FrameId, Name, Replay, RoomSettings, Seats, Span, Status};
+use minifb::Key;
+
+use super::{Drawn, Front, Names};
+use crate::player::{Picture, Wishes};
+
+#[derive(Default)]
+pub(crate) struct ArenaFront {
+    bot: Option<Bot>,
+    sparks: Sparks,
+}
+
+impl Front for ArenaFront {
+    type Game = Arena;
+
+    const KEYS: &'static str = "Arrows/WASD steer   Space dash   Tab panel   P pause   Esc quit";
+    const COLUMNS: &'static [&'static str] = &["direction", "dash"];
+
+    fn settings(players: u8) -> RoomSettings {
+        arena::settings(players)
+    }
+
+    fn corrupt(state: &mut Arena) {
+        state.flip_a_bit();
+    }
+
+    fn with_bot(seed: u64) -> Self {
+        Self { bot: Some(Bot::new(seed)), ..Self::default() }
+    }
+
+    fn give_input(&mut self, wishes: &Wishes, client: &mut Client<Arena>) {
+        let controls = match (&mut self.bot, client.state(), client.seats().iter().next()) {
+            (Some(bot), Some(arena), Some(seat)) => bot.play(arena, seat),
+            _ => controls(wishes),
+        };
+        client.input(controls);
+    }
+
+    fn handle_event(&mut self, event: &Event<Arena>) {
+        self.sparks.handle_event(event);
+    }
+
+    fn pass_time(&mut self, elapsed: Span) {
+        self.sparks.advance(elapsed);
+    }
+
+    fn draw(&self, client: &mut Client<Arena>, picture: &mut Picture) -> Drawn {
+        // A bot's ball is not marked as "you".
+        let local = if self.bot.is_some() { Seats::NONE } else { client.seats() };
+        let mut lobby = Lobby { local, banner: banner(client), ..Lobby::default() };
+        for player in client.players() {
+            if let Some(place) = lobby.players.get_mut(player.seat.index()) {
+                *place =
+                    Some(LobbyPlayer { name: Some(player.user.as_str()), ready: player.ready });
+            }
+        }
+        if let Some(state) = client.state().filter(|_| client.status() != Status::Lobby) {
+            let names = lobby.players.map(|player| player?.name);
+            Scene { local, names, ..self.scene(state, lobby.banner) }.draw(picture)
+        } else {
+            lobby.needed = client.settings().map_or(0, |settings| settings.seats());
+            lobby.draw(picture)
+        }
+    }
+
+    fn draw_replay(
+        &self,
+        replay: &mut Replay<Arena>,
+        names: &Names,
+        banner: Option<&str>,
+        picture: &mut Picture,
+    ) -> Drawn {
+        let Some(state) = replay.state() else { return Ok(()) };
+        let names = names.each_ref().map(|name| name.as_ref().map(Name::as_str));
+        Scene { names, ..self.scene(state, banner) }.draw(picture)
+    }
+
+    fn cells(Controls { direction, dash }: &Controls) -> Vec<String> {
+        vec![format!("{direction:?}"), dash.to_string()]
+    }
+}
+
+impl ArenaFront {
+    fn scene<'a>(&'a self, current: &'a Arena, banner: Option<&'a str>) -> Scene<'a> {
+        Scene {
+            // Pictures are drawn as logic frames fall due, so blending would only add lag.
+            previous: current,
+            current,
+            blend: Fixed::ONE,
+            local: Seats::NONE,
+            names: Default::default(),
+            banner,
+            sparks: &self.sparks,
+        }
+    }
+}
+
+fn controls(wishes: &Wishes) -> Controls {
+    let either = |keys: [Key; 2]| keys.iter().any(|key| wishes.pressed.contains(key));
+    let direction = Direction::from_keys(
+        either([Key::Left, Key::A]),
+        either([Key::Right, Key::D]),
+        either([Key::Up, Key::W]),
+        either([Key::Down, Key::S]),
+    );
+    Controls { direction, dash: wishes.tapped.contains(&Key::Space) }
+}
+
+fn banner(client: &Client<Arena>) -> Option<&'static str> {
+    match client.status() {
+        Status::Connecting => Some("Connecting"),
+        // Every match begins with a moment of this.
+        Status::Syncing if client.state().is_some() && client.frame() == FrameId(0) => None,
+        Status::Syncing => Some("Catching up"),
+        Status::Paused => Some("Paused"),
+        Status::Reconnecting => Some("Reconnecting"),
+        _ => None,
+    }
+}

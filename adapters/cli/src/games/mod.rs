@@ -1,0 +1,123 @@
+//! The games that the command knows. A further one is a [`Front`], and a line in each list here.
+
+mod arena;
+mod search;
+mod whiteboard;
+
+use std::convert::Infallible;
+
+use clap::ValueEnum;
+use fdsync_smol::{
+    Change, Client, Event, Heap, Name, Replay, ReplayFile, ReplayReader, RoomSettings, Simulation,
+    Span, Store,
+};
+use serde_json::Value;
+
+pub(crate) use self::arena::ArenaFront;
+pub(crate) use self::search::Search;
+pub(crate) use self::whiteboard::WhiteboardFront;
+use crate::player::{Picture, Wishes};
+
+/// The most players in any of them.
+pub(crate) const MAX_PLAYERS: usize = 8;
+
+#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
+pub(crate) enum Game {
+    #[default]
+    Arena,
+    Whiteboard,
+}
+
+/// Evaluates an expression in which `$front` names the [`Front`] of a [`Game`].
+macro_rules! with_front {
+    ($game:expr, $front:ident => $body:expr) => {
+        match $game {
+            $crate::games::Game::Arena => {
+                type $front = $crate::games::ArenaFront;
+                $body
+            }
+            $crate::games::Game::Whiteboard => {
+                type $front = $crate::games::WhiteboardFront;
+                $body
+            }
+        }
+    };
+}
+pub(crate) use with_front;
+
+impl Game {
+    pub(crate) fn all() -> impl Iterator<Item = Self> {
+        Self::value_variants().iter().copied()
+    }
+
+    pub(crate) fn settings(self, players: u8) -> RoomSettings {
+        with_front!(self, F => F::settings(players))
+    }
+
+    pub(crate) fn name_and_version(self) -> &'static str {
+        with_front!(self, F => <F as Front>::Game::NAME)
+    }
+
+    /// The game whose tokens open a room with these settings.
+    pub(crate) fn of_room(settings: &RoomSettings) -> Option<Self> {
+        Self::all().find(|game| (1..=MAX_PLAYERS as u8).any(|n| game.settings(n) == *settings))
+    }
+
+    pub(crate) fn of_replay(reader: &ReplayReader<ReplayFile, Heap>) -> Option<Self> {
+        Self::all().find(|game| with_front!(game, F => reader.is_of::<<F as Front>::Game>(&())))
+    }
+}
+
+pub(crate) type Drawn = Result<(), Infallible>;
+pub(crate) type Names = [Option<Name>; MAX_PLAYERS];
+pub(crate) type InputOf<F> = <<F as Front>::Game as Simulation>::Input;
+
+/// What stands between one game and a person: controls, pictures and exports. It holds what is
+/// outside the rollback scope, and by default takes the window's controls.
+pub(crate) trait Front: Default + Send {
+    type Game: Simulation<Assets = (), Choice = (), Input: Send, Effect: Send, Outcome: Send> + Send;
+
+    /// A line of help under the picture.
+    const KEYS: &'static str;
+    /// Whether to watch the pointer between pictures too.
+    const USES_POINTER: bool = false;
+    /// The columns that each seat has in a CSV export.
+    const COLUMNS: &'static [&'static str];
+
+    fn settings(players: u8) -> RoomSettings;
+
+    /// Makes the smallest fault that a desync can be rehearsed with.
+    fn corrupt(state: &mut Self::Game);
+
+    /// One in which a bot plays.
+    fn with_bot(seed: u64) -> Self;
+
+    fn give_input(&mut self, wishes: &Wishes, client: &mut Client<Self::Game>);
+
+    fn handle_event(&mut self, _event: &Event<Self::Game>) {}
+
+    fn pass_time(&mut self, _elapsed: Span) {}
+
+    fn draw(&self, client: &mut Client<Self::Game>, picture: &mut Picture) -> Drawn;
+
+    fn draw_replay(
+        &self,
+        replay: &mut Replay<Self::Game>,
+        names: &Names,
+        banner: Option<&str>,
+        picture: &mut Picture,
+    ) -> Drawn;
+
+    /// One for each of the [`COLUMNS`](Self::COLUMNS).
+    fn cells(input: &InputOf<Self>) -> Vec<String>;
+
+    /// The name and the new value of the field that a change sets.
+    fn export_field(_change: &Change<'_>) -> Option<(&'static str, Value)> {
+        None
+    }
+
+    /// Every object, if the game has a store.
+    fn export_store(_store: &Store<'_>) -> Option<Value> {
+        None
+    }
+}
