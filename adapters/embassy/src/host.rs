@@ -23,7 +23,8 @@ pub enum Peer<A> {
     Remote(A),
 }
 
-/// A room on this device. It dereferences to the core's, for `set_listed`, `kick` and the rest.
+/// A room on this device. It dereferences to the core's, for `set_listed`, `kick`, `store` and
+/// the rest. With no player, call `set_schema` before using, saving or loading its store.
 ///
 /// Await [`next_event`](Self::next_event) in a loop to serve it, or give it to
 /// [`Player::host`](crate::Player::host), to whom it is the [`Link`] that leads to the room.

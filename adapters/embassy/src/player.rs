@@ -112,6 +112,8 @@ impl<S: Simulation, L: Link> Player<S, L> {
 impl<S: Simulation, L: Link> Player<S, Host<L>> {
     /// Takes a seat in this device's own room, and from then on serves that too. The player's
     /// inputs are held back by the others' latency, so that hosting is no advantage.
+    ///
+    /// The room gets the game's schema, so [`link`](Self::link) can write, save and load its store.
     pub fn host(
         memory: &mut Memory,
         mut host: Host<L>,
@@ -120,6 +122,10 @@ impl<S: Simulation, L: Link> Player<S, Host<L>> {
         assets: S::Assets,
         mut fill_random: impl FnMut(&mut [u8]),
     ) -> Result<Self, SetupError> {
+        // Decided as it compiles, so that a game with no store pays no flash for this.
+        if const { !S::SCHEMA.kinds.is_empty() } {
+            host.set_schema(S::SCHEMA)?;
+        }
         let token = host.invite_own_player(user, &mut fill_random)?;
         Self::join(memory, host, (), token, config, assets, fill_random)
     }

@@ -4,4 +4,5 @@ mod matches;
 mod memory;
 mod radio;
 mod serial;
+mod store;
 mod support;
