@@ -286,7 +286,9 @@ impl RoomSettings {
     /// A write counts as its value, its object's name and 32 bytes; a create or delete as the name
     /// and 64.
     pub fn max_commit(&self) -> usize {
-        (self.store_bytes() / 32).clamp(512, 32 << 10).max(self.max_value().saturating_mul(2))
+        (self.store_bytes() / 32)
+            .clamp(512, 32 << 10)
+            .max(self.max_value().saturating_add(64).saturating_mul(2))
     }
 
     /// How many seats the room has.
@@ -297,6 +299,11 @@ impl RoomSettings {
     /// Logic frames a second.
     pub const fn rate(&self) -> u8 {
         self.rate
+    }
+
+    /// The largest datagram, in bytes.
+    pub const fn max_datagram(&self) -> usize {
+        self.max_datagram as usize
     }
 
     /// When an input is declared missing.

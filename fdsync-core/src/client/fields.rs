@@ -60,7 +60,13 @@ impl<M: Memory> Fields<M> {
 
     pub(super) fn write(&mut self, now: Instant, packet: &mut Packet, beat: Beat) -> Option<()> {
         let (lanes, start, cursor) = (self.lanes.as_mut()?, packet.out.len(), self.store.cursor());
-        lanes.write_reliable(now, packet, (&self.outbox, &self.inbox), cursor, beat);
+        lanes.write_reliable(
+            now,
+            packet,
+            (&self.outbox, &self.inbox),
+            cursor,
+            (beat, self.store.has_realtime_to_send()),
+        );
         let (between, number) = (packet.out.len(), packet.link.next_packet());
         if self.store.has_realtime_to_send() {
             let opening = Section::Realtime { seen: cursor };

@@ -209,7 +209,8 @@ impl<S: Simulation, M: Memory> Engine<S, M> {
         through: FrameId,
     ) -> impl Iterator<Item = &S::Input> {
         let first = (after + 1).max(self.inputs.first_intact(self.states.newest_frame()));
-        let rows = (first.0..=through.0).map(|frame| self.inputs.row(FrameId(frame)));
+        let rows = (first.0..=through.min(self.states.newest_frame()).0)
+            .map(|frame| self.inputs.row(FrameId(frame)));
         rows.filter_map(move |row| row.inputs().find(|&(it, _)| it == seat).map(|(_, input)| input))
     }
 

@@ -140,12 +140,16 @@ impl Budget {
             Priority::Inputs => self.above_at(0),
             Priority::Control => self.above_at(1),
             Priority::Reliable => for_fields(2),
-            Priority::Realtime => for_fields(3).max(self.realtime.above_at(0)),
+            Priority::Realtime => for_fields(3).max(self.realtime_share_at()),
         }
     }
 
     fn above_at(&self, quarters: u32) -> Instant {
         self.path.above_at(quarters).max(self.cap.above_at(quarters))
+    }
+
+    pub(super) fn realtime_share_at(&self) -> Instant {
+        self.realtime.above_at(0)
     }
 
     pub(super) fn set_realtime_share(&mut self, percent: u8) {

@@ -21,8 +21,8 @@ pub(crate) struct Lanes {
     /// The last realtime section had no room for all that was waiting, or even for any of it.
     is_cut_short: bool,
     is_stuck: bool,
-    /// What the packet being filled may still take.
-    portion: usize,
+    /// What the packet being filled may take for its realtime section, if it is to have one.
+    realtime_portion: Option<usize>,
 }
 
 /// The length of a room's tick, and whether ticks are sending packets just now.
@@ -53,7 +53,13 @@ impl Lanes {
             self.outflow.due(datagram, hurried, unhurried).map(|due| due.max(reliable)),
             self.inflow.ack_due(unhurried),
             self.owes_packet.then_some(unhurried),
-            has_realtime.then(|| realtime.max(if self.is_cut_short { hurried } else { unhurried })),
+            has_realtime.then(|| {
+                realtime.max(match (self.is_stuck, self.is_cut_short) {
+                    (true, _) => Instant::ZERO,
+                    (false, true) => hurried,
+                    (false, false) => unhurried,
+                })
+            }),
         ]);
         due.map(|due| due.max(link.open_at()))
     }
@@ -65,19 +71,28 @@ impl Lanes {
         packet: &mut Packet,
         (outbox, inbox): (&[u8], &[u8]),
         mark: u32,
-        beat: Beat,
+        (beat, has_realtime): (Beat, bool),
     ) {
         (self.offered_at, self.owes_packet) = (now, false);
         self.inflow.write_ack(packet, inbox.len(), mark);
         let Packet { link, out } = packet;
         link.budget.background.set_tick(beat.is_ticking.then_some(beat.tick));
-        self.portion = link.budget.background.portion();
-        if now >= link.spare_at(Priority::Reliable) {
-            let (start, patience) = (out.len(), beat.patience(link));
-            out.within(self.portion, |out| self.outflow.write(now, out, outbox, patience));
-            self.portion -= out.len() - start;
-            link.budget.background.spend(now, out.len() - start);
+        self.realtime_portion = None;
+        if now < link.spare_at(Priority::Reliable) {
+            return;
         }
+        // Were the pipe always served first, a backlog in it would freeze every cursor.
+        let has_realtime = has_realtime && now >= link.budget.realtime_share_at();
+        let portion = link.budget.background.portion().min(out.space());
+        let kept = match (has_realtime, self.is_stuck) {
+            (false, _) => 0,
+            (true, false) => portion / 3,
+            (true, true) => portion,
+        };
+        let (start, patience) = (out.len(), beat.patience(link));
+        out.within(portion - kept, |out| self.outflow.write(now, out, outbox, patience));
+        link.budget.background.spend(now, out.len() - start);
+        self.realtime_portion = has_realtime.then_some(portion - (out.len() - start));
     }
 
     /// Writes a realtime section after the pipe's part, if the path has room for one. `fill` returns
@@ -90,11 +105,9 @@ impl Lanes {
         fill: impl FnOnce(&mut Writer) -> bool,
     ) {
         let Packet { link, out } = packet;
-        if now < link.spare_at(Priority::Realtime) {
-            return;
-        }
+        let Some(portion) = self.realtime_portion.take() else { return };
         // A value can be larger than any portion.
-        let (start, portion) = (out.len(), if self.is_stuck { usize::MAX } else { self.portion });
+        let (start, portion) = (out.len(), if self.is_stuck { usize::MAX } else { portion });
         self.is_cut_short = true;
         let written = out.value(&opening).and_then(|()| {
             out.with_length(|out| {

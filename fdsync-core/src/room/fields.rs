@@ -126,9 +126,10 @@ impl<M: Memory> Fields<M> {
     ) -> Option<()> {
         let Parts { peer: Peer { lanes, flights, writer, .. }, outbox, inbox, sent, store } =
             self.parts(index)?;
-        lanes.write_reliable(now, packet, (outbox, inbox), 0, beat);
-        let (writer, most) =
-            (writer.filter(|&it| store.has_realtime_for(it))?, flights.space(sent.len()));
+        let most = flights.space(sent.len());
+        let writer = writer.filter(|&it| store.has_realtime_for(it) && most > 0);
+        lanes.write_reliable(now, packet, (outbox, inbox), 0, (beat, writer.is_some()));
+        let writer = writer?;
         lanes.write_realtime(now, packet, Section::Realtime { seen: store.cursor() }, |out| {
             store.write_realtime(writer, out, most, |slot, fields| flights.push(sent, slot, fields))
         });
@@ -228,7 +229,11 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         });
         let member = self.members.get(index)?;
         let Parts { peer, inbox, store, .. } = self.fields.parts(index)?;
-        peer.throttle.refill(now, self.config.write_limit, is_crowded);
+        peer.throttle.refill(
+            now,
+            self.config.write_limit,
+            is_crowded || role(member) == Role::Spectator,
+        );
         let unread = peer.lanes.inflow.unread(inbox);
         let (mut reader, user) = (Reader::new(unread), (&member.user, role(member)));
         let mut result = Ok(());

@@ -132,8 +132,10 @@ impl<M: Memory> Drafts<M> {
     ) -> Result<(), StoreError> {
         let rules = decided.rules().kind(kind).ok_or(StoreError::NotInSchema)?;
         name.parse::<Name>().map_err(|_| StoreError::BadName)?;
-        let standing = self.standing(Some(&decided.table), kind, name);
-        if standing.exists == (act == Act::Create) {
+        let standing = self.standing(decided.shown(), kind, name);
+        // Whether the room has the object is not known while it is loading.
+        let is_known = decided.loading.is_none() || standing.last_control.is_some();
+        if is_known && standing.exists == (act == Act::Create) {
             return Ok(());
         }
         let permission = if act == Act::Create { rules.to_create() } else { rules.to_delete() };

@@ -68,6 +68,7 @@ impl<M: Memory> Mirror<M> {
         // Packets overtake one another, and only the newest says what a track is.
         let is_newest = update >= seen.newest;
         seen.newest = seen.newest.max(update);
+        keep_in_reach(&mut self.history, track, update);
         match sighting {
             Sighting::Gone if is_newest => seen.gone_at = seen.gone_at.or(Some(update)),
             Sighting::Gone => {}
@@ -99,4 +100,15 @@ impl<M: Memory> Mirror<M> {
         }
         Some(())
     }
+}
+
+/// The state that an entity has rested in is still being drawn when it moves on, and the next few
+/// updates may take its place in the ring. So it gets another.
+fn keep_in_reach<M: Memory>(history: &mut History<M>, track: u32, update: FrameId) -> Option<()> {
+    let (rows, half) = (history.rows(), DEPTH as u32 / 2 * history.rows().interval());
+    let last = rows.all(track).max_by_key(|sample| sample.frame);
+    let last = last.filter(|last| update.since(last.frame) > half * 3 / 2)?;
+    let (flags, bytes) =
+        (last.flags, heapless::Vec::<u8, MAX_ENTITY>::from_slice(last.bytes).ok()?);
+    history.put(track, update - half, flags, |out| out.bytes(&bytes))
 }

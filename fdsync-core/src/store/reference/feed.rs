@@ -45,6 +45,7 @@ pub(super) struct Pass {
     slot: u32,
     /// The next field of that slot, once the object itself has been sent.
     field: Option<u8>,
+    is_first: bool,
 }
 
 impl<M: Memory> Reference<M> {
@@ -56,10 +57,14 @@ impl<M: Memory> Reference<M> {
         positions.clone().nth((positions.count() - 1).checked_sub(later)?)
     }
 
-    /// The bytes of the log that a member has yet to be sent, unless it is catching up.
+    /// The bytes of the log that a member has yet to be sent. One who is catching up counts as far
+    /// behind from the second pass on, or a heavy writer could keep it from ever finishing.
     pub(crate) fn log_lag(&self, id: u8) -> Option<u64> {
-        let Feed::Log { position, .. } = self.writers.get(id)?.feed else { return None };
-        self.log.end().checked_sub(position)
+        match self.writers.get(id)?.feed {
+            Feed::Log { position, .. } => self.log.end().checked_sub(position),
+            Feed::Pass(Pass { is_first: false, .. }) => Some(u32::MAX.into()),
+            _ => None,
+        }
     }
 
     /// Writes as many of the member's next messages as fit.
@@ -72,7 +77,9 @@ impl<M: Memory> Reference<M> {
             messages::write(out, &welcome, |_| Some(()))?;
             member.is_welcomed = true;
         }
-        let pass = |since| Feed::Pass(Pass { since, began: decided.cursor, slot: 0, field: None });
+        let pass = |since, is_first| {
+            Feed::Pass(Pass { since, began: decided.cursor, slot: 0, field: None, is_first })
+        };
         loop {
             member.feed = match member.feed {
                 Feed::Log { position, cursor } if position < self.log.start() => {
@@ -93,7 +100,7 @@ impl<M: Memory> Reference<M> {
                         &Down::CatchUp { from_nothing: since == 0 },
                         |_| Some(()),
                     )?;
-                    pass(since)
+                    pass(since, true)
                 }
                 Feed::Pass(going) if going.slot < decided.table.end() => {
                     Feed::Pass(going.write_message(decided, out)?)
@@ -104,7 +111,7 @@ impl<M: Memory> Reference<M> {
                 }
                 // With more room, a pass is more likely to fit at once.
                 Feed::Pass(_) if out.space() < decided.limits.max_commit * 3 / 4 => return None,
-                Feed::Pass(Pass { began, .. }) => pass(began),
+                Feed::Pass(Pass { began, .. }) => pass(began, false),
             };
         }
     }

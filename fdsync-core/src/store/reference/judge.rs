@@ -7,7 +7,7 @@ use crate::store::decided::Author;
 use crate::store::messages::{Commit, Down, Outcome};
 use crate::store::rules::{Merge, Permission};
 use crate::store::table::{Cell, Object, cell_size, object_size};
-use crate::store::{Schema, StoreError};
+use crate::store::{Role, Schema, StoreError};
 use crate::wire::Reader;
 use crate::wire::ops::{Action, OpWriter, Ops, Stamp, Target};
 
@@ -29,12 +29,16 @@ impl<M: Memory> Reference<M> {
     /// Leaves the journal's set of changes open.
     pub(super) fn decide(&mut self, author: &Author, commit: Commit, ops: Ops) -> Outcome {
         let commit = Commit { seen: commit.seen.min(self.cursor()), ..commit };
-        let effect = commit.cause.map(|cause| self.effects.fresh(cause, commit.frame));
+        // The room is the only one to commit its effects, and no player may get in first.
+        let shared = commit.cause.filter(|_| author.role != Role::Room);
+        let effect = shared.map(|cause| self.effects.fresh(cause, commit.frame));
         let (match_id, frame) = self.replica.moment;
         let is_premature =
             commit.cause.is_some_and(|cause| cause.match_id == match_id) && commit.frame > frame;
         let outcome = match effect {
-            _ if is_premature => Outcome::Refused(StoreError::NotPermitted),
+            _ if is_premature || author.role == Role::Spectator => {
+                Outcome::Refused(StoreError::NotPermitted)
+            }
             Some(None) => Outcome::Repeated,
             _ => {
                 self.check(author, commit, ops).map_or_else(Outcome::Refused, |()| Outcome::Applied)

@@ -124,10 +124,14 @@ impl<M: Memory> Reference<M> {
         let is_of_this_store =
             hello.store_id == self.id && (self.loaded_at..=decided.cursor).contains(&hello.cursor);
         let cursor = if is_of_this_store { hello.cursor } else { 0 };
-        let (id, is_known) =
-            self.writers.connect(user, role, &hello, cursor > 0).ok_or(Disconnect::RoomFull)?;
+        let id = self
+            .writers
+            .connect(user, role, &hello, (decided.cursor, cursor > 0))
+            .ok_or(Disconnect::RoomFull)?;
         // The log may name this id for another writer, or for an earlier run of this one.
-        let position = self.position_after(cursor).filter(|_| is_known && hello.is_whole);
+        let (known_at, forgotten) = self.writers.get(id).map_or((u32::MAX, 0), |it| it.known_since);
+        let may_follow = hello.is_whole && cursor >= known_at && hello.answered >= forgotten;
+        let position = self.position_after(cursor).filter(|_| may_follow);
         let feed = position.map_or(Feed::since(cursor), |position| Feed::Log { position, cursor });
         self.writers.get_mut(id).into_iter().for_each(|writer| writer.feed = feed);
         Ok(id)

@@ -4,7 +4,7 @@ use super::Reference;
 use super::judge::contest;
 use crate::memory::Memory;
 use crate::store::decided::{Author, ROOM};
-use crate::store::table::{Object, cell_size};
+use crate::store::table::{Cell, Object, cell_size};
 use crate::wire::Writer;
 use crate::wire::ops::{Action, OpWriter, Ops, Stamp, Target};
 
@@ -87,6 +87,7 @@ impl<M: Memory> Reference<M> {
         let (decided, mut ops) = (&self.replica.decided, OpWriter::default());
         let end = decided.table.end() as usize;
         let first = (writer.next_slot as usize).min(end);
+        let (resumed_bit, mut has_more) = (core::mem::take(&mut writer.next_bit), false);
         for mut range in [first..end, 0..first] {
             while let Some(offset) = marks.get(range.clone()).and_then(first_marked) {
                 let slot = (range.start + offset) as u32;
@@ -99,30 +100,35 @@ impl<M: Memory> Reference<M> {
                 }
                 let rules = object.and_then(|object| decided.rules().kind(object.kind));
                 let fields = rules.into_iter().flat_map(|rules| rules.realtime_fields());
-                let lacking = (0..u8::BITS).zip(fields).filter(|(bit, _)| *mark >> bit & 1 != 0);
-                let mut cells =
-                    lacking.filter_map(|(bit, field)| Some((bit, object?.cell(field)?)));
-                let mut written = 0;
-                let has_fitted = most > 0
-                    && cells.all(|(bit, cell)| {
-                        let (field, stamp, value) = (cell.field, cell.stamp, cell.value);
-                        let write = Action::Write { field, stamp, value };
-                        ops.write(out, Target::Slot(slot), write)
-                            .map(|()| written |= 1 << bit)
-                            .is_some()
-                    });
-                *mark = if has_fitted { 0 } else { *mark & !written };
+                let first_bit = if slot as usize == first { resumed_bit } else { 0 };
+                let lacking = (0..u8::BITS)
+                    .zip(fields)
+                    .filter(|&(bit, _)| bit >= first_bit && *mark >> bit & 1 != 0);
+                let cells = lacking.filter_map(|(bit, field)| Some((bit, object?.cell(field)?)));
+                let (mut written, mut left_at) = (0, None);
+                for (bit, Cell { field, stamp, value, .. }) in cells {
+                    let write = Action::Write { field, stamp, value };
+                    if most == 0 || ops.write(out, Target::Slot(slot), write).is_none() {
+                        left_at = Some(bit);
+                        break;
+                    }
+                    written |= 1 << bit;
+                }
+                let passed =
+                    (u32::MAX << first_bit & !(u32::MAX << left_at.unwrap_or(u8::BITS))) as u8;
+                *mark &= !passed;
+                has_more |= *mark != 0;
                 if written != 0 {
                     sent(slot, written);
                     most -= 1;
                 }
-                if !has_fitted {
-                    writer.next_slot = slot;
+                if let Some(bit) = left_at {
+                    (writer.next_slot, writer.next_bit) = (slot, bit);
                     return false;
                 }
             }
         }
-        writer.lacks_values = false;
+        writer.lacks_values = has_more;
         true
     }
 }

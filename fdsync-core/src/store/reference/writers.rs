@@ -13,6 +13,9 @@ const FORGOTTEN: Outcome = Outcome::Refused(StoreError::Forgotten);
 pub(super) struct Writer {
     pub(super) author: Author,
     incarnation: u32,
+    /// The room's cursor, and the count of its commits, when this run got this place. The log is of
+    /// no use to it until it has caught up to both.
+    pub(super) known_since: (u32, u32),
     /// The room's cursor when it left.
     left_at: Option<u32>,
     /// How many of its commits have been decided on, and how many of those it has been told of.
@@ -29,8 +32,9 @@ pub(super) struct Writer {
     /// It lacks realtime values: of objects that it has, and of objects that it has yet to get.
     pub(super) lacks_values: bool,
     pub(super) lacks_objects: bool,
-    /// Where the next packet goes on, so that each object gets its turn.
+    /// Where the next packet goes on, so that each field gets its turn.
     pub(super) next_slot: u32,
+    pub(super) next_bit: u32,
 }
 
 impl Writer {
@@ -92,14 +96,14 @@ impl<M: Memory> Writers<M> {
         (0..=u8::MAX).try_for_each(|id| self.mark(id, slot, fields));
     }
 
-    /// Returns the user's id, and whether this run of their client is known.
+    /// Returns the user's id.
     pub(super) fn connect(
         &mut self,
         user: &Name,
         role: Role,
         hello: &Hello,
-        has_objects: bool,
-    ) -> Option<(u8, bool)> {
+        (cursor, has_objects): (u32, bool),
+    ) -> Option<u8> {
         let is_user = |writer: &Writer| {
             let is_room = |role| role == Role::Room;
             writer.author.user.as_ref() == Some(user)
@@ -120,6 +124,7 @@ impl<M: Memory> Writers<M> {
         *place = Some(Writer {
             author: Author { writer: id, user: Some(user.clone()), role },
             incarnation: hello.incarnation,
+            known_since: known.as_ref().map_or((cursor, hello.sent), |old| old.known_since),
             left_at: None,
             applied,
             answered: hello.answered,
@@ -132,12 +137,13 @@ impl<M: Memory> Writers<M> {
             lacks_values: false,
             lacks_objects: true,
             next_slot: 0,
+            next_bit: 0,
         });
         if known.is_none() {
             let lacking = if has_objects { u8::MAX } else { 0 };
             row_mut(&mut self.marks, self.slots, id.into()).fill(lacking);
         }
-        Some((id, known.is_some()))
+        Some(id)
     }
 
     pub(super) fn disconnect(&mut self, id: u8, cursor: u32) {

@@ -87,3 +87,19 @@ fn a_recording_has_the_store_in_order_with_the_frames_from_any_frame_on() {
         }
     }
 }
+
+#[test]
+fn no_player_can_get_in_before_the_rooms_effect() {
+    let mut game = shop(1);
+    game.start_match();
+    game.run_for(secs(1));
+    let mut store = game.client(0).store();
+    store.set("a", Item::COUNT, &1);
+    store.commit_effect(FrameId(5), 0).unwrap();
+    converge(&mut game);
+    let mut store = game.room().store();
+    store.get_or_create::<Rank>("ann");
+    store.commit_effect(FrameId(5), 0).unwrap();
+    converge(&mut game);
+    assert!(game.client(0).store().contains::<Rank>("ann"));
+}

@@ -235,3 +235,58 @@ fn a_client_with_another_schema_or_too_little_memory_is_told_so() {
     game.room().store().get_or_create::<Item>("a");
     assert_eq!(game.room().store().get("a", Item::LABEL), None);
 }
+
+#[test]
+fn creates_and_deletes_count_while_the_store_is_loading() {
+    let mut game = shop(2);
+    game.device(1).restart();
+    edit(&mut game, 1, |store| {
+        store.delete::<Item>("a");
+        store.get_or_create::<Item>("b");
+    });
+    assert!(game.client(1).store().contains::<Item>("b"));
+    converge(&mut game);
+    assert_eq!(game.client(0).store().objects::<Item>().collect::<Vec<_>>(), ["b"]);
+}
+
+#[test]
+fn the_smallest_commit_can_compare_and_set_the_largest_values() {
+    let mut game = stocked(room_with(1, 1024));
+    let [old, new] = [1, 2].map(|byte| vec![byte; 254]);
+    edit(&mut game, 0, |store| store.set("a", Item::BLOB, &old));
+    edit(&mut game, 0, |store| store.compare_and_set("a", Item::BLOB, Some(&old), &new));
+    converge(&mut game);
+    assert_eq!(game.room().store().get("a", Item::BLOB), Some(new));
+}
+
+#[test]
+fn a_writer_that_the_room_has_forgotten_is_told_so_however_often_it_reconnects() {
+    for lasts_ms in (0..200).step_by(20) {
+        let settings =
+            |it: RoomSettings| it.with_spectators(0).with_hold_secs(0).with_silence_secs(1);
+        let mut game = stocked(
+            room_with(1, 4096).settings(settings).config(|it| it.with_reconnect_timeout(secs(99))),
+        );
+        game.link(0).cut_for(secs(999));
+        edit(&mut game, 0, |store| store.set("a", Item::COUNT, &1));
+        game.run_for(secs(3));
+        for _ in 0..4 {
+            let visitor = game.add(|guest| guest.unready());
+            edit(&mut game, visitor, |store| store.get_or_create::<Item>("c"));
+            game.run_for(millis(600));
+            game.client(visitor).leave();
+            game.run_for(millis(100));
+        }
+        game.link(0).cut_for(Span::ZERO);
+        game.run_until(secs(5), |game| game.client(0).status() == Status::Lobby);
+        game.run_for(millis(lasts_ms));
+        game.link(0).cut_for(secs(3));
+        edit(&mut game, 0, |store| store.set("a", Item::COUNT, &2));
+        game.run_for(secs(6));
+        let told = told(&mut game, 0);
+        assert!(
+            told.contains(&"Forgotten".into()) && game.client(0).store().is_settled(),
+            "{told:?}"
+        );
+    }
+}

@@ -83,7 +83,9 @@ fn a_client_that_writes_without_end_delays_no_input_and_nobody_elses_commit() {
     game.device(0).script(|cue| flood(&mut cue.client.store(), cue.rng));
     for count in 0..20 {
         edit(&mut game, 1, |store| store.set("a", Item::COUNT, &count));
+        edit(&mut game, 1, |store| store.set("a", Item::SPOT, &(count as i16, 0)));
         game.run_for(millis(300));
+        assert_eq!(game.client(2).store().get("a", Item::SPOT), Some((count as i16, 0)));
         assert_eq!(game.client(2).store().get("a", Item::COUNT), Some(count));
     }
     assert!(game.client(0).stats().bytes_sent_as(Priority::Reliable) > 100_000);
@@ -143,4 +145,43 @@ fn events_that_are_not_polled_give_way_and_the_game_is_told() {
     let told = told(&mut game, 1);
     assert!(told[0] == "Missed" && told[1..].iter().all(|event| event == "Set a"));
     assert_eq!(game.client(1).store().get("a", Item::COUNT), Some(299));
+}
+
+#[test]
+fn a_client_that_writes_without_end_does_not_keep_a_slow_one_from_loading() {
+    let mut game = crowded(2, 3000);
+    game.device(0).script(|cue| flood(&mut cue.client.store(), cue.rng));
+    game.link(1).set(rtt(40).with_kbps(256));
+    game.run_for(secs(3));
+    game.device(1).restart();
+    assert!(game.run_until(secs(60), |game| game.client(1).store().loading().is_none()));
+}
+
+#[test]
+fn an_object_whose_realtime_fields_exceed_a_packet_starves_neither_them_nor_others() {
+    schema! { const WIDE; struct Wide { FIRST: Vec<u8> [realtime], SECOND: Vec<u8> [realtime] } }
+    #[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
+    struct Gallery;
+    impl Game for Gallery {
+        type Input = ();
+        const NAME: &'static str = "gallery";
+        const SCHEMA: Schema = WIDE;
+        fn step(&mut self, _: &mut Frame<Self>) {}
+    }
+    let settings = |it: RoomSettings| it.with_store(4096).with_max_datagram(200);
+    let builder = Match::<Gallery>::players(1).settings(settings).link(rtt(20));
+    let mut game = builder.room_config(|it| it.with_send_limit(4_000)).lobby();
+    game.run_for(secs(1));
+    let fields = [("a", Wide::FIRST), ("a", Wide::SECOND), ("b", Wide::FIRST)];
+    for step in 0..2000_u32 {
+        let mut store = game.room().store();
+        for (name, field) in fields {
+            store.get_or_create::<Wide>(name);
+            store.set(name, field, &vec![(step / 10) as u8, step as u8].repeat(45));
+            store.commit().unwrap();
+        }
+        game.run_for(millis(5));
+    }
+    let store = game.client(0).store();
+    assert!(fields.iter().all(|&(name, field)| store.get(name, field).unwrap()[0] > 170));
 }

@@ -174,3 +174,19 @@ fn the_view_converges_on_the_world_through_any_link() {
         assert!(seen(&mut game, 0).iter().all(|id| beasts.contains_key(id)));
     });
 }
+
+#[test]
+fn an_entity_that_has_rested_for_any_time_stays_in_sight_as_it_moves_off() {
+    let mut game = started(meadow(1).link(rtt(0)));
+    for id in 1..=16 {
+        game.world().beasts.insert(id, Beast::at(0, 5000));
+    }
+    game.run_for(secs(1));
+    game.world().beasts.get_mut(&0).unwrap().y = Beast::at(0, 4900).y;
+    game.run_for(secs(2));
+    for frame in 0..100 {
+        game.world().beasts.entry(1 + frame / 4).and_modify(|beast| beast.pace = 1);
+        next_frame(&mut game, 0);
+        assert_eq!(seen(&mut game, 0).len(), 16, "at {frame}");
+    }
+}
