@@ -2,11 +2,13 @@
 
 mod counter;
 mod seeds;
+mod swarm;
 mod tamper;
 
 pub use counter::{Counter, Order, Pad, Rules};
 pub use seeds::for_seeds;
-pub use tamper::tamper;
+pub use swarm::swarm;
+pub use tamper::{garble, tamper};
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/state-sync.md")]

@@ -8,7 +8,31 @@ use blake2::digest::{KeyInit, Mac};
 use chacha20poly1305::ChaCha20Poly1305;
 use chacha20poly1305::aead::AeadInOut;
 use fdsync_core::Simulation;
+use fdsync_core::math::Rng;
 use fdsync_lab::{Direction, Match};
+
+const ACK_LEN: usize = 5;
+
+/// Changes the inside of a packet in a few places, with values that parsers tend to trip over.
+pub fn garble(body: &mut Vec<u8>, rng: &mut Rng) {
+    for _ in 0..=rng.below(3) {
+        let at = rng.below(body.len() as u32 + 1) as usize;
+        let any = rng.next_u32() as u8;
+        let byte = *rng.pick(&[0, 1, 0x7f, 0x80, 0xff, any % 16, any]).unwrap();
+        match rng.below(5) {
+            0 => body.truncate(at),
+            1 => drop(body.splice(at..at, vec![byte; rng.below(6) as usize])),
+            // A batch with one notice of any kind.
+            2 if body.len() >= ACK_LEN => {
+                let fields: Vec<u8> = (0..rng.below(24))
+                    .map(|_| *rng.pick(&[0, 1, 1, 2, 20, any]).unwrap())
+                    .collect();
+                body.splice(ACK_LEN..ACK_LEN, [&[0, any, 1, any % 9], &fields[..]].concat());
+            }
+            _ => body.get_mut(at).into_iter().for_each(|place| *place = byte),
+        }
+    }
+}
 
 /// Takes the packets that `edit` changes off the link of a client that has yet to connect, and
 /// collects them sealed again.

@@ -1,0 +1,89 @@
+//! The swarm's game. Its state is small, and keeps count of any command that is out of order.
+
+use fdsync_core::{Frame, Schema, Setup, Simulation, schema};
+use fdsync_lab::{Cue, Heap};
+use serde::{Deserialize, Serialize};
+
+schema! {
+    const PLAIN;
+    pub(super) struct Purse { GOLD: i64 [sum], NOTE: Vec<u8>, SPOT: u16 }
+}
+
+/// The same fields with other rules, so that [`Purse`] serves for both.
+mod lively {
+
+    fdsync_core::schema! {
+        pub(super) const SCHEMA;
+        struct Purse { GOLD: i64 [sum], NOTE: Vec<u8> [realtime], SPOT: u16 [realtime] }
+    }
+}
+
+pub(super) const SCHEMAS: [Schema; 3] = [Schema::EMPTY, PLAIN, lively::SCHEMA];
+
+#[derive(Clone, Copy)]
+pub(super) struct Rules {
+    pub(super) schema: Schema,
+    /// Its state is wrong in every frame, and so are its hashes.
+    pub(super) is_liar: bool,
+}
+
+/// Commands are numbered from 0 in each run of a client.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Order {
+    pub(super) life: u32,
+    pub(super) number: u32,
+    pub(super) padding: Vec<u8>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Brawl {
+    pub(super) checksum: u32,
+    pub(super) held: [i8; 8],
+    /// For each seat, the life of its last command and how many of that life have landed.
+    pub(super) landed: [(u32, u32); 8],
+    pub(super) out_of_order: [bool; 8],
+}
+
+impl Simulation for Brawl {
+    type Input = i8;
+    type Command = Order;
+    type Effect = ();
+    type Assets = Rules;
+    type Choice = ();
+    type Outcome = ();
+
+    const NAME: &'static str = "brawl";
+
+    fn schema(rules: &Rules) -> Schema {
+        rules.schema
+    }
+
+    fn start(_: &Setup<Self>, _: &Rules) -> Self {
+        Self::default()
+    }
+
+    fn step(&mut self, frame: &mut Frame<Self>, rules: &Rules) {
+        self.checksum =
+            self.checksum.rotate_left(1) ^ frame.rng().next_u32() ^ u32::from(rules.is_liar);
+        for (seat, &held) in frame.inputs() {
+            if std::mem::replace(&mut self.held[seat.index()], held) != held && held < -5 {
+                frame.emit(seat.0.into(), ());
+            }
+        }
+        for (seat, Order { life, number, .. }) in frame.commands() {
+            let (last_life, count) = self.landed[seat.index()];
+            let is_next =
+                if life > last_life { number == 0 } else { (life, number) == (last_life, count) };
+            self.out_of_order[seat.index()] |= !is_next;
+            self.landed[seat.index()] = (life, number.wrapping_add(1));
+        }
+    }
+}
+
+pub(super) fn fidget(cue: Cue<Brawl, Heap>) {
+    cue.client.input(cue.rng.range(-8..8) as i8);
+}
+
+pub(super) fn holding(held: i8) -> impl FnMut(Cue<Brawl, Heap>) {
+    move |cue| cue.client.input(held)
+}

@@ -1,0 +1,105 @@
+//! One seed picks the settings and a run of faults. The [`watch`] checks the rules throughout. Then
+//! the faults stop, and everyone must converge.
+
+mod faults;
+mod game;
+mod plan;
+mod watch;
+
+use fdsync_core::math::Rng;
+use fdsync_core::{Span, Status, millis, secs};
+use fdsync_lab::Match;
+
+use self::game::Brawl;
+use self::watch::Watch;
+
+const FAULTS: usize = 10;
+/// How long everyone has to converge once the last fault is over.
+const BOUND: Span = secs(30);
+const STEP: Span = millis(50);
+
+struct Swarm {
+    game: Match<Brawl>,
+    rng: Rng,
+    watch: Watch,
+    /// The honest clients come first: the players, and then perhaps a spectator and a referee.
+    players: usize,
+    honest: usize,
+    referee: Option<usize>,
+    vandal: Option<faults::Vandal>,
+    is_busy: bool,
+}
+
+/// Plays the match of one seed, and panics if it breaks a rule.
+pub fn swarm(seed: u64) {
+    let mut swarm = plan::set_up(seed);
+    for _ in 0..FAULTS {
+        swarm.inflict();
+        let pause = millis(swarm.rng.below(1200).into());
+        swarm.play_until(pause, |_| false);
+    }
+    swarm.mend();
+    swarm.is_busy = false;
+    swarm.converge(Swarm::is_settled);
+    swarm.assert_inputs_count();
+    swarm.watch.assert_complete(&mut swarm.game);
+}
+
+impl Swarm {
+    fn play_until(&mut self, limit: Span, is_done: impl Fn(&mut Self) -> bool) -> bool {
+        let end = self.game.now() + limit;
+        while self.game.now() < end {
+            for index in (0..self.players).filter(|_| self.is_busy) {
+                self.watch.act(&mut self.game, index, &mut self.rng);
+            }
+            self.game.run_for(STEP);
+            self.vandal.iter().for_each(|vandal| vandal.deliver(&mut self.game));
+            self.watch.check(&mut self.game);
+            if is_done(self) {
+                return true;
+            }
+        }
+        false
+    }
+
+    #[track_caller]
+    fn converge(&mut self, is_done: impl Fn(&mut Self) -> bool) {
+        if !self.play_until(BOUND, is_done) {
+            let standing = |index| {
+                let client = self.game.client(index);
+                (
+                    client.status(),
+                    client.frame().0,
+                    client.store().is_settled(),
+                    client.store().hash(),
+                )
+            };
+            let clients: Vec<_> = (0..self.honest).map(standing).collect();
+            panic!("no convergence: {clients:?}, {:?}", self.game.room().stats());
+        }
+    }
+
+    fn all_play(&mut self) -> bool {
+        let open = self.game.room().stats().open_frame;
+        (0..self.honest).all(|index| {
+            let client = self.game.client(index);
+            client.status() == Status::Playing && open.since(client.confirmed_frame()) < 40
+        })
+    }
+
+    fn is_settled(&mut self) -> bool {
+        self.all_play() && self.watch.is_settled(&mut self.game)
+    }
+
+    /// Every player's inputs arrive in time again, so that they count.
+    fn assert_inputs_count(&mut self) {
+        for held in [5, 0] {
+            (0..self.players).for_each(|index| self.game.device(index).script(game::holding(held)));
+            self.converge(|swarm| {
+                let state = swarm.game.client(0).confirmed_state().cloned().unwrap_or_default();
+                state.held[..swarm.players].iter().all(|&it| it == held)
+            });
+        }
+        self.converge(|swarm| swarm.is_settled() && swarm.watch.effects_are_decided());
+    }
+}

@@ -1,0 +1,86 @@
+//! The settings that a seed picks.
+
+use fdsync_core::math::Rng;
+use fdsync_core::{ClientConfig, InputDelay, Pacing, RoomSettings, millis, secs};
+use fdsync_lab::{Capacity, Conditions, Heap, Match};
+
+use super::Swarm;
+use super::faults::Vandal;
+use super::game::{self, Rules, SCHEMAS};
+use super::watch::Watch;
+
+pub(super) fn one_of<T: Copy, const N: usize>(rng: &mut Rng, options: [T; N]) -> T {
+    options[rng.below(N as u32) as usize]
+}
+
+pub(super) fn any_link(rng: &mut Rng) -> Conditions {
+    Conditions::new()
+        .with_rtt(millis(rng.below(250).into()))
+        .with_jitter(millis(rng.below(80).into()))
+        .with_loss_percent(rng.below(25) as u8)
+        .with_burst(1 + rng.below(3) as u16)
+        .with_duplicate_percent(rng.below(10) as u8)
+}
+
+fn any_settings(rng: &mut Rng, seats: u8, players: u8) -> RoomSettings {
+    let hybrid = Pacing::Hybrid { grace_ms: 40, timeout_ms: 300 };
+    let pacings = [Pacing::default(), Pacing::default(), Pacing::Optimistic, hybrid, Pacing::Turns];
+    let settings = RoomSettings::new(seats)
+        .with_spectators(1)
+        .with_rate(one_of(rng, [10, 20, 20, 30, 60, 120]))
+        .with_pacing(one_of(rng, pacings))
+        .with_max_datagram(one_of(rng, [200, 500, 1_200]))
+        .with_input_budget(one_of(rng, [16, 256]))
+        .with_max_command(one_of(rng, [80, 600]))
+        .with_checkpoint_interval(one_of(rng, [10, 20, 24]))
+        .with_silence_secs(one_of(rng, [2, 5]))
+        .with_store(one_of(rng, [1024, 8192]));
+    // The spare seat is a vandal's, who could pause the match for ever.
+    if seats > players { settings.with_late_join(players).with_pausing(false) } else { settings }
+}
+
+fn any_config(rng: &mut Rng, settings: RoomSettings) -> ClientConfig {
+    let config = ClientConfig::new()
+        .with_room_limits(settings)
+        .with_max_snapshot(8_000)
+        .with_max_local_players(1)
+        .with_connect_timeout(secs(120))
+        .with_prediction_window(one_of(rng, [0, 2, 8, 16]))
+        .with_rollback_ring(one_of(rng, [1, 4, 32]))
+        .with_buffered_frames(one_of(rng, [48, 128]))
+        .with_input_delay(InputDelay::Fixed(rng.below(5) as u8));
+    if rng.chance(1, 3) { config.with_snapshot_compression() } else { config }
+}
+
+pub(super) fn set_up(seed: u64) -> Swarm {
+    let rng = &mut Rng::new(seed);
+    let (players, has_referee) = (2 + rng.below(4) as u8, rng.chance(1, 2));
+    // Without a referee, a vandal who is the only one connected has the last word.
+    let has_vandal = has_referee && rng.chance(1, 3);
+    let settings = any_settings(rng, players + u8::from(has_vandal), players);
+    let rules = Rules { schema: one_of(rng, SCHEMAS), is_liar: false };
+    let history = one_of(rng, [128, 256, 600]);
+    let config = any_config(rng, settings);
+    let mut builder = Match::players_in(Heap, settings.seats(), rules)
+        .capacity(Capacity::SMALL.with_spare_clients(2).with_datagrams(4096))
+        .seed(seed)
+        .settings(|_| settings)
+        .room_config(|room| room.with_history(history).with_max_snapshot(8_000))
+        .config(|_| config)
+        .clients(players.into());
+    for index in 0..players.into() {
+        let (config, link) = (any_config(rng, settings), any_link(rng));
+        builder = builder.client(index, |guest| guest.config(|_| config).link(link));
+    }
+    let mut game = builder.lobby();
+    if rng.chance(1, 2) {
+        game.add_spectator();
+    }
+    let referee = has_referee.then(|| game.add_referee());
+    let (players, honest) = (usize::from(players), game.clients());
+    game.start_match();
+    (0..players).for_each(|index| game.device(index).script(game::fidget));
+    let vandal = has_vandal.then(|| Vandal::join(&mut game, rules, rng));
+    let watch = Watch::new(players, honest, settings, !rules.schema.kinds.is_empty());
+    Swarm { game, rng: Rng::new(!seed), watch, players, honest, referee, vandal, is_busy: true }
+}
