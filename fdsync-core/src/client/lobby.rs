@@ -82,6 +82,13 @@ impl<S: Simulation, M: Memory> Client<S, M> {
         Ok(())
     }
 
+    /// Has the next match go on from `state` rather than from [`Simulation::start`]. Call it before
+    /// readying up. The match stands still until the others have been sent the state, and its frames
+    /// count from 0 again. Of several players' states, that of the lowest seat is taken.
+    pub fn start_from(&mut self, state: S) {
+        self.engine.set_saved(Some(state));
+    }
+
     /// Takes back the readiness of all local players, unless the match has started by then.
     pub fn unready(&mut self) {
         self.wishes.iter_mut().for_each(|wish| wish.ticket = None);

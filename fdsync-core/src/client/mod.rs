@@ -84,6 +84,7 @@ pub struct Client<S: Simulation, M: Memory> {
     wishes: M::Table<Wish>,
     /// The match that the engine is, or last was, in.
     match_id: Option<u32>,
+
     engine: Engine<S, M>,
     fields: Fields<M>,
     outlook: Outlook<M>,
@@ -124,6 +125,7 @@ impl<S: Simulation, M: Memory> Client<S, M> {
             holders: memory.table(config.room_limits.seats.into(), || None)?,
             wishes: memory.table(config.local_players.into(), Wish::default)?,
             match_id: None,
+
             engine: Engine::new(memory, config.capacity(), assets)?,
             fields,
             outlook: Outlook::new(

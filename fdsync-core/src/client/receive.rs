@@ -212,8 +212,12 @@ impl<S: Simulation, M: Memory> Client<S, M> {
             is_same_match,
             &mut self.events,
         );
+        if !is_same_match {
+            self.engine.starts_from_saved = feed.origin == Origin::Saved;
+            (feed.origin != Origin::Saved).then(|| self.engine.set_saved(None));
+        }
         match feed.origin {
-            Origin::Start => self.engine.begin(None),
+            Origin::Start | Origin::Saved => self.engine.begin(None),
             Origin::Confirmed => self.engine.begin_from_confirmed()?,
             Origin::Foothold(foothold) => S::IS_STATE_SYNC
                 .then(|| self.engine.begin_from_foothold(foothold, self.seats, &mut self.events))?,

@@ -30,6 +30,7 @@ impl<S: Simulation, M: Memory> Client<S, M> {
             settled: self.confirmed_frame(),
             is_over: is_closed || self.engine.is_finished(),
             players: self.names(),
+            is_resumed: self.engine.starts_from_saved,
             hashes: agreed
                 .into_iter()
                 .chain(snapshots.latest().filter(|_| self.engine.is_finished())),

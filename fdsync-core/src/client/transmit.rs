@@ -182,7 +182,12 @@ impl<S: Simulation, M: Memory> Client<S, M> {
                 }
                 Topic::Ready(player) => {
                     let wish = wishes.get(usize::from(player))?;
-                    ClientNotice::Ready { player, ticket: wish.ticket, choice: &wish.choice }
+                    ClientNotice::Ready {
+                        player,
+                        ticket: wish.ticket,
+                        choice: &wish.choice,
+                        has_saved_state: engine.has_saved(),
+                    }
                 }
             })
         };

@@ -68,6 +68,9 @@ pub(crate) struct Engine<S: Simulation, M: Memory> {
     /// The game has been told of the frames before this one. Healing simulates some of them again.
     untold: FrameId,
     pub(super) playback: Playback<S, M>,
+    /// A state for the next match to start from, and whether this one does.
+    saved: M::Table<Option<S>>,
+    pub(crate) starts_from_saved: bool,
     pub(crate) recheck: Option<Recheck>,
     pub(super) evidence: Option<Evidence>,
     /// A fault to plant in a frame, to rehearse a desync.
@@ -97,6 +100,8 @@ impl<S: Simulation, M: Memory> Engine<S, M> {
             unpolled: FrameId(0),
             untold: FrameId(0),
             playback: Playback::new(memory, &capacity.room)?,
+            saved: memory.table(1, || None)?,
+            starts_from_saved: false,
             recheck: None,
             evidence: None,
             fault: None,
@@ -107,6 +112,14 @@ impl<S: Simulation, M: Memory> Engine<S, M> {
 
     pub(crate) fn assets(&self) -> &S::Assets {
         &self.assets
+    }
+
+    pub(crate) fn set_saved(&mut self, state: Option<S>) {
+        self.saved.first_mut().into_iter().zip([state]).for_each(|(place, state)| *place = state);
+    }
+
+    pub(crate) fn has_saved(&self) -> bool {
+        matches!(self.saved.first(), Some(Some(_)))
     }
 
     pub(crate) fn is_running(&self) -> bool {
@@ -261,7 +274,9 @@ impl<S: Simulation, M: Memory> Engine<S, M> {
         self.inputs.decode();
         if self.stage == Stage::AwaitingStart && self.inputs.complete() > FrameId(0) {
             let setup = Setup { row: self.inputs.row(FrameId(0)), rate: self.settings.rate };
-            let state = S::start(&setup, &self.assets);
+            let saved =
+                self.saved.first_mut().and_then(|saved| saved.take_if(|_| self.starts_from_saved));
+            let state = saved.unwrap_or_else(|| S::start(&setup, &self.assets));
             self.run_from(FrameId(0), state, events);
             self.record_confirmed(events)?;
         }

@@ -133,7 +133,9 @@ impl Pacer {
                 self.wanted_delay = self.policy.wanted(path.rtt, 0);
                 (self.offset, self.delay, self.margin) =
                     (heard, self.wanted_delay, self.margin_for(path).max(self.margin));
-                self.clock = Some(self.aim(now));
+                let halt = paused_at.map(|pause| Position::of(pause + self.delay));
+                self.clock = Some(halt.unwrap_or(self.aim(now)));
+                self.is_resuming = halt.is_some();
             }
             return Ticks::default();
         };

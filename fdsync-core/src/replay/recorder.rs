@@ -51,6 +51,8 @@ pub(crate) struct Subject<'a, M: Memory, P, H> {
     /// The last frame that may be written.
     pub(crate) settled: FrameId,
     pub(crate) is_over: bool,
+    /// Frame 0 is a saved state, which only a snapshot can give.
+    pub(crate) is_resumed: bool,
     pub(crate) players: P,
     /// Agreed hashes, oldest first.
     pub(crate) hashes: H,
@@ -102,11 +104,12 @@ impl Recorder {
     ) -> Recording {
         let Subject { entries, settled, snapshot, .. } = subject;
         // Frames that a snapshot skipped are gone, so the replay skips them by the same snapshot.
-        let jump =
-            snapshot.filter(|(at, _)| at.frame >= self.next && !entries.has_whole(self.next));
+        let has_next =
+            entries.has_whole(self.next) && !(subject.is_resumed && self.next == FrameId(0));
+        let jump = snapshot.filter(|(at, _)| at.frame >= self.next && !has_next);
         let has_start = match subject.scene {
             Some(scene) => scene.through.is_some(),
-            None => jump.is_some() || entries.has_whole(self.next),
+            None => jump.is_some() || has_next,
         };
         if self.match_id.is_none() && !subject.is_over && has_start {
             self.match_id = Some(subject.match_id);

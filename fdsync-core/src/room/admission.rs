@@ -30,6 +30,7 @@ pub(super) struct Holder {
     pub(super) presence: Presence,
     pub(super) choice: ChoiceBytes,
     pub(super) ticket: Option<u32>,
+    pub(super) has_saved_state: bool,
     /// The ticket that the latest match took.
     pub(super) spent_ticket: Option<u32>,
     pub(super) is_in_match: bool,
@@ -227,6 +228,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             choice: ChoiceBytes::new(),
             ticket: None,
             spent_ticket: None,
+            has_saved_state: false,
             is_in_match: false,
             finding: None,
         });

@@ -149,7 +149,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         let is_start_better = (is_young && !member.is_healing)
             || member.is_delayed
             || !self.members.iter().any(|(_, other)| other.record().is_some_and(Record::can_vouch));
-        if self.arbiter.oldest() == FrameId(0) && is_start_better {
+        if self.arbiter.oldest() == FrameId(0) && is_start_better && self.resumption.is_none() {
             return self.feed_afresh(index, Origin::Start, FrameId(0));
         }
         let is_aging_in_use =
@@ -181,7 +181,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         (member.epoch, member.is_healing, member.bad_transfer) = (member.epoch.next(), false, None);
         let upload = match origin {
             Origin::Snapshot { transfer, .. } => Some(bulk::Sender::new(transfer)),
-            Origin::Start | Origin::Confirmed | Origin::Foothold(_) => None,
+            _ => None,
         };
         member.set_feeding(Feeding::Yes(Fed {
             feed: Feed { epoch: member.epoch, origin, own_from },

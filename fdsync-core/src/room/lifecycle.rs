@@ -2,10 +2,10 @@
 
 use super::admission::{Holder, Presence};
 use super::audit::Audit;
-use super::member::{Feeding, Topic};
+use super::member::{Feeding, Member, Topic};
 use super::{Room, RoomEvent};
 use crate::disconnect::Disconnect;
-use crate::frame::entries::CONTROL;
+use crate::frame::entries::{CONTROL, Roster};
 use crate::ids::{FrameId, Seats};
 use crate::memory::Memory;
 use crate::time::{Instant, Span, millis, secs};
@@ -21,6 +21,13 @@ pub(super) enum Phase {
     Playing,
     /// A lobby too, in which the slower clients still get the frames up to this one.
     Ended(FrameId),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Resumption {
+    /// The match is paused until every player has the saved state.
+    Loading,
+    Loaded,
 }
 
 /// How far a room has come that is to close after its match.
@@ -91,15 +98,40 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         }
         // Zero stands for no match.
         self.match_id = u32::from_le_bytes(self.entropy.draw()).max(1);
-        self.arbiter.start(now, ready, self.entropy.draw(), lead_in);
+        let with_state = self.seats_where(|holder| holder.has_saved_state).among(ready);
+        let source = with_state.iter().next().filter(|_| self.settings.updates().is_none());
+        self.resumption = source.map(|_| Resumption::Loading);
+        let roster =
+            Roster { present: ready, paused: source.is_some() && self.settings.is_clocked() };
+        self.arbiter.start(now, roster, self.entropy.draw(), lead_in);
         (self.phase, self.audit, self.inquiry) = (Phase::Playing, Audit::default(), None);
         self.entities.stage.clear(self.settings.frames_per_update());
         self.drop_donation();
         self.relay.stop_aging();
         for index in self.members.indices() {
-            self.feed(index, Origin::Start, FrameId(0), FrameId(1));
+            let member = self.members.get_mut(index).filter(|member| member.dismissal.is_none());
+            let origin = match source.zip(member) {
+                None => Origin::Start,
+                Some((seat, member)) if member.seats.contains(seat) => Origin::Saved,
+                Some((_, member)) => {
+                    member.set_feeding(Feeding::Wanted);
+                    continue;
+                }
+            };
+            self.feed(index, origin, FrameId(0), FrameId(1));
         }
         self.events.push(RoomEvent::MatchStarted(ready));
+    }
+
+    pub(super) fn go_on_if_loaded(&mut self, now: Instant) {
+        let is_loading = |(_, member): (u8, &Member<A>)| {
+            !member.seats.is_empty() && (member.is_wanting() || member.is_downloading())
+        };
+        if self.resumption == Some(Resumption::Loading) && !self.members.iter().any(is_loading) {
+            self.resumption = Some(Resumption::Loaded);
+            self.arbiter.begin_play();
+            self.run_match(now);
+        }
     }
 
     /// Spends the seats' tickets, and fixes their choices for this match.

@@ -157,7 +157,8 @@ impl<A> Member<A> {
     pub(super) fn may_donate(&self) -> bool {
         self.fed().filter(|fed| !self.is_delayed && fed.upload.is_none()).is_some_and(|fed| {
             fed.record.can_vouch()
-                || (fed.record.standing == Standing::Good && fed.feed.origin != Origin::Start)
+                || (fed.record.standing == Standing::Good
+                    && !matches!(fed.feed.origin, Origin::Start | Origin::Saved))
         })
     }
 

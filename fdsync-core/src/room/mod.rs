@@ -35,7 +35,7 @@ use self::audit::Audit;
 use self::entities::Entities;
 use self::fields::Fields;
 use self::inquiry::Inquiry;
-use self::lifecycle::{Phase, WindDown};
+use self::lifecycle::{Phase, Resumption, WindDown};
 use self::member::Members;
 use self::relay::Relay;
 use crate::disconnect::Disconnect;
@@ -108,6 +108,8 @@ pub struct Room<A: 'static, M: Memory> {
     holders: M::Table<Option<Holder>>,
     phase: Phase,
     match_id: u32,
+    /// Set if the match began from a saved state.
+    resumption: Option<Resumption>,
     /// The id and the last frame of the match before, which a recorder may not have seen end.
     previous_match: Option<(u32, FrameId)>,
     arbiter: Arbiter<M>,
@@ -156,6 +158,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             holders: memory.table(settings.seats.into(), || None)?,
             phase: Phase::Lobby,
             match_id: 0,
+            resumption: None,
             previous_match: None,
             arbiter: Arbiter::new(memory, settings, config.history(&settings))?,
             next_tick: None,
@@ -245,5 +248,6 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         self.pursue_inquiry(now);
         self.open_inquiry(now);
         self.feed_members(now);
+        self.go_on_if_loaded(now);
     }
 }

@@ -108,7 +108,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         let member = self.members.get_mut(index)?;
         let open = self.arbiter.entries().first_open();
         match notice {
-            ClientNotice::Ready { player, ticket, choice } => {
+            ClientNotice::Ready { player, ticket, choice, has_saved_state } => {
                 let seat = member.seats.iter().nth(player.into())?;
                 let choice = ChoiceBytes::from_slice(choice)
                     .ok()
@@ -116,7 +116,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
                 let holder = self.holders.get(seat.index())?.as_ref()?;
                 if holder.ticket != ticket {
                     self.update_holders(Seats::only(seat), |holder| {
-                        holder.ticket = ticket;
+                        (holder.ticket, holder.has_saved_state) = (ticket, has_saved_state);
                         ticket.inspect(|_| holder.choice.clone_from(&choice));
                     });
                 }

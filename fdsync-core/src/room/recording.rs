@@ -32,6 +32,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
                 .filter_map(|(seat, holder)| Some((Seat(seat), &holder.as_ref()?.user))),
             hashes: self.audit.agreed(),
             snapshot: None,
+            is_resumed: self.resumption.is_some(),
             store: &self.fields.store.replica,
             scene: self.settings.updates().map(|updates| Scene {
                 rows: self.entities.stage.rows(),

@@ -40,6 +40,8 @@ pub(crate) enum Origin {
         at: Checkpoint,
     },
     Foothold(Foothold),
+    /// It has the state that frame 0 is to be, which the others then get as a snapshot.
+    Saved,
 }
 
 /// All that a client of state sync needs to go on from a frame.
@@ -139,6 +141,7 @@ pub(crate) enum ClientNotice<'a> {
         player: u8,
         ticket: Option<u32>,
         choice: &'a [u8],
+        has_saved_state: bool,
     },
     Pause {
         request: u8,

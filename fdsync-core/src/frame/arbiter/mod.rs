@@ -81,11 +81,11 @@ impl<M: Memory> Arbiter<M> {
     }
 
     /// Settles frame 0 from the choices given so far. Frame 1 is due after `lead_in`.
-    pub(crate) fn start(&mut self, now: Instant, present: Seats, seed: [u8; 8], lead_in: Span) {
+    pub(crate) fn start(&mut self, now: Instant, roster: Roster, seed: [u8; 8], lead_in: Span) {
         self.entries.reset(self.settings.seats, self.settings.input_budget(), FrameId(0));
         self.seats.iter_mut().for_each(|seat| seat.intake = Intake::from(FrameId(1)));
-        (self.roster, self.wanted) = (Roster::default(), Roster { present, paused: false });
-        (self.admitted, self.awaited) = (Seats::NONE, present);
+        (self.roster, self.wanted) = (Roster::default(), roster);
+        (self.admitted, self.awaited) = (Seats::NONE, roster.present);
         (self.clock, self.lead_in) = (Clock::Stopped, lead_in);
         self.seal_control(&seed);
         self.settle(now);
@@ -151,6 +151,11 @@ impl<M: Memory> Arbiter<M> {
     /// Does not wait for seats whose client is known to have no state to play from.
     pub(crate) fn excuse(&mut self, seats: Seats) {
         self.awaited = self.awaited.without(seats);
+    }
+
+    /// Ends the pause that a match began in, and waits for everyone in it as from a start.
+    pub(crate) fn begin_play(&mut self) {
+        (self.wanted.paused, self.awaited) = (false, self.playing());
     }
 
     pub(crate) fn leave(&mut self, seats: Seats) {

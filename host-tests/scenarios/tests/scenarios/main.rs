@@ -15,6 +15,7 @@ mod nonsense;
 mod operating;
 mod pacing;
 mod replays;
+mod resuming;
 mod rollback;
 
 mod prelude {

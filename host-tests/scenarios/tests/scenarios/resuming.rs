@@ -1,0 +1,69 @@
+//! Matches that start from a saved state.
+
+use crate::prelude::*;
+
+fn saved(total: i64) -> Counter {
+    Counter { total, cargo: vec![7; 20_000], ..Counter::default() }
+}
+
+#[test]
+fn a_match_goes_on_from_one_players_saved_state_and_nobody_misses_a_frame() {
+    for pacing in [Pacing::default(), Pacing::Turns] {
+        let builder = Table::players(3).settings(|it| it.with_pacing(pacing));
+        let mut game = builder.link(rtt(80).with_loss_percent(5)).lobby();
+        game.add_referee();
+        game.add_spectator();
+        (1..3).for_each(|index| game.client(index).start_from(saved(index as i64 * 100)));
+        (0..3).for_each(|index| game.device(index).hold(holding(1)));
+        game.start_match();
+        game.run_for(secs(3));
+        game.device(1).restart();
+        game.run_for(secs(3));
+        let state = game.agreed_state().clone();
+        assert_eq!((state.total, state.cargo.len()), (100, 20_000));
+        assert!(
+            state.steps > 20 && state.positions[0] == state.positions[2],
+            "{:?}",
+            state.positions
+        );
+        assert!((0..5).all(|index| game.client(index).status() == Status::Playing));
+
+        game.client(0).command(&Order::End).unwrap();
+        game.run_for(secs(2));
+        game.start_match();
+        game.run_for(secs(1));
+        assert_eq!(game.agreed_state().total, 0, "a saved state is used once");
+    }
+}
+
+#[test]
+fn a_resumed_match_is_recorded_from_its_saved_state() {
+    let mut game = Table::players(2).link(rtt(40)).lobby();
+    game.client(0).start_from(saved(5));
+    let mut tapes = [(Recorder::new(), Vec::new()), (Recorder::new(), Vec::new())];
+    (0..2).for_each(|index| game.client(index).ready(&0).unwrap());
+    for _ in 0..200 {
+        game.run_for(millis(10));
+        for (index, (recorder, bytes)) in tapes.iter_mut().enumerate() {
+            game.client(index).record(recorder, |more| bytes.extend(more));
+        }
+    }
+    for (_, bytes) in tapes {
+        let reader = ReplayReader::open(&mut Heap, &bytes[..], 1 << 16).unwrap();
+        let mut replay = Replay::<Counter, _, _>::new(&mut Heap, reader, Rules::default()).unwrap();
+        while replay.step(|_, _| {}).unwrap() {}
+        assert!(replay.info().first_frame == FrameId(0) && replay.hashes_checked() > 0);
+        assert_eq!(replay.state().unwrap().total, 5);
+    }
+}
+
+#[test]
+fn a_match_whose_saved_state_leaves_before_it_is_sent_ends() {
+    let mut game = Table::players(2).link(rtt(40)).lobby();
+    game.client(0).start_from(saved(5));
+    (0..2).for_each(|index| game.client(index).ready(&0).unwrap());
+    game.run_for(millis(50));
+    game.client(0).leave();
+    game.run_for(secs(3));
+    assert_eq!((game.client(1).status(), game.room().stats().is_playing), (Status::Lobby, false));
+}
