@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 // The order is the wire format: add at the end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[non_exhaustive]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum Disconnect {
     /// The server speaks another version of the protocol.
     #[error("the server speaks another version of the protocol")]

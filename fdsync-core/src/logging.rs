@@ -4,11 +4,12 @@
 use defmt::{Display2Format, Format, Formatter, write};
 
 use crate::{
-    ChoiceError, CommandError, Disconnect, Event, FrameId, LoadError, Name, NameError, OutOfMemory,
-    ReplayError, RoomEvent, Seat, Seats, SetupError, Simulation, StoreError, TokenError,
+    ChoiceError, CommandError, Event, FrameId, LoadError, Name, NameError, OutOfMemory,
+    ReplayError, RoomEvent, Seat, Seats, Simulation, StoreError, TokenError,
 };
 
-/// An error has one wording, on a desktop and on a device.
+/// An error has one wording, on a desktop and on a device. But every image logs `Disconnect` and
+/// `SetupError`, whose texts would take 2 KB of flash, so those derive their variants' names.
 macro_rules! log_as_displayed {
     ($($error:ty),*) => {$(
         impl Format for $error {
@@ -22,11 +23,9 @@ macro_rules! log_as_displayed {
 log_as_displayed!(
     ChoiceError,
     CommandError,
-    Disconnect,
     NameError,
     OutOfMemory,
     ReplayError,
-    SetupError,
     StoreError,
     LoadError,
     TokenError

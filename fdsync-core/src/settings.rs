@@ -81,6 +81,7 @@ impl Default for Pacing {
 /// Why a client, a room or a token could not be set up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum SetupError {
     /// A setting is outside its limits.
     #[error("{setting} must be from {min} to {max}, not {value}")]
