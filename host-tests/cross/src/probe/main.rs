@@ -16,6 +16,7 @@ const CHECKS: &[(&str, fn())] = &[
     ("wire", checks::wire::run),
     ("arena", checks::arena::run),
     ("replay", checks::replay::run),
+    ("store", checks::store::run),
     // Last, because its cells are the widest.
     ("planted", checks::planted::run),
 ];

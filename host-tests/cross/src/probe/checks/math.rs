@@ -2,7 +2,9 @@
 
 use core::ops::{Add, Div, Mul, Neg, Sub};
 
-use fdsync_core::math::{Angle, Fixed, Rng, Vec2, Vec3, Wide, sort_by, sort_by_key};
+use fdsync_core::math::{
+    Angle, Fixed, Quantized, Ray, Rng, Sphere, Vec2, Vec3, Wide, sort_by, sort_by_key,
+};
 
 use super::arguments::sweep;
 use super::digest::log_digest;
@@ -34,6 +36,21 @@ pub(crate) fn run() {
     sweeps!([Vec2, Vec3] { dot, cross, length, length_squared, distance, distance_squared });
     sweeps!([Vec2, Vec3] { normalize, clamp_length, to_f32 });
     sweeps!(Vec2 { from_angle, angle, perp, rotate });
+
+    let quantized = Quantized::<100>::new;
+    sweep("Quantized::get", |value: Fixed| quantized(value).get());
+    sweep("Quantized::lerp", |a: Fixed, b: Fixed, t: Fixed| quantized(a).lerp(quantized(b), t));
+    sweep("Sphere::touches", |a: Vec3, b: Vec3, radius: Fixed| {
+        Sphere::new(a, radius).touches(Sphere::new(b, Fixed::ONE))
+    });
+    let ray = |direction: Vec3| Ray::new(Vec3::ZERO, direction, Fixed::from_int(1000));
+    sweep("Ray::at", |direction: Vec3, distance: Fixed| ray(direction).at(distance));
+    sweep("Ray::hit", |direction: Vec3, centre: Vec3, radius: Fixed| {
+        ray(direction).hit(Sphere::new(centre, radius))
+    });
+    sweep("Ray::first_hit", |a: Vec3, b: Vec3, radius: Fixed| {
+        ray(a + b).first_hit([0, 1].into_iter().zip([a, b].map(|it| Sphere::new(it, radius))))
+    });
 
     sweep_sort("sort_by_key", |items| sort_by_key(items, |&(key, _)| key));
     sweep_sort("sort_by", |items| sort_by(items, |a, b| b.0.cmp(&a.0)));

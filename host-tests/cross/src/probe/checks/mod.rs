@@ -7,4 +7,5 @@ pub(crate) mod math;
 pub(crate) mod planted;
 pub(crate) mod random;
 pub(crate) mod replay;
+pub(crate) mod store;
 pub(crate) mod wire;
