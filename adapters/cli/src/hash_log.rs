@@ -9,6 +9,9 @@ use fdsync_smol::{ConfirmedFrame, FrameId, Simulation};
 
 use crate::Fallible;
 
+pub(crate) const NO_HASHES: &str =
+    "only the server simulates the range, so it has no hashes to log and no desync to rehearse";
+
 /// Without a path it writes nothing.
 pub(crate) struct HashLog {
     path: PathBuf,

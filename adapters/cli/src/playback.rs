@@ -1,8 +1,10 @@
 //! A replay being simulated, as `replay verify`, `play` and `export` all do.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use fdsync_smol::{FrameId, Replay, ReplayError, Simulation, inspect_replay, open_replay};
+use fdsync_smol::{
+    FrameId, Replay, ReplayError, ReplayInfo, Simulation, inspect_replay, open_replay,
+};
 
 use crate::Fallible;
 use crate::games::Game;
@@ -12,13 +14,13 @@ use crate::output::log;
 #[derive(clap::Args)]
 pub(crate) struct PlaybackFlags {
     /// A recording of one of this command's games
-    file: PathBuf,
+    pub(crate) file: PathBuf,
     /// Begin with this frame
     #[arg(long, value_name = "FRAME")]
-    from: Option<u32>,
+    pub(crate) from: Option<u32>,
     /// Write each simulated frame's number and hash
     #[arg(long, value_name = "F")]
-    hash_log: Option<PathBuf>,
+    pub(crate) hash_log: Option<PathBuf>,
 }
 
 pub(crate) struct Playback<S: Simulation> {
@@ -37,14 +39,10 @@ impl<S: Simulation<Assets = ()>> Playback<S> {
     /// It stands at its first frame.
     pub(crate) fn open(PlaybackFlags { file, from, hash_log }: PlaybackFlags) -> Fallible<Self> {
         let replay = open_replay(&file, ())?;
-        let (last, is_complete) = (replay.info().last_frame, replay.info().complete);
+        check_start(&file, replay.info(), from)?;
         let log_path = hash_log.as_ref().and_then(|path| path.canonicalize().ok());
-        if let Some(from) = from.filter(|&from| from > last.0) {
-            return Err(format!("{file:?} has no frame {from}: its last is {last}").into());
-        } else if log_path.is_some() && log_path == file.canonicalize().ok() {
+        if log_path.is_some() && log_path == file.canonicalize().ok() {
             return Err(format!("the hash log would overwrite the replay {file:?}").into());
-        } else if !is_complete {
-            log(format_args!("warning: {file:?} is incomplete: it stops after frame {last}"));
         }
         let mut playback = Self { replay, hash_log: HashLog::create(hash_log)? };
         match from {
@@ -86,4 +84,15 @@ impl<S: Simulation<Assets = ()>> Playback<S> {
     fn explain(&mut self, error: ReplayError) -> fdsync_smol::Error {
         self.replay.reader().source().explain(error)
     }
+}
+
+/// Refuses a first frame that is past the end, and warns of a file that was cut off.
+pub(crate) fn check_start(file: &Path, info: &ReplayInfo, from: Option<u32>) -> Fallible {
+    let last = info.last_frame;
+    if let Some(from) = from.filter(|&from| from > last.0) {
+        return Err(format!("{file:?} has no frame {from}: its last is {last}").into());
+    } else if !info.complete {
+        log(format_args!("warning: {file:?} is incomplete: it stops after frame {last}"));
+    }
+    Ok(())
 }

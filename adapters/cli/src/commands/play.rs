@@ -11,8 +11,8 @@ use super::token::DEFAULT_TTL_SECS;
 use crate::Fallible;
 use crate::desync_dir::DesyncDir;
 use crate::flags::{Endpoint, RoomFlags};
-use crate::games::{Front, Search, with_front};
-use crate::hash_log::HashLog;
+use crate::games::{Front, Game, Search, with_front};
+use crate::hash_log::{HashLog, NO_HASHES};
 use crate::interrupt::Interrupt;
 use crate::output::{Output, ratio};
 use crate::player::{Player, Screen, ScreenFlags};
@@ -65,6 +65,9 @@ impl Play {
             Some(room) => (Some(room.game), room.mint(DEFAULT_TTL_SECS)?),
             None => (None, parse_token(self.token.as_deref().unwrap_or_default())?),
         };
+        let needs_state = self.hash_log.is_some() || self.corrupt_at.is_some();
+        let check = |game| if needs_state && game == Game::Range { Err(NO_HASHES) } else { Ok(()) };
+        known.map_or(Ok(()), check)?;
         let mut outputs = Outputs {
             hash_log: HashLog::create(self.hash_log.take())?,
             desync_dir: self.desync_dir.take().map(DesyncDir::create).transpose()?,
@@ -77,6 +80,7 @@ impl Play {
             with_front!(game, F => {
                 let mut session = self.server.connect(token.clone())?;
                 if search.is_right(game, &mut session, &mut outputs.interrupt) {
+                    check(game)?;
                     return self.play(Player::<F>::new(session, self.bot), outputs, output);
                 }
             });
@@ -91,8 +95,8 @@ impl Play {
         let has_reached_last = |client: &Client<F::Game>| {
             client.confirmed_state().is_some() && client.confirmed_frame() >= last
         };
-        if let Some(frame) = self.corrupt_at {
-            player.client().rehearse_desync(FrameId(frame), F::corrupt);
+        if let Some((frame, corrupt)) = self.corrupt_at.zip(F::CORRUPT) {
+            player.client().rehearse_desync(FrameId(frame), corrupt);
         }
         if let Some(path) = &self.record {
             player.record(path)?;

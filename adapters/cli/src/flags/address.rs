@@ -50,7 +50,10 @@ pub(crate) enum Endpoint {
 }
 
 impl Endpoint {
-    pub(crate) fn connect<S: Simulation<Assets = ()>>(&self, token: Token) -> Fallible<Session<S>>
+    pub(crate) fn connect<S: Simulation<Assets: Default>>(
+        &self,
+        token: Token,
+    ) -> Fallible<Session<S>>
     where
         Client<S>: Send,
     {

@@ -4,10 +4,12 @@ use fdsync_games::arena::{
     self, Arena, Bot, Controls, Direction, Lobby, LobbyPlayer, Scene, Sparks,
 };
 use fdsync_smol::math::Fixed;
-use fdsync_smol::{Client, Event, FrameId, Name, Replay, RoomSettings, Seats, Span, Status};
+use fdsync_smol::{
+    Client, Event, FrameId, Name, Replay, RoomSettings, Seats, Simulation, Span, Status,
+};
 use minifb::Key;
 
-use super::{Drawn, Front, Names};
+use super::{Drawn, Front, Names, Simulated};
 use crate::player::{Picture, Wishes};
 
 #[derive(Default)]
@@ -20,14 +22,10 @@ impl Front for ArenaFront {
     type Game = Arena;
 
     const KEYS: &'static str = "Arrows/WASD steer   Space dash   Tab panel   P pause   Esc quit";
-    const COLUMNS: &'static [&'static str] = &["direction", "dash"];
+    const CORRUPT: Option<fn(&mut Arena)> = Some(Arena::flip_a_bit);
 
     fn settings(players: u8) -> RoomSettings {
         arena::settings(players)
-    }
-
-    fn corrupt(state: &mut Arena) {
-        state.flip_a_bit();
     }
 
     fn with_bot(seed: u64) -> Self {
@@ -37,7 +35,9 @@ impl Front for ArenaFront {
     fn give_input(&mut self, wishes: &Wishes, client: &mut Client<Arena>) {
         let controls = match (&mut self.bot, client.state(), client.seats().iter().next()) {
             (Some(bot), Some(arena), Some(seat)) => bot.play(arena, seat),
-            _ => controls(wishes),
+            _ => {
+                Controls { direction: direction(wishes), dash: wishes.tapped.contains(&Key::Space) }
+            }
         };
         client.input(controls);
     }
@@ -68,6 +68,10 @@ impl Front for ArenaFront {
             lobby.draw(picture)
         }
     }
+}
+
+impl Simulated for ArenaFront {
+    const COLUMNS: &'static [&'static str] = &["direction", "dash"];
 
     fn draw_replay(
         &self,
@@ -101,18 +105,17 @@ impl ArenaFront {
     }
 }
 
-fn controls(wishes: &Wishes) -> Controls {
+pub(super) fn direction(wishes: &Wishes) -> Direction {
     let either = |keys: [Key; 2]| keys.iter().any(|key| wishes.pressed.contains(key));
-    let direction = Direction::from_keys(
+    Direction::from_keys(
         either([Key::Left, Key::A]),
         either([Key::Right, Key::D]),
         either([Key::Up, Key::W]),
         either([Key::Down, Key::S]),
-    );
-    Controls { direction, dash: wishes.tapped.contains(&Key::Space) }
+    )
 }
 
-fn banner(client: &Client<Arena>) -> Option<&'static str> {
+pub(super) fn banner<S: Simulation>(client: &Client<S>) -> Option<&'static str> {
     match client.status() {
         Status::Connecting => Some("Connecting"),
         // Every match begins with a moment of this.

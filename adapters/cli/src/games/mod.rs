@@ -1,19 +1,22 @@
 //! The games that the command knows. A further one is a [`Front`], and a line in each list here.
 
 mod arena;
+mod range;
 mod search;
 mod whiteboard;
 
 use std::convert::Infallible;
+use std::hash::Hash;
 
 use clap::ValueEnum;
 use fdsync_smol::{
-    Change, Client, Event, Heap, Name, Replay, ReplayFile, ReplayReader, RoomSettings, Simulation,
-    Span, Store,
+    Change, Client, EntityId, Event, FrameId, Heap, Name, Replay, ReplayFile, ReplayReader,
+    RoomSettings, ServedWorld, Simulation, Span, Store,
 };
 use serde_json::Value;
 
 pub(crate) use self::arena::ArenaFront;
+pub(crate) use self::range::RangeFront;
 pub(crate) use self::search::Search;
 pub(crate) use self::whiteboard::WhiteboardFront;
 use crate::player::{Picture, Wishes};
@@ -26,11 +29,19 @@ pub(crate) enum Game {
     #[default]
     Arena,
     Whiteboard,
+    Range,
 }
 
-/// Evaluates an expression in which `$front` names the [`Front`] of a [`Game`].
+/// Evaluates an expression in which `$front` names the [`Front`] of a [`Game`]. With `else`, that is
+/// a [`Simulated`] one, and the second expression is for the range.
 macro_rules! with_front {
     ($game:expr, $front:ident => $body:expr) => {
+        $crate::games::with_front!($game, $front => $body, else {
+            type $front = $crate::games::RangeFront;
+            $body
+        })
+    };
+    ($game:expr, $front:ident => $body:expr, else $range:expr) => {
         match $game {
             $crate::games::Game::Arena => {
                 type $front = $crate::games::ArenaFront;
@@ -40,6 +51,7 @@ macro_rules! with_front {
                 type $front = $crate::games::WhiteboardFront;
                 $body
             }
+            $crate::games::Game::Range => $range,
         }
     };
 }
@@ -58,13 +70,20 @@ impl Game {
         with_front!(self, F => <F as Front>::Game::NAME)
     }
 
+    /// Those of them that a server simulates.
+    pub(crate) fn worlds() -> impl Iterator<Item = ServedWorld> {
+        Self::all().filter_map(|game| with_front!(game, F => F::world()))
+    }
+
     /// The game whose tokens open a room with these settings.
     pub(crate) fn of_room(settings: &RoomSettings) -> Option<Self> {
         Self::all().find(|game| (1..=MAX_PLAYERS as u8).any(|n| game.settings(n) == *settings))
     }
 
     pub(crate) fn of_replay(reader: &ReplayReader<ReplayFile, Heap>) -> Option<Self> {
-        Self::all().find(|game| with_front!(game, F => reader.is_of::<<F as Front>::Game>(&())))
+        Self::all().find(
+            |game| with_front!(game, F => reader.is_of::<<F as Front>::Game>(&Default::default())),
+        )
     }
 }
 
@@ -75,30 +94,55 @@ pub(crate) type InputOf<F> = <<F as Front>::Game as Simulation>::Input;
 /// What stands between one game and a person: controls, pictures and exports. It holds what is
 /// outside the rollback scope, and by default takes the window's controls.
 pub(crate) trait Front: Default + Send {
-    type Game: Simulation<Assets = (), Choice = (), Input: Send, Effect: Send, Outcome: Send> + Send;
+    type Game: Simulation<Assets: Default + Send, Choice = (), Input: Send, Effect: Send, Outcome: Send>
+        + Send;
 
     /// A line of help under the picture.
     const KEYS: &'static str;
     /// Whether to watch the pointer between pictures too.
     const USES_POINTER: bool = false;
-    /// The columns that each seat has in a CSV export.
-    const COLUMNS: &'static [&'static str];
+    /// Makes the smallest fault that a desync can be rehearsed with, if clients have a state.
+    const CORRUPT: Option<fn(&mut Self::Game)> = None;
 
     fn settings(players: u8) -> RoomSettings;
 
-    /// Makes the smallest fault that a desync can be rehearsed with.
-    fn corrupt(state: &mut Self::Game);
+    /// What a server simulates, in state sync.
+    fn world() -> Option<ServedWorld> {
+        None
+    }
 
     /// One in which a bot plays.
     fn with_bot(seed: u64) -> Self;
 
     fn give_input(&mut self, wishes: &Wishes, client: &mut Client<Self::Game>);
 
+    /// Takes note of the frames that have just been run.
+    fn look(&mut self, _client: &mut Client<Self::Game>) {}
+
+    /// Tells what the client has that the other players must agree with.
+    fn testify(client: &mut Client<Self::Game>, witness: &mut impl Witness) {
+        while let Some(frame) = client.poll_confirmed() {
+            witness.frame(frame.id(), frame.hash());
+        }
+    }
+
     fn handle_event(&mut self, _event: &Event<Self::Game>) {}
 
     fn pass_time(&mut self, _elapsed: Span) {}
 
     fn draw(&self, client: &mut Client<Self::Game>, picture: &mut Picture) -> Drawn;
+}
+
+/// Compares what several players have.
+pub(crate) trait Witness {
+    fn frame(&mut self, frame: FrameId, hash: u64);
+    fn entity(&mut self, frame: FrameId, id: EntityId, state: impl Hash);
+}
+
+/// A game that every client simulates, and so do a referee and a replay.
+pub(crate) trait Simulated: Front<Game: Simulation<Assets = ()>> {
+    /// The columns that each seat has in a CSV export.
+    const COLUMNS: &'static [&'static str];
 
     fn draw_replay(
         &self,

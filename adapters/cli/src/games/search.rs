@@ -53,7 +53,9 @@ impl Search {
         let client = session.client();
         // An empty room takes the game of whoever comes first, so being let in proves nothing.
         self.seen = client.settings().and_then(Game::of_room).or(self.seen);
-        client.status() != Status::Disconnected(Disconnect::OtherGame)
-            && self.seen.is_none_or(|seen| seen == game)
+        !matches!(
+            client.status(),
+            Status::Disconnected(Disconnect::OtherGame | Disconnect::OtherPacing)
+        ) && self.seen.is_none_or(|seen| seen == game)
     }
 }

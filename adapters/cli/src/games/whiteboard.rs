@@ -4,7 +4,7 @@ use fdsync_games::whiteboard::{self, Bot, Hand, Pen, Person, Sample, Scene, Spot
 use fdsync_smol::{Change, Client, Replay, RoomSettings, Status, Store};
 use serde_json::{Value, json};
 
-use super::{Drawn, Front, Names};
+use super::{Drawn, Front, Names, Simulated};
 use crate::player::{Picture, Wishes};
 
 #[derive(Default)]
@@ -18,14 +18,10 @@ impl Front for WhiteboardFront {
 
     const KEYS: &'static str = "Drag to draw   Click to pick an ink   Tab panel   Esc quit";
     const USES_POINTER: bool = true;
-    const COLUMNS: &'static [&'static str] = &["wipes", "samples"];
+    const CORRUPT: Option<fn(&mut Whiteboard)> = Some(Whiteboard::flip_a_bit);
 
     fn settings(players: u8) -> RoomSettings {
         whiteboard::settings(players)
-    }
-
-    fn corrupt(state: &mut Whiteboard) {
-        state.flip_a_bit();
     }
 
     fn with_bot(seed: u64) -> Self {
@@ -44,6 +40,10 @@ impl Front for WhiteboardFront {
     fn draw(&self, client: &mut Client<Whiteboard>, picture: &mut Picture) -> Drawn {
         Scene::of(client).draw(picture)
     }
+}
+
+impl Simulated for WhiteboardFront {
+    const COLUMNS: &'static [&'static str] = &["wipes", "samples"];
 
     /// With no banner, which would hide the finished drawing.
     fn draw_replay(

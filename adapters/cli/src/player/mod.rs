@@ -13,7 +13,7 @@ use fdsync_smol::{Client, ClientGuard, Disconnect, Event, Session, Status, now};
 pub(crate) use self::picture::Picture;
 pub(crate) use self::screen::{Screen, ScreenFlags};
 use self::view::{View, smooth};
-pub(crate) use self::viewer::watch;
+pub(crate) use self::viewer::{Reel, watch};
 pub(crate) use self::window::Wishes;
 use crate::Fallible;
 use crate::games::Front;
@@ -94,6 +94,7 @@ impl<F: Front> Player<F> {
         let received = now();
         self.front.give_input(wishes, &mut client);
         client.advance(now());
+        self.front.look(&mut client);
         let logic = now() - received;
         drop(client);
         smooth(&mut view.panel.logic, logic);

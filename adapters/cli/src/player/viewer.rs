@@ -7,14 +7,14 @@ use embedded_graphics::pixelcolor::Rgb565;
 use embedded_graphics::prelude::*;
 use embedded_graphics::primitives::Rectangle;
 use fdsync_games::arena;
-use fdsync_smol::{Event, FrameId, now};
+use fdsync_smol::{Event, FrameId, Heap, ReplayFile, ReplayInfo, ReplayReader, Span, now, secs};
 use minifb::Key;
 
 use super::Screen;
 use super::picture::Picture;
 use super::view::caption;
 use crate::Fallible;
-use crate::games::{Drawn, Front, Names};
+use crate::games::{Drawn, Names, Simulated};
 use crate::playback::Playback;
 
 const KEYS: &str = "Space pause  , . step  Up/Down speed  Left/Right/Home/End seek";
@@ -25,9 +25,48 @@ const PICTURE_INTERVAL: Duration = Duration::from_millis(8);
 /// After a longer hitch the replay goes on from where it was.
 const LONGEST_HITCH: Duration = Duration::from_millis(250);
 
-struct Viewer<'a, F: Front> {
-    front: F,
-    playback: &'a mut Playback<F::Game>,
+/// A recording, and how it is drawn.
+pub(crate) trait Reel {
+    fn info(&self) -> ReplayInfo;
+    fn reader(&mut self) -> &mut ReplayReader<ReplayFile, Heap>;
+    fn frame(&self) -> FrameId;
+    /// Goes on by a frame, which takes `elapsed`. Returns false at the end.
+    fn step(&mut self, elapsed: Span) -> Fallible<bool>;
+    fn seek(&mut self, frame: FrameId) -> Fallible;
+    fn draw(&mut self, names: &Names, banner: Option<&str>, picture: &mut Picture) -> Drawn;
+}
+
+impl<F: Simulated> Reel for (F, &mut Playback<F::Game>) {
+    fn info(&self) -> ReplayInfo {
+        *self.1.replay.info()
+    }
+
+    fn reader(&mut self) -> &mut ReplayReader<ReplayFile, Heap> {
+        self.1.replay.reader()
+    }
+
+    fn frame(&self) -> FrameId {
+        self.1.frame()
+    }
+
+    fn step(&mut self, elapsed: Span) -> Fallible<bool> {
+        let (front, playback) = self;
+        front.pass_time(elapsed);
+        playback.step(|key, effect| front.handle_event(&Event::EffectPredicted { key, effect }))
+    }
+
+    fn seek(&mut self, frame: FrameId) -> Fallible {
+        self.0 = F::default();
+        self.1.seek(frame)
+    }
+
+    fn draw(&mut self, names: &Names, banner: Option<&str>, picture: &mut Picture) -> Drawn {
+        self.0.draw_replay(&mut self.1.replay, names, banner, picture)
+    }
+}
+
+struct Viewer<'a, R> {
+    reel: &'a mut R,
     rate: u8,
     names: Names,
     is_paused: bool,
@@ -36,20 +75,12 @@ struct Viewer<'a, F: Front> {
 }
 
 /// Until the window is closed. Without one, it runs to the end at once.
-pub(crate) fn watch<F: Front>(playback: &mut Playback<F::Game>, mut screen: Screen) -> Fallible {
-    let (rate, names) = (playback.replay.reader().settings().rate(), Default::default());
-    let mut viewer = Viewer {
-        front: F::default(),
-        playback,
-        rate,
-        names,
-        is_paused: false,
-        speed: 1.0,
-        frames_due: 0.0,
-    };
+pub(crate) fn watch(reel: &mut impl Reel, mut screen: Screen) -> Fallible {
+    let (rate, names) = (reel.reader().settings().rate(), Default::default());
+    let mut viewer = Viewer { reel, rate, names, is_paused: false, speed: 1.0, frames_due: 0.0 };
     screen.tell_if_headless();
     if !screen.has_window() {
-        viewer.playback.run_to_end()?;
+        while viewer.reel.step(viewer.frame_time())? {}
     }
     let mut shown_at = now();
     loop {
@@ -60,7 +91,6 @@ pub(crate) fn watch<F: Front>(playback: &mut Playback<F::Game>, mut screen: Scre
         let elapsed = Duration::from(now() - std::mem::replace(&mut shown_at, now()));
         viewer.advance(elapsed.min(LONGEST_HITCH))?;
         if wishes.quits || !screen.has_window() {
-            viewer.playback.flush()?;
             return screen.close(|_, picture| viewer.draw(picture));
         }
         screen.show(|_, picture| viewer.draw(picture))?;
@@ -68,9 +98,13 @@ pub(crate) fn watch<F: Front>(playback: &mut Playback<F::Game>, mut screen: Scre
     }
 }
 
-impl<F: Front> Viewer<'_, F> {
+impl<R: Reel> Viewer<'_, R> {
+    fn frame_time(&self) -> Span {
+        secs(1) / self.rate.into()
+    }
+
     fn handle_key(&mut self, key: Key) -> Fallible {
-        let (frame, leap) = (self.playback.frame(), SEEK_SECS * u32::from(self.rate));
+        let (frame, leap) = (self.reel.frame(), SEEK_SECS * u32::from(self.rate));
         let mut target = None;
         match key {
             Key::Space | Key::P => self.is_paused ^= true,
@@ -84,10 +118,7 @@ impl<F: Front> Viewer<'_, F> {
             Key::End => target = Some(FrameId::LAST),
             _ => {}
         }
-        target.map_or(Ok(()), |target| {
-            self.front = F::default();
-            self.playback.seek(target)
-        })
+        target.map_or(Ok(()), |target| self.reel.seek(target))
     }
 
     fn advance(&mut self, elapsed: Duration) -> Fallible {
@@ -96,12 +127,9 @@ impl<F: Front> Viewer<'_, F> {
         }
         while self.frames_due >= 1.0 {
             self.frames_due -= 1.0;
-            self.front.pass_time((Duration::from_secs(1) / self.rate.into()).into());
-            let emit =
-                |key, effect| self.front.handle_event(&Event::EffectPredicted { key, effect });
-            self.playback.step(emit)?;
+            self.reel.step(self.frame_time())?;
         }
-        for (seat, user) in self.playback.replay.reader().players() {
+        for (seat, user) in self.reel.reader().players() {
             if let Some(name) = self.names.get_mut(seat.index()) {
                 *name = Some(user.clone());
             }
@@ -110,10 +138,10 @@ impl<F: Front> Viewer<'_, F> {
     }
 
     fn draw(&mut self, picture: &mut Picture) -> Drawn {
-        let (info, frame) = (*self.playback.replay.info(), self.playback.frame());
+        let (info, frame) = (self.reel.info(), self.reel.frame());
         let end = if info.complete { "The end" } else { "Recording cut off" };
         let banner = (frame >= info.last_frame).then_some(end);
-        self.front.draw_replay(&mut self.playback.replay, &self.names, banner, picture)?;
+        self.reel.draw(&self.names, banner, picture)?;
 
         let pace = if self.is_paused { "paused".into() } else { format!("x{}", self.speed) };
         let flaw = if info.complete { "" } else { "  incomplete" };

@@ -9,6 +9,7 @@ mod matches;
 mod mistakes;
 mod monitor;
 mod proxy;
+mod range;
 mod recovery;
 #[cfg(unix)]
 mod signals;

@@ -47,12 +47,12 @@ pub struct Layout {
 
 impl Default for Layout {
     fn default() -> Self {
-        Self { targets: 140, has_interest: true }
+        Self { targets: 200, has_interest: true }
     }
 }
 
 impl Layout {
-    /// How many targets there are: 140 by default, and no more than 512.
+    /// How many targets there are: 200 by default, and no more than 512.
     pub fn with_targets(self, count: u16) -> Self {
         Self { targets: count.min(MAX_TARGETS as u16), ..self }
     }

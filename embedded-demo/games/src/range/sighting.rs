@@ -19,6 +19,11 @@ pub struct Aids {
     pub compensation: bool,
 }
 
+impl Aids {
+    /// All off: everything is drawn where the server last had it.
+    pub const NONE: Self = Self { prediction: false, interpolation: false, compensation: false };
+}
+
 impl Default for Aids {
     fn default() -> Self {
         Self { prediction: true, interpolation: true, compensation: true }

@@ -140,6 +140,17 @@ impl Thing {
         }
     }
 
+    /// What it is, in a word: `shooter`, `drone`, `dart`, `burst` or `board`.
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::Shooter(_) => "shooter",
+            Self::Target(Target { burst: 1.., .. }) => "burst",
+            Self::Target(Target { is_dart: true, .. }) => "dart",
+            Self::Target(_) => "drone",
+            Self::Board(_) => "board",
+        }
+    }
+
     /// Whether it is a target that has not been shot, and so is on the move.
     pub fn is_flying(&self) -> bool {
         matches!(self, Self::Target(Target { burst: 0, .. }))

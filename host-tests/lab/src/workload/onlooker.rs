@@ -56,9 +56,8 @@ pub(super) struct Onlooker {
 }
 
 impl Onlooker {
-    pub(super) fn new(is_aided: bool) -> Self {
-        let (mut aids, sighting, flying, seen) = <(Aids, _, _, _)>::default();
-        (aids.prediction, aids.interpolation) = (is_aided, is_aided);
+    pub(super) fn new(aids: Aids) -> Self {
+        let (sighting, flying, seen) = Default::default();
         Self { aids, sighting, gait: Gait::Running, flying, seen }
     }
 

@@ -6,7 +6,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::rc::Rc;
 
 use fdsync_core::{EntityId, Event, FrameId, StateSync, Status, millis, secs};
-use fdsync_games::range::{self, Bot, Gunner, Intent, Layout, Range, Tally, Thing};
+use fdsync_games::range::{self, Aids, Bot, Gunner, Intent, Layout, Range, Tally, Thing};
 use serde::Serialize;
 
 use super::onlooker::{Onlooker, Seen};
@@ -153,7 +153,8 @@ impl Bout {
                 intent: Intent::default(),
                 looked_at: FrameId(0),
                 may_fire: true,
-                onlookers: (index < watched).then(|| [true, false].map(Onlooker::new)),
+                onlookers: (index < watched)
+                    .then(|| [Aids::default(), Aids::NONE].map(Onlooker::new)),
             }));
             bout.players.push(Rc::clone(&player));
             bout.game.device(index).script(move |cue| player.borrow_mut().play(cue));

@@ -11,8 +11,8 @@ use std::time::Duration;
 use clap::value_parser;
 use fdsync_lab::Conditions;
 use fdsync_smol::{
-    FrameId, Grant, Name, Server, ServerConfig, Session, Span, generate_key, millis, mint_token,
-    now, secs,
+    FrameId, Grant, Name, RoomConfig, Server, ServerConfig, Session, Span, generate_key, millis,
+    mint_token, now, secs,
 };
 use smol::channel::{Sender, bounded};
 use smol::future::{FutureExt, block_on};
@@ -30,6 +30,8 @@ use crate::relay::{self, Relay};
 const BAD_LINK: Conditions =
     Conditions::new().with_rtt(millis(80)).with_jitter(millis(10)).with_loss_percent(5);
 const HEADLESS_SECS: u32 = 10;
+/// The longest there is, so that the range shows its compensation on a worse link too.
+const REWIND_WINDOW: Span = millis(500);
 /// How long the match has to begin.
 const PATIENCE: Span = secs(30);
 
@@ -68,7 +70,10 @@ impl Demo {
         let seconds = self.seconds.or((!screen.has_window()).then_some(HEADLESS_SECS));
         let (key, room) = (generate_key()?, "demo".parse::<Name>()?);
         let loopback = SocketAddr::from((Ipv4Addr::LOCALHOST, 0));
-        let mut server = Server::bind(loopback, key.clone(), ServerConfig::new())?;
+        let rooms = RoomConfig::new().with_rewind_window(REWIND_WINDOW);
+        let mut server =
+            Server::bind(loopback, key.clone(), ServerConfig::new().with_room_config(rooms))?;
+        F::world().map_or(Ok(()), |world| server.add_world(world))?;
         let (listener, address) = relay::listen(loopback)?;
         let relay = Relay {
             server: server.local_addr(),
@@ -128,9 +133,8 @@ impl Table {
         let (mut began, mut bytes_before) = (now(), 0);
         let result = player.play(screen, |client| {
             let mut hashes = self.hashes.lock().unwrap_or_else(PoisonError::into_inner);
-            while let Some(frame) = client.poll_confirmed() {
-                hashes.report(frame.id(), frame.hash(), self.players);
-            }
+            let mut witness = hashes.of(client.seats(), self.players);
+            F::testify(client, &mut witness);
             if client.confirmed_frame() == FrameId(0) {
                 (began, bytes_before) = (now(), wire_bytes(&client.stats()));
                 if began > give_up {

@@ -27,6 +27,8 @@ pub(super) struct Summary {
     seconds: f64,
     frames: FrameId,
     compared_frames: u64,
+    #[serde(skip)]
+    compared_unit: &'static str,
     pub(super) hash_agreement: f64,
     wire_bytes_per_s: f64,
     stalled_share: f64,
@@ -44,6 +46,7 @@ impl Summary {
             seconds: ratio(mean_micros, 1_000_000),
             frames: players.iter().map(|player| player.last_frame).min().unwrap_or_default(),
             compared_frames: hashes.compared,
+            compared_unit: hashes.unit(),
             hash_agreement: ratio(hashes.agreed, hashes.compared),
             wire_bytes_per_s: 1e6 * ratio(total(|player| player.wire_bytes), micros),
             stalled_share: ratio(total(|it| it.stats.stalled_ticks), total(|it| it.stats.ticks))
@@ -62,7 +65,7 @@ impl fmt::Display for Summary {
         let Self { players, seconds, frames, compared_frames, .. } = self;
         writeln!(f, "{players} players confirmed {frames} frames in {seconds:.1} s")?;
         let mut row = |name, value: f64, unit: &str| writeln!(f, "  {name:<16}{value:>8.1}{unit}");
-        let of_compared = format!("% of {compared_frames} frames");
+        let of_compared = format!("% of {compared_frames} {}", self.compared_unit);
         row("hash agreement", self.hash_agreement * 100.0, &of_compared)?;
         row("on the wire", self.wire_bytes_per_s / 1000.0, " kB/s for each player, both ways")?;
         row("stalled", self.stalled_share * 100.0, "% of the time")?;

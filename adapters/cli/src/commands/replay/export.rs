@@ -7,8 +7,9 @@ use fdsync_smol::{Change, ChangeKind, ConfirmedFrame, FrameId, Seat, Store, Stor
 use serde::Serialize;
 use serde_json::Value;
 
+use super::footage::{CSV_HEADING, Footage};
 use crate::Fallible;
-use crate::games::{Front, InputOf};
+use crate::games::{InputOf, Simulated};
 use crate::output::{Output, check_printed};
 use crate::playback::{Playback, PlaybackFlags};
 
@@ -25,7 +26,8 @@ pub(crate) struct Export {
 enum Format {
     /// One JSON object a line
     Jsonl,
-    /// One row a frame, with two columns for each seat, and one for the store if there is one
+    /// One row a frame, with two columns for each seat, and one for the store if there is one. Of
+    /// the range, one row an entity
     Csv,
     /// The lines of `jsonl` as an array in one object, for `--json`.
     #[value(skip)]
@@ -62,38 +64,64 @@ struct Changed {
 }
 
 impl Export {
-    pub(super) fn run<F: Front>(self, output: Output) -> Fallible {
+    pub(super) fn run<F: Simulated>(self, output: Output) -> Fallible {
         let format = if output.json { Format::Object } else { self.format };
         let mut playback = Playback::<F::Game>::open(self.playback)?;
         let seats = playback.replay.reader().settings().seats();
-        let mut news = News::of::<F>(playback.replay.store(), true);
-        let has_store = news.store.is_some();
-        let mut out = BufWriter::new(io::stdout().lock());
-        let (opening, separator, closing) = match format {
-            Format::Jsonl => (String::new(), "\n", "\n"),
-            Format::Csv => (csv_heading::<F>(seats, has_store), "\n", "\n"),
-            Format::Object => ("{\"frames\":[".into(), ",", "]}\n"),
-        };
-        let mut before = opening.as_str();
-        while let Some(frame) = playback.replay.frame() {
+        let mut first = Some(News::of::<F>(playback.replay.store(), true));
+        let has_store = first.as_ref().is_some_and(|news| news.store.is_some());
+        print_lines(format, &csv_heading::<F>(seats, has_store), || {
+            let news = match first.take() {
+                Some(news) => news,
+                None if playback.step(|_, _| {})? => News::of::<F>(playback.replay.store(), false),
+                None => return Ok(None),
+            };
+            let Some(frame) = playback.replay.frame() else { return Ok(None) };
             let line = line_of::<F>(&frame, seats, news);
-            let text = match format {
+            Ok(Some(match format {
                 Format::Csv => csv_row::<F>(&line, has_store)?,
                 Format::Jsonl | Format::Object => serde_json::to_string(&line)?,
-            };
-            if let Err(error) = write!(out, "{before}{text}") {
-                return check_printed(Err(error));
-            } else if !playback.step(|_, _| {})? {
-                break;
+            }))
+        })
+    }
+
+    pub(super) fn run_range(self, output: Output) -> Fallible {
+        let format = if output.json { Format::Object } else { self.format };
+        let (mut footage, mut is_first) = (Footage::open(self.playback)?, true);
+        print_lines(format, CSV_HEADING, || {
+            if !std::mem::take(&mut is_first) && !footage.next_update()? {
+                return Ok(None);
             }
-            (before, news) = (separator, News::of::<F>(playback.replay.store(), false));
-        }
-        check_printed(write!(out, "{closing}").and_then(|()| out.flush()))
+            Ok(Some(match format {
+                Format::Csv => footage.update().csv_rows(),
+                Format::Jsonl | Format::Object => serde_json::to_string(&footage.update())?,
+            }))
+        })
     }
 }
 
+fn print_lines(
+    format: Format,
+    csv_heading: &str,
+    mut next: impl FnMut() -> Fallible<Option<String>>,
+) -> Fallible {
+    let mut out = BufWriter::new(io::stdout().lock());
+    let (mut before, separator, closing) = match format {
+        Format::Jsonl => ("", "\n", "\n"),
+        Format::Csv => (csv_heading, "\n", "\n"),
+        Format::Object => ("{\"frames\":[", ",", "]}\n"),
+    };
+    while let Some(text) = next()? {
+        if let Err(error) = write!(out, "{before}{text}") {
+            return check_printed(Err(error));
+        }
+        before = separator;
+    }
+    check_printed(write!(out, "{closing}").and_then(|()| out.flush()))
+}
+
 impl News {
-    fn of<F: Front>(mut store: Store<'_>, mut needs_all: bool) -> Self {
+    fn of<F: Simulated>(mut store: Store<'_>, mut needs_all: bool) -> Self {
         let mut changes = Vec::new();
         while let Some(event) = store.poll_event() {
             match event {
@@ -110,14 +138,14 @@ impl News {
 }
 
 impl Changed {
-    fn of<F: Front>(change: Change<'_>) -> Self {
+    fn of<F: Simulated>(change: Change<'_>) -> Self {
         let (field, value) = F::export_field(&change).unzip();
         let (object, version) = (change.object().into(), change.version());
         Self { change: change.kind(), object, field, value, version }
     }
 }
 
-fn line_of<'a, F: Front>(
+fn line_of<'a, F: Simulated>(
     frame: &ConfirmedFrame<'a, F::Game>,
     seats: u8,
     news: News,
@@ -127,13 +155,13 @@ fn line_of<'a, F: Front>(
     Line { frame: frame.id(), hash: format!("{:016x}", frame.hash()), inputs, news }
 }
 
-fn csv_heading<F: Front>(seats: u8, has_store: bool) -> String {
+fn csv_heading<F: Simulated>(seats: u8, has_store: bool) -> String {
     let of_seat = |seat| F::COLUMNS.iter().map(move |column| format!(",{column}_{seat}"));
     let columns = String::from_iter((0..seats).flat_map(of_seat));
     format!("frame,hash{columns}{}\n", if has_store { ",store" } else { "" })
 }
 
-fn csv_row<F: Front>(line: &Line<'_, InputOf<F>>, has_store: bool) -> Fallible<String> {
+fn csv_row<F: Simulated>(line: &Line<'_, InputOf<F>>, has_store: bool) -> Fallible<String> {
     let empty = || vec![String::new(); F::COLUMNS.len()];
     let mut cells = vec![line.frame.to_string(), line.hash.clone()];
     cells.extend(line.inputs.iter().flat_map(|input| input.map_or_else(empty, F::cells)));

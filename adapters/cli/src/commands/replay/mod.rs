@@ -1,6 +1,7 @@
 //! `fdsync replay`
 
 mod export;
+mod footage;
 mod summary;
 
 use std::path::PathBuf;
@@ -8,9 +9,10 @@ use std::path::PathBuf;
 use clap::Subcommand;
 use fdsync_smol::inspect_replay;
 
+use self::footage::Footage;
 use self::summary::Summary;
 use crate::Fallible;
-use crate::games::{Front, with_front};
+use crate::games::{Simulated, with_front};
 use crate::output::Output;
 use crate::playback::{Playback, PlaybackFlags};
 use crate::player::{Screen, ScreenFlags, watch};
@@ -22,7 +24,8 @@ pub(crate) enum Replay {
         /// A recording
         file: PathBuf,
     },
-    /// Simulate a recording again, and compare it with the hashes of the live match
+    /// Simulate a recording again, and compare it with the hashes of the live match. Of the
+    /// range, decode every update
     Verify(PlaybackFlags),
     /// Show a recording in a window. Without one, run through it at once
     Play {
@@ -31,7 +34,8 @@ pub(crate) enum Replay {
         #[command(flatten)]
         screen: ScreenFlags,
     },
-    /// Print each frame's number, hash, inputs and changes to the store
+    /// Print each frame's number, hash, inputs and changes to the store. Of the range, each
+    /// update's entities
     Export(export::Export),
 }
 
@@ -43,26 +47,31 @@ impl Replay {
                 let info = reader.info().map_err(|error| reader.source().explain(error))?;
                 Summary::of_file(info, &reader)
             }
-            Self::Verify(flags) => with_front!(flags.game()?, F => verify::<F>(flags))?,
+            Self::Verify(flags) => {
+                with_front!(flags.game()?, F => verify::<F>(flags), else Footage::verify(flags))?
+            }
             Self::Play { playback, screen } => {
-                with_front!(playback.game()?, F => play::<F>(playback, screen))?
+                let game = playback.game()?;
+                with_front!(game, F => play::<F>(playback, screen), else Footage::play(playback, screen))?
             }
             Self::Export(export) => {
-                return with_front!(export.playback.game()?, F => export.run::<F>(output));
+                let game = export.playback.game()?;
+                return with_front!(game, F => export.run::<F>(output), else export.run_range(output));
             }
         };
         output.print(&summary, &summary)
     }
 }
 
-fn verify<F: Front>(flags: PlaybackFlags) -> Fallible<Summary> {
+fn verify<F: Simulated>(flags: PlaybackFlags) -> Fallible<Summary> {
     let mut playback = Playback::<F::Game>::open(flags)?;
     playback.run_to_end()?;
     Ok(Summary::of_playback(&mut playback.replay))
 }
 
-fn play<F: Front>(flags: PlaybackFlags, screen: ScreenFlags) -> Fallible<Summary> {
+fn play<F: Simulated>(flags: PlaybackFlags, screen: ScreenFlags) -> Fallible<Summary> {
     let mut playback = Playback::open(flags)?;
-    watch::<F>(&mut playback, Screen::open(screen)?)?;
+    watch(&mut (F::default(), &mut playback), Screen::open(screen)?)?;
+    playback.flush()?;
     Ok(Summary::of_playback(&mut playback.replay))
 }

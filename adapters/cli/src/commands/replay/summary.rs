@@ -24,6 +24,14 @@ pub(super) struct Summary {
     snapshots: u64,
     #[serde(flatten)]
     simulated: Option<Simulated>,
+    #[serde(flatten)]
+    decoded: Option<Decoded>,
+}
+
+#[derive(Serialize)]
+struct Decoded {
+    updates: u64,
+    reached_frame: FrameId,
 }
 
 #[derive(Serialize)]
@@ -47,7 +55,13 @@ impl Summary {
             hashes: info.hashes,
             snapshots: info.snapshots,
             simulated: None,
+            decoded: None,
         }
+    }
+
+    /// For state sync, of which so many updates have been played.
+    pub(super) fn with_updates(self, updates: u64, reached_frame: FrameId) -> Self {
+        Self { decoded: Some(Decoded { updates, reached_frame }), ..self }
     }
 
     pub(super) fn of_playback<S: Simulation>(replay: &mut Replay<S>) -> Self {
@@ -75,6 +89,9 @@ impl fmt::Display for Summary {
             "format   {format_version}, with {hashes} hashes and {} snapshots",
             self.snapshots
         )?;
+        if let Some(Decoded { updates, reached_frame }) = &self.decoded {
+            write!(f, "\ndecoded  {updates} updates, up to frame {reached_frame}")?;
+        }
         let Some(Simulated { hashes_checked, reached_frame, last_hash }) = &self.simulated else {
             return Ok(());
         };

@@ -18,7 +18,7 @@ use self::logs::{Logs, log_event};
 use self::settings::Settings;
 use crate::Fallible;
 use crate::desync_dir::DesyncDir;
-use crate::games::{Front, Game, with_front};
+use crate::games::{Game, Simulated, with_front};
 use crate::monitor::{Monitor, SAMPLE_INTERVAL};
 use crate::output::Output;
 
@@ -132,10 +132,11 @@ impl Service {
         if let Some(archive) = settings.archive() {
             server.record(archive)?;
         }
+        Game::worlds().try_for_each(|world| server.add_world(world))?;
         if settings.referee == Some(true) {
             let folder = settings.desync_dir.clone().map(DesyncDir::create).transpose()?;
             for game in Game::all() {
-                with_front!(game, F => server.add_referee(referee::<F>(folder.clone())))?;
+                with_front!(game, F => server.add_referee(referee::<F>(folder.clone()))?, else {});
             }
         } else if settings.desync_dir.is_some() {
             warn!("without --referee the server has no state to write desync reports of");
@@ -177,7 +178,7 @@ impl Service {
     }
 }
 
-fn referee<F: Front>(desync_dir: Option<DesyncDir>) -> Referee<F::Game> {
+fn referee<F: Simulated>(desync_dir: Option<DesyncDir>) -> Referee<F::Game> {
     let referee = Referee::new(());
     let Some(folder) = desync_dir else { return referee };
     referee.with_observer(move |room, client| {

@@ -5,6 +5,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use fdsync_games::range::REWIND_WINDOW;
 use fdsync_smol::{Archive, Certificate, Key, RoomConfig, ServerConfig, WebSocketConfig, load_key};
 use serde::{Deserialize, Deserializer};
 
@@ -194,7 +195,7 @@ impl Settings {
     }
 
     pub(super) fn server_config(&self) -> ServerConfig {
-        let mut room = RoomConfig::new();
+        let mut room = RoomConfig::new().with_rewind_window(REWIND_WINDOW);
         room = set(room, self.spectator_delay, |it, secs| it.with_spectator_delay_secs(secs as u8));
         room = set(room, self.max_snapshot_kib, |it, kib| it.with_max_snapshot(kib << 10));
         room = set(room, self.receive_kb_per_second, |it, kb| it.with_receive_limit(kb * 1000));

@@ -46,11 +46,11 @@ pub(super) fn draw(
 fn draw_legend(canvas: &mut Canvas<'_>) {
     let at = |x| LEGEND.top_left + Point::new(x, 6);
     ring(canvas, at(7), 3, SERVER);
-    canvas.square(at(109), 3, SEEN);
+    canvas.square(at(114), 3, SEEN);
     (3..=4).for_each(|radius| ring(canvas, at(217), radius, JUDGED));
     for (x, words, color) in [
         (14, "server's latest", SERVER),
-        (115, "target you saw", SEEN),
+        (120, "target you saw", SEEN),
         (225, "target judged", JUDGED),
     ] {
         Text::new(words, color).draw(canvas, at(x) - Point::new(0, 5));

@@ -1,0 +1,94 @@
+//! The range: keys and the mouse, bots, and the switches for its aids.
+
+use embedded_graphics::prelude::Point;
+use fdsync_games::range::{self, Aids, Bot, Gunner, Intent, Range, Scene, Sighting};
+use fdsync_smol::{Client, RoomSettings, ServedWorld, StateSync, Status};
+use minifb::Key;
+
+use super::arena::{banner, direction};
+use super::{Drawn, Front, Witness};
+use crate::player::{Picture, Wishes};
+
+#[derive(Default)]
+pub(crate) struct RangeFront {
+    bot: Option<Bot>,
+    gunner: Gunner,
+    pointer: Option<Point>,
+    /// The server's last word on everything, while the overlay is on.
+    newest: Option<Sighting>,
+}
+
+impl Front for RangeFront {
+    type Game = StateSync<Range>;
+
+    const KEYS: &'static str = "WASD run  Mouse aim  Click/Space fire  1-4 switch  Tab panel";
+    const USES_POINTER: bool = true;
+
+    fn settings(players: u8) -> RoomSettings {
+        range::settings(players)
+    }
+
+    fn world() -> Option<ServedWorld> {
+        Some(ServedWorld::new::<Range>(Default::default()))
+    }
+
+    fn with_bot(seed: u64) -> Self {
+        Self { bot: Some(Bot::new(seed)), ..Self::default() }
+    }
+
+    fn give_input(&mut self, wishes: &Wishes, client: &mut Client<Self::Game>) {
+        self.switch(wishes);
+        self.pointer = wishes.trail.last().map(|&(at, _)| at).or(self.pointer);
+        let is_clicked = wishes.trail.iter().any(|&(_, is_down)| is_down);
+        let intent = match &mut self.bot {
+            Some(bot) => bot.choose(&self.gunner),
+            None => Intent {
+                direction: direction(wishes),
+                aim: self.pointer.map(Scene::aim_at).unwrap_or_default(),
+                is_firing: is_clicked || wishes.pressed.contains(&Key::Space),
+            },
+        };
+        // This shoots into the picture that is on the screen, which is the frame before.
+        self.gunner.act(client, intent);
+    }
+
+    fn look(&mut self, client: &mut Client<Self::Game>) {
+        self.gunner.look(client);
+        if let Some(newest) = &mut self.newest {
+            newest.look(&client.view(), Aids::NONE);
+        }
+    }
+
+    fn testify(client: &mut Client<Self::Game>, witness: &mut impl Witness) {
+        client
+            .view()
+            .newest()
+            .for_each(|(id, thing, time)| witness.entity(time.frame(), id, thing));
+    }
+
+    fn draw(&self, client: &mut Client<Self::Game>, picture: &mut Picture) -> Drawn {
+        let waiting = (client.status() == Status::Lobby).then_some("Waiting for players");
+        let scene = if client.seats().is_empty() {
+            Scene::watching(self.gunner.sighting())
+        } else {
+            Scene::playing(&self.gunner).with_pointer(self.pointer)
+        };
+        scene
+            .with_overlay(self.newest.as_ref())
+            .with_names(client.players().map(|player| (player.seat, player.user.as_str())))
+            .with_banner(waiting.or(banner(client)))
+            .draw(picture)
+    }
+}
+
+impl RangeFront {
+    fn switch(&mut self, wishes: &Wishes) {
+        let (aids, is_tapped) = (&mut self.gunner.aids, |key| wishes.tapped.contains(&key));
+        aids.prediction ^= is_tapped(Key::Key1);
+        aids.interpolation ^= is_tapped(Key::Key2);
+        aids.compensation ^= is_tapped(Key::Key3);
+        if is_tapped(Key::Key4) {
+            self.newest = self.newest.is_none().then(Sighting::default);
+        }
+    }
+}
