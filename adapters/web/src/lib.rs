@@ -1,0 +1,26 @@
+//! FDSync in a browser, over WebSocket. It re-exports the core, so a game needs
+//! this crate, serde and wasm-bindgen. Begin with a [`Session`].
+//!
+//! ```
+#![doc = include_str!("../examples/clicks.rs")]
+//! # fn main() {}
+//! ```
+
+#![forbid(unsafe_code)]
+
+mod browser;
+mod error;
+mod session;
+mod socket;
+
+pub use fdsync_core::*;
+
+pub use browser::{Heap, now};
+pub use error::Error;
+pub use session::{ClientGuard, Session, SessionBuilder};
+
+/// The core's client with its tables on the heap. A [`Session`] lends it out.
+pub type Client<S> = fdsync_core::Client<S, Heap>;
+
+/// The core's store, which [`Client::store`] lends out.
+pub type Store<'a> = fdsync_core::Store<'a, Heap>;
