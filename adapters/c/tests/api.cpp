@@ -72,6 +72,17 @@ static void inputs_commands_effects_and_the_outcome_reach_the_game_and_its_repla
     FAILS(result, FDSYNC_ERROR_DIVERGED, "differs");
 }
 
+static void what_is_held_goes_on_and_a_tap_reaches_one_frame() {
+    Machine machine;
+    machine.on_step = [&](FdsyncFrame *frame) { note_input(machine, frame); };
+    OK(machine.offline({{FDSYNC_ROOM_TIMEOUT_MS, 10000}, {FDSYNC_CLIENT_PREDICTION_WINDOW, 0}}));
+    OK(fdsync_ready(machine.session, 0, nullptr, 0));
+    run({&machine}, [&] { return machine.view.frame > 10; });
+    OK(fdsync_input(machine.session, 0, "up", 2, 2));
+    run({&machine}, [&] { return machine.log.find(" up2 up0 up0") != std::string::npos; });
+    CHECK(machine.log.find("up2") == machine.log.rfind("up2"));
+}
+
 // The guest's every input differs from the last, and it always moves after the host has predicted.
 static void start_mispredicting(Machine &host, Machine &guest) {
     const Options eager = {{FDSYNC_CLIENT_INPUT_DELAY, 0}};
@@ -278,6 +289,7 @@ int main() {
     OK(fdsync_create_key("key"));
 #define RUN(test) (test(), puts("ok   " #test), fflush(stdout))
     RUN(inputs_commands_effects_and_the_outcome_reach_the_game_and_its_replay);
+    RUN(what_is_held_goes_on_and_a_tap_reaches_one_frame);
     RUN(a_rollback_loads_the_world_and_a_desync_is_healed);
     RUN(a_refused_load_ends_the_session_with_its_cause);
     RUN(a_state_that_outgrows_its_limit_names_the_option);
