@@ -177,7 +177,7 @@ fn an_object_whose_realtime_fields_exceed_a_packet_starves_neither_them_nor_othe
         let mut store = game.room().store();
         for (name, field) in fields {
             store.get_or_create::<Wide>(name);
-            store.set(name, field, &vec![(step / 10) as u8, step as u8].repeat(45));
+            store.set(name, field, &[(step / 10) as u8, step as u8].repeat(45));
             store.commit().unwrap();
         }
         game.run_for(millis(5));

@@ -1,20 +1,21 @@
 //! Lockstep and rollback in one: simulate as far past the room's word as the window allows, go back
 //! when a prediction was wrong, and confirm and hash what is settled.
 
+mod origins;
+
 use super::diagnosis::{Evidence, Recheck};
 use super::effects::Effects;
 use super::inputs::Inputs;
 use super::local::LocalPlayers;
 use super::playback::Playback;
 use super::ring::States;
-use super::snapshot::{self, Snapshots};
+use super::snapshot::Snapshots;
 use super::{CommandError, CommandId, ConfirmedFrame, Event, Events, Frame, Setup, Simulation};
 use crate::disconnect::Disconnect;
-use crate::ids::{FrameId, Seat, Seats};
+use crate::ids::{FrameId, Seat};
 use crate::memory::{Memory, OutOfMemory};
 use crate::settings::RoomSettings;
-use crate::wire::notice::{Checkpoint, Foothold};
-use crate::wire::{Reader, Writer};
+use crate::wire::notice::Checkpoint;
 
 /// The sizes of a client's tables.
 #[derive(Clone, Copy, Debug)]
@@ -114,14 +115,6 @@ impl<S: Simulation, M: Memory> Engine<S, M> {
         &self.assets
     }
 
-    pub(crate) fn set_saved(&mut self, state: Option<S>) {
-        self.saved.first_mut().into_iter().zip([state]).for_each(|(place, state)| *place = state);
-    }
-
-    pub(crate) fn has_saved(&self) -> bool {
-        matches!(self.saved.first(), Some(Some(_)))
-    }
-
     pub(crate) fn is_running(&self) -> bool {
         self.stage == Stage::Running
     }
@@ -132,86 +125,6 @@ impl<S: Simulation, M: Memory> Engine<S, M> {
 
     pub(crate) fn is_in_match(&self) -> bool {
         !matches!(self.stage, Stage::Idle | Stage::Finished)
-    }
-
-    /// Takes over seats whose frames are this client's to fill from `own_from` on.
-    pub(crate) fn take_seats(
-        &mut self,
-        settings: RoomSettings,
-        seats: Seats,
-        own_from: FrameId,
-        is_same_match: bool,
-        events: &mut Events<S, M>,
-    ) {
-        if !is_same_match {
-            self.effects.cancel_all(events);
-            self.states.clear();
-            self.untold = FrameId(0);
-        }
-        (self.settings, self.last_frame) = (settings, settings.last_frame());
-        self.local.reset(seats, own_from, is_same_match);
-    }
-
-    /// Expects the entries of frame 0, or a snapshot of `snapshot` and the entries after it. The
-    /// states stay as they are until then, so that the game has something to draw.
-    pub(crate) fn begin(&mut self, snapshot: Option<FrameId>) {
-        if self.is_finished() {
-            // It ended the match by mistake, so for its game the match starts again.
-            self.states.clear();
-        }
-        self.effects.undo_after(FrameId(0));
-        self.inputs.reset(&self.settings, snapshot.map_or(FrameId(0), |frame| frame + 1));
-        self.snapshots.clear();
-        (self.outcome, self.checkpoint, self.recheck) = (None, None, None);
-        self.stage =
-            if snapshot.is_some() { Stage::AwaitingSnapshot } else { Stage::AwaitingStart };
-    }
-
-    /// Forgets all that is not confirmed, and expects the entries after that.
-    pub(crate) fn begin_from_confirmed(&mut self) -> Option<()> {
-        let confirmed = self.states.confirmed_frame();
-        let mut saved = Writer::new(self.snapshots.scratch());
-        self.inputs.save(confirmed, &mut saved).ok()?;
-        self.inputs.reset(&self.settings, confirmed + 1);
-        self.inputs.load(&mut Reader::new(saved.written()))?;
-        (self.unpolled, self.recheck) = (confirmed + 1, None);
-        if self.is_running() {
-            self.roll_back(confirmed);
-        }
-        Some(())
-    }
-
-    /// Starts from the snapshot that has arrived. Returns whether it has the hash of `at`.
-    pub(crate) fn restore(
-        &mut self,
-        at: Checkpoint,
-        len: usize,
-        events: &mut Events<S, M>,
-    ) -> Result<bool, Disconnect> {
-        let Some(mut saved) = self.snapshots.unpack(at, len).map(snapshot::body) else {
-            return Ok(false);
-        };
-        let state = self.inputs.load(&mut saved).and_then(|()| saved.last_value());
-        self.run_from(at.frame, state.ok_or(Disconnect::StateNotSerializable)?, events);
-        self.unpolled = self.untold.max(at.frame + 1);
-        events.push(Event::Restored(at.frame));
-        self.report_landed(at.frame, events);
-        Ok(true)
-    }
-
-    /// Starts a client of state sync in mid-match.
-    pub(crate) fn begin_from_foothold(
-        &mut self,
-        foothold: Foothold,
-        own: Seats,
-        events: &mut Events<S, M>,
-    ) {
-        let frame = foothold.frame.min(FrameId::LAST);
-        self.begin(Some(frame));
-        self.inputs.stand_on(Foothold { frame, ..foothold }, own);
-        let setup = Setup { row: self.inputs.row(frame), rate: self.settings.rate };
-        self.run_from(frame, S::start(&setup, &self.assets), events);
-        self.report_landed(frame, events);
     }
 
     /// The inputs that a seat has played after one frame up to another, as far as they are at hand.
@@ -225,14 +138,6 @@ impl<S: Simulation, M: Memory> Engine<S, M> {
         let rows = (first.0..=through.min(self.states.newest_frame()).0)
             .map(|frame| self.inputs.row(FrameId(frame)));
         rows.filter_map(move |row| row.inputs().find(|&(it, _)| it == seat).map(|(_, input)| input))
-    }
-
-    fn run_from(&mut self, frame: FrameId, state: S, events: &mut Events<S, M>) {
-        if self.states.confirmed().is_none() {
-            events.push(Event::MatchStarted);
-        }
-        self.states.reset(frame, state);
-        (self.stage, self.unpolled) = (Stage::Running, self.untold.max(frame));
     }
 
     /// The room has ended the match at this frame.

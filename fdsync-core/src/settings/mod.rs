@@ -1,11 +1,18 @@
 //! The rules of a room, which every member must share. They travel in tokens.
 
+mod error;
+mod pacing;
+
+pub use error::SetupError;
+pub(crate) use error::check;
+pub use pacing::Pacing;
+pub(crate) use pacing::Updates;
+
 use core::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
 use crate::ids::{FrameId, MAX_SEATS};
-use crate::memory::OutOfMemory;
 use crate::time::{Span, millis, secs};
 
 /// The largest datagram that FDSync sends, and so the buffer that a driver needs.
@@ -25,100 +32,6 @@ pub(crate) const MAX_REWIND: Span = millis(500);
 pub(crate) const SEND_LIMITS: RangeInclusive<usize> = 2_000..=1 << 30;
 /// What a datagram needs besides one seat's bytes for one frame.
 const DATAGRAM_OVERHEAD: usize = 72;
-
-/// When the room stops waiting for an input and declares it missing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub enum Pacing {
-    /// Waits for everyone. The match falls behind the clock by as long as it waited.
-    Wait {
-        /// How long after a frame is due the room gives up on a seat.
-        timeout_ms: u16,
-    },
-    /// Never waits: an input that is not in when its frame is due is missing.
-    Optimistic,
-    /// Waits like [`Wait`](Self::Wait), but only briefly for the last seat.
-    Hybrid {
-        /// How long the last seat has once all others are in and the frame is due.
-        grace_ms: u16,
-        /// How long after a frame is due the room gives up on any seat.
-        timeout_ms: u16,
-    },
-    /// No clock. A frame is played, and its moves revealed, once every player has moved.
-    Turns,
-    /// For a [`World`](crate::World): optimistic, and clients get entities instead of one another's
-    /// inputs. [`Pacing::STATE_SYNC`] has the usual values.
-    StateSync {
-        /// How often entities are sent: from 5 times a second up to the rate, rounded to a whole
-        /// number of frames.
-        updates_per_sec: u8,
-        /// The most entities that one client sees, counting those that have just left: 4 to 16,000.
-        max_visible: u16,
-        /// The longest encoded entity. It must be 100 less than a datagram.
-        max_entity: u8,
-    },
-}
-
-impl Pacing {
-    /// 15 updates a second, of up to 512 entities of up to 64 bytes for each client.
-    pub const STATE_SYNC: Self =
-        Self::StateSync { updates_per_sec: 15, max_visible: 512, max_entity: 64 };
-}
-
-/// The sizes of a room of state sync.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Updates {
-    pub(crate) max_visible: usize,
-    pub(crate) max_entity: usize,
-}
-
-impl Default for Pacing {
-    fn default() -> Self {
-        Self::Wait { timeout_ms: 500 }
-    }
-}
-
-/// Why a client, a room or a token could not be set up.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-#[cfg_attr(feature = "defmt", derive(defmt::Format))]
-pub enum SetupError {
-    /// A setting is outside its limits.
-    #[error("{setting} must be from {min} to {max}, not {value}")]
-    OutOfRange {
-        /// The name of the builder method.
-        setting: &'static str,
-        /// What it was given.
-        value: u64,
-        /// The least that it takes.
-        min: u64,
-        /// The most that it takes.
-        max: u64,
-    },
-    /// The room's store is in use with another schema.
-    #[error("the room's store has another schema already")]
-    OtherSchema,
-    /// An authority was asked for a room of frame sync.
-    #[error("a world needs a room with `Pacing::StateSync`")]
-    NotStateSync,
-    /// The memory was too small.
-    #[error(transparent)]
-    OutOfMemory(#[from] OutOfMemory),
-}
-
-pub(crate) fn check(
-    setting: &'static str,
-    value: impl TryInto<u64>,
-    limits: RangeInclusive<usize>,
-) -> Result<(), SetupError> {
-    let value = value.try_into().unwrap_or(u64::MAX);
-    let (min, max) = (*limits.start() as u64, *limits.end() as u64);
-    if (min..=max).contains(&value) {
-        Ok(())
-    } else {
-        Err(SetupError::OutOfRange { setting, value, min, max })
-    }
-}
 
 /// The rules of a room. They are checked when a token is minted or a room is opened.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
