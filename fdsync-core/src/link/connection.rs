@@ -19,6 +19,7 @@ use crate::wire::{Reader, Writer};
 /// Short enough that an ack is never held for longer than it can say.
 const KEEP_ALIVE: Span = millis(200);
 const NOTICE_RETRY: Span = millis(50);
+const WELCOME_RETRY: Span = millis(20);
 const BURST: Span = millis(4);
 const PIECE_OVERHEAD: usize = 12;
 /// What IP and UDP add to each datagram.
@@ -218,7 +219,8 @@ impl Link {
             + if owes || self.notices.has_news() {
                 linger
             } else if self.notices.is_unacknowledged() {
-                linger.max(NOTICE_RETRY)
+                // Nothing that follows is of use to a client before its welcome.
+                if self.salt.is_some() { WELCOME_RETRY } else { linger.max(NOTICE_RETRY) }
             } else {
                 KEEP_ALIVE
             }

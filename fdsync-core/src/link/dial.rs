@@ -9,7 +9,7 @@ use crate::wire::Writer;
 use crate::wire::datagram::{self, Cookie, Datagram, Join, Resume, Salt};
 
 /// Retries come this often at first, so that a lost datagram costs little of a reconnect.
-const QUICK_RETRY: Span = millis(50);
+const QUICK_RETRY: Span = millis(25);
 const SLOWEST_RETRY: Span = millis(500);
 
 pub(crate) struct Dial {
