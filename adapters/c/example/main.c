@@ -93,10 +93,9 @@ static FdsyncResult print_scores(FdsyncSession *session, const World *world) {
         TRY(fdsync_store_get_number(session, "User", users[i], "coins", &coins));
         fprintf(stderr, "in the store: %s has %" PRId64 "\n", users[i], coins);
     }
-    for (uint32_t seat = 0; seat < PLAYERS; seat++) {
-        FdsyncPlayer player;
-        if (fdsync_player(session, seat, &player) != FDSYNC_OK) continue;
-        fprintf(stderr, "in the match: %s has %d\n", player.user, world->players[seat].coins);
+    // By seat: a player who saw the end first may have left, and its name with it.
+    for (int seat = 0; seat < PLAYERS; seat++) {
+        fprintf(stderr, "in the match: seat %d has %d\n", seat, world->players[seat].coins);
     }
     return FDSYNC_OK;
 }
