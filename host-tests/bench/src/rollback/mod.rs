@@ -1,0 +1,157 @@
+//! `duel`, `crowd` and `noise`: FDSync beside ggrs and fortress-rollback.
+//!
+//! A [`bout`] is one library's match. FDSync plays it as a [`star`], and the peers as a [`mesh`].
+
+mod bout;
+mod fortress;
+mod game;
+mod ggrs;
+mod mesh;
+mod star;
+
+pub use bout::{Bout, Load};
+
+use std::thread;
+
+use anyhow::Result;
+use clap::ValueEnum;
+
+use self::bout::{Contender, Figures};
+use crate::chart::{Bar, Chart};
+use crate::findings::{Findings, greatest, least, mean, percent, print_table, whole};
+use crate::{Options, callgrind};
+
+/// Callgrind is slow, and this many seconds already give hundreds of frames a player.
+const COUNTED_SECONDS: u32 = 20;
+
+/// One contender's figures.
+struct Entry {
+    contender: Contender,
+    seeds: Vec<Figures>,
+    instructions: f64,
+}
+
+impl Entry {
+    fn measure(load: Load, contender: Contender, options: &Options) -> Result<Self> {
+        let bout = |seed| Bout { load, contender, seconds: options.seconds, seed };
+        let seeds = if matches!(contender, Contender::Ggrs | Contender::GgrsHashing) {
+            // It plays in real time and mostly sleeps.
+            let threads: Vec<_> =
+                options.seeds().map(bout).map(|bout| thread::spawn(move || bout.play())).collect();
+            threads.into_iter().map(|it| it.join().expect("a bout panicked")).collect::<Result<_>>()
+        } else {
+            options.seeds().map(|seed| bout(seed).play()).collect()
+        }?;
+        let instructions = instructions_per_frame(load, contender, options.seconds)?;
+        Ok(Self { contender, seeds, instructions })
+    }
+
+    fn mean(&self, figure: fn(&Figures) -> f64) -> f64 {
+        mean(self.seeds.iter().map(figure))
+    }
+
+    fn worst(&self, figure: fn(&Figures) -> f64) -> f64 {
+        greatest(self.seeds.iter().map(figure))
+    }
+
+    fn row(&self) -> Vec<String> {
+        let mut row = vec![
+            self.contender.label().into(),
+            whole(self.mean(|it| it.wire_bytes_per_s)),
+            percent(self.mean(|it| it.stalled_share)),
+            percent(self.mean(|it| it.stand_in_share)),
+            format!("{:.2}", self.mean(|it| it.rollback_depth)),
+            whole(self.mean(|it| it.allocations_per_frame)),
+            whole(self.instructions),
+            format!("{:.1}", self.mean(|it| it.micros_per_frame)),
+        ];
+        if self.contender == Contender::FdsyncRoom {
+            row[1..5].fill(String::new());
+        }
+        row
+    }
+}
+
+fn instructions_per_frame(load: Load, contender: Contender, seconds: u32) -> Result<f64> {
+    let name = contender.to_possible_value().expect("none is skipped").get_name().to_owned();
+    let (workload, seconds) = (load.workload().to_string(), seconds.min(COUNTED_SECONDS));
+    let profile = format!("{workload}.{name}");
+    let arguments = ["bout".into(), workload, name, seconds.to_string(), "0".into()];
+    let (instructions, frames) = callgrind::count(&profile, &arguments)?;
+    Ok(instructions as f64 / frames.trim().parse::<f64>()?)
+}
+
+pub fn compare(load: Load, options: &Options, findings: &mut Findings) -> Result<()> {
+    let contenders = Contender::value_variants().iter();
+    let entries = contenders
+        .filter(|contender| !(options.no_peers && contender.is_peer()))
+        .map(|&contender| Entry::measure(load, contender, options))
+        .collect::<Result<Vec<_>>>()?;
+    print_table(
+        &[
+            "A player",
+            "Bytes/s",
+            "Stalled",
+            "Stand-ins",
+            "Depth",
+            "Allocations",
+            "Instructions",
+            "µs",
+        ],
+        entries.iter().map(Entry::row),
+    );
+    judge_alone(&entries, findings);
+    if !options.no_peers {
+        judge_beside_peers(load, &entries, findings);
+    }
+    Ok(())
+}
+
+fn judge_alone(entries: &[Entry], findings: &mut Findings) {
+    let own = entries.iter().filter(|entry| !entry.contender.is_peer());
+    let allocations = greatest(own.map(|entry| entry.worst(|it| it.allocations_per_frame)));
+    findings.at_most("allocations a frame, client or room", allocations, 0.0, |it| it.to_string());
+    let fdsync = &entries[0];
+    findings.at_most("stalled, worst seed", fdsync.worst(|it| it.stalled_share), 0.005, percent);
+    findings.at_most("stand-ins, worst seed", fdsync.worst(|it| it.stand_in_share), 0.005, percent);
+}
+
+fn judge_beside_peers(load: Load, entries: &[Entry], findings: &mut Findings) {
+    let (fdsync, peers) = (&entries[0], || entries.iter().filter(|it| it.contender.is_peer()));
+    let best = |figure| least(peers().map(|peer| peer.mean(figure)));
+    let (bytes_limit, instructions_limit) = match load {
+        Load::Duel => (0.6, Some(0.7)),
+        Load::Crowd => (0.17, Some(0.2)),
+        Load::Noise => (0.25, None),
+    };
+    let (bytes, depth): (fn(&Figures) -> f64, fn(&Figures) -> f64) =
+        (|it| it.wire_bytes_per_s, |it| it.rollback_depth);
+    let ratio = |value| format!("{value:.3}");
+    findings.at_most(
+        "bytes over the best peer's",
+        fdsync.mean(bytes) / best(bytes),
+        bytes_limit,
+        ratio,
+    );
+    let deeper = fdsync.mean(depth) - best(depth);
+    findings.at_most("rollback depth less the best peer's", deeper, 1.0, |it| format!("{it:+.2}"));
+
+    let hashing = || peers().filter(|peer| peer.contender.hashes());
+    let instructions = fdsync.instructions / least(hashing().map(|peer| peer.instructions));
+    let name = "instructions over the best hashing peer's";
+    match instructions_limit {
+        Some(limit) => findings.at_most(name, instructions, limit, ratio),
+        None => findings.note(name, ratio(instructions)),
+    }
+    let micros = |entry: &Entry| entry.mean(|it| it.micros_per_frame);
+    let time = micros(fdsync) / least(hashing().map(micros));
+    findings.note("time over the best hashing peer's", ratio(time));
+
+    let title = load.workload().to_string();
+    let bar = |entry: &Entry, value| Bar::new(entry.contender.label(), value);
+    let plain = peers().filter(|peer| !peer.contender.hashes());
+    let bars = [fdsync].into_iter().chain(plain).map(|entry| bar(entry, entry.mean(bytes)));
+    findings.plot(Chart::Bytes, &title, bars);
+    let bars = [fdsync].into_iter().chain(hashing()).map(|entry| bar(entry, entry.instructions));
+    findings.plot(Chart::Instructions, &title, bars);
+}
