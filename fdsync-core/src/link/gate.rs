@@ -151,11 +151,11 @@ impl Gate {
         from: &impl Hash,
         bytes: &[u8],
     ) -> Knock {
-        let now_ms = (now.as_micros() / 1_000) as u32;
+        let now_ms = now.as_micros() / 1_000;
         let hint = |reason| Knock::Reply(Reply::of(|out| datagram::write_hint(out, reason)));
         let challenge = || {
-            let issued_ms = now_ms.to_le_bytes();
-            let cookie = Cookie { issued_ms, mac: self.cookie_hash(issued_ms, from).output() };
+            let issued_ms = (now_ms as u32).to_le_bytes();
+            let cookie = Cookie { issued_ms, mac: self.cookie_hash(now_ms, from).output() };
             Knock::Reply(Reply::of(|out| datagram::write_challenge(out, cookie)))
         };
         match Datagram::parse(bytes) {
@@ -166,7 +166,8 @@ impl Gate {
             Some(Datagram::OtherVersion) => hint(Disconnect::OtherVersion),
             Some(Datagram::Join { join, token, signed, proof }) => {
                 let Cookie { issued_ms, mac } = join.cookie;
-                let age_ms = now_ms.wrapping_sub(u32::from_le_bytes(issued_ms));
+                let age_ms = (now_ms as u32).wrapping_sub(u32::from_le_bytes(issued_ms));
+                let issued_ms = now_ms.wrapping_sub(age_ms.into());
                 if age_ms > COOKIE_LIFE_MS || !self.cookie_hash(issued_ms, from).begins_with(&mac) {
                     return challenge();
                 }
@@ -191,9 +192,43 @@ impl Gate {
         }
     }
 
-    fn cookie_hash(&self, issued_ms: [u8; 4], address: &impl Hash) -> KeyedHash {
-        let mut hash = KeyedHash::new(&self.cookie_secret, Purpose::Cookie).and(&issued_ms);
+    fn cookie_hash(&self, issued_ms: u64, address: &impl Hash) -> KeyedHash {
+        // A cookie's time comes round again after 49 days, so each such era has its own secret.
+        let (era, mut secret) = ((issued_ms >> u32::BITS).to_le_bytes(), self.cookie_secret);
+        secret.iter_mut().zip(era).for_each(|(byte, change)| *byte ^= change);
+        let mut hash =
+            KeyedHash::new(&secret, Purpose::Cookie).and(&(issued_ms as u32).to_le_bytes());
         address.hash(&mut hash);
         hash
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::dial::Dial;
+    use super::super::token::tests::{KEY, largest_grant};
+    use super::*;
+    use crate::settings::MIN_DATAGRAM;
+    use crate::wire::datagram::Resume;
+
+    #[test]
+    fn a_cookie_holds_for_ten_seconds_and_not_again_when_its_time_comes_round() {
+        let (gate, token) = (Gate::new(KEY, [1; 32]), KEY.mint(&largest_grant(), [2; 32]).unwrap());
+        let (round, mut buffer) = (1 << u32::BITS, [0; MIN_DATAGRAM]);
+        // The second straddles the end of the first round.
+        for began in [0, round - 1].map(|ms| Instant::ZERO + millis(ms)) {
+            let mut dial = Dial::new(began, millis(1), [3; 16]);
+            let knock = |after_ms, bytes: &[u8]| {
+                gate.handle_datagram(began + millis(after_ms), None, &"here", bytes)
+            };
+            let len = dial.poll_transmit(began, &token, 0, Resume::default(), &mut buffer).unwrap();
+            let Knock::Reply(challenge) = knock(0, &buffer[..len]) else { panic!("no challenge") };
+            dial.handle(began, &token, challenge.as_bytes());
+            let len = dial.poll_transmit(began, &token, 0, Resume::default(), &mut buffer).unwrap();
+
+            let is_let_in =
+                |after_ms| matches!(knock(after_ms, &buffer[..len]), Knock::Applicant(_));
+            assert_eq!([0, 10_000, 10_001, round].map(is_let_in), [true, true, false, false]);
+        }
     }
 }
