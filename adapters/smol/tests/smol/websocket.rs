@@ -72,13 +72,16 @@ fn a_player_whose_stream_is_cut_dials_again_and_plays_on() {
 #[test]
 fn a_message_that_is_no_datagram_closes_its_stream_with_a_code() {
     let (_server, address) = serve(ServerConfig::new(), WebSocketConfig::new());
-    let oversized = Message::binary(vec![0; MAX_DATAGRAM + 1]);
-    for (message, code) in [(oversized, 1009), (Message::text("hello"), 1003)] {
+    let [oversized, huge] = [MAX_DATAGRAM + 1, 12_000].map(|len| Message::binary(vec![0; len]));
+    for (message, code) in [(oversized, 1009), (huge, 1009), (Message::text("hello"), 1003)] {
         let tcp = TcpStream::connect(address).unwrap();
         let (mut socket, _) = tungstenite::client(format!("ws://{address}"), tcp).unwrap();
         socket.send(message).unwrap();
         let Message::Close(Some(frame)) = socket.read().unwrap() else { panic!("not closed") };
         assert_eq!(u16::from(frame.code), code);
+        // A reset would cost some systems the close frame.
+        let _ = socket.get_ref().shutdown(Shutdown::Write);
+        assert_eq!(socket.get_mut().read(&mut [0]).unwrap(), 0);
     }
 }
 

@@ -87,7 +87,7 @@ impl Line {
 
     async fn connect(&self) -> io::Result<WebSocket> {
         let tcp = Async::<TcpStream>::connect(self.server).await?;
-        hasten(&tcp)?;
+        let tcp = hasten(tcp)?;
         let stream: Box<dyn Stream> = match self.name.clone() {
             Some(name) => {
                 Box::new(connector().map_err(io::Error::other)?.connect(name, tcp).await?)

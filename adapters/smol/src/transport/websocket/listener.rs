@@ -21,7 +21,7 @@ use crate::system::{Thread, lock};
 use crate::transport::udp::unbound;
 use crate::{Error, Transport, resolve};
 
-/// A room sends to each member five times a second, so this ends the streams of those in none.
+/// A room sends to each member five times a second, so a stream this idle is in none.
 const IDLE_LIMIT: Duration = Duration::from_secs(10);
 /// After the system has refused to accept, as when the process has no file descriptor left.
 const ACCEPT_RETRY: Duration = Duration::from_millis(50);
@@ -181,7 +181,7 @@ impl Hub {
 
     async fn serve(&self, tcp: Async<TcpStream>, peer: SocketAddr, departures: Departures) {
         let upgrade = async {
-            hasten(&tcp)?;
+            let tcp = hasten(tcp)?;
             let stream: Box<dyn Stream> = match &self.config.certificate {
                 Some(certificate) => Box::new(certificate.acceptor().accept(tcp).await?),
                 None => Box::new(tcp),

@@ -8,6 +8,7 @@ mod listener;
 mod pump;
 mod queues;
 mod tls;
+mod yielding;
 
 pub(crate) use self::dialer::Dialer;
 pub use self::listener::{WebSocketConfig, WebSocketListener};

@@ -10,12 +10,13 @@ use async_tungstenite::tungstenite::{Error, Message};
 use async_tungstenite::{WebSocketReceiver, WebSocketSender, WebSocketStream};
 use fdsync_core::{MAX_DATAGRAM, Span, millis};
 use smol::future::or;
-use smol::io::{AsyncRead, AsyncWrite};
+use smol::io::{AsyncRead, AsyncWrite, copy, sink};
 use smol::stream::StreamExt;
 use smol::{Async, Timer};
 use socket2::SockRef;
 
 use super::queues::{Arrivals, Departures};
+use super::yielding::Yielding;
 use crate::system::{now, until};
 
 /// How long TCP, TLS and the HTTP upgrade may take together.
@@ -44,13 +45,14 @@ pub(super) fn limits() -> Option<WebSocketConfig> {
 }
 
 /// Keeps the system from queueing much, since only what it has not taken can be dropped as stale.
-pub(super) fn hasten(tcp: &Async<TcpStream>) -> io::Result<()> {
+pub(super) fn hasten(tcp: Async<TcpStream>) -> io::Result<impl Stream> {
     let socket = SockRef::from(tcp.get_ref());
     #[cfg(target_os = "linux")]
     socket.set_tcp_notsent_lowat(BUFFER as u32)?;
     #[cfg(not(target_os = "linux"))]
     socket.set_send_buffer_size(8 * BUFFER)?;
-    socket.set_tcp_nodelay(true)
+    socket.set_tcp_nodelay(true)?;
+    Ok(Yielding::new(tcp))
 }
 
 pub(super) async fn within<T>(
@@ -88,6 +90,12 @@ impl Pump<'_> {
             sender.close(Some(frame)).await.map_err(io::Error::other)?;
             // Closing with unread bytes would reset the connection, and lose what was sent last.
             while receiver.next().await.is_some() {}
+            if let (CloseCode::Size, Ok(mut socket)) =
+                (code, WebSocketStream::reunite(sender, receiver))
+            {
+                // After an error the library reads no more.
+                copy(socket.get_mut(), sink()).await?;
+            }
             Ok(())
         };
         within(GOODBYE_LIMIT, goodbye).await
