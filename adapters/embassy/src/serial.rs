@@ -21,7 +21,7 @@ const RETRY_MILLIS: u64 = 1;
 
 /// A serial line to one other device.
 ///
-/// `read` and `write` must be cancel-safe, as those of a buffered UART are.
+/// `read`, `write` and `flush` must be cancel-safe, as those of a buffered UART are.
 pub struct Serial<R, W> {
     receiver: Receiver<R>,
     sender: Sender<W>,

@@ -6,3 +6,5 @@ mod radio;
 mod serial;
 mod store;
 mod support;
+#[cfg(feature = "udp")]
+mod udp;
