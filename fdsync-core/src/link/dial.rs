@@ -107,3 +107,57 @@ impl Dial {
         (now >= self.give_up).then(|| self.hint.unwrap_or(Disconnect::TimedOut))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde::de::DeserializeOwned;
+
+    use super::*;
+    use crate::link::{Item, Link, Rates};
+    use crate::settings::MIN_DATAGRAM;
+
+    const PROTOCOL: &str = include_str!("../../../docs/protocol.md");
+    const TOKENS: &str = include_str!("../../../docs/tokens.md");
+
+    fn vector(page: &str, label: &str) -> Vec<u8> {
+        let hex = page.lines().find_map(|line| line.strip_prefix(label)?.strip_prefix("  "));
+        let pairs = hex.unwrap().trim().as_bytes().chunks(2);
+        pairs.map(|pair| u8::from_str_radix(str::from_utf8(pair).unwrap(), 16).unwrap()).collect()
+    }
+
+    /// The vectors were made with libsodium and Python's BLAKE2s.
+    #[test]
+    fn a_dial_sends_the_manuals_join_and_opens_its_packet() {
+        let parts = ["secret", "nonce", "sealed"].map(|label| vector(TOKENS, label));
+        let token = Token::from_bytes(&[vec![1], parts.concat()].concat()).unwrap();
+        let (now, salt) = (Instant::ZERO, vector(PROTOCOL, "client salt").try_into().unwrap());
+        let (mut dial, mut buffer) = (Dial::new(now, millis(1), salt), [0; MIN_DATAGRAM]);
+        dial.handle(now, &token, &[vec![0xf2], vector(PROTOCOL, "cookie")].concat());
+        let fingerprint = xxhash_rust::xxh3::xxh3_64(b"tug 1");
+        let len = dial.poll_transmit(now, &token, fingerprint, Resume::default(), &mut buffer);
+        assert_eq!(buffer[..len.unwrap()], vector(PROTOCOL, "join"));
+
+        let mut bytes = vector(PROTOCOL, "packet");
+        let Some(Answer::Accepted { connection: id @ 258, keys, round_trip }) =
+            dial.handle(now, &token, &bytes)
+        else {
+            panic!("not accepted");
+        };
+        let rates = Rates { first: 2_000, cap: 2_000 };
+        let mut link = Link::new(now, id, keys, None, round_trip, rates);
+        let mut packet = link.open(now, &mut bytes).unwrap();
+        assert!(matches!(link.next_item::<()>(&mut packet), Some(Item::Close(Disconnect::Kicked))));
+    }
+
+    #[test]
+    fn the_manual_numbers_every_reason_and_store_error_as_the_wire_does() {
+        fn check<T: DeserializeOwned + core::fmt::Debug>(page: &str) {
+            let values = (0..).map_while(|byte| postcard::from_bytes::<T>(&[byte]).ok());
+            let lines = Vec::from_iter(values.enumerate().map(|(n, it)| format!("{n} `{it:?}`")));
+            assert!(!lines.is_empty());
+            lines.iter().for_each(|line| assert!(page.contains(line), "the manual lacks: {line}"));
+        }
+        check::<Disconnect>(PROTOCOL);
+        check::<crate::StoreError>(include_str!("../../../docs/protocol-store.md"));
+    }
+}
