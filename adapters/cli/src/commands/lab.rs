@@ -1,12 +1,23 @@
 //! `fdsync lab`
 
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::value_parser;
-use fdsync_lab::{Trial, Workload};
+use fdsync_lab::{NeverStarted, Page, Report, Trial, Workload};
+use indicatif::{ProgressBar, ProgressStyle};
+use serde::Serialize;
 
 use crate::Fallible;
 use crate::flags::{DAY_SECS, LinkFlags};
-use crate::output::Output;
+use crate::output::{Output, log};
+
+/// A run that is over by then shows no progress bar.
+const LONG_RUN: Duration = Duration::from_millis(500);
+const BAR_STEPS: u64 = 1_000;
 
 #[derive(clap::Args)]
 pub(crate) struct Lab {
@@ -24,8 +35,18 @@ pub(crate) struct Lab {
     /// Leave out the workload's referee, if it has one, so that snapshots come from players
     #[arg(long)]
     no_referee: bool,
+    /// Also write the figures, and plots over time, as one self-contained web page
+    #[arg(long, value_name = "F.html")]
+    report: Option<PathBuf>,
     #[command(flatten)]
     link: LinkFlags,
+}
+
+#[derive(Serialize)]
+struct Summary<'a> {
+    #[serde(flatten)]
+    report: &'a Report,
+    missed_targets: &'a [&'static str],
 }
 
 fn workloads() -> impl TypedValueParser<Value = Workload> {
@@ -40,11 +61,69 @@ impl Lab {
         if self.no_referee {
             trial = trial.without_referee();
         }
-        let report = trial.with_link(self.link.over(self.workload.link())).run()?;
-        output.print(&report, &report)?;
-        if report.store.is_some_and(|store| !store.store_converged) {
-            return Err("the stores did not converge".into());
-        }
-        super::expect_agreement(report.hash_agreement)
+        trial = trial.with_link(self.link.over(self.workload.link()));
+
+        self.write_report(check_writable)?;
+        let page = observe(&trial, self.workload, output)?;
+        let (report, missed_targets) = (page.report(), &page.report().missed_targets()[..]);
+        output.print(report, Summary { report, missed_targets })?;
+        self.write_report(|path| fs::write(path, page.to_string()))?;
+        judge(report, trial.is_standard())
     }
+
+    fn write_report(&self, write: impl FnOnce(&Path) -> io::Result<()>) -> Fallible {
+        let Some(path) = &self.report else { return Ok(()) };
+        write(path).map_err(|cause| format!("cannot write {}: {cause}", path.display()).into())
+    }
+}
+
+/// It changes nothing, so that a run which fails or is interrupted leaves an older report as it was.
+fn check_writable(path: &Path) -> io::Result<()> {
+    match File::create_new(path).map(drop) {
+        Ok(()) => fs::remove_file(path),
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+            File::options().append(true).open(path).map(drop)
+        }
+        Err(error) => Err(error),
+    }
+}
+
+fn observe(trial: &Trial, workload: Workload, output: Output) -> Result<Page, NeverStarted> {
+    // It is drawn on standard error, and only if that is a terminal.
+    let bar = if output.json { ProgressBar::hidden() } else { ProgressBar::new(BAR_STEPS) };
+    let template = format!("{workload} {{wide_bar}} {{percent:>3}}%, {{eta:>3}} left");
+    bar.set_style(ProgressStyle::with_template(&template).expect("the template is valid"));
+    let shown = bar.clone();
+    let page = trial.observe(move |share| {
+        if shown.elapsed() >= LONG_RUN {
+            shown.set_position((share * BAR_STEPS as f64) as u64);
+        }
+    });
+    bar.finish_and_clear();
+    page
+}
+
+/// Copies must agree on any run. The other targets are set for a workload's own link and length.
+fn judge(report: &Report, is_standard: bool) -> Fallible {
+    if report.store.is_some_and(|store| !store.store_converged) {
+        return Err("the stores did not converge".into());
+    }
+    super::expect_agreement(report.hash_agreement)?;
+    match report.missed_targets().join(", ") {
+        missed if missed.is_empty() => {}
+        missed if is_standard => return Err(format!("targets missed: {missed}").into()),
+        _ => log("note: a missed target fails only a run of the workload's own link and length"),
+    }
+    Ok(())
+}
+
+#[test]
+fn a_missed_target_fails_only_a_standard_run_and_a_disagreement_fails_any() {
+    let mut report = Trial::new(Workload::Stream).with_seconds(1).run().unwrap();
+    report.latency_ms_p99 = None;
+    let error = judge(&report, true).unwrap_err().to_string();
+    assert!(error.starts_with("targets missed:") && error.contains("p99 latency"), "{error}");
+    assert!(judge(&report, false).is_ok());
+    report.hash_agreement = 0.99;
+    assert!(judge(&report, false).is_err());
 }

@@ -96,3 +96,19 @@ fn the_lab_depends_on_its_seed_and_link_alone() {
     assert_eq!(lab("--loss 5")["is_standard_link"], true);
     assert_eq!(lab("--loss 5.5")["is_standard_link"], false);
 }
+
+#[test]
+fn the_labs_report_is_written_only_by_a_run_that_ends_and_a_bad_path_fails_first() {
+    let folder = Folder::new("lab-report");
+    folder.write("run.html", "older");
+    folder.run("lab duel --loss 100 --report run.html").assert_error(1, "did not start");
+    assert_eq!(folder.read("run.html"), "older");
+    for path in ["nowhere/run.html", "."] {
+        let run = folder.run(&format!("lab duel --loss 100 --report {path}"));
+        run.assert_error(1, &format!("cannot write {path}: "));
+    }
+
+    let figures = folder.run("lab duel --seconds 2 --json --report run.html").json();
+    assert!(figures["missed_targets"].is_array());
+    assert!(folder.read("run.html").contains(figures["last_hash"].as_str().unwrap()));
+}

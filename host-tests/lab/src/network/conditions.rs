@@ -112,3 +112,23 @@ impl Conditions {
         }
     }
 }
+
+#[cfg(feature = "std")]
+impl Conditions {
+    /// In words, leaving out what it does not suffer from.
+    pub(crate) fn described(self) -> String {
+        let ms = |span: Span| span.as_micros() as f64 / 1e3;
+        let percent = |ppm: u32| f64::from(ppm) / f64::from(ALWAYS / 100);
+        let bursts =
+            if self.burst > 1 { format!(" in bursts of {}", self.burst) } else { "".into() };
+        let parts = [
+            (true, format!("{} ms round trip", ms(self.rtt))),
+            (self.jitter > Span::ZERO, format!("{} ms jitter", ms(self.jitter))),
+            (self.loss_ppm > 0, format!("{}% loss{bursts}", percent(self.loss_ppm))),
+            (self.duplicate_ppm > 0, format!("{}% duplicates", percent(self.duplicate_ppm))),
+            (self.kbps_up > 0, format!("{} kbit/s up", self.kbps_up)),
+            (self.kbps_down > 0, format!("{} kbit/s down", self.kbps_down)),
+        ];
+        Vec::from_iter(parts.into_iter().filter_map(|(has, part)| has.then_some(part))).join(", ")
+    }
+}

@@ -200,6 +200,12 @@ impl<S: Simulation, M: Memory + 'static> Match<S, M> {
         &self.machine(index).client
     }
 
+    /// The room's figures, likewise.
+    #[cfg(feature = "std")]
+    pub(crate) fn peek_at_room(&self) -> fdsync_core::RoomStats {
+        self.host.stats()
+    }
+
     fn status(&self, index: usize) -> Status {
         self.machine(index).client.status()
     }

@@ -7,6 +7,7 @@ use super::army::Army;
 use super::game::Load;
 use super::report::{in_ms, percentile_ms};
 use super::run::Run;
+use super::watch::Fault;
 use super::{Reconnects, Rejoin, Timings, Workload};
 
 const STEP_COST: Span = millis(5);
@@ -59,6 +60,7 @@ pub(super) fn interrupt_every_minute<L: Load>(
         if half % 2 == 0 {
             let player = half / 2 % players;
             run.game.link(player).cut_for(OUTAGE);
+            run.watch.note(run.game.now(), Fault::Outage);
             run.play_until(run.elapsed() + OUTAGE);
             outages.push(run.time_return(player));
         } else {

@@ -12,6 +12,7 @@ use super::game::Churn;
 use super::records::{OBJECTS, Record, STORE_BYTES, converge, stock, write_at_random};
 use super::run::PATIENCE;
 use super::trial::ratio;
+use super::watch::Watch;
 use super::{FieldCosts, NeverStarted, Report, Stored, Trial};
 use crate::{Address, Capacity, Heap, Match, Traffic};
 
@@ -43,7 +44,7 @@ impl Memory for Metered {
     }
 }
 
-pub(super) fn run(trial: &Trial) -> Result<Report, NeverStarted> {
+pub(super) fn run(trial: &Trial, watch: &mut Watch) -> Result<Report, NeverStarted> {
     let settings = RoomSettings::new(2)
         .with_store(STORE_BYTES)
         .with_max_value(16)
@@ -54,6 +55,7 @@ pub(super) fn run(trial: &Trial) -> Result<Report, NeverStarted> {
     let (began, before) = (game.now(), [WRITER, READER].map(|index| game.link(index).traffic()));
 
     let (mut rng, mut writes) = (Rng::new(trial.seed), 0);
+    watch.begin(&game, game.clients());
     for _ in 0..u64::from(trial.seconds) * u64::from(COMMITS_PER_SEC) {
         let mut store = game.client(WRITER).store();
         (0..WRITES_PER_COMMIT)
@@ -61,6 +63,7 @@ pub(super) fn run(trial: &Trial) -> Result<Report, NeverStarted> {
         // A link that cannot keep up refuses some, which then do not count.
         writes += store.commit().map_or(0, |_| WRITES_PER_COMMIT);
         game.run_for(secs(1) / COMMITS_PER_SEC);
+        watch.look(&game);
     }
     let hash_agreement = converge(&mut game, PATIENCE);
 

@@ -6,6 +6,7 @@ mod fields;
 mod game;
 mod onlooker;
 mod outbox;
+mod page;
 mod range;
 mod records;
 mod report;
@@ -13,7 +14,9 @@ mod run;
 mod scribes;
 mod targets;
 mod trial;
+mod watch;
 
+pub use page::Page;
 pub use range::Shooting;
 pub use report::{Commands, Contention, FieldCosts, Reconnects, Rejoin, Report, Stored, Timings};
 pub use trial::{NeverStarted, Trial};

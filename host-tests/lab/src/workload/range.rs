@@ -12,9 +12,12 @@ use serde::Serialize;
 use super::onlooker::{Onlooker, Seen};
 use super::run::PATIENCE;
 use super::trial::ratio;
+use super::watch::Watch;
 use super::{NeverStarted, Report, Trial};
 use crate::{Cue, Heap, Match};
 
+/// How many matches a trial plays. The last, with every feature, is the one that is plotted.
+pub(super) const BOUTS: u32 = 3;
 const TARGETS: u16 = 500;
 const FRAMES_PER_UPDATE: u32 = 4;
 /// For how many updates the server's entities are kept, to compare the clients' with.
@@ -88,11 +91,12 @@ struct Bout {
     wire_bytes_per_s: f64,
 }
 
-pub(super) fn run(trial: &Trial) -> Result<Report, NeverStarted> {
+pub(super) fn run(trial: &Trial, watch: &mut Watch) -> Result<Report, NeverStarted> {
     let layout = Layout::default().with_targets(TARGETS);
-    let uncompensated = Bout::play(trial, layout, false, 0)?.hit_agreement();
-    let without_interest = Bout::play(trial, layout.without_interest(), true, 0)?.wire_bytes_per_s;
-    let mut bout = Bout::play(trial, layout, true, WATCHED)?;
+    let uncompensated = Bout::play(trial, watch, layout, false, 0)?.hit_agreement();
+    let without_interest =
+        Bout::play(trial, watch, layout.without_interest(), true, 0)?.wire_bytes_per_s;
+    let mut bout = Bout::play(trial, watch, layout, true, WATCHED)?;
 
     let [aided, unaided] = [0, 1].map(|index| {
         let of =
@@ -139,6 +143,7 @@ pub(super) fn run(trial: &Trial) -> Result<Report, NeverStarted> {
 impl Bout {
     fn play(
         trial: &Trial,
+        watch: &mut Watch,
         layout: Layout,
         is_compensated: bool,
         watched: usize,
@@ -161,10 +166,13 @@ impl Bout {
         }
 
         let (end, bytes_before) = (bout.game.now() + secs(trial.seconds.into()), bout.wire_bytes());
+        watch.begin(&bout.game, bout.players.len());
         while bout.game.now() < end {
             bout.game.run_for(millis(10));
             bout.audit();
+            watch.look(&bout.game);
         }
+        watch.end(end);
         let player_seconds = bout.players.len() as u64 * u64::from(trial.seconds);
         bout.wire_bytes_per_s = ratio(bout.wire_bytes() - bytes_before, player_seconds);
         // The last verdicts are still on their way.

@@ -189,18 +189,19 @@ impl Report {
     pub fn missed_targets(&self) -> Vec<&'static str> {
         figures(self).iter().filter(|figure| figure.is_missed()).map(|figure| figure.name).collect()
     }
+
+    pub(super) fn heading(&self) -> String {
+        let Self { workload, seed, seconds, frames, last_hash, .. } = self;
+        let referee = if self.has_referee { " with a referee" } else { "" };
+        let frames =
+            if *workload == Workload::Fields { "".into() } else { format!("{frames} frames in ") };
+        format!("{workload}{referee}, seed {seed}: {frames}{seconds} s, last hash {last_hash:016x}")
+    }
 }
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { workload, seed, seconds, frames, last_hash, .. } = self;
-        let referee = if self.has_referee { " with a referee" } else { "" };
-        write!(f, "{workload}{referee}, seed {seed}: ")?;
-        match self.workload {
-            Workload::Fields => write!(f, "{seconds} s, "),
-            _ => write!(f, "{frames} frames in {seconds} s, "),
-        }?;
-        write!(f, "last hash {last_hash:016x}")?;
+        f.write_str(&self.heading())?;
         for figure @ Figure { name, shown, target } in &figures(self) {
             write!(f, "\n  {name:<22}{shown:>14}")?;
             if let Some(target) = target {

@@ -12,13 +12,15 @@ use super::outbox::Outbox;
 use super::records::{STORE_BYTES, Unit, stock};
 use super::report::percentile_ms;
 use super::scribes::Scribes;
+use super::watch::Watch;
 use super::{Commands, Contention, NeverStarted, Stored, Trial, Workload};
 use crate::{Capacity, Conditions, Heap, Match};
 
 /// How long the match has to start, a client to get back, and the last commands to land.
 pub(super) const PATIENCE: Span = secs(30);
 
-pub(super) struct Run<L: Load> {
+pub(super) struct Run<'a, L: Load> {
+    pub(super) watch: &'a mut Watch,
     pub(super) game: Match<L>,
     /// One for each player.
     outboxes: Vec<Rc<RefCell<Outbox>>>,
@@ -32,9 +34,10 @@ pub(super) struct Run<L: Load> {
     scribes: Option<(Rc<Scribes>, Rng)>,
 }
 
-impl<L: Load> Run<L> {
+impl<'a, L: Load> Run<'a, L> {
     pub(super) fn start(
         trial: &Trial,
+        watch: &'a mut Watch,
         assets: L::Assets,
         change: fn(&mut L::Input, &mut Rng),
     ) -> Result<Self, NeverStarted> {
@@ -65,6 +68,7 @@ impl<L: Load> Run<L> {
         }
         let offered_at = (workload == Workload::Stream).then(Vec::new);
         let mut run = Self {
+            watch,
             game,
             outboxes,
             offered_at,
@@ -79,6 +83,7 @@ impl<L: Load> Run<L> {
             return Err(NeverStarted);
         }
         run.start = (run.game.now(), run.wire_bytes());
+        run.watch.begin(&run.game, players.len());
         run.scribes.iter().for_each(|(scribes, _)| scribes.begin(run.game.now()));
         Ok(run)
     }
@@ -116,6 +121,7 @@ impl<L: Load> Run<L> {
             if let Some((scribes, rng)) = &mut self.scribes {
                 scribes.let_the_room_write(game, rng);
             }
+            self.watch.look(game);
             is_done(game)
         })
     }
@@ -123,6 +129,7 @@ impl<L: Load> Run<L> {
     pub(super) fn restart(&mut self, player: usize) {
         self.past_lives.push(self.game.peek(player).stats());
         self.outboxes[player].borrow_mut().note_restart(tally(&self.game, player, player));
+        self.watch.note_restart(&self.game, player);
         self.game.device(player).restart();
     }
 

@@ -6,7 +6,8 @@ use super::army::Army;
 use super::faults::{fullest_frame, interrupt_every_minute, restart_when_large};
 use super::game::{Churn, Load, Pad, Panel};
 use super::run::Run;
-use super::{Report, Workload, fields, range};
+use super::watch::Watch;
+use super::{Page, Report, Workload, fields, range};
 use crate::Conditions;
 
 /// One run of a [`Workload`]. The same trial always gives the same [`Report`].
@@ -58,45 +59,74 @@ impl Trial {
         self
     }
 
+    /// Whether it has its workload's own link and length, for which the targets are set.
+    pub fn is_standard(&self) -> bool {
+        self.link == self.workload.link() && self.seconds == self.workload.seconds()
+    }
+
     /// Plays the match.
     pub fn run(&self) -> Result<Report, NeverStarted> {
+        self.observe(|_| {}).map(|page| page.report)
+    }
+
+    /// Plays the same match, and also gives how it went over time. Now and then it tells
+    /// `on_progress` how far it has come, from 0 to 1.
+    pub fn observe(&self, on_progress: impl FnMut(f64) + 'static) -> Result<Page, NeverStarted> {
+        let matches = if self.workload == Workload::Range { range::BOUTS } else { 1 };
+        let mut watch = Watch::new(self.seconds, matches, Box::new(on_progress));
+        let report = self.play(&mut watch)?;
+        Ok(Page { report, link: self.link, timeline: watch.timeline })
+    }
+
+    fn play(&self, watch: &mut Watch) -> Result<Report, NeverStarted> {
         let length = secs(self.seconds.into());
         Ok(match self.workload {
-            Workload::Duel | Workload::Storm => {
-                self.finish(&mut Run::<Churn<Pad>>::start(self, (), Pad::change_one_time_in_eight)?)
-            }
-            Workload::Crowd => {
-                self.finish(&mut Run::<Churn<Panel>>::start(self, (), Panel::change_four_bytes)?)
-            }
-            Workload::Noise => {
-                self.finish(&mut Run::<Churn<Panel>>::start(self, (), Panel::change_every_byte)?)
-            }
+            Workload::Duel | Workload::Storm => self.finish(&mut Run::<Churn<Pad>>::start(
+                self,
+                watch,
+                (),
+                Pad::change_one_time_in_eight,
+            )?),
+            Workload::Crowd => self.finish(&mut Run::<Churn<Panel>>::start(
+                self,
+                watch,
+                (),
+                Panel::change_four_bytes,
+            )?),
+            Workload::Noise => self.finish(&mut Run::<Churn<Panel>>::start(
+                self,
+                watch,
+                (),
+                Panel::change_every_byte,
+            )?),
             Workload::Stream => {
-                let mut run = Run::<Churn<()>>::start(self, (), |(), _| {})?;
+                let mut run = Run::<Churn<()>>::start(self, watch, (), |(), _| {})?;
                 let report = self.finish(&mut run);
                 Report { latency_ms_p99: run.latency_ms(99), ..report }
             }
             Workload::Rts => {
                 let full_at = fullest_frame(self.seconds, self.workload.rate());
-                let mut run = Run::<Army>::start(self, full_at, |(), _| {})?;
+                let mut run = Run::<Army>::start(self, watch, full_at, |(), _| {})?;
                 let rejoin = restart_when_large(&mut run, full_at, length);
                 Report { rejoin: Some(rejoin), ..self.finish(&mut run) }
             }
             Workload::Soak => {
-                let mut run = Run::<Churn<Panel, true>>::start(self, (), Panel::change_every_byte)?;
+                let mut run =
+                    Run::<Churn<Panel, true>>::start(self, watch, (), Panel::change_every_byte)?;
                 let reconnects = interrupt_every_minute(&mut run, length, self.seed);
                 let report = self.finish(&mut run);
                 let (store, contention) = run.settle_store().unzip();
                 Report { reconnects: Some(reconnects), store, contention, ..report }
             }
-            Workload::Fields => fields::run(self)?,
-            Workload::Range => range::run(self)?,
+            Workload::Fields => fields::run(self, watch)?,
+            Workload::Range => range::run(self, watch)?,
         })
     }
 
     /// Plays what is left of the time, and takes the figures that every workload has.
     fn finish<L: Load>(&self, run: &mut Run<L>) -> Report {
         run.play_until(secs(self.seconds.into()));
+        run.watch.end(run.game.now());
         let report = self.report(run);
         let commands = self.workload.command_interval().map(|_| run.land_last_commands());
         Report { commands, ..report }

@@ -5,5 +5,6 @@ mod counter;
 mod desync_reports;
 mod faults;
 mod impairment;
+mod pages;
 mod setup;
 mod workloads;

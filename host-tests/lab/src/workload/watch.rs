@@ -1,0 +1,179 @@
+//! Reads the players' figures as a trial runs, without touching the run.
+
+use fdsync_core::{ClientStats, Instant, Memory, Priority, RoomStats, Simulation, Span, millis};
+
+use super::report::in_ms;
+use crate::Match;
+
+/// More than this would not be told apart on a plot.
+const MOST_SAMPLES: u32 = 300;
+const SHORTEST_INTERVAL: Span = millis(500);
+/// A prime, so that readings do not all fall at one phase of a tick.
+const READINGS_PER_SAMPLE: u32 = 7;
+
+pub(super) const PRIORITIES: [Priority; 4] =
+    [Priority::Control, Priority::Inputs, Priority::Reliable, Priority::Realtime];
+
+/// Sums over the players and the readings of one interval.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Sample {
+    /// The readings of players who were connected, which the next four are of.
+    pub(super) readings: u64,
+    pub(super) rtt_ms: f64,
+    pub(super) highest_rtt_ms: f64,
+    pub(super) buffer_depth: u64,
+    pub(super) predicted_frames: u64,
+    pub(super) rollbacks: u64,
+    pub(super) resimulated_frames: u64,
+    pub(super) ticks: u64,
+    pub(super) stalled_ticks: u64,
+    pub(super) inputs: u64,
+    pub(super) missing_inputs: u64,
+    pub(super) waited: Span,
+    pub(super) bytes_sent: [u64; PRIORITIES.len()],
+    pub(super) bytes_received: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Fault {
+    Outage,
+    Restart,
+}
+
+/// How a run went, interval by interval.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Timeline {
+    pub(super) interval: Span,
+    pub(super) players: usize,
+    pub(super) samples: Vec<Sample>,
+    pub(super) faults: Vec<(Span, Fault)>,
+}
+
+pub(super) struct Watch {
+    pub(super) timeline: Timeline,
+    /// Nothing while no match is being measured.
+    began: Option<Instant>,
+    readings: u32,
+    open: Sample,
+    /// The figures at the last reading.
+    clients: Vec<ClientStats>,
+    room: RoomStats,
+    /// The virtual time of all the trial's matches, and of those that are over.
+    whole: Span,
+    done: Span,
+    on_progress: Box<dyn FnMut(f64)>,
+}
+
+impl Watch {
+    /// For a trial of so many matches of this length.
+    pub(super) fn new(seconds: u32, matches: u32, on_progress: Box<dyn FnMut(f64)>) -> Self {
+        let halves = seconds.div_ceil(MOST_SAMPLES / 2);
+        Self {
+            timeline: Timeline { interval: SHORTEST_INTERVAL * halves, ..Timeline::default() },
+            began: None,
+            readings: 0,
+            open: Sample::default(),
+            clients: Vec::new(),
+            room: RoomStats::default(),
+            whole: fdsync_core::secs(seconds.into()) * matches,
+            done: Span::ZERO,
+            on_progress,
+        }
+    }
+
+    /// Starts the timeline afresh, for the first so many clients.
+    pub(super) fn begin<S: Simulation, M: Memory>(&mut self, game: &Match<S, M>, players: usize) {
+        self.timeline =
+            Timeline { interval: self.timeline.interval, players, ..Default::default() };
+        self.clients = (0..players).map(|index| game.peek(index).stats()).collect();
+        self.room = game.peek_at_room();
+        (self.began, self.readings, self.open) = (Some(game.now()), 0, Sample::default());
+    }
+
+    pub(super) fn end(&mut self, now: Instant) {
+        self.done = self.began.take().map_or(self.done, |began| self.done + (now - began));
+    }
+
+    /// Takes the readings that are due. It is cheap enough to call after every event.
+    pub(super) fn look<S: Simulation, M: Memory>(&mut self, game: &Match<S, M>) {
+        let Some(elapsed) = self.began.map(|began| game.now() - began) else { return };
+        while elapsed >= self.timeline.interval * (self.readings + 1) / READINGS_PER_SAMPLE {
+            self.read(game);
+            self.readings += 1;
+            if self.readings.is_multiple_of(READINGS_PER_SAMPLE) {
+                self.timeline.samples.push(std::mem::take(&mut self.open));
+            }
+            (self.on_progress)((in_ms(self.done + elapsed) / in_ms(self.whole)).min(1.0));
+        }
+    }
+
+    pub(super) fn note(&mut self, now: Instant, fault: Fault) {
+        self.timeline.faults.extend(self.began.map(|began| (now - began, fault)));
+    }
+
+    /// Call it just before the restart, after which the player counts from zero.
+    pub(super) fn note_restart<S: Simulation, M: Memory>(
+        &mut self,
+        game: &Match<S, M>,
+        player: usize,
+    ) {
+        self.note(game.now(), Fault::Restart);
+        self.open.count(&std::mem::take(&mut self.clients[player]), &game.peek(player).stats());
+    }
+
+    fn read<S: Simulation, M: Memory>(&mut self, game: &Match<S, M>) {
+        for (index, before) in self.clients.iter_mut().enumerate() {
+            let stats = game.peek(index).stats();
+            self.open.count(&std::mem::replace(before, stats), &stats);
+            // Only a connection has a rate.
+            if stats.send_rate > 0 {
+                self.open.gauge(&stats);
+            }
+        }
+        let before = std::mem::replace(&mut self.room, game.peek_at_room());
+        self.open.inputs += self.room.inputs - before.inputs;
+        self.open.missing_inputs += self.room.missing_inputs - before.missing_inputs;
+        self.open.waited = self.open.waited + (self.room.waited - before.waited);
+    }
+}
+
+impl Sample {
+    fn gauge(&mut self, stats: &ClientStats) {
+        self.readings += 1;
+        self.rtt_ms += in_ms(stats.rtt);
+        self.highest_rtt_ms = self.highest_rtt_ms.max(in_ms(stats.rtt));
+        self.buffer_depth += u64::from(stats.buffer_depth);
+        self.predicted_frames += u64::from(stats.predicted_frames);
+    }
+
+    fn count(&mut self, before: &ClientStats, after: &ClientStats) {
+        self.rollbacks += after.rollbacks - before.rollbacks;
+        self.resimulated_frames += after.resimulated_frames - before.resimulated_frames;
+        self.ticks += after.ticks - before.ticks;
+        self.stalled_ticks += after.stalled_ticks - before.stalled_ticks;
+        self.bytes_received += after.bytes_received - before.bytes_received;
+        for (sent, priority) in self.bytes_sent.iter_mut().zip(PRIORITIES) {
+            *sent += after.bytes_sent_as(priority) - before.bytes_sent_as(priority);
+        }
+    }
+}
+
+#[test]
+fn the_samples_add_up_to_the_figures_even_across_a_restart() {
+    use super::{Trial, Workload, trial::ratio};
+
+    let page = Trial::new(Workload::Soak).with_seconds(12).observe(|_| {}).unwrap();
+    let (report, Timeline { samples, faults, .. }) = (&page.report, &page.timeline);
+    assert_eq!(samples.len(), 24);
+    assert_eq!(Vec::from_iter(faults.iter().map(|it| it.1)), [Fault::Outage, Fault::Restart]);
+
+    let total = |part: fn(&Sample) -> u64| samples.iter().map(part).sum::<u64>();
+    let depth = ratio(total(|it| it.resimulated_frames), total(|it| it.rollbacks));
+    assert!((depth - report.rollback_depth_mean).abs() < 0.05, "{depth} in {report}");
+    // By the end the store has loaded, and so every priority has traffic.
+    let (first, last) = (samples[0].bytes_sent, samples[23].bytes_sent);
+    assert!(last.iter().all(|&bytes| bytes > 0) && last[1] < first[1] * 2, "{first:?} {last:?}");
+    // The link's round trip is 100 ms, and its jitter adds 80 on average.
+    let rtt_ms = samples.iter().map(|it| it.rtt_ms).sum::<f64>() / total(|it| it.readings) as f64;
+    assert!((140.0..220.0).contains(&rtt_ms), "{rtt_ms}");
+}
