@@ -105,7 +105,12 @@ impl Mul<u32> for Span {
 impl Div<u32> for Span {
     type Output = Self;
     fn div(self, divisor: u32) -> Self {
-        Self(self.0.checked_div(divisor.into()).unwrap_or(u64::MAX))
+        // Most spans fit 32 bits, which a microcontroller divides in one instruction.
+        let quotient = match u32::try_from(self.0) {
+            Ok(short) => short.checked_div(divisor).map(u64::from),
+            Err(_) => self.0.checked_div(divisor.into()),
+        };
+        Self(quotient.unwrap_or(u64::MAX))
     }
 }
 

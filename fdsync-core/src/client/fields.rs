@@ -96,7 +96,7 @@ impl<S: Simulation, M: Memory> Client<S, M> {
     }
 
     pub(super) fn beat(&self) -> Beat {
-        let tick = self.settings.map(|settings| settings.beat()).unwrap_or_default();
+        let tick = self.settings.as_ref().map(RoomSettings::beat).unwrap_or_default();
         Beat { tick, is_ticking: self.tick_grace().is_some() }
     }
 

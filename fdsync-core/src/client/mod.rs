@@ -210,7 +210,8 @@ impl<S: Simulation, M: Memory> Client<S, M> {
     }
 
     fn silence_ends(&self, session: &Session) -> Instant {
-        session.link.last_heard() + self.settings.map_or(secs(5), |settings| settings.silence())
+        session.link.last_heard()
+            + self.settings.as_ref().map_or(secs(5), |settings| settings.silence())
     }
 
     fn reconnect(&mut self, now: Instant) {

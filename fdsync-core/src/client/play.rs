@@ -137,7 +137,7 @@ impl<S: Simulation, M: Memory> Client<S, M> {
     }
 
     fn is_clocked(&self) -> bool {
-        self.settings.is_some_and(|settings| settings.is_clocked())
+        self.settings.as_ref().is_some_and(|settings| settings.is_clocked())
     }
 
     /// A spectator sees only what is confirmed.

@@ -254,18 +254,19 @@ impl<S: Simulation, M: Memory> Client<S, M> {
         if header.gap {
             session.repeater.report_gap(now, &session.link);
         }
-        runs::read(frames, head, |stream, frame, bytes| {
-            let frame = FrameId(frame);
+        runs::read(frames, head, |stream, frames, bytes| {
             // Most are copies of what has arrived already.
-            if frame < inputs.entries.head(stream) || inputs.receive(stream, frame, bytes).is_none()
+            for frame in (frames.start.max(inputs.entries.head(stream).0)..frames.end).map(FrameId)
             {
-                return;
-            }
-            if inputs.entries.head(stream) <= frame {
-                session.gap = Some((stream, frame));
-            }
-            if let Some(seat) = seat_of(stream).filter(|_| bytes == entry::MISSING) {
-                local.heard_missing(seat, frame);
+                if inputs.receive(stream, frame, bytes).is_none() {
+                    continue;
+                }
+                if inputs.entries.head(stream) <= frame {
+                    session.gap = Some((stream, frame));
+                }
+                if let Some(seat) = seat_of(stream).filter(|_| bytes == entry::MISSING) {
+                    local.heard_missing(seat, frame);
+                }
             }
         });
         S::IS_STATE_SYNC.then(|| inputs.do_without_others(self.seats))

@@ -27,7 +27,7 @@ impl<S: Simulation, M: Memory> Client<S, M> {
         let (is_playing, depths) = (self.status() == Status::Playing, self.depths());
         let Connection::Open(session) = &mut self.connection else { return None };
         let reporter = &mut session.reporter;
-        if !is_playing || session.is_referee || !self.settings?.is_clocked() {
+        if !is_playing || session.is_referee || !self.settings.as_ref()?.is_clocked() {
             reporter.since = None;
             return None;
         }

@@ -36,12 +36,9 @@ impl<S: Simulation, M: Memory> Streams for Drafts<'_, S, M> {
             ..inputs.next_draft(seat).0
     }
 
-    fn entry(&self, stream: u8, frame: u32) -> &[u8] {
-        self.engine
-            .inputs
-            .entries
-            .draft(stream_of(self.seat(stream)), FrameId(frame))
-            .unwrap_or(entry::MISSING)
+    fn entries<'a>(&'a self, stream: u8) -> impl Fn(u32) -> &'a [u8] {
+        let (stream, entries) = (stream_of(self.seat(stream)), &self.engine.inputs.entries);
+        move |frame| entries.draft(stream, FrameId(frame)).unwrap_or(entry::MISSING)
     }
 }
 
@@ -49,9 +46,9 @@ impl<S: Simulation, M: Memory> Client<S, M> {
     /// Writes the next datagram for the room, if one is due, and returns its length. `buffer` must
     /// hold the room's largest datagram, which [`MAX_DATAGRAM`](crate::MAX_DATAGRAM) always does.
     pub fn poll_transmit(&mut self, now: Instant, buffer: &mut [u8]) -> Option<usize> {
-        let resume = self.resume_point();
         let len = match &mut self.connection {
             Connection::Dialing(dial) => {
+                let resume = resume_point(&self.engine, self.match_id);
                 dial.poll_transmit(now, &self.token, self.fingerprint, resume, buffer)
             }
             Connection::Open(_) => self.send_packet(now, buffer),
@@ -67,15 +64,9 @@ impl<S: Simulation, M: Memory> Client<S, M> {
         Some(len)
     }
 
-    fn resume_point(&self) -> Resume {
-        let has_state = self.engine.is_running() || self.engine.is_finished();
-        let resume = |match_id| Resume { match_id, confirmed: self.confirmed_frame().0 };
-        self.match_id.filter(|_| has_state).map(resume).unwrap_or_default()
-    }
-
     /// How long after a packet the next tick should have sent another, while ticks are coming.
     pub(super) fn tick_grace(&self) -> Option<Span> {
-        let settings = self.settings.filter(|settings| settings.is_clocked())?;
+        let settings = self.settings.as_ref().filter(|settings| settings.is_clocked())?;
         (self.status() == Status::Playing).then(|| settings.tick() * 3 / 2)
     }
 
@@ -106,20 +97,22 @@ impl<S: Simulation, M: Memory> Client<S, M> {
     }
 
     fn piece_len(&self) -> Option<usize> {
-        self.settings.map(|settings| bulk::piece_len(settings.max_datagram.into()))
+        self.settings.as_ref().map(|settings| bulk::piece_len(settings.max_datagram.into()))
     }
 
     fn send_packet(&mut self, now: Instant, buffer: &mut [u8]) -> Option<usize> {
         let has_schema = self.has_schema();
         has_schema.then(|| self.fields.fill());
         let are_fields_due = self.fields_due().is_some_and(|due| now >= due);
-        let beat = self.beat();
         let Connection::Open(session) = &self.connection else { return None };
         let is_packet_due = now >= self.packet_due(session);
         let is_piece_due = self.piece_due(session).is_some_and(|due| now >= due);
-        let sends_frames = self.sends_frames(session);
-        let (spacing, piece_len) =
-            (self.tick_grace().map_or(UNHURRIED, |grace| grace * 2 / 3), self.piece_len());
+        if !(is_packet_due || is_piece_due || are_fields_due) {
+            return None;
+        }
+        let (sends_frames, piece_len) = (self.sends_frames(session), self.piece_len());
+        let beat = has_schema.then(|| self.beat());
+        let spacing = self.tick_grace().map_or(UNHURRIED, |grace| grace * 2 / 3);
         let report = if is_packet_due { self.take_report(now) } else { None };
         let Self {
             connection: Connection::Open(session),
@@ -148,13 +141,20 @@ impl<S: Simulation, M: Memory> Client<S, M> {
         } = session;
 
         if !is_packet_due && !is_piece_due && are_fields_due {
-            return link.send(now, buffer, |packet| fields.write(now, packet, beat));
+            return beat
+                .and_then(|beat| link.send(now, buffer, |packet| fields.write(now, packet, beat)));
         } else if !is_packet_due {
-            let (upload, block) =
-                upload.as_mut().filter(|_| is_piece_due).zip(donation(engine, piece_len?))?;
+            let (upload, block) = upload.as_mut().zip(donation(engine, piece_len?))?;
             return link.send(now, buffer, |packet| packet.piece(now, upload, block));
         }
-        let trace = trace_wanted.map(|from| (from, engine.snapshots.trace(from)));
+        let traced;
+        let trace = match *trace_wanted {
+            Some(from) => {
+                traced = engine.snapshots.trace(from);
+                Some((from, &traced))
+            }
+            None => None,
+        };
         let bad_transfer = download.as_ref().map(|download| download.receiver.transfer());
         let notice = |topic| {
             Some(match Topic::numbered(topic) {
@@ -164,9 +164,9 @@ impl<S: Simulation, M: Memory> Client<S, M> {
                 ),
                 Topic::Checkpoint => ClientNotice::Checkpoint((*epoch)?, engine.checkpoint?),
                 Topic::Pause => ClientNotice::Pause { request: pause.0, paused: pause.1 },
-                Topic::Trace => trace.as_ref().zip(*epoch).map(|((from, hashes), epoch)| {
-                    ClientNotice::Trace { epoch, from: *from, hashes }
-                })?,
+                Topic::Trace => trace
+                    .zip(*epoch)
+                    .map(|((from, hashes), epoch)| ClientNotice::Trace { epoch, from, hashes })?,
                 Topic::SnapshotOffer => ClientNotice::SnapshotOffer {
                     transfer: upload.as_ref()?.transfer(),
                     at: engine.snapshots.outgoing().map(|(at, _)| at),
@@ -226,11 +226,17 @@ impl<S: Simulation, M: Memory> Client<S, M> {
             if sends_frames {
                 write_frames(packet);
             }
-            if has_schema {
+            if let Some(beat) = beat {
                 packet.before_frames(frames, |packet| fields.write(now, packet, beat));
             }
         })
     }
+}
+
+fn resume_point<S: Simulation, M: Memory>(engine: &Engine<S, M>, match_id: Option<u32>) -> Resume {
+    let has_state = engine.is_running() || engine.is_finished();
+    let resume = |match_id| Resume { match_id, confirmed: engine.states.confirmed_frame().0 };
+    match_id.filter(|_| has_state).map(resume).unwrap_or_default()
 }
 
 fn donation<S: Simulation, M: Memory>(

@@ -97,13 +97,13 @@ impl DelayPolicy {
     /// The delay to aim at, after `ticks` more ticks.
     pub(super) fn wanted(&mut self, rtt: Span, ticks: u32) -> u32 {
         let trip = Position::covered_in(rtt, self.rate);
-        let nearest = (trip + Position::sixteenths(8)).frame().0;
-        let current = *self.for_latency.get_or_insert(nearest);
+        let nearest = || (trip + Position::sixteenths(8)).frame().0;
+        let current = *self.for_latency.get_or_insert_with(nearest);
         // It moves only when it has been well off for two seconds, so it cannot oscillate.
         let is_off = (trip - Position::frames(current)).abs() > Position::sixteenths(14);
         self.off_for = if is_off { self.off_for + ticks } else { 0 };
         if self.off_for > 2 * u32::from(self.rate) {
-            (self.for_latency, self.off_for) = (Some(nearest), 0);
+            (self.for_latency, self.off_for) = (Some(nearest()), 0);
         }
         let (min, max) = self.setting.limits();
         let first_buffer = || (trip + Position::covered_in(FIRST_BUFFER, self.rate)).frame().0;

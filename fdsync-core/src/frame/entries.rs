@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::ids::{FrameId, MAX_SEATS, Seat, Seats};
-use crate::memory::{Memory, OutOfMemory, row, row_mut};
+use crate::memory::{Memory, OutOfMemory, row_mut};
 use crate::wire::{Writer, entry};
 
 /// The stream of joins, leaves and pauses.
@@ -98,10 +98,17 @@ impl<M: Memory> Entries<M> {
         Some(row as usize * usize::from(self.streams) + usize::from(stream))
     }
 
-    pub(crate) fn get(&self, stream: u8, frame: FrameId) -> Option<(Word, &[u8])> {
+    /// The entry's place in the tables and what is known of it, if it is at hand.
+    #[inline(always)]
+    fn find(&self, stream: u8, frame: FrameId) -> Option<(usize, Slot)> {
         let index = self.index(stream, frame)?;
-        let slot = self.slots.get(index)?.filter(|slot| slot.frame == frame)?;
-        Some((slot.word, row(&self.bytes, self.stride, index).get(..slot.len.into())?))
+        Some((index, self.slots.get(index)?.filter(|slot| slot.frame == frame)?))
+    }
+
+    pub(crate) fn get(&self, stream: u8, frame: FrameId) -> Option<(Word, &[u8])> {
+        let (index, slot) = self.find(stream, frame)?;
+        let start = index * self.stride;
+        Some((slot.word, self.bytes.get(start..start + usize::from(slot.len))?))
     }
 
     /// An entry's bytes; those of a missing one if there is none.
@@ -124,8 +131,11 @@ impl<M: Memory> Entries<M> {
     }
 
     pub(crate) fn is_final(&self, stream: u8, frame: FrameId) -> bool {
-        frame < self.head(stream)
-            || self.get(stream, frame).is_some_and(|(word, _)| word != Word::Draft)
+        frame < self.head(stream) || self.holds_final(stream, frame)
+    }
+
+    fn holds_final(&self, stream: u8, frame: FrameId) -> bool {
+        self.find(stream, frame).is_some_and(|(_, slot)| slot.word != Word::Draft)
     }
 
     /// Stores what `write` writes, unless the entry is final already. It takes the place of the
@@ -144,15 +154,14 @@ impl<M: Memory> Entries<M> {
             out.bytes(entry::MISSING);
         }
         *self.slots.get_mut(index)? = Some(Slot { frame, len: out.len() as u16, word });
-        self.advance_head(stream)
+        if word == Word::Draft { Some(()) } else { self.advance_head(stream, frame) }
     }
 
     /// Makes a draft final as it stands.
     pub(crate) fn accept(&mut self, stream: u8, frame: FrameId) -> Option<()> {
-        self.draft(stream, frame)?;
-        let index = self.index(stream, frame)?;
+        let (index, _) = self.find(stream, frame).filter(|(_, slot)| slot.word == Word::Draft)?;
         self.slots.get_mut(index)?.as_mut()?.word = Word::Final;
-        self.advance_head(stream)
+        self.advance_head(stream, frame)
     }
 
     pub(crate) fn drop_drafts(&mut self, stream: u8) {
@@ -161,10 +170,14 @@ impl<M: Memory> Entries<M> {
         }
     }
 
-    fn advance_head(&mut self, stream: u8) -> Option<()> {
-        while self.is_final(stream, self.head(stream)) {
-            let head = self.heads.get_mut(usize::from(stream))?;
-            head.0 = head.0.checked_add(1)?;
+    /// Moves the head past an entry that has become final, and past those that waited behind it.
+    fn advance_head(&mut self, stream: u8, mut frame: FrameId) -> Option<()> {
+        if frame == self.head(stream) {
+            frame.0 = frame.0.checked_add(1)?;
+            while self.holds_final(stream, frame) {
+                frame.0 = frame.0.checked_add(1)?;
+            }
+            *self.heads.get_mut(usize::from(stream))? = frame;
         }
         Some(())
     }

@@ -33,6 +33,8 @@ pub(crate) struct Pacer {
     pub(crate) policy: DelayPolicy,
     /// The input for a frame is sent when this passes it. It starts with the room's first word.
     clock: Option<Position>,
+    /// The frame of `clock`, kept because the division is slow on a microcontroller.
+    input_frame: FrameId,
     read_at: Instant,
     /// The timeline as an input would find it on arrival, less the local clock.
     offset: Position,
@@ -66,6 +68,7 @@ impl Pacer {
             rate,
             policy,
             clock: None,
+            input_frame: FrameId(0),
             read_at: Instant::ZERO,
             offset: Position::ZERO,
             heard: None,
@@ -97,7 +100,7 @@ impl Pacer {
 
     /// The last frame whose input is due to be sent.
     pub(crate) fn input_frame(&self) -> FrameId {
-        self.clock.unwrap_or_default().frame()
+        self.input_frame
     }
 
     /// The frame that is due to be shown.
@@ -134,7 +137,7 @@ impl Pacer {
                 (self.offset, self.delay, self.margin) =
                     (heard, self.wanted_delay, self.margin_for(path).max(self.margin));
                 let halt = paused_at.map(|pause| Position::of(pause + self.delay));
-                self.clock = Some(halt.unwrap_or(self.aim(now)));
+                self.set_clock(halt.unwrap_or(self.aim(now)));
                 self.is_resuming = halt.is_some();
             }
             return Ticks::default();
@@ -147,7 +150,7 @@ impl Pacer {
         self.is_resuming =
             paused_at.is_some() || (self.is_resuming && self.aim(now) < clock + elapsed);
         if let Some(pause) = paused_at {
-            self.clock = Some((clock + elapsed).min(Position::of(pause + self.delay)));
+            self.set_clock((clock + elapsed).min(Position::of(pause + self.delay)));
             return Ticks::default();
         }
         if self.is_resuming {
@@ -170,12 +173,18 @@ impl Pacer {
         } else {
             eased
         };
-        self.clock = Some(clock + steered);
-        let ticks = Ticks { due: self.frame().since(before), held: self.held.frame().0 };
-        self.held = self.held.fraction();
+        self.set_clock(clock + steered);
+        let mut ticks = Ticks { due: self.frame().since(before), held: 0 };
+        if self.held >= ONE {
+            (ticks.held, self.held) = (self.held.frame().0, self.held.fraction());
+        }
         self.wanted_delay = self.policy.wanted(path.rtt, ticks.due);
         self.ease_delay(error);
         ticks
+    }
+
+    fn set_clock(&mut self, clock: Position) {
+        (self.clock, self.input_frame) = (Some(clock), clock.frame());
     }
 
     fn aim(&self, now: Instant) -> Position {
@@ -208,11 +217,13 @@ impl Pacer {
     /// Moves the clock and the delay by the same frame, so that the frame shown does not jump.
     /// Steering then takes up the difference, and the next step waits for that.
     fn ease_delay(&mut self, error: Position) {
-        let Some(clock) = &mut self.clock else { return };
+        let Some(clock) = self.clock else { return };
         if self.delay < self.wanted_delay && error > -ONE {
-            (*clock, self.delay) = (*clock + ONE, self.delay + 1);
+            self.set_clock(clock + ONE);
+            self.delay += 1;
         } else if self.delay > self.wanted_delay && error < Position::sixteenths(4) {
-            (*clock, self.delay) = (*clock - ONE, self.delay - 1);
+            self.set_clock(clock - ONE);
+            self.delay -= 1;
         }
     }
 

@@ -5,14 +5,21 @@ use crate::memory::{Memory, OutOfMemory};
 
 const NEWEST: usize = 0;
 const PREVIOUS: usize = 1;
-const CONFIRMED: usize = 2;
-const SAVED: usize = 3;
+/// From here on the confirmed state and the saved ones trade places, to save a copy each frame.
+const TRADED: usize = 2;
+
+/// A state of the ring: which frame it is of, and where it lies.
+#[derive(Clone, Copy)]
+struct Saved {
+    frame: FrameId,
+    place: usize,
+}
 
 pub(crate) struct States<S: 'static, M: Memory> {
     /// They stay in this table, so that no state passes through a small stack.
     states: M::Table<Option<S>>,
-    /// Which frame each saved state is of.
-    saved: M::Table<FrameId>,
+    saved: M::Table<Saved>,
+    confirmed_place: usize,
     newest: FrameId,
     confirmed: FrameId,
 }
@@ -20,9 +27,14 @@ pub(crate) struct States<S: 'static, M: Memory> {
 impl<S: Clone, M: Memory> States<S, M> {
     /// `ring` counts the confirmed state.
     pub(super) fn new(memory: &mut M, ring: usize) -> Result<Self, OutOfMemory> {
+        let mut place = TRADED;
         Ok(Self {
-            states: memory.table(SAVED + ring - 1, || None)?,
-            saved: memory.table(ring - 1, FrameId::default)?,
+            states: memory.table(TRADED + ring, || None)?,
+            saved: memory.table(ring - 1, || {
+                place += 1;
+                Saved { frame: FrameId(0), place }
+            })?,
+            confirmed_place: TRADED,
             newest: FrameId(0),
             confirmed: FrameId(0),
         })
@@ -32,8 +44,8 @@ impl<S: Clone, M: Memory> States<S, M> {
     pub(super) fn reset(&mut self, frame: FrameId, state: S) {
         self.states.iter_mut().zip([state]).for_each(|(newest, state)| *newest = Some(state));
         self.copy(NEWEST, PREVIOUS);
-        self.copy(NEWEST, CONFIRMED);
-        self.saved.fill(FrameId(0));
+        self.copy(NEWEST, self.confirmed_place);
+        self.saved.iter_mut().for_each(|saved| saved.frame = FrameId(0));
         (self.newest, self.confirmed) = (frame, frame);
     }
 
@@ -59,11 +71,11 @@ impl<S: Clone, M: Memory> States<S, M> {
     }
 
     pub(crate) fn confirmed(&self) -> Option<&S> {
-        self.states.get(CONFIRMED)?.as_ref()
+        self.states.get(self.confirmed_place)?.as_ref()
     }
 
     fn confirmed_mut(&mut self) -> Option<&mut S> {
-        self.states.get_mut(CONFIRMED)?.as_mut()
+        self.states.get_mut(self.confirmed_place)?.as_mut()
     }
 
     /// Moves the newest state on by one frame.
@@ -77,9 +89,11 @@ impl<S: Clone, M: Memory> States<S, M> {
 
     /// Keeps the newest state to roll back to, if there is a ring.
     pub(super) fn save(&mut self) {
-        if let Some(slot) = self.slot(self.newest) {
-            self.saved.get_mut(slot).into_iter().for_each(|frame| *frame = self.newest);
-            self.copy(NEWEST, SAVED + slot);
+        let frame = self.newest;
+        if let Some(saved) = slot(&mut self.saved, frame) {
+            saved.frame = frame;
+            let place = saved.place;
+            self.copy(NEWEST, place);
         }
     }
 
@@ -88,9 +102,10 @@ impl<S: Clone, M: Memory> States<S, M> {
     pub(super) fn confirm(&mut self, step: impl FnOnce(&mut S)) {
         self.confirmed = self.confirmed + 1;
         if self.confirmed == self.newest {
-            self.copy(NEWEST, CONFIRMED);
-        } else if let Some(index) = self.find(self.confirmed) {
-            self.copy(index, CONFIRMED);
+            self.copy(NEWEST, self.confirmed_place);
+        } else if let Some(saved) = find(&mut self.saved, self.confirmed) {
+            saved.frame = FrameId(0);
+            core::mem::swap(&mut saved.place, &mut self.confirmed_place);
         } else {
             self.confirmed_mut().map(step);
         }
@@ -98,21 +113,12 @@ impl<S: Clone, M: Memory> States<S, M> {
 
     /// Goes back to `frame`, or to the latest state before it that is at hand.
     pub(super) fn roll_back(&mut self, frame: FrameId) {
-        let candidates = (self.confirmed.0 + 1..=frame.0).rev().map(FrameId);
-        let saved = candidates.filter_map(|frame| Some((frame, self.find(frame)?))).next();
-        let (frame, index) = saved.unwrap_or((self.confirmed, CONFIRMED));
-        self.copy(index, NEWEST);
+        let mut candidates = (self.confirmed.0 + 1..=frame.0).rev().map(FrameId);
+        let saved = candidates.find_map(|frame| find(&mut self.saved, frame).copied());
+        let Saved { frame, place } =
+            saved.unwrap_or(Saved { frame: self.confirmed, place: self.confirmed_place });
+        self.copy(place, NEWEST);
         self.newest = frame;
-    }
-
-    fn slot(&self, frame: FrameId) -> Option<usize> {
-        (frame.0 as usize).checked_rem(self.saved.len())
-    }
-
-    fn find(&self, frame: FrameId) -> Option<usize> {
-        self.slot(frame)
-            .filter(|&slot| self.saved.get(slot) == Some(&frame))
-            .map(|slot| SAVED + slot)
     }
 
     fn copy(&mut self, from: usize, to: usize) {
@@ -120,4 +126,12 @@ impl<S: Clone, M: Memory> States<S, M> {
             to.clone_from(from);
         }
     }
+}
+
+fn slot(ring: &mut [Saved], frame: FrameId) -> Option<&mut Saved> {
+    ring.get_mut((frame.0 as usize).checked_rem(ring.len())?)
+}
+
+fn find(ring: &mut [Saved], frame: FrameId) -> Option<&mut Saved> {
+    slot(ring, frame).filter(|saved| saved.frame == frame)
 }

@@ -40,7 +40,8 @@ impl Position {
 
     /// How long a timeline takes to cover this distance; no time if it is negative.
     pub(crate) fn duration(self, rate: u8) -> Span {
-        micros(u64::try_from(self.0).unwrap_or(0).div_ceil(rate.max(1).into()))
+        let rate = u32::from(rate.max(1));
+        micros(u64::try_from(self.0).unwrap_or(0) + u64::from(rate - 1)) / rate
     }
 
     pub(crate) fn in_sixteenths(self) -> i64 {
@@ -104,6 +105,14 @@ impl Mul<u16> for Position {
 impl Div<u16> for Position {
     type Output = Self;
     fn div(self, divisor: u16) -> Self {
-        Self(self.0 / i64::from(divisor.max(1)))
+        Self(quotient(self.0, divisor.max(1).into()))
+    }
+}
+
+/// Most differences fit 32 bits, which a microcontroller divides in one instruction.
+fn quotient(dividend: i64, divisor: i32) -> i64 {
+    match i32::try_from(dividend) {
+        Ok(short) => (short / divisor).into(),
+        Err(_) => dividend / i64::from(divisor),
     }
 }

@@ -153,7 +153,7 @@ impl Link {
             self.arrivals.unseen(header.number).filter(|_| header.connection == self.id)?;
         let (header_bytes, rest) = datagram.split_at_mut_checked(header.len())?;
         let (body, tag) = rest.split_last_chunk_mut()?;
-        self.keys.open(number, header_bytes, body, *tag)?;
+        self.keys.receiving.open(number, header_bytes, body, tag)?;
         let mut sections = Reader::new(body);
         let ack = sections.value()?;
 
@@ -273,7 +273,7 @@ impl Link {
         let len = packet.out.len() + size_of::<Tag>();
         let (header_bytes, rest) = buffer.get_mut(..len)?.split_at_mut_checked(header.len())?;
         let (body, tag) = rest.split_last_chunk_mut()?;
-        *tag = self.keys.seal(number, header_bytes, body)?;
+        *tag = self.keys.sending.seal(number, header_bytes, body)?;
         self.departures.record(now, len + UDP_OVERHEAD);
         self.budget.spend(now, len + UDP_OVERHEAD);
         Some(len)

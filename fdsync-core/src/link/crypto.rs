@@ -2,10 +2,9 @@
 
 use blake2::Blake2sMac256;
 use blake2::digest::{KeyInit, Mac};
-use chacha20poly1305::aead::AeadInOut;
-use chacha20poly1305::{ChaCha20Poly1305, Nonce};
+use fdsync_cipher::Cipher;
 
-use crate::wire::datagram::{Salt, Tag};
+use crate::wire::datagram::Salt;
 
 pub(crate) type Secret = [u8; 32];
 
@@ -76,18 +75,16 @@ impl Entropy {
     }
 }
 
-/// One connection's keys, as one side sees them. A packet's number is its nonce.
+/// One connection's keys, as one side sees them.
 pub(crate) struct Keys {
-    sending: ChaCha20Poly1305,
-    receiving: ChaCha20Poly1305,
+    pub(super) sending: Cipher,
+    pub(super) receiving: Cipher,
 }
 
 impl Keys {
     pub(crate) fn of_client(secret: &Secret, client: &Salt, room: &Salt) -> Self {
-        let key = |purpose| {
-            let key: Secret = KeyedHash::new(secret, purpose).and(client).and(room).output();
-            ChaCha20Poly1305::new(&key.into())
-        };
+        let key =
+            |purpose| Cipher::new(KeyedHash::new(secret, purpose).and(client).and(room).output());
         Self { sending: key(Purpose::ClientKey), receiving: key(Purpose::RoomKey) }
     }
 
@@ -95,18 +92,4 @@ impl Keys {
         let Self { sending, receiving } = Self::of_client(secret, client, room);
         Self { sending: receiving, receiving: sending }
     }
-
-    pub(crate) fn seal(&self, number: u64, header: &[u8], body: &mut [u8]) -> Option<Tag> {
-        self.sending.encrypt_inout_detached(&nonce(number), header, body.into()).ok().map(Tag::from)
-    }
-
-    /// Leaves `body` as it was if it is not authentic.
-    pub(crate) fn open(&self, number: u64, header: &[u8], body: &mut [u8], tag: Tag) -> Option<()> {
-        self.receiving.decrypt_inout_detached(&nonce(number), header, body.into(), &tag.into()).ok()
-    }
-}
-
-fn nonce(number: u64) -> Nonce {
-    let [a, b, c, d, e, f, g, h] = number.to_le_bytes();
-    [0, 0, 0, 0, a, b, c, d, e, f, g, h].into()
 }

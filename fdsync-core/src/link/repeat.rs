@@ -28,7 +28,8 @@ pub(crate) const UNHURRIED: Span = millis(100);
 pub(crate) trait Streams {
     /// From the first entry that the receiver has not acknowledged to the end of what may be sent.
     fn outstanding(&self, stream: u8) -> Range<u32>;
-    fn entry(&self, stream: u8, number: u32) -> &[u8];
+    /// Looks the stream's entries up by their numbers.
+    fn entries<'a>(&'a self, stream: u8) -> impl Fn(u32) -> &'a [u8];
 
     /// Such a stream is not for this receiver, and has nothing outstanding.
     fn is_withheld(&self, _stream: u8) -> bool {
@@ -45,6 +46,12 @@ pub(crate) struct Cursor {
 }
 
 impl Cursor {
+    /// Whether a pass would send anything from before `end`, were none of it acknowledged.
+    fn has_before(&self, end: u32, copies: usize) -> bool {
+        // In steady play the last pass settles it, and this is asked several times a tick.
+        self.repeats(0, copies.min(2)).start < end || self.repeats(0, copies).start < end
+    }
+
     /// What a pass would send again.
     fn repeats(&self, acknowledged: u32, copies: usize) -> Range<u32> {
         let recent = self.new_in_pass.iter().take(copies.saturating_sub(1));
@@ -109,7 +116,7 @@ impl Repeater {
     ) -> Option<Instant> {
         let has_work = (0..).zip(cursors).any(|(stream, cursor)| {
             let outstanding = streams.outstanding(stream);
-            cursor.repeats(outstanding.start, self.copies).start < outstanding.end
+            !outstanding.is_empty() && cursor.has_before(outstanding.end, self.copies)
         });
         if has_work {
             Some(self.last_pass + spacing)
@@ -134,13 +141,15 @@ impl Repeater {
         let (mut runs, start) = (RunWriter::new(head), packet.out.len());
         while let Some(cursor) = cursors.get_mut(usize::from(pass.stream)) {
             let outstanding = streams.outstanding(pass.stream);
-            let run =
-                pass.run.take().unwrap_or_else(|| self.choose_run(&mut pass, cursor, streams));
+            let entry = streams.entries(pass.stream);
+            let run = pass
+                .run
+                .take()
+                .unwrap_or_else(|| self.choose_run(&mut pass, cursor, &outstanding, &entry));
             // Between two datagrams of a pass, the stream may have moved on.
             let mut run = run.start.max(outstanding.start)..run.end.min(outstanding.end);
             while !run.is_empty() {
-                let entry = |number| streams.entry(pass.stream, number);
-                match runs.write(&mut packet.out, pass.stream, run.clone(), entry) {
+                match runs.write(&mut packet.out, pass.stream, run.clone(), &entry) {
                     0 if is_continued && packet.out.len() == start => return,
                     0 => return self.pass = Some(Pass { run: Some(run), ..pass }),
                     written => run.start += written,
@@ -194,20 +203,20 @@ impl Repeater {
         Pass { stream: 0, run: None, bytes_per_stream, new_bytes: 0, has_backlog: false }
     }
 
-    fn choose_run(
+    fn choose_run<'a>(
         &self,
         pass: &mut Pass,
         cursor: &mut Cursor,
-        streams: &impl Streams,
+        outstanding: &Range<u32>,
+        entry: impl Fn(u32) -> &'a [u8],
     ) -> Range<u32> {
-        let outstanding = streams.outstanding(pass.stream);
         let repeats = cursor.repeats(outstanding.start, self.copies);
         let (mut count, mut bytes) = (0, 0);
         while repeats.end + count < outstanding.end
             && count < NEW_PER_PASS.end
             && (count < NEW_PER_PASS.start || bytes < pass.bytes_per_stream)
         {
-            bytes += streams.entry(pass.stream, repeats.end + count).len();
+            bytes += entry(repeats.end + count).len();
             count += 1;
         }
         pass.new_bytes += bytes;

@@ -177,11 +177,11 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         (self.phase == Phase::Playing).then_some(())?;
         let has_gap = |arbiter: &Arbiter<M>| seats.iter().any(|seat| arbiter.has_gap(seat));
         let had_gap = has_gap(&self.arbiter);
-        runs::read(frames, (needed + header.lead.into()).0, |player, frame, bytes| {
-            seats
-                .iter()
-                .nth(player.into())
-                .and_then(|seat| self.arbiter.offer(now, seat, FrameId(frame), bytes));
+        runs::read(frames, (needed + header.lead.into()).0, |player, frames, bytes| {
+            let Some(seat) = seats.iter().nth(player.into()) else { return };
+            for frame in frames {
+                self.arbiter.offer(now, seat, FrameId(frame), bytes);
+            }
         });
         // Everyone may be about to wait for that input, so its player hears of it at once.
         member.has_ticked |= !had_gap && has_gap(&self.arbiter);

@@ -55,11 +55,11 @@ impl<M: Memory> Streams for Words<'_, M> {
         self.is_private && seat_of(stream).is_some_and(|seat| !self.own.contains(seat))
     }
 
-    fn entry(&self, stream: u8, frame: u32) -> &[u8] {
-        let is_own =
-            |seat| self.own.contains(seat) && FrameId(frame) >= self.arbiter.own_from(seat);
-        match self.arbiter.entries().get(stream, FrameId(frame)) {
-            Some((Word::Final, _)) if seat_of(stream).is_some_and(is_own) => entry::AS_SENT,
+    fn entries<'a>(&'a self, stream: u8) -> impl Fn(u32) -> &'a [u8] {
+        let own = seat_of(stream).filter(|&seat| self.own.contains(seat));
+        let own_from = own.map_or(u32::MAX, |seat| self.arbiter.own_from(seat).0);
+        move |frame| match self.arbiter.entries().get(stream, FrameId(frame)) {
+            Some((Word::Final, _)) if frame >= own_from => entry::AS_SENT,
             Some((_, bytes)) => bytes,
             None => entry::MISSING,
         }

@@ -1,5 +1,6 @@
 //! Cursors over byte slices that cannot run past the end.
 
+use postcard::ser_flavors::Flavor;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy)]
@@ -75,8 +76,18 @@ impl<'a> Writer<'a> {
     }
 
     pub(crate) fn bytes(&mut self, bytes: &[u8]) -> Option<()> {
+        if let &[byte] = bytes {
+            return self.byte(byte);
+        }
         self.buffer.get_mut(self.len..self.len + bytes.len())?.copy_from_slice(bytes);
         self.len += bytes.len();
+        Some(())
+    }
+
+    /// As [`bytes`](Self::bytes), but a few stores rather than a call of `memcpy`.
+    pub(crate) fn array<const N: usize>(&mut self, bytes: [u8; N]) -> Option<()> {
+        *self.buffer.get_mut(self.len..)?.first_chunk_mut()? = bytes;
+        self.len += N;
         Some(())
     }
 
@@ -123,7 +134,48 @@ impl<'a> Writer<'a> {
 
     pub(crate) fn try_value<T: Serialize + ?Sized>(&mut self, value: &T) -> postcard::Result<()> {
         let free = self.buffer.get_mut(self.len..).unwrap_or_default();
-        self.len += postcard::to_slice(value, free)?.len();
+        let left = postcard::serialize_with_flavor(value, Free(free.iter_mut()))?;
+        self.len = self.buffer.len() - left;
+        Ok(())
+    }
+}
+
+/// Space for postcard to fill. Its own flavor calls `memcpy` for each varint, which costs more
+/// than the encoding does.
+struct Free<'a>(core::slice::IterMut<'a, u8>);
+
+impl Flavor for Free<'_> {
+    /// How many bytes are left.
+    type Output = usize;
+
+    #[inline(always)]
+    fn try_push(&mut self, byte: u8) -> postcard::Result<()> {
+        *self.0.next().ok_or(postcard::Error::SerializeBufferFull)? = byte;
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn try_extend(&mut self, bytes: &[u8]) -> postcard::Result<()> {
+        if let &[byte] = bytes { self.try_push(byte) } else { self.push_all(bytes) }
+    }
+
+    fn finalize(self) -> postcard::Result<usize> {
+        Ok(self.0.len())
+    }
+}
+
+impl Free<'_> {
+    #[inline]
+    fn push_all(&mut self, bytes: &[u8]) -> postcard::Result<()> {
+        const LONGEST_VARINT: usize = 10;
+        if bytes.len() <= LONGEST_VARINT {
+            return bytes.iter().try_for_each(|&byte| self.try_push(byte));
+        }
+        let mut free = core::mem::take(&mut self.0).into_slice();
+        let place =
+            free.split_off_mut(..bytes.len()).ok_or(postcard::Error::SerializeBufferFull)?;
+        place.copy_from_slice(bytes);
+        self.0 = free.iter_mut();
         Ok(())
     }
 }

@@ -124,8 +124,8 @@ impl Header {
 
     pub(crate) fn write(&self, out: &mut Writer) -> Option<()> {
         out.byte(if self.salt.is_some() { ACCEPT } else { SEALED })?;
-        out.bytes(&self.connection.to_le_bytes())?;
-        out.bytes(&self.number.to_le_bytes())?;
+        out.array(self.connection.to_le_bytes())?;
+        out.array(self.number.to_le_bytes())?;
         self.salt.map_or(Some(()), |salt| out.bytes(&salt))
     }
 }

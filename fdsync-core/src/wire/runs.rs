@@ -11,9 +11,9 @@ use super::{Reader, Writer};
 
 const NIBBLE: u32 = 0xf;
 const REPEAT_SHIFT: u8 = 4;
-const MAX_REPEAT: u8 = 8;
+/// From here on, a byte stands for as many blank entries as one may.
+const FULL: u8 = 7 << REPEAT_SHIFT;
 /// The spelled-out opening, for a run that ends at most 2^21 before the head.
-const MAX_OPENING: usize = 6;
 
 pub(crate) struct RunWriter {
     head: u32,
@@ -34,56 +34,67 @@ impl RunWriter {
         numbers: Range<u32>,
         entry: impl Fn(u32) -> &'a [u8],
     ) -> u32 {
-        let mut space = out.space().saturating_sub(MAX_OPENING);
-        let fits = |&number: &u32| {
-            space.checked_sub(entry(number).len()).map(|left| space = left).is_some()
-        };
-        let count = numbers.clone().take(u8::MAX.into()).take_while(fits).count() as u32;
-        let run = numbers.start..numbers.start + count;
-        if count == 0 || self.write_run(out, stream, run, entry).is_none() { 0 } else { count }
+        let (start, mut run) = (out.len(), numbers);
+        run.end = run.end.min(run.start.saturating_add(u8::MAX.into()));
+        while !run.is_empty() {
+            let Err(left_out) = self.write_run(out, stream, run.clone(), &entry) else {
+                self.next_stream = stream.saturating_add(1);
+                return run.end - run.start;
+            };
+            out.truncate(start);
+            run.end = left_out;
+        }
+        0
     }
 
+    /// Fails with the number of the first entry that does not fit.
     fn write_run<'a>(
-        &mut self,
+        &self,
         out: &mut Writer,
         stream: u8,
         run: Range<u32>,
         entry: impl Fn(u32) -> &'a [u8],
-    ) -> Option<()> {
+    ) -> Result<(), u32> {
+        self.write_opening(out, stream, &run).ok_or(run.start)?;
+        // The byte last written, if it stands for blank entries.
+        let mut blanks = None;
+        for number in run {
+            let written = match (entry(number), blanks) {
+                (&[blank], Some(packed)) if packed < FULL && blank == packed & NIBBLE as u8 => {
+                    out.truncate(out.len() - 1);
+                    out.byte(*blanks.insert(packed + (1 << REPEAT_SHIFT)))
+                }
+                (&[blank], _) if entry::is_blank(blank) => out.byte(*blanks.insert(blank)),
+                (bytes, _) => {
+                    blanks = None;
+                    out.bytes(bytes)
+                }
+            };
+            written.ok_or(number)?;
+        }
+        Ok(())
+    }
+
+    fn write_opening(&self, out: &mut Writer, stream: u8, run: &Range<u32>) -> Option<()> {
         let (back, count) = (self.head.checked_sub(run.end)?, run.end - run.start);
         match stream.checked_sub(self.next_stream).map(u32::from) {
             Some(skip) if skip.max(back).max(count) <= NIBBLE => {
                 if skip > 0 {
                     out.byte((skip << 4) as u8)?;
                 }
-                out.byte((back << 4 | count) as u8)?;
+                out.byte((back << 4 | count) as u8)
             }
-            _ => out.value(&(0u8, stream, back, count as u8))?,
+            _ => out.value(&(0u8, stream, back, count as u8)),
         }
-        self.next_stream = stream.saturating_add(1);
-
-        let mut entries = run.map(entry).peekable();
-        while let Some(bytes) = entries.next() {
-            match *bytes {
-                [blank] if entry::is_blank(blank) => {
-                    let mut more = 0;
-                    while more + 1 < MAX_REPEAT && entries.next_if_eq(&bytes).is_some() {
-                        more += 1;
-                    }
-                    out.byte(blank | more << REPEAT_SHIFT)?;
-                }
-                _ => out.bytes(bytes)?,
-            }
-        }
-        Some(())
     }
 }
 
-/// Calls `found` with the stream, number and bytes of each entry, up to the first malformed one.
+/// Calls `found` with the stream, numbers and bytes of each entry or stretch of equal ones, up to
+/// the first that is malformed.
 pub(crate) fn read(
     mut reader: Reader,
     head: u32,
-    mut found: impl FnMut(u8, u32, &[u8]),
+    mut found: impl FnMut(u8, Range<u32>, &[u8]),
 ) -> Option<()> {
     let mut stream = 0u8;
     while let Some(opening) = reader.byte() {
@@ -95,18 +106,19 @@ pub(crate) fn read(
             continue;
         }
         let end = head.checked_sub(back)?;
-        let mut numbers = end.checked_sub(count.into())?..end;
-        while !numbers.is_empty() {
+        let mut number = end.checked_sub(count.into())?;
+        while number < end {
             let rest = reader.rest();
-            if entry::is_blank(*rest.first()?) {
-                let packed = reader.byte()?;
-                for _ in 0..=packed >> REPEAT_SHIFT {
-                    found(stream, numbers.next()?, &[packed & NIBBLE as u8]);
-                }
+            let blank = [*rest.first()? & NIBBLE as u8];
+            let (more, bytes) = if entry::is_blank(blank[0]) {
+                (u32::from(reader.byte()? >> REPEAT_SHIFT), blank.as_slice())
             } else {
                 Entry::read(&mut reader)?;
-                found(stream, numbers.next()?, rest.get(..rest.len() - reader.rest().len())?);
-            }
+                (0, rest.get(..rest.len() - reader.rest().len())?)
+            };
+            let after = number.checked_add(1 + more).filter(|&after| after <= end)?;
+            found(stream, number..after, bytes);
+            number = after;
         }
         stream = stream.checked_add(1)?;
     }
@@ -141,8 +153,8 @@ mod tests {
             }
 
             let mut found = Vec::new();
-            let whole = read(Reader::new(out.written()), 1000, |stream, number, bytes| {
-                found.push((stream, number, bytes.to_vec()));
+            let whole = read(Reader::new(out.written()), 1000, |stream, numbers, bytes| {
+                found.extend(numbers.map(|number| (stream, number, bytes.to_vec())));
             });
             prop_assert_eq!((whole, found), (Some(()), written));
         }

@@ -132,7 +132,7 @@ impl RoomFrames {
 
     pub(crate) fn write(&self, epoch: Epoch, out: &mut Writer) -> Option<()> {
         epoch.write(out)?;
-        out.bytes(&self.head.to_le_bytes())?;
+        out.array(self.head.to_le_bytes())?;
         out.value(&(self.position << 1 | i32::from(self.gap)))
     }
 
@@ -159,7 +159,7 @@ pub(crate) struct ClientFrames {
 impl ClientFrames {
     pub(crate) fn write(&self, epoch: Epoch, out: &mut Writer) -> Option<()> {
         epoch.write(out)?;
-        out.bytes(&self.needed.to_le_bytes())?;
+        out.array(self.needed.to_le_bytes())?;
         out.value(&(self.space, u32::from(self.lead) << 1 | u32::from(self.gap)))
     }
 

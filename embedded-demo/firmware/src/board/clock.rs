@@ -64,7 +64,7 @@ pub(super) fn start() {
     enable_interrupt(ALARM_INTERRUPT);
 }
 
-pub(super) fn on_interrupt() {
+pub(super) extern "C" fn on_interrupt() {
     critical_section::with(|section| set_alarm(&mut CLOCK.sleepers.borrow_ref_mut(section)));
 }
 

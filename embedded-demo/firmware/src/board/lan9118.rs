@@ -63,7 +63,7 @@ fn write_mac(register: u32, value: u32) {
     while MAC_CSR_CMD.read() & MAC_BUSY != 0 {}
 }
 
-pub(super) fn on_interrupt() {
+pub(super) extern "C" fn on_interrupt() {
     INT_STS.write(INT_RECEIVED);
     RECEIVER.wake();
 }

@@ -4,6 +4,7 @@
 pub mod clock;
 pub(crate) mod display;
 mod executor;
+mod interrupts;
 mod lan9118;
 mod registers;
 pub mod uart;
@@ -59,17 +60,6 @@ fn stack_high_water() -> usize {
         unsafe { (address as *const u32).read_volatile() != STACK_PAINT_VALUE }
     };
     (bottom..top).step_by(size_of::<u32>()).find(is_used).map_or(0, |deepest| top - deepest)
-}
-
-/// The board has no crate with a table of interrupts, so all of them land here.
-#[exception]
-unsafe fn DefaultHandler(number: i16) {
-    match number as u16 {
-        clock::ALARM_INTERRUPT => clock::on_interrupt(),
-        lan9118::INTERRUPT => lan9118::on_interrupt(),
-        uart::RECEIVE_INTERRUPT | uart::SEND_INTERRUPT => uart::on_interrupt(),
-        _ => defmt::panic!("unexpected interrupt {}", number),
-    }
 }
 
 #[exception]

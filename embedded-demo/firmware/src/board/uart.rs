@@ -34,7 +34,7 @@ pub fn start() -> (impl Read, impl Write) {
     (&INCOMING, Writer)
 }
 
-pub(super) fn on_interrupt() {
+pub(super) extern "C" fn on_interrupt() {
     CLEAR_INTERRUPTS.write(SEND | RECEIVE);
     while STATE.read() & RECEIVE != 0 {
         // An overrun is one more kind of noise to the link.

@@ -20,8 +20,18 @@ use crate::wire::{Reader, Writer};
 pub(super) struct Cell<I> {
     pub(super) input: I,
     pub(super) tape: Tape,
-    /// The input is what the seat's bytes decode to, rather than a stand-in.
-    is_given: bool,
+    source: Source,
+}
+
+/// Where a cell's input comes from.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Source {
+    #[default]
+    StandIn,
+    /// The seat's bytes, as its entry has changed them.
+    Entry,
+    /// The frame before, since the room's word is that the bytes are the same.
+    Repeat,
 }
 
 /// The bytes of one seat's input, which the next is coded against, are kept as of two frames.
@@ -92,6 +102,8 @@ pub(crate) struct Inputs<I: Input, M: Memory> {
     rosters_decoded: FrameId,
     /// The first frame since the last reset.
     first: FrameId,
+    /// The room's latest roster says so.
+    is_paused: bool,
     /// The oldest frame in the tables.
     oldest: FrameId,
     /// The first frame in which something has changed since this was last taken.
@@ -121,6 +133,7 @@ impl<I: Input, M: Memory> Inputs<I, M> {
             seed: 0,
             rosters_decoded: FrameId(0),
             first: FrameId(0),
+            is_paused: false,
             oldest: FrameId(0),
             changed_from: None,
         })
@@ -132,7 +145,7 @@ impl<I: Input, M: Memory> Inputs<I, M> {
         self.max_command = settings.max_command.into();
         self.entries.reset(self.seats, self.budget, first);
         self.columns.fill(Column { decoded: first, ..Column::default() });
-        (self.first, self.rosters_decoded) = (first, first);
+        (self.first, self.rosters_decoded, self.is_paused) = (first, first, false);
         (self.oldest, self.changed_from) = (first - 1, None);
     }
 
@@ -161,8 +174,7 @@ impl<I: Input, M: Memory> Inputs<I, M> {
 
     /// The frame at which the match stands still, as far as the room has said.
     pub(crate) fn paused_at(&self) -> Option<FrameId> {
-        Some(self.rosters_decoded - 1)
-            .filter(|&last| self.rosters_decoded > self.oldest && self.roster(last).paused)
+        self.is_paused.then(|| self.rosters_decoded - 1)
     }
 
     /// The first frame of the seat that has neither the room's word nor a draft.
@@ -214,7 +226,7 @@ impl<I: Input, M: Memory> Inputs<I, M> {
     }
 
     pub(super) fn cell(&self, seat: Seat, frame: FrameId) -> Option<&Cell<I>> {
-        row(&self.cells, self.seats.into(), self.ring_index(frame)).get(seat.index())
+        self.cells.get(self.cell_index(seat, frame)?)
     }
 
     /// Stores the room's word on an entry, if it is within the horizon.
@@ -264,26 +276,30 @@ impl<I: Input, M: Memory> Inputs<I, M> {
         if self.roster(frame).present != roster.present {
             self.note_change(frame);
         }
-        self.set_roster(frame, roster);
+        self.settle_roster(frame, roster);
     }
 
     /// `None` if the seat's log is full, which the next confirmed frames relieve.
     fn decode_cell(&mut self, seat: Seat, frame: FrameId) -> Option<()> {
         let is_present = self.roster(frame).present.contains(seat);
         let joins = is_present && !self.roster_before(frame).present.contains(seat);
-        let tape = self.tape_after(seat, frame, joins)?;
-        let bytes = self.follow(seat, frame, Base::Decoded).filter(|_| is_present && !joins);
-        let given: Option<I> = bytes.and_then(|bytes| Reader::new(bytes).last_value());
-        let is_given = given.is_some();
-        let stand_in = || {
-            self.cell(seat, frame - 1)
-                .filter(|_| is_present && !joins)
-                .map(|cell| cell.input.predict())
+        let plays = is_present && !joins;
+        let is_same = self.entries.bytes(stream_of(seat), frame) == entry::SAME;
+        let cell = match self.cell(seat, frame - 1) {
+            Some(before) if plays && is_same && before.source != Source::StandIn => Cell {
+                input: before.input.clone(),
+                tape: before.tape.idle(),
+                source: Source::Repeat,
+            },
+            _ => {
+                let tape = self.tape_after(seat, frame, joins)?;
+                let (input, source) = self.decode_input(seat, frame, plays);
+                Cell { input, tape, source }
+            }
         };
-        let input = given.or_else(stand_in).unwrap_or_default();
 
-        let drafted_tape = self.cell(seat, frame)?.tape;
-        self.set_cell(seat, frame, Cell { input, tape, is_given });
+        let (tape, drafted_tape) = (cell.tape, self.cell(seat, frame)?.tape);
+        self.set_cell(seat, frame, cell);
         let column = self.columns.get_mut(seat.index())?;
         column.decoded = frame + 1;
         let drafts = column.decoded.0..column.drafted.0;
@@ -294,6 +310,15 @@ impl<I: Input, M: Memory> Inputs<I, M> {
             drafts.map(FrameId).for_each(|draft| self.retape(seat, draft));
         }
         Some(())
+    }
+
+    fn decode_input(&mut self, seat: Seat, frame: FrameId, plays: bool) -> (I, Source) {
+        let bytes = self.follow(seat, frame, Base::Decoded).filter(|_| plays);
+        if let Some(input) = bytes.and_then(|bytes| Reader::new(bytes).last_value()) {
+            return (input, Source::Entry);
+        }
+        let before = self.cell(seat, frame - 1).filter(|_| plays);
+        (before.map(|cell| cell.input.predict()).unwrap_or_default(), Source::StandIn)
     }
 
     /// Applies the entry to the seat's bytes as of `base`, and returns them.
@@ -347,7 +372,7 @@ impl<I: Input, M: Memory> Inputs<I, M> {
         let frame = self.next_draft(seat);
         self.entries.put(stream_of(seat), frame, Word::Draft, write)?;
         let tape = self.tape_after(seat, frame, false)?;
-        self.set_cell(seat, frame, Cell { input, tape, is_given: true });
+        self.set_cell(seat, frame, Cell { input, tape, source: Source::Entry });
         self.columns.get_mut(seat.index())?.drafted = frame + 1;
         Some(())
     }
@@ -364,7 +389,7 @@ impl<I: Input, M: Memory> Inputs<I, M> {
                 let cell = Cell {
                     input: before.input.predict(),
                     tape: before.tape.idle(),
-                    is_given: false,
+                    source: Source::StandIn,
                 };
                 self.cell_mut(seat, frame).into_iter().for_each(|place| place.clone_from(&cell));
             }
@@ -374,7 +399,9 @@ impl<I: Input, M: Memory> Inputs<I, M> {
     /// Moves on the bytes that snapshots hold. Called once for each confirmed frame.
     pub(super) fn confirm(&mut self, frame: FrameId) {
         for seat in Seats::first(self.seats).iter() {
-            self.follow(seat, frame, Base::Confirmed);
+            if self.cell(seat, frame).is_some_and(|cell| cell.source != Source::Repeat) {
+                self.follow(seat, frame, Base::Confirmed);
+            }
         }
     }
 
@@ -387,6 +414,12 @@ impl<I: Input, M: Memory> Inputs<I, M> {
         }
     }
 
+    /// Notes the latest roster that is the room's word.
+    fn settle_roster(&mut self, frame: FrameId, roster: Roster) {
+        self.is_paused = roster.paused;
+        self.set_roster(frame, roster);
+    }
+
     fn set_roster(&mut self, frame: FrameId, roster: Roster) {
         let index = self.ring_index(frame);
         self.rosters.get_mut(index).into_iter().for_each(|place| *place = roster);
@@ -397,8 +430,13 @@ impl<I: Input, M: Memory> Inputs<I, M> {
     }
 
     fn cell_mut(&mut self, seat: Seat, frame: FrameId) -> Option<&mut Cell<I>> {
-        let index = self.ring_index(frame);
-        row_mut(&mut self.cells, self.seats.into(), index).get_mut(seat.index())
+        let index = self.cell_index(seat, frame)?;
+        self.cells.get_mut(index)
+    }
+
+    fn cell_index(&self, seat: Seat, frame: FrameId) -> Option<usize> {
+        (seat.0 < self.seats)
+            .then(|| self.ring_index(frame) * usize::from(self.seats) + seat.index())
     }
 
     fn ring_index(&self, frame: FrameId) -> usize {

@@ -30,7 +30,10 @@ impl<I: Input, M: Memory> Inputs<I, M> {
     /// After a reset to the frame that follows it.
     pub(in crate::frame) fn stand_on(&mut self, foothold: Foothold, own: Seats) {
         let Foothold { frame, present, paused, commands } = foothold;
-        self.set_roster(frame, Roster { present: present.among(Seats::first(self.seats)), paused });
+        self.settle_roster(
+            frame,
+            Roster { present: present.among(Seats::first(self.seats)), paused },
+        );
         let mut commands = commands.into_iter();
         for seat in Seats::first(self.seats).iter() {
             let (next_chunk, landed) =

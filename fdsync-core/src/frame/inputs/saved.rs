@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Base, Cell, Inputs};
+use super::{Base, Cell, Inputs, Source};
 use crate::frame::Input;
 use crate::frame::commands::Tape;
 use crate::frame::entries::Roster;
@@ -21,7 +21,7 @@ impl<I: Input, M: Memory> Inputs<I, M> {
             let log = row(&self.logs, self.log_len(), seat);
             out.try_value(&SavedSeat {
                 base: base_len.and_then(|len| base.get(..len.into())),
-                stand_in: Some(&cell.input).filter(|_| !cell.is_given),
+                stand_in: Some(&cell.input).filter(|_| cell.source == Source::StandIn),
                 next_chunk: cell.tape.next_chunk,
                 landed: cell.tape.landed,
                 unfinished: column.log.read(log, cell.tape.done, cell.tape.end),
@@ -33,7 +33,7 @@ impl<I: Input, M: Memory> Inputs<I, M> {
     pub(in crate::frame) fn load(&mut self, reader: &mut Reader) -> Option<()> {
         let (seed, roster): ([u8; 8], Roster) = reader.value()?;
         self.seed = u64::from_le_bytes(seed);
-        self.set_roster(self.oldest, roster);
+        self.settle_roster(self.oldest, roster);
         let log_len = self.log_len();
         Seats::first(self.seats).iter().try_for_each(|seat| {
             let saved: SavedSeat<I> = reader.value()?;
@@ -52,9 +52,9 @@ impl<I: Input, M: Memory> Inputs<I, M> {
                 &mut column.log,
                 row_mut(&mut self.logs, log_len, seat.index()),
             )?;
-            let is_given = saved.stand_in.is_none();
+            let source = if saved.stand_in.is_some() { Source::StandIn } else { Source::Entry };
             let input = saved.stand_in.or_else(|| Reader::new(base).last_value())?;
-            *self.cell_mut(seat, self.oldest)? = Cell { input, tape, is_given };
+            *self.cell_mut(seat, self.oldest)? = Cell { input, tape, source };
             Some(())
         })
     }

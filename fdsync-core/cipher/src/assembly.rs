@@ -1,0 +1,31 @@
+//! ring's implementation, which is several times as fast on a desktop with packets this short.
+
+use ring::aead::{Aad, CHACHA20_POLY1305, LessSafeKey, Nonce, UnboundKey};
+
+use crate::nonce;
+
+/// The key of one direction of one connection.
+pub struct Cipher(Option<LessSafeKey>);
+
+impl Cipher {
+    /// Takes the key.
+    pub fn new(key: [u8; 32]) -> Self {
+        // ring calls a key less safe if its user picks the nonces. It refuses only a wrong length.
+        Self(UnboundKey::new(&CHACHA20_POLY1305, &key).ok().map(LessSafeKey::new))
+    }
+
+    /// Encrypts `body` in place, and returns the tag.
+    pub fn seal(&self, number: u64, header: &[u8], body: &mut [u8]) -> Option<[u8; 16]> {
+        let nonce = Nonce::assume_unique_for_key(nonce(number));
+        let tag = self.0.as_ref()?.seal_in_place_separate_tag(nonce, Aad::from(header), body);
+        tag.ok()?.as_ref().try_into().ok()
+    }
+
+    /// Decrypts `body` in place. If it is not authentic, what is left there means nothing.
+    pub fn open(&self, number: u64, header: &[u8], body: &mut [u8], tag: &[u8; 16]) -> Option<()> {
+        let (key, nonce) = (self.0.as_ref()?, Nonce::assume_unique_for_key(nonce(number)));
+        key.open_in_place_separate_tag(nonce, Aad::from(header), (*tag).into(), body, 0..)
+            .ok()
+            .map(drop)
+    }
+}

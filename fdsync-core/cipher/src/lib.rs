@@ -1,0 +1,50 @@
+//! ChaCha20-Poly1305 for the packets of `fdsync-core`. It is no part of FDSync's API.
+//!
+//! Generic code is compiled with the options of the crate that names its types. In a crate of its
+//! own, the cipher can have an `opt-level` for speed while the rest of a firmware has one for size.
+
+#![no_std]
+#![forbid(unsafe_code)]
+
+#[cfg(feature = "ring")]
+mod assembly;
+#[cfg(any(test, not(feature = "ring")))]
+mod portable;
+
+#[cfg(feature = "ring")]
+pub use assembly::Cipher;
+#[cfg(not(feature = "ring"))]
+pub use portable::Cipher;
+
+/// A packet's number is its nonce.
+fn nonce(number: u64) -> [u8; 12] {
+    let [a, b, c, d, e, f, g, h] = number.to_le_bytes();
+    [0, 0, 0, 0, a, b, c, d, e, f, g, h]
+}
+
+#[cfg(all(test, feature = "ring"))]
+mod tests {
+    use super::{assembly, portable};
+
+    #[test]
+    fn each_implementation_opens_what_the_other_seals_and_nothing_else() {
+        let (fast, plain) = (assembly::Cipher::new([7; 32]), portable::Cipher::new([7; 32]));
+        let text: [u8; 1200] = core::array::from_fn(|index| index as u8);
+        for len in 0..text.len() {
+            let (number, mut first, mut second) = ((len as u64) << 28, text, text);
+            let (first, second) = (&mut first[..len], &mut second[..len]);
+            let tag = fast.seal(number, b"header", first).unwrap();
+            assert_eq!(plain.seal(number, b"header", second), Some(tag));
+            assert_eq!(first, second);
+
+            assert_eq!(plain.open(number, b"header", first, &tag), Some(()));
+            assert_eq!(fast.open(number, b"header", second, &tag), Some(()));
+            assert_eq!((&*first, &*second), (&text[..len], &text[..len]));
+
+            let tag = fast.seal(number, b"header", first).unwrap();
+            second.copy_from_slice(first);
+            assert_eq!(plain.open(number, b"Header", first, &tag), None);
+            assert_eq!(fast.open(number + 1, b"header", second, &tag), None);
+        }
+    }
+}
