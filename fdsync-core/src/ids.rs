@@ -106,6 +106,12 @@ impl Seats {
         })
     }
 
+    /// As `iter().nth(index)`, in fewer instructions.
+    pub(crate) fn nth(self, index: u8) -> Option<Seat> {
+        let rest = (0..index).fold(self.0, |rest, _| rest & rest.wrapping_sub(1));
+        (rest != 0).then(|| Seat(rest.trailing_zeros() as u8))
+    }
+
     pub(crate) const fn only(seat: Seat) -> Self {
         match 1u32.checked_shl(seat.0 as u32) {
             Some(bit) => Self(bit),

@@ -61,10 +61,11 @@ impl<S: Simulation, L: Link> Player<S, L> {
             let wake = alarm(self.client.poll_timeout()).min(deadline);
             match select(self.link.receive(self.buffer), Timer::at(wake)).await {
                 Either::First((len, sender)) => {
+                    let now = now();
                     if sender == self.room {
-                        self.client.handle_datagram(now(), &mut self.buffer[..len]);
+                        self.client.handle_datagram(now, &mut self.buffer[..len]);
                     }
-                    taken_late += usize::from(Instant::now() >= deadline);
+                    taken_late += usize::from(now.as_micros() >= deadline.as_micros());
                 }
                 Either::Second(()) if wake == deadline => return,
                 Either::Second(()) => self.transmit(),

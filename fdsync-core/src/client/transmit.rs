@@ -25,7 +25,7 @@ struct Drafts<'a, S: Simulation, M: Memory> {
 
 impl<S: Simulation, M: Memory> Drafts<'_, S, M> {
     fn seat(&self, stream: u8) -> Seat {
-        self.seats.iter().nth(stream.into()).unwrap_or_default()
+        self.seats.nth(stream).unwrap_or_default()
     }
 }
 
@@ -220,7 +220,7 @@ impl<S: Simulation, M: Memory> Client<S, M> {
         *has_ticked = false;
         link.send(now, buffer, |packet| {
             download.as_mut().and_then(|download| packet.pieces_ack(&mut download.receiver));
-            packet.control(now, notice);
+            packet.control(now, &notice);
             report.and_then(|report| packet.section(&Section::Report(report)));
             let frames = packet.out.len();
             if sends_frames {

@@ -62,6 +62,7 @@ pub(super) struct Log {
 }
 
 impl Log {
+    #[inline]
     pub(super) fn read(self, buffer: &[u8], from: u16, to: u16) -> &[u8] {
         let offset = |position: u16| usize::from(position.wrapping_sub(self.start));
         buffer.get(offset(from)..offset(to)).unwrap_or_default()
@@ -75,6 +76,7 @@ impl Log {
         Some(at.wrapping_add(bytes.len() as u16))
     }
 
+    #[inline]
     pub(super) fn drop_before(&mut self, buffer: &mut [u8], position: u16) {
         let count = usize::from(position.wrapping_sub(self.start));
         if let Some(held) =
@@ -105,6 +107,7 @@ impl Tape {
         Self { first: self.done, ..self }
     }
 
+    #[inline]
     pub(super) fn lands_the_same_as(self, other: Self) -> bool {
         (self.first == self.done && other.first == other.done)
             || (self.first, self.done) == (other.first, other.done)

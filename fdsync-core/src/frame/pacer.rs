@@ -110,13 +110,13 @@ impl Pacer {
 
     /// How much of the current tick has passed.
     pub(crate) fn blend(&self) -> Fixed {
-        let passed = self.clock.unwrap_or_default().fraction();
+        let passed = self.passed().unwrap_or_default();
         Fixed::from_bits((passed * 4096).in_sixteenths() as i32)
     }
 
     /// About when the next tick is due.
     pub(crate) fn next_tick(&self) -> Option<Instant> {
-        let left = ONE - self.clock?.fraction();
+        let left = ONE - self.passed()?;
         // Allows for the most that the tick may be stretched, so that one wake-up is enough.
         Some(self.read_at + (left + left / (STRETCH - 1)).duration(self.rate))
     }
@@ -181,6 +181,11 @@ impl Pacer {
         self.wanted_delay = self.policy.wanted(path.rtt, ticks.due);
         self.ease_delay(error);
         ticks
+    }
+
+    /// How much of the present tick has passed.
+    fn passed(&self) -> Option<Position> {
+        Some((self.clock? - Position::of(self.input_frame)).fraction())
     }
 
     fn set_clock(&mut self, clock: Position) {

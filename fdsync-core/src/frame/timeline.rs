@@ -55,12 +55,13 @@ impl Position {
 
     /// How far this place is past a whole frame.
     pub(crate) fn fraction(self) -> Self {
-        Self(self.0.rem_euclid(FRAME))
+        Self(if (0..FRAME).contains(&self.0) { self.0 } else { self.0.rem_euclid(FRAME) })
     }
 
     /// This distance, times `part` of one frame.
     pub(crate) fn scaled(self, part: Self) -> Self {
-        Self(self.0.saturating_mul(part.0) / FRAME)
+        // The usual case, spared a slow division.
+        if part.0 == FRAME { self } else { Self(self.0.saturating_mul(part.0) / FRAME) }
     }
 
     pub(crate) fn abs(self) -> Self {

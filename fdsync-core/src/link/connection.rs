@@ -212,6 +212,7 @@ impl Link {
 
     /// When the link needs a packet for its own sake. What it has to say waits `linger` after the
     /// last packet for one that is going anyway.
+    #[inline]
     pub(crate) fn control_due(&self, linger: Span) -> Instant {
         let owes = self.owed_batch_ack.is_some() || self.owed_probe_reply.is_some();
         // Counted from the last control, which packets of a bulk transfer do not carry.
@@ -234,6 +235,7 @@ impl Link {
     }
 
     /// From when on the sender's cap lets anything go.
+    #[inline]
     pub(crate) fn open_at(&self) -> Instant {
         self.budget.open_at()
     }
@@ -306,7 +308,11 @@ impl Packet<'_, '_> {
     }
 
     /// Writes the answers that the link owes, and the notices that are not yet acknowledged.
-    pub(crate) fn control<N: Serialize>(&mut self, now: Instant, notice: impl Fn(u8) -> Option<N>) {
+    pub(crate) fn control<N: Serialize>(
+        &mut self,
+        now: Instant,
+        notice: &impl Fn(u8) -> Option<N>,
+    ) {
         self.link.last_control = now;
         if let Some(number) = self.link.owed_batch_ack.take() {
             self.section(&Section::BatchAck(number));

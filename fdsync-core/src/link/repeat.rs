@@ -49,7 +49,8 @@ impl Cursor {
     /// Whether a pass would send anything from before `end`, were none of it acknowledged.
     fn has_before(&self, end: u32, copies: usize) -> bool {
         // In steady play the last pass settles it, and this is asked several times a tick.
-        self.repeats(0, copies.min(2)).start < end || self.repeats(0, copies).start < end
+        let latest = if copies > 1 { self.new_in_pass[0] } else { 0 };
+        self.sent.saturating_sub(latest.into()) < end || self.repeats(0, copies).start < end
     }
 
     /// What a pass would send again.
@@ -101,6 +102,7 @@ impl Repeater {
 
     /// When to go on without waiting for a tick: at once if the last datagram had no room for the
     /// whole pass or there is a gap, and as soon as the path allows if that pass left a backlog.
+    #[inline]
     pub(crate) fn hurry_at(&self, link: &Link) -> Option<Instant> {
         let for_backlog = || link.spare_at(Priority::Control).max(self.last_pass + millis(4));
         let is_urgent = self.pass.is_some() || self.gap_reported;
@@ -222,8 +224,8 @@ impl Repeater {
         pass.new_bytes += bytes;
         cursor.sent = repeats.end + count;
         pass.has_backlog |= cursor.sent < outstanding.end;
-        cursor.new_in_pass.copy_within(..MAX_COPIES - 1, 1);
-        cursor.new_in_pass[0] = count as u8;
+        cursor.new_in_pass =
+            (u128::from_le_bytes(cursor.new_in_pass) << 8 | u128::from(count)).to_le_bytes();
         repeats.start..cursor.sent
     }
 }

@@ -109,7 +109,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         let open = self.arbiter.entries().first_open();
         match notice {
             ClientNotice::Ready { player, ticket, choice, has_saved_state } => {
-                let seat = member.seats.iter().nth(player.into())?;
+                let seat = member.seats.nth(player)?;
                 let choice = ChoiceBytes::from_slice(choice)
                     .ok()
                     .filter(|choice| choice.len() <= self.settings.max_choice())?;
@@ -178,7 +178,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         let has_gap = |arbiter: &Arbiter<M>| seats.iter().any(|seat| arbiter.has_gap(seat));
         let had_gap = has_gap(&self.arbiter);
         runs::read(frames, (needed + header.lead.into()).0, |player, frames, bytes| {
-            let Some(seat) = seats.iter().nth(player.into()) else { return };
+            let Some(seat) = seats.nth(player) else { return };
             for frame in frames {
                 self.arbiter.offer(now, seat, FrameId(frame), bytes);
             }

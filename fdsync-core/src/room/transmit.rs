@@ -203,7 +203,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             self.relay
                 .donation_of_mut(index)
                 .and_then(|donation| packet.pieces_ack(&mut donation.receiver));
-            packet.control(now, |topic| {
+            packet.control(now, &|topic| {
                 let fed = fed.as_deref();
                 Some(match Topic::numbered(topic) {
                     Topic::Welcome => RoomNotice::Welcome {

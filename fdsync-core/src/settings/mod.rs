@@ -264,6 +264,7 @@ impl RoomSettings {
         }
     }
 
+    #[inline]
     pub(crate) fn tick(&self) -> Span {
         secs(1) / self.rate.into()
     }
@@ -289,6 +290,7 @@ impl RoomSettings {
         self.input_budget().min(crate::wire::notice::MAX_CHOICE)
     }
 
+    #[inline]
     pub(crate) fn is_clocked(&self) -> bool {
         self.pacing != Pacing::Turns
     }

@@ -15,6 +15,7 @@ impl<'a> Reader<'a> {
         self.0
     }
 
+    #[inline]
     pub(crate) fn bytes(&mut self, len: usize) -> Option<&'a [u8]> {
         self.0.split_off(..len)
     }
@@ -23,6 +24,7 @@ impl<'a> Reader<'a> {
         self.bytes(N)?.try_into().ok()
     }
 
+    #[inline]
     pub(crate) fn byte(&mut self) -> Option<u8> {
         self.0.split_off_first().copied()
     }
@@ -67,14 +69,17 @@ impl<'a> Writer<'a> {
         self.buffer.len() - self.len
     }
 
+    #[inline]
     pub(crate) fn written(&self) -> &[u8] {
         self.buffer.get(..self.len).unwrap_or_default()
     }
 
+    #[inline]
     pub(crate) fn truncate(&mut self, len: usize) {
         self.len = self.len.min(len);
     }
 
+    #[inline]
     pub(crate) fn bytes(&mut self, bytes: &[u8]) -> Option<()> {
         if let &[byte] = bytes {
             return self.byte(byte);
@@ -91,6 +96,7 @@ impl<'a> Writer<'a> {
         Some(())
     }
 
+    #[inline]
     pub(crate) fn byte(&mut self, byte: u8) -> Option<()> {
         *self.buffer.get_mut(self.len)? = byte;
         self.len += 1;

@@ -10,7 +10,7 @@ use socket2::{Domain, Type};
 use super::{BATCH, Transport};
 use crate::Error;
 
-/// Takes the datagrams of many rooms while the process waits for a core. The system may cap it.
+/// Takes the datagrams of many rooms while the process waits for a core.
 const RECEIVE_BUFFER: usize = 2 << 20;
 
 /// A UDP socket that never blocks, and to which a failure is just another lost datagram.
@@ -51,7 +51,8 @@ impl Socket {
 
     fn open(address: SocketAddr) -> io::Result<Self> {
         let socket = unbound(address, Type::DGRAM)?;
-        socket.set_recv_buffer_size(RECEIVE_BUFFER)?;
+        // Linux caps a size that is too large, and other systems refuse it.
+        let _ = socket.set_recv_buffer_size(RECEIVE_BUFFER);
         socket.bind(&address.into())?;
         let udp = UdpSocket::from(socket);
         Ok(Self { address: udp.local_addr()?, udp: Async::new(udp)? })

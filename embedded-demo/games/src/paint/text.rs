@@ -27,6 +27,9 @@ const FONTS: [(&mapping::StrGlyphMapping, &MonoFont); 4] = [
     (&mapping::ISO_8859_7, &iso_8859_7::FONT_6X10),
 ];
 
+/// All that the fonts have.
+const SPACES: [char; 2] = [' ', '\u{a0}'];
+
 fn font_for(letter: char) -> Option<&'static MonoFont<'static>> {
     let font = FONTS.iter().find(|(letters, _)| letters.contains(letter));
     font.filter(|_| !letter.is_control()).map(|&(_, font)| font)
@@ -37,7 +40,7 @@ pub(crate) struct Label<'a>(pub(crate) Seat, pub(crate) Option<&'a str>);
 
 impl fmt::Display for Label<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let is_legible = |letter: char| !letter.is_whitespace() && font_for(letter).is_some();
+        let is_legible = |letter: char| !SPACES.contains(&letter) && font_for(letter).is_some();
         match self.1.filter(|name| name.chars().any(is_legible)) {
             Some(name) => f.write_str(name),
             None => write!(f, "Player {}", self.0.index() + 1),
@@ -53,6 +56,11 @@ pub(crate) struct Text {
 }
 
 impl Text {
+    /// As [`new`](Self::new), without the kilobyte of flash that padding a `str` takes.
+    pub(crate) fn plain(content: &str, color: Rgb565) -> Self {
+        Self::new(fmt::from_fn(|f| f.write_str(content)), color)
+    }
+
     pub(crate) fn new(content: impl fmt::Display, color: Rgb565) -> Self {
         let mut text = Self { letters: heapless::Vec::new(), color, scale: 1 };
         // This fails only past the width of the screen, and the rest could not be shown anyway.
@@ -110,7 +118,7 @@ impl Write for Text {
 
 /// A message in a box that is at most `width` pixels wide.
 pub(crate) fn banner(canvas: &mut Canvas<'_>, message: &str, middle: Point, width: u32) {
-    let text = Text::new(message, palette::BRIGHT).headline(width - 16);
+    let text = Text::plain(message, palette::BRIGHT).headline(width - 16);
     canvas.card(Rectangle::with_center(middle, Size::new(text.width() + 16, 34)), palette::GLOW);
     text.draw_centered(canvas, middle);
 }

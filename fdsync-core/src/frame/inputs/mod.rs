@@ -17,6 +17,8 @@ use crate::wire::{Reader, Writer};
 
 /// One seat in one frame.
 #[derive(Clone, Default)]
+// Copied by the word, then.
+#[repr(align(4))]
 pub(super) struct Cell<I> {
     pub(super) input: I,
     pub(super) tape: Tape,
@@ -264,8 +266,10 @@ impl<I: Input, M: Memory> Inputs<I, M> {
     }
 
     fn decode_roster(&mut self, frame: FrameId) {
-        let mut roster = self.roster_before(frame);
-        if let Change::Literal(bytes) = Entry::parse(self.entries.bytes(CONTROL, frame)).change {
+        let (mut roster, entry) = (self.roster_before(frame), self.entries.bytes(CONTROL, frame));
+        if entry != entry::SAME
+            && let Change::Literal(bytes) = Entry::parse(entry).change
+        {
             let mut reader = Reader::new(bytes);
             roster = reader.value().unwrap_or(roster);
             roster.present = roster.present.among(Seats::first(self.seats));

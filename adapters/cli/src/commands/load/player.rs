@@ -1,5 +1,6 @@
 //! One player of a load: a real client with a socket of its own, and what it has seen of the server.
 
+use std::io::ErrorKind;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 
 use fdsync_core::Client;
@@ -154,9 +155,16 @@ impl Player {
     /// Takes what has arrived. In a match the answer waits for the next tick.
     pub(super) fn receive(&mut self, buffer: &mut [u8; MAX_DATAGRAM]) {
         let now = now();
-        while let Ok(len) = self.socket.recv(buffer) {
-            self.client.handle_datagram(now, &mut buffer[..len]);
-            self.pulse.hear(now);
+        loop {
+            match self.socket.recv(buffer) {
+                Ok(len) => {
+                    self.client.handle_datagram(now, &mut buffer[..len]);
+                    self.pulse.hear(now);
+                }
+                Err(error) if error.kind() == ErrorKind::WouldBlock => break,
+                // It is about one datagram, and mio reports nothing more until the socket has run dry.
+                Err(_) => {}
+            }
         }
         if self.status() != Status::Playing {
             self.transmit(now, buffer);

@@ -46,7 +46,7 @@ pub(super) fn draw(canvas: &mut Canvas<'_>, scene: &Scene<'_>) {
     if matches!(current.phase, Phase::Countdown { .. }) {
         for (_, ball) in balls().filter(|&(seat, _)| scene.local.contains(seat)) {
             let above = to_screen(ball.position) - Point::new(0, 19);
-            Text::new("YOU", palette::BRIGHT).draw_centered(canvas, above);
+            Text::plain("YOU", palette::BRIGHT).draw_centered(canvas, above);
         }
     }
 }

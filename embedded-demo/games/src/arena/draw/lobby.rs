@@ -49,7 +49,7 @@ impl Lobby<'_> {
             draw_title(canvas);
             self.draw_seats(canvas);
             self.status().headline(LINE_WIDTH).draw_centered(canvas, Point::new(CENTER, 206));
-            let hint = Text::new(self.hint, palette::MUTED).cut_to(LINE_WIDTH);
+            let hint = Text::plain(self.hint, palette::MUTED).cut_to(LINE_WIDTH);
             hint.draw_centered(canvas, Point::new(CENTER, 229));
         })
     }
@@ -59,8 +59,8 @@ impl Lobby<'_> {
         let missing = usize::from(self.needed).saturating_sub(players().count());
         let unready = players().filter(|player| !player.ready).count();
         match (self.banner, missing, unready) {
-            (Some(message), ..) => Text::new(message, palette::GLOW),
-            (None, 0, 0) => Text::new("Starting", palette::GOOD),
+            (Some(message), ..) => Text::plain(message, palette::GLOW),
+            (None, 0, 0) => Text::plain("Starting", palette::GOOD),
             (None, 0, _) => Text::new(format_args!("{unready} not ready yet"), palette::BRIGHT),
             (None, ..) => Text::new(format_args!("Waiting for {missing} more"), palette::BRIGHT),
         }
@@ -78,7 +78,7 @@ impl Lobby<'_> {
                 Some(player) => draw_player(canvas, card, seat, player, self.local.contains(seat)),
                 None => {
                     canvas.card(card, palette::GRID);
-                    Text::new("free seat", palette::TRIM).draw_centered(canvas, card.center());
+                    Text::plain("free seat", palette::TRIM).draw_centered(canvas, card.center());
                 }
             }
         }
@@ -87,8 +87,8 @@ impl Lobby<'_> {
 
 fn draw_title(canvas: &mut Canvas<'_>) {
     canvas.fill(area(0, 0, SIZE.width, 64), palette::FLOOR);
-    Text::new("ARENA", palette::BRIGHT).scaled(4).draw_centered(canvas, Point::new(CENTER, 26));
-    Text::new("Bump the others into the saws and the lava", palette::MUTED)
+    Text::plain("ARENA", palette::BRIGHT).scaled(4).draw_centered(canvas, Point::new(CENTER, 26));
+    Text::plain("Bump the others into the saws and the lava", palette::MUTED)
         .draw_centered(canvas, Point::new(CENTER, 54));
     for x in [CENTER - 88, CENTER + 88] {
         draw_saw(canvas, on_field(Point::new(x, 25)), 0);
@@ -110,9 +110,9 @@ fn draw_player(
     name.draw(canvas, corner + Point::new(31, 3));
     let (state, color) =
         if player.ready { ("ready", palette::GOOD) } else { ("not ready", palette::MUTED) };
-    Text::new(state, color).draw(canvas, corner + Point::new(31, 15));
+    Text::plain(state, color).draw(canvas, corner + Point::new(31, 15));
     if is_local {
-        Text::new("YOU", palette::BRIGHT).draw_before(canvas, corner + Point::new(145, 15));
+        Text::plain("YOU", palette::BRIGHT).draw_before(canvas, corner + Point::new(145, 15));
     }
 }
 

@@ -62,7 +62,7 @@ struct Rows<'a, 'b> {
 impl Rows<'_, '_> {
     fn figure(&mut self, label: &str, value: impl fmt::Display) {
         let (left, width) = (Point::new(INNER.top_left.x, self.y), INNER.size.width);
-        let label = Text::new(label, palette::MUTED);
+        let label = Text::plain(label, palette::MUTED);
         label.draw(self.canvas, left);
         let value =
             Text::new(value, palette::BRIGHT).cut_to(width.saturating_sub(label.width() + 4));

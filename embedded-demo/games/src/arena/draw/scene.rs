@@ -58,11 +58,12 @@ impl Scene<'_> {
         let is_out = |seat| arena.seats().contains(seat) && arena.ball(seat).is_none();
         match arena.phase {
             Phase::Countdown { frames_left } => shout(canvas, frames_left.div_ceil(BEAT)),
-            Phase::Fight { .. } if arena.hazards.age < BEAT => shout(canvas, "GO!"),
+            Phase::Fight { .. } if arena.hazards.age < BEAT => shout(canvas, format_args!("GO!")),
             Phase::Fight { .. } if !self.local.is_empty() && self.local.iter().all(is_out) => {
                 let place = MIDDLE + Point::new(0, 104);
                 canvas.card(Rectangle::with_center(place, Size::new(160, 16)), palette::TRIM);
-                Text::new("You are in the next round", palette::STEEL).draw_centered(canvas, place);
+                Text::plain("You are in the next round", palette::STEEL)
+                    .draw_centered(canvas, place);
             }
             Phase::Fight { .. } => {}
             Phase::Result { winner, .. } => self.announce_result(canvas, winner),
@@ -74,7 +75,7 @@ impl Scene<'_> {
         let color = winner.map_or(palette::STEEL, palette::of_seat);
         let (title, caption) = match winner {
             Some(seat) => (Text::new(self.label(seat), color), "wins the round"),
-            None => (Text::new("No winner", color), "nobody survived"),
+            None => (Text::plain("No winner", color), "nobody survived"),
         };
         // At the top, unless it would hide the winner there.
         let place = winner.and_then(|seat| self.current.position(seat)).unwrap_or_default();
@@ -83,7 +84,7 @@ impl Scene<'_> {
         let size = Size::new(title.width().max(96) + 20, 46);
         canvas.card(Rectangle::with_center(middle, size), color);
         title.draw_centered(canvas, middle - Point::new(0, 7));
-        Text::new(caption, palette::STEEL).draw_centered(canvas, middle + Point::new(0, 13));
+        Text::plain(caption, palette::STEEL).draw_centered(canvas, middle + Point::new(0, 13));
     }
 }
 

@@ -39,7 +39,7 @@ fn draw_row(canvas: &mut Canvas<'_>, scene: &Scene<'_>, seat: Seat, corner: Poin
     score.draw_before(canvas, corner + Point::new(73, 14));
     let is_local = scene.local.contains(seat);
     if is_local {
-        Text::new("YOU", palette::BRIGHT).draw(canvas, corner + Point::new(7, 14));
+        Text::plain("YOU", palette::BRIGHT).draw(canvas, corner + Point::new(7, 14));
     }
     let left = if is_local { 28 } else { 7 };
     let gauge = area(x + left as i32, y + 16, 68 - left - score.width().max(12), 5);
