@@ -47,6 +47,9 @@
 mod client;
 mod disconnect;
 mod frame;
+#[cfg(feature = "fuzzing")]
+#[doc(hidden)]
+pub mod fuzzing;
 mod ids;
 mod link;
 #[cfg(feature = "defmt")]

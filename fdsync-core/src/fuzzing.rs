@@ -1,0 +1,79 @@
+//! Lets a fuzz target reach the store's parsers with no connection around them. It is no part of
+//! the API.
+
+use crate::memory::{Memory, OutOfMemory};
+use crate::settings::{MAX_DATAGRAM, RoomSettings};
+use crate::store::{Follower, Limits, Reference, Role, Schema, Store};
+use crate::wire::{Reader, Writer};
+
+/// A room's store, and one member's copy of it.
+pub struct StorePair<M: Memory> {
+    room: Reference<M>,
+    member: Follower<M>,
+    writer: Option<u8>,
+    buffer: M::Table<u8>,
+}
+
+impl<M: Memory> StorePair<M> {
+    /// The room has no schema until the member's first message brings one.
+    pub fn new(
+        memory: &mut M,
+        settings: &RoomSettings,
+        schema: Schema,
+    ) -> Result<Self, OutOfMemory> {
+        let limits = Limits::of(settings);
+        let mut member = Follower::new(memory, limits, schema, 0)?;
+        member.connect(limits, schema).ok_or(OutOfMemory)?;
+        Ok(Self {
+            room: Reference::new(memory, limits, 2, [1, 2])?,
+            member,
+            writer: None,
+            buffer: memory.bytes(limits.backlog().max(MAX_DATAGRAM))?,
+        })
+    }
+
+    /// The room's store and the member's.
+    pub fn stores(&mut self) -> [Store<'_, M>; 2] {
+        [Store(&mut self.room.replica), Store(&mut self.member.replica)]
+    }
+
+    /// Hands `sink` each message that the member has to send, and whether it is of realtime fields.
+    pub fn poll_member(&mut self, mut sink: impl FnMut(bool, &[u8])) {
+        let mut out = Writer::new(&mut self.buffer);
+        self.member.write_messages(&mut out);
+        let mut messages = Reader::new(out.written());
+        core::iter::from_fn(|| messages.with_length()).for_each(|it| sink(false, it.rest()));
+        if self.member.has_realtime_to_send() {
+            out.truncate(0);
+            self.member.write_realtime(&mut out, 0);
+            sink(true, out.written());
+        }
+    }
+
+    /// Hands the room a message as the member's. Nothing if the room would dismiss it for that.
+    pub fn tell_room(&mut self, is_realtime: bool, bytes: &[u8]) -> Option<()> {
+        if is_realtime {
+            self.room.hear_realtime(self.writer?, 0, (self.room.cursor(), bytes));
+            return Some(());
+        }
+        let user = "ann".parse().ok()?;
+        self.room.hear(Reader::new(bytes), &mut self.writer, (&user, Role::Player)).ok()?;
+        self.writer.map(drop)
+    }
+
+    /// Hands the member all that the room has to tell it. Nothing if it could not follow.
+    pub fn tell_member(&mut self) -> Option<()> {
+        let writer = self.writer?;
+        loop {
+            let mut out = Writer::new(&mut self.buffer);
+            self.room.write_messages(writer, &mut out);
+            if self.member.read_messages(out.written(), true)? == 0 {
+                break;
+            }
+        }
+        self.room.hear_cursor(writer, self.member.cursor());
+        let mut out = Writer::new(&mut self.buffer);
+        self.room.write_realtime(writer, &mut out, usize::MAX, |_, _| {});
+        self.member.hear_realtime(0, (self.room.cursor(), out.written()), |_| true)
+    }
+}
