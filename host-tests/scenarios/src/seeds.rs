@@ -9,9 +9,15 @@ fn seeds(quick: u64) -> std::ops::Range<u64> {
     })
 }
 
-/// Runs `test` on every seed, and names all that fail.
+/// Runs `test` on every seed, and names all that fail, with a command that repeats the first.
 pub fn for_seeds(quick: u64, test: fn(u64)) {
     let failed: Vec<_> =
         seeds(quick).filter(|&seed| std::panic::catch_unwind(|| test(seed)).is_err()).collect();
-    assert!(failed.is_empty(), "seeds {failed:?} fail; FDSYNC_SEEDS=FIRST..END repeats them");
+    if let Some(first) = failed.first() {
+        let thread = std::thread::current();
+        let (end, name) = (first + 1, thread.name().unwrap_or_default());
+        panic!(
+            "seeds {failed:?} fail: FDSYNC_SEEDS={first}..{end} cargo test -p fdsync-scenarios {name}"
+        );
+    }
 }

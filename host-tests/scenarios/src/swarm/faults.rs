@@ -9,7 +9,7 @@ use fdsync_lab::{Conditions, Direction, Match};
 
 use super::Swarm;
 use super::game::{self, Brawl, Rules};
-use super::plan::{any_link, one_of};
+use super::plan::{any_delay, any_link, one_of};
 use crate::tamper::{garble, tamper};
 
 /// A player whose sealed packets are garbled, or whose hashes are false.
@@ -44,7 +44,7 @@ impl Swarm {
         let index = rng.below(self.referee.unwrap_or(self.honest) as u32) as usize;
         let span = millis(one_of(rng, [50, 400, 1_500, 3_000, 7_000]));
         let direction = one_of(rng, [Direction::Up, Direction::Down]);
-        match rng.below(13) {
+        match rng.below(14) {
             0 => game.link(index).cut_for(span),
             1 => game.link(index).cut_one_way_for(direction, span),
             2 => game.link(index).set(any_link(rng)),
@@ -57,6 +57,7 @@ impl Swarm {
             9 => game.client(index).set_paused(rng.chance(1, 3)),
             10 => self.corrupt(index.max(1)),
             11 => self.watch.fill_tables(game, index.min(self.players - 1), rng),
+            12 => game.client(index).set_input_delay(any_delay(rng)).unwrap(),
             _ => self.watch.restart(game, index.max(1)),
         }
     }

@@ -6,15 +6,16 @@ use serde::{Deserialize, Serialize};
 
 schema! {
     const PLAIN;
-    pub(super) struct Purse { GOLD: i64 [sum], NOTE: Vec<u8>, SPOT: u16 }
+    pub(super) struct Purse { GOLD: i64 [sum], COMMITS: i64 [sum], NOTE: Vec<u8>, SPOT: u16 }
 }
 
 /// The same fields with other rules, so that [`Purse`] serves for both.
 mod lively {
-
     fdsync_core::schema! {
         pub(super) const SCHEMA;
-        struct Purse { GOLD: i64 [sum], NOTE: Vec<u8> [realtime], SPOT: u16 [realtime] }
+        struct Purse {
+            GOLD: i64 [sum], COMMITS: i64 [sum], NOTE: Vec<u8> [realtime], SPOT: u16 [realtime]
+        }
     }
 }
 
@@ -39,6 +40,7 @@ pub(super) struct Order {
 pub(super) struct Brawl {
     pub(super) checksum: u32,
     pub(super) held: [i8; 8],
+    effects: [u32; 8],
     /// For each seat, the life of its last command and how many of that life have landed.
     pub(super) landed: [(u32, u32); 8],
     pub(super) out_of_order: [bool; 8],
@@ -47,7 +49,8 @@ pub(super) struct Brawl {
 impl Simulation for Brawl {
     type Input = i8;
     type Command = Order;
-    type Effect = ();
+    /// How many its seat has had, so that one which is lost or told twice shows.
+    type Effect = u32;
     type Assets = Rules;
     type Choice = ();
     type Outcome = ();
@@ -67,7 +70,8 @@ impl Simulation for Brawl {
             self.checksum.rotate_left(1) ^ frame.rng().next_u32() ^ u32::from(rules.is_liar);
         for (seat, &held) in frame.inputs() {
             if std::mem::replace(&mut self.held[seat.index()], held) != held && held < -5 {
-                frame.emit(seat.0.into(), ());
+                self.effects[seat.index()] += 1;
+                frame.emit(seat.0.into(), self.effects[seat.index()]);
             }
         }
         for (seat, Order { life, number, .. }) in frame.commands() {

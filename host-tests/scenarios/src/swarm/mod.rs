@@ -3,6 +3,7 @@
 
 mod faults;
 mod game;
+mod life;
 mod plan;
 mod watch;
 
@@ -28,10 +29,12 @@ struct Swarm {
     referee: Option<usize>,
     vandal: Option<faults::Vandal>,
     is_busy: bool,
+    longest_wait: Span,
 }
 
-/// Plays the match of one seed, and panics if it breaks a rule.
-pub fn swarm(seed: u64) {
+/// Plays the match of one seed, and panics if it breaks a rule. Returns the longest that the
+/// members took to converge.
+pub fn swarm(seed: u64) -> Span {
     let mut swarm = plan::set_up(seed);
     for _ in 0..FAULTS {
         swarm.inflict();
@@ -43,6 +46,7 @@ pub fn swarm(seed: u64) {
     swarm.converge(Swarm::is_settled);
     swarm.assert_inputs_count();
     swarm.watch.assert_complete(&mut swarm.game);
+    swarm.longest_wait
 }
 
 impl Swarm {
@@ -64,6 +68,7 @@ impl Swarm {
 
     #[track_caller]
     fn converge(&mut self, is_done: impl Fn(&mut Self) -> bool) {
+        let start = self.game.now();
         if !self.play_until(BOUND, is_done) {
             let standing = |index| {
                 let client = self.game.client(index);
@@ -77,6 +82,7 @@ impl Swarm {
             let clients: Vec<_> = (0..self.honest).map(standing).collect();
             panic!("no convergence: {clients:?}, {:?}", self.game.room().stats());
         }
+        self.longest_wait = self.longest_wait.max(self.game.now() - start);
     }
 
     fn all_play(&mut self) -> bool {

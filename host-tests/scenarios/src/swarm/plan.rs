@@ -1,7 +1,7 @@
 //! The settings that a seed picks.
 
 use fdsync_core::math::Rng;
-use fdsync_core::{ClientConfig, InputDelay, Pacing, RoomSettings, millis, secs};
+use fdsync_core::{ClientConfig, InputDelay, Pacing, RoomSettings, Span, millis, secs};
 use fdsync_lab::{Capacity, Conditions, Heap, Match};
 
 use super::Swarm;
@@ -22,6 +22,15 @@ pub(super) fn any_link(rng: &mut Rng) -> Conditions {
         .with_duplicate_percent(rng.below(10) as u8)
 }
 
+pub(super) fn any_delay(rng: &mut Rng) -> InputDelay {
+    let frames = rng.below(5) as u8;
+    if rng.chance(1, 4) {
+        InputDelay::Adaptive { min: frames, max: 8 }
+    } else {
+        InputDelay::Fixed(frames)
+    }
+}
+
 fn any_settings(rng: &mut Rng, seats: u8, players: u8) -> RoomSettings {
     let hybrid = Pacing::Hybrid { grace_ms: 40, timeout_ms: 300 };
     let pacings = [Pacing::default(), Pacing::default(), Pacing::Optimistic, hybrid, Pacing::Turns];
@@ -39,16 +48,16 @@ fn any_settings(rng: &mut Rng, seats: u8, players: u8) -> RoomSettings {
     if seats > players { settings.with_late_join(players).with_pausing(false) } else { settings }
 }
 
-fn any_config(rng: &mut Rng, settings: RoomSettings) -> ClientConfig {
+fn any_config(rng: &mut Rng, settings: RoomSettings, window: u8) -> ClientConfig {
     let config = ClientConfig::new()
         .with_room_limits(settings)
         .with_max_snapshot(8_000)
         .with_max_local_players(1)
         .with_connect_timeout(secs(120))
-        .with_prediction_window(one_of(rng, [0, 2, 8, 16]))
+        .with_prediction_window(window)
         .with_rollback_ring(one_of(rng, [1, 4, 32]))
         .with_buffered_frames(one_of(rng, [48, 128]))
-        .with_input_delay(InputDelay::Fixed(rng.below(5) as u8));
+        .with_input_delay(any_delay(rng));
     if rng.chance(1, 3) { config.with_snapshot_compression() } else { config }
 }
 
@@ -60,7 +69,8 @@ pub(super) fn set_up(seed: u64) -> Swarm {
     let settings = any_settings(rng, players + u8::from(has_vandal), players);
     let rules = Rules { schema: one_of(rng, SCHEMAS), is_liar: false };
     let history = one_of(rng, [128, 256, 600]);
-    let config = any_config(rng, settings);
+    let config = any_config(rng, settings, 8);
+    let windows = Vec::from_iter((0..players).map(|_| one_of(rng, [0, 2, 8, 16])));
     let mut builder = Match::players_in(Heap, settings.seats(), rules)
         .capacity(Capacity::SMALL.with_spare_clients(2).with_datagrams(4096))
         .seed(seed)
@@ -68,8 +78,8 @@ pub(super) fn set_up(seed: u64) -> Swarm {
         .room_config(|room| room.with_history(history).with_max_snapshot(8_000))
         .config(|_| config)
         .clients(players.into());
-    for index in 0..players.into() {
-        let (config, link) = (any_config(rng, settings), any_link(rng));
+    for (index, &window) in windows.iter().enumerate() {
+        let (config, link) = (any_config(rng, settings, window), any_link(rng));
         builder = builder.client(index, |guest| guest.config(|_| config).link(link));
     }
     let mut game = builder.lobby();
@@ -81,6 +91,16 @@ pub(super) fn set_up(seed: u64) -> Swarm {
     game.start_match();
     (0..players).for_each(|index| game.device(index).script(game::fidget));
     let vandal = has_vandal.then(|| Vandal::join(&mut game, rules, rng));
-    let watch = Watch::new(players, honest, settings, !rules.schema.kinds.is_empty());
-    Swarm { game, rng: Rng::new(!seed), watch, players, honest, referee, vandal, is_busy: true }
+    let watch = Watch::new(&windows, honest, settings, !rules.schema.kinds.is_empty());
+    Swarm {
+        game,
+        rng: Rng::new(!seed),
+        watch,
+        players,
+        honest,
+        referee,
+        vandal,
+        is_busy: true,
+        longest_wait: Span::ZERO,
+    }
 }

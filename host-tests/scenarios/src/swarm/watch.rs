@@ -3,28 +3,22 @@
 use std::collections::BTreeMap;
 
 use fdsync_core::math::Rng;
-use fdsync_core::{CommandError, Event, FrameId, RoomSettings, Status, StoreError, StoreEvent};
+use fdsync_core::{CommandError, FrameId, RoomSettings, Status, StoreError};
 use fdsync_lab::Match;
 
 use super::game::{Brawl, Order, Purse};
+use super::life::{Commits, Life};
 
-/// One run of a client, from its start or its last restart.
-#[derive(Default)]
-struct Life {
-    number: u32,
-    commands: u32,
-    commands_landed: u64,
-    last_frame: Option<FrameId>,
-    /// By key, the effects that are predicted and not yet confirmed or cancelled.
-    undecided: BTreeMap<u64, u32>,
-    commits_unanswered: u32,
-    /// The frame that it is to be corrupted at, until it has been restored after that.
-    corrupt_at: Option<FrameId>,
-}
+/// More than any table of the swarm's has room for.
+const BEYOND_ANY_TABLE: usize = 1_000;
+/// Each player counts its commits in bits of its own of one field.
+const COUNTER_BITS: usize = 12;
 
 #[derive(Default)]
 struct Member {
     life: Life,
+    commits: Commits,
+    window: u8,
     /// A client that goes wrong more often than twice is rightly removed.
     corruptions: u32,
     /// How much of the lab's logs has been checked.
@@ -41,14 +35,18 @@ pub(super) struct Watch {
 }
 
 impl Watch {
+    /// `windows` are the players' prediction windows. The others predict nothing.
     pub(super) fn new(
-        players: usize,
+        windows: &[u8],
         honest: usize,
         settings: RoomSettings,
         has_store: bool,
     ) -> Self {
-        let members = std::iter::repeat_with(Member::default).take(honest).collect();
-        Self { players, members, settings, has_store, hashes: BTreeMap::new() }
+        let window = |index| windows.get(index).copied().unwrap_or(0);
+        let members = (0..honest)
+            .map(|index| Member { window: window(index), ..Member::default() })
+            .collect();
+        Self { players: windows.len(), members, settings, has_store, hashes: BTreeMap::new() }
     }
 
     pub(super) fn act(&mut self, game: &mut Match<Brawl>, index: usize, rng: &mut Rng) {
@@ -62,8 +60,11 @@ impl Watch {
 
     /// Gives commands and commits until each is refused for lack of room.
     pub(super) fn fill_tables(&mut self, game: &mut Match<Brawl>, index: usize, rng: &mut Rng) {
-        while self.command(game, index, 60) {}
-        while self.commit(game, index, rng) {}
+        assert!(
+            (0..BEYOND_ANY_TABLE).any(|_| !self.command(game, index, 60)),
+            "no end of commands"
+        );
+        assert!((0..BEYOND_ANY_TABLE).any(|_| !self.commit(game, index, rng)), "no end of commits");
     }
 
     fn command(&mut self, game: &mut Match<Brawl>, index: usize, padding: u32) -> bool {
@@ -86,6 +87,7 @@ impl Watch {
             store.get_or_create::<Purse>(name);
             store.merge(name, Purse::GOLD, &amount);
         }
+        store.merge("a", Purse::COMMITS, &(1 << (COUNTER_BITS * index)));
         let name = rng.below(14).to_string();
         store.get_or_create::<Purse>(&name);
         match rng.below(3) {
@@ -96,6 +98,7 @@ impl Watch {
         let result = store.commit();
         assert!(matches!(result, Ok(Some(_)) | Err(StoreError::Backlog)), "{result:?}");
         self.members[index].life.commits_unanswered += u32::from(result.is_ok());
+        self.members[index].commits.at_most += i64::from(result.is_ok());
         result.is_ok()
     }
 
@@ -103,7 +106,7 @@ impl Watch {
         self.check(game);
         game.device(index).restart();
         let life = &mut self.members[index].life;
-        *life = Life { number: life.number + 1, ..Life::default() };
+        *life = life.next();
     }
 
     pub(super) fn corrupt(&mut self, game: &mut Match<Brawl>, index: usize) {
@@ -117,37 +120,35 @@ impl Watch {
     }
 
     pub(super) fn check(&mut self, game: &mut Match<Brawl>) {
-        for (index, Member { life, events_read, hashes_read, .. }) in
-            self.members.iter_mut().enumerate()
-        {
-            for &(frame, hash) in &game.hashes(index)[*hashes_read..] {
-                assert!(
-                    life.last_frame.replace(frame) < Some(frame),
-                    "{index} confirmed {frame} again"
-                );
-                if life.corrupt_at.is_none_or(|corrupt_at| frame < corrupt_at) {
-                    let agreed = *self.hashes.entry(frame).or_insert(hash);
-                    assert_eq!(hash, agreed, "{index} differs at frame {frame}");
-                }
-            }
-            game.events(index)[*events_read..].iter().for_each(|event| life.hear(index, event));
-            (*events_read, *hashes_read) = (game.events(index).len(), game.hashes(index).len());
-
-            let state = game.client(index).confirmed_state();
+        for (index, member) in self.members.iter_mut().enumerate() {
+            member.check_frames(game, index, &mut self.hashes);
+            let client = game.client(index);
+            let state = client.confirmed_state();
             let out_of_order = state.map_or(&[][..], |state| &state.out_of_order[..self.players]);
             assert!(!out_of_order.contains(&true), "commands are out of order: {out_of_order:?}");
-            let mut store = game.client(index).store();
+            let predicted = client.frame().since(client.confirmed_frame());
+            assert!(predicted <= u32::from(member.window), "{index} predicts {predicted} frames");
+
+            let mut store = client.store();
             while let Some(event) = store.poll_event() {
-                life.commits_unanswered = match event {
-                    StoreEvent::Committed(_) | StoreEvent::Refused(..) => {
-                        life.commits_unanswered.saturating_sub(1)
-                    }
-                    StoreEvent::Missed => 0,
-                    _ => life.commits_unanswered,
-                };
+                member.life.hear_store(event, &mut member.commits);
             }
             let gold = |name| store.get(name, Purse::GOLD).unwrap_or(0);
             assert_eq!(gold("a") + gold("b"), 0, "{index} sees half a commit");
+            let largest = game.link(index).traffic().largest_datagram;
+            assert!(largest <= self.settings.max_datagram(), "a datagram of {largest} bytes");
+        }
+        self.check_store(game);
+    }
+
+    fn check_store(&self, game: &mut Match<Brawl>) {
+        let store = game.room().store();
+        assert!(store.bytes_used() <= self.settings.store_bytes(), "the store is over its limit");
+        let counters = store.get("a", Purse::COMMITS).unwrap_or(0);
+        for (index, Member { commits, .. }) in self.members[..self.players].iter().enumerate() {
+            let applied = (counters >> (COUNTER_BITS * index)) % (1 << COUNTER_BITS);
+            let expected = commits.at_least..=commits.at_most;
+            assert!(expected.contains(&applied), "{applied} commits of {index}, not {expected:?}");
         }
     }
 
@@ -156,7 +157,7 @@ impl Watch {
     }
 
     pub(super) fn effects_are_decided(&self) -> bool {
-        self.members.iter().all(|member| member.life.undecided.values().all(|&count| count == 0))
+        self.members.iter().all(|member| member.life.effects_are_decided())
     }
 
     pub(super) fn is_settled(&self, game: &mut Match<Brawl>) -> bool {
@@ -180,35 +181,32 @@ impl Watch {
                     "the commands of {index}"
                 );
             }
-            let largest = game.link(index).traffic().largest_datagram;
-            assert!(largest <= self.settings.max_datagram(), "a datagram of {largest} bytes");
         }
     }
 }
 
-impl Life {
-    fn hear(&mut self, index: usize, event: &Event<Brawl>) {
-        match *event {
-            Event::EffectPredicted { key, .. } => *self.undecided.entry(key).or_default() += 1,
-            Event::EffectConfirmed { key, .. } | Event::EffectCancelled { key, .. } => {
-                let count = self.undecided.entry(key).or_default();
-                *count = count.checked_sub(1).expect("an effect is decided once");
+impl Member {
+    fn check_frames(
+        &mut self,
+        game: &Match<Brawl>,
+        index: usize,
+        agreed: &mut BTreeMap<FrameId, u64>,
+    ) {
+        let (life, hashes, events) = (&mut self.life, game.hashes(index), game.events(index));
+        for &(frame, hash) in &hashes[self.hashes_read..] {
+            assert!(
+                life.last_frame.replace(frame) < Some(frame),
+                "{index} confirmed {frame} again"
+            );
+            if life.corrupt_at.is_none_or(|corrupt_at| frame < corrupt_at) {
+                assert_eq!(
+                    hash,
+                    *agreed.entry(frame).or_insert(hash),
+                    "{index} differs at frame {frame}"
+                );
             }
-            Event::CommandLanded { id, .. } => {
-                assert_eq!(id.0, self.commands_landed, "{index} is told of each command once");
-                self.commands_landed += 1;
-            }
-            Event::Restored(frame) => {
-                self.corrupt_at =
-                    self.corrupt_at.filter(|&at| frame < at && self.last_frame < Some(at))
-            }
-            Event::Desync { frame, seat: None, .. } => {
-                assert!(self.corrupt_at.is_some(), "{index} is blamed for frame {frame}");
-            }
-            Event::Disconnected(reason) => panic!("{index} is out: {reason}"),
-            Event::MatchEnded { frame, .. } => panic!("{index} saw the match end at {frame}"),
-            Event::Lost(count) => panic!("{index} lost {count} events"),
-            _ => {}
         }
+        events[self.events_read..].iter().for_each(|event| life.hear(index, event));
+        (self.events_read, self.hashes_read) = (events.len(), hashes.len());
     }
 }
