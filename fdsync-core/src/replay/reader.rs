@@ -6,7 +6,7 @@ use super::format::{
 use crate::frame::{Simulation, fingerprint};
 use crate::ids::{FrameId, Name, Seat};
 use crate::memory::Memory;
-use crate::settings::{MAX_SNAPSHOT, RoomSettings};
+use crate::settings::{MAX_ENTITIES, MAX_SNAPSHOT, RoomSettings};
 use crate::wire::notice::Checkpoint;
 use crate::wire::{Reader, entry};
 
@@ -206,7 +206,9 @@ fn parse(kind: Kind, mut payload: Reader) -> Option<Record> {
         Kind::StoreChanges => Record::StoreChanges(payload.rest()),
         Kind::Update => {
             let is_sound = |head: &UpdateHead| {
-                head.frame <= FrameId::LAST && (1..=120).contains(&head.interval)
+                head.frame <= FrameId::LAST
+                    && (1..=120).contains(&head.interval)
+                    && head.rows as usize <= MAX_ENTITIES
             };
             Record::Update(payload.value().filter(is_sound)?, payload.rest())
         }
@@ -244,4 +246,20 @@ fn read_record<'a>(
     }
     let next = body_at + body.len() as u64;
     Ok(Some((kind, format::checked_payload(kind, body).ok_or(damaged)?, next)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_replay_cannot_ask_for_more_entities_than_any_room_has() {
+        let is_taken = |rows| {
+            let head =
+                UpdateHead { frame: FrameId(4), is_whole: true, rows, interval: 4, max_entity: 1 };
+            parse(Kind::Update, Reader::new(postcard::to_slice(&head, &mut [0; 16]).unwrap()))
+                .is_some()
+        };
+        assert_eq!([1 << 20, (1 << 20) + 1].map(is_taken), [true, false]);
+    }
 }

@@ -1,6 +1,8 @@
 //! The choices that a room's owner makes, which its members need not know.
 
-use crate::settings::{MAX_REWIND, MAX_SNAPSHOT, RoomSettings, SEND_LIMITS, SetupError, check};
+use crate::settings::{
+    MAX_ENTITIES, MAX_REWIND, MAX_SNAPSHOT, RoomSettings, SEND_LIMITS, SetupError, check,
+};
 use crate::time::{Span, millis};
 
 /// How much memory and bandwidth a room may take.
@@ -109,7 +111,7 @@ impl RoomConfig {
         check("send_limit", self.send_limit, SEND_LIMITS)?;
         check("write_limit", self.write_limit, SEND_LIMITS)?;
         check("realtime_share", self.realtime_share, 1..=100)?;
-        check("max_entities", self.max_entities, 1..=1 << 20)?;
+        check("max_entities", self.max_entities, 1..=MAX_ENTITIES)?;
         check(
             "rewind_window, in ms",
             self.rewind_window.as_millis(),

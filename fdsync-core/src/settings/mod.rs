@@ -26,6 +26,7 @@ pub(crate) const MAX_INPUT_BUDGET: usize = 1024;
 pub(crate) const MAX_SNAPSHOT: usize = 64 << 20;
 const MAX_STORE: usize = 64 << 20;
 pub(crate) const MAX_VALUE: usize = 16 << 10;
+pub(crate) const MAX_ENTITIES: usize = 1 << 20;
 /// How much of its past a world keeps.
 pub(crate) const MAX_REWIND: Span = millis(500);
 /// What a cap on bytes a second may be.
