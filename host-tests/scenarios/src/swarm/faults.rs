@@ -8,8 +8,9 @@ use fdsync_core::{Span, millis};
 use fdsync_lab::{Conditions, Direction, Match};
 
 use super::Swarm;
-use super::game::{self, Brawl, Rules};
+use super::game::{self, Rules};
 use super::plan::{any_delay, any_link, one_of};
+use super::subject::Subject;
 use crate::tamper::{garble, tamper};
 
 /// A player whose sealed packets are garbled, or whose hashes are false.
@@ -19,8 +20,8 @@ pub(super) struct Vandal {
 }
 
 impl Vandal {
-    pub(super) fn join(game: &mut Match<Brawl>, rules: Rules, rng: &mut Rng) -> Self {
-        let (is_liar, mut noise) = (rng.chance(1, 2), Rng::new(rng.next_u64()));
+    pub(super) fn join<S: Subject>(game: &mut Match<S>, rules: Rules, rng: &mut Rng) -> Self {
+        let (is_liar, mut noise) = (S::SHARES_STATE && rng.chance(1, 2), Rng::new(rng.next_u64()));
         let index = game.add(|guest| guest.assets(Rules { is_liar, ..rules }));
         game.device(index).script(game::fidget);
         let edit =
@@ -28,7 +29,7 @@ impl Vandal {
         Self { index, forged: tamper(game, index, Direction::Up, edit) }
     }
 
-    pub(super) fn deliver(&self, game: &mut Match<Brawl>) {
+    pub(super) fn deliver(&self, game: &mut Match<impl Subject>) {
         self.forged
             .take()
             .iter()
@@ -36,7 +37,7 @@ impl Vandal {
     }
 }
 
-impl Swarm {
+impl<S: Subject> Swarm<S> {
     /// The referee is spared, and the first player is never restarted or corrupted, so that someone
     /// always has the state.
     pub(super) fn inflict(&mut self) {
@@ -55,7 +56,7 @@ impl Swarm {
             7 => game.device(index).jump_clock(span),
             8 => game.device(index).set_drift_ppm(rng.range(-10_000..10_000)),
             9 => game.client(index).set_paused(rng.chance(1, 3)),
-            10 => self.corrupt(index.max(1)),
+            10 if S::SHARES_STATE => self.corrupt(index.max(1)),
             11 => self.watch.fill_tables(game, index.min(self.players - 1), rng),
             12 => game.client(index).set_input_delay(any_delay(rng)).unwrap(),
             _ => self.watch.restart(game, index.max(1)),

@@ -1,8 +1,12 @@
 //! The swarm's game. Its state is small, and keeps count of any command that is out of order.
 
-use fdsync_core::{Frame, Schema, Setup, Simulation, schema};
-use fdsync_lab::{Cue, Heap};
+use fdsync_core::math::Rng;
+use fdsync_core::{Frame, Pacing, Schema, Seat, Setup, Simulation, schema};
+use fdsync_lab::{Cue, Heap, Match};
 use serde::{Deserialize, Serialize};
+
+use super::plan::one_of;
+use super::subject::Subject;
 
 schema! {
     const PLAIN;
@@ -19,7 +23,7 @@ mod lively {
     }
 }
 
-pub(super) const SCHEMAS: [Schema; 3] = [Schema::EMPTY, PLAIN, lively::SCHEMA];
+pub(super) const LIVELY: Schema = lively::SCHEMA;
 
 #[derive(Clone, Copy)]
 pub(super) struct Rules {
@@ -38,7 +42,7 @@ pub(super) struct Order {
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Brawl {
-    pub(super) checksum: u32,
+    checksum: u32,
     pub(super) held: [i8; 8],
     effects: [u32; 8],
     /// For each seat, the life of its last command and how many of that life have landed.
@@ -74,20 +78,52 @@ impl Simulation for Brawl {
                 frame.emit(seat.0.into(), self.effects[seat.index()]);
             }
         }
-        for (seat, Order { life, number, .. }) in frame.commands() {
-            let (last_life, count) = self.landed[seat.index()];
-            let is_next =
-                if life > last_life { number == 0 } else { (life, number) == (last_life, count) };
-            self.out_of_order[seat.index()] |= !is_next;
-            self.landed[seat.index()] = (life, number.wrapping_add(1));
-        }
+        frame.commands().for_each(|(seat, order)| self.land(seat, &order));
     }
 }
 
-pub(super) fn fidget(cue: Cue<Brawl, Heap>) {
+impl Brawl {
+    pub(super) fn land(&mut self, seat: Seat, &Order { life, number, .. }: &Order) {
+        let (last_life, count) = self.landed[seat.index()];
+        let is_next =
+            if life > last_life { number == 0 } else { (life, number) == (last_life, count) };
+        self.out_of_order[seat.index()] |= !is_next;
+        self.landed[seat.index()] = (life, number.wrapping_add(1));
+    }
+}
+
+impl Subject for Brawl {
+    const SHARES_STATE: bool = true;
+
+    fn any_rules(rng: &mut Rng) -> Rules {
+        Rules { schema: one_of(rng, [Schema::EMPTY, PLAIN, LIVELY]), is_liar: false }
+    }
+
+    fn any_pacing(rng: &mut Rng) -> Pacing {
+        let hybrid = Pacing::Hybrid { grace_ms: 40, timeout_ms: 300 };
+        one_of(
+            rng,
+            [Pacing::default(), Pacing::default(), Pacing::Optimistic, hybrid, Pacing::Turns],
+        )
+    }
+
+    fn truth(game: &mut Match<Self>, index: usize) -> Option<&Self> {
+        game.client(index).confirmed_state()
+    }
+
+    fn corrupt(&mut self) {
+        self.checksum ^= 1;
+    }
+
+    fn number_of(&effect: &u32) -> u32 {
+        effect
+    }
+}
+
+pub(super) fn fidget<S: Subject>(cue: Cue<S, Heap>) {
     cue.client.input(cue.rng.range(-8..8) as i8);
 }
 
-pub(super) fn holding(held: i8) -> impl FnMut(Cue<Brawl, Heap>) {
+pub(super) fn holding<S: Subject>(held: i8) -> impl FnMut(Cue<S, Heap>) {
     move |cue| cue.client.input(held)
 }

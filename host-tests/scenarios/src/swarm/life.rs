@@ -2,7 +2,7 @@
 
 use fdsync_core::{Event, FrameId, MAX_SEATS, StoreError, StoreEvent};
 
-use super::game::Brawl;
+use super::subject::Subject;
 
 #[derive(Default)]
 pub(super) struct Life {
@@ -44,12 +44,12 @@ impl Life {
         self.effects.iter().all(|effects| effects.undecided == 0)
     }
 
-    pub(super) fn hear(&mut self, index: usize, event: &Event<Brawl>) {
+    pub(super) fn hear<S: Subject>(&mut self, index: usize, event: &Event<S>) {
         match *event {
             Event::EffectPredicted { key, .. } => self.effects[key as usize].undecided += 1,
             Event::EffectCancelled { key, .. } => self.effects[key as usize].decide(),
-            Event::EffectConfirmed { key, effect, .. } => {
-                self.effects[key as usize].confirm(effect)
+            Event::EffectConfirmed { key, ref effect, .. } => {
+                self.effects[key as usize].confirm(S::number_of(effect))
             }
             Event::CommandLanded { id, .. } => {
                 assert_eq!(id.0, self.commands_landed, "{index} is told of each command once");

@@ -5,22 +5,26 @@ mod faults;
 mod game;
 mod life;
 mod plan;
+mod subject;
 mod watch;
+mod world;
 
 use fdsync_core::math::Rng;
-use fdsync_core::{Span, Status, millis, secs};
+use fdsync_core::{Span, StateSync, Status, millis, secs};
 use fdsync_lab::Match;
 
 use self::game::Brawl;
+use self::subject::Subject;
 use self::watch::Watch;
+use self::world::Melee;
 
 const FAULTS: usize = 10;
 /// How long everyone has to converge once the last fault is over.
 const BOUND: Span = secs(30);
 const STEP: Span = millis(50);
 
-struct Swarm {
-    game: Match<Brawl>,
+struct Swarm<S: Subject> {
+    game: Match<S>,
     rng: Rng,
     watch: Watch,
     /// The honest clients come first: the players, and then perhaps a spectator and a referee.
@@ -35,7 +39,11 @@ struct Swarm {
 /// Plays the match of one seed, and panics if it breaks a rule. Returns the longest that the
 /// members took to converge.
 pub fn swarm(seed: u64) -> Span {
-    let mut swarm = plan::set_up(seed);
+    if seed % 6 == 5 { play::<StateSync<Melee>>(seed) } else { play::<Brawl>(seed) }
+}
+
+fn play<S: Subject>(seed: u64) -> Span {
+    let mut swarm = plan::set_up::<S>(seed);
     for _ in 0..FAULTS {
         swarm.inflict();
         let pause = millis(swarm.rng.below(1200).into());
@@ -49,7 +57,7 @@ pub fn swarm(seed: u64) -> Span {
     swarm.longest_wait
 }
 
-impl Swarm {
+impl<S: Subject> Swarm<S> {
     fn play_until(&mut self, limit: Span, is_done: impl Fn(&mut Self) -> bool) -> bool {
         let end = self.game.now() + limit;
         while self.game.now() < end {
@@ -102,10 +110,14 @@ impl Swarm {
         for held in [5, 0] {
             (0..self.players).for_each(|index| self.game.device(index).script(game::holding(held)));
             self.converge(|swarm| {
-                let state = swarm.game.client(0).confirmed_state().cloned().unwrap_or_default();
+                let state = S::truth(&mut swarm.game, 0).cloned().unwrap_or_default();
                 state.held[..swarm.players].iter().all(|&it| it == held)
             });
         }
-        self.converge(|swarm| swarm.is_settled() && swarm.watch.effects_are_decided());
+        self.converge(|swarm| {
+            let views_are_true =
+                (0..swarm.honest).all(|index| S::view_is_true(&mut swarm.game, index));
+            views_are_true && swarm.watch.effects_are_decided() && swarm.is_settled()
+        });
     }
 }

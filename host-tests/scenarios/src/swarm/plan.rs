@@ -1,12 +1,13 @@
 //! The settings that a seed picks.
 
 use fdsync_core::math::Rng;
-use fdsync_core::{ClientConfig, InputDelay, Pacing, RoomSettings, Span, millis, secs};
+use fdsync_core::{ClientConfig, InputDelay, RoomSettings, Span, millis, secs};
 use fdsync_lab::{Capacity, Conditions, Heap, Match};
 
 use super::Swarm;
 use super::faults::Vandal;
-use super::game::{self, Rules, SCHEMAS};
+use super::game;
+use super::subject::Subject;
 use super::watch::Watch;
 
 pub(super) fn one_of<T: Copy, const N: usize>(rng: &mut Rng, options: [T; N]) -> T {
@@ -31,13 +32,11 @@ pub(super) fn any_delay(rng: &mut Rng) -> InputDelay {
     }
 }
 
-fn any_settings(rng: &mut Rng, seats: u8, players: u8) -> RoomSettings {
-    let hybrid = Pacing::Hybrid { grace_ms: 40, timeout_ms: 300 };
-    let pacings = [Pacing::default(), Pacing::default(), Pacing::Optimistic, hybrid, Pacing::Turns];
+fn any_settings<S: Subject>(rng: &mut Rng, seats: u8, players: u8) -> RoomSettings {
     let settings = RoomSettings::new(seats)
         .with_spectators(1)
         .with_rate(one_of(rng, [10, 20, 20, 30, 60, 120]))
-        .with_pacing(one_of(rng, pacings))
+        .with_pacing(S::any_pacing(rng))
         .with_max_datagram(one_of(rng, [200, 500, 1_200]))
         .with_input_budget(one_of(rng, [16, 256]))
         .with_max_command(one_of(rng, [80, 600]))
@@ -61,13 +60,13 @@ fn any_config(rng: &mut Rng, settings: RoomSettings, window: u8) -> ClientConfig
     if rng.chance(1, 3) { config.with_snapshot_compression() } else { config }
 }
 
-pub(super) fn set_up(seed: u64) -> Swarm {
+pub(super) fn set_up<S: Subject>(seed: u64) -> Swarm<S> {
     let rng = &mut Rng::new(seed);
-    let (players, has_referee) = (2 + rng.below(4) as u8, rng.chance(1, 2));
+    let (players, has_referee) = (2 + rng.below(4) as u8, S::SHARES_STATE && rng.chance(1, 2));
     // Without a referee, a vandal who is the only one connected has the last word.
-    let has_vandal = has_referee && rng.chance(1, 3);
-    let settings = any_settings(rng, players + u8::from(has_vandal), players);
-    let rules = Rules { schema: one_of(rng, SCHEMAS), is_liar: false };
+    let has_vandal = (has_referee || !S::SHARES_STATE) && rng.chance(1, 3);
+    let settings = any_settings::<S>(rng, players + u8::from(has_vandal), players);
+    let rules = S::any_rules(rng);
     let history = one_of(rng, [128, 256, 600]);
     let config = any_config(rng, settings, 8);
     let windows = Vec::from_iter((0..players).map(|_| one_of(rng, [0, 2, 8, 16])));
@@ -75,14 +74,16 @@ pub(super) fn set_up(seed: u64) -> Swarm {
         .capacity(Capacity::SMALL.with_spare_clients(2).with_datagrams(4096))
         .seed(seed)
         .settings(|_| settings)
-        .room_config(|room| room.with_history(history).with_max_snapshot(8_000))
+        .room_config(|room| {
+            room.with_history(history).with_max_snapshot(8_000).with_max_entities(32)
+        })
         .config(|_| config)
         .clients(players.into());
     for (index, &window) in windows.iter().enumerate() {
         let (config, link) = (any_config(rng, settings, window), any_link(rng));
         builder = builder.client(index, |guest| guest.config(|_| config).link(link));
     }
-    let mut game = builder.lobby();
+    let mut game = S::complete(builder).lobby();
     if rng.chance(1, 2) {
         game.add_spectator();
     }

@@ -6,8 +6,9 @@ use fdsync_core::math::Rng;
 use fdsync_core::{CommandError, FrameId, RoomSettings, Status, StoreError};
 use fdsync_lab::Match;
 
-use super::game::{Brawl, Order, Purse};
+use super::game::{Order, Purse};
 use super::life::{Commits, Life};
+use super::subject::Subject;
 
 /// More than any table of the swarm's has room for.
 const BEYOND_ANY_TABLE: usize = 1_000;
@@ -49,7 +50,7 @@ impl Watch {
         Self { players: windows.len(), members, settings, has_store, hashes: BTreeMap::new() }
     }
 
-    pub(super) fn act(&mut self, game: &mut Match<Brawl>, index: usize, rng: &mut Rng) {
+    pub(super) fn act(&mut self, game: &mut Match<impl Subject>, index: usize, rng: &mut Rng) {
         if rng.chance(1, 12) {
             self.command(game, index, rng.below(40));
         }
@@ -59,7 +60,12 @@ impl Watch {
     }
 
     /// Gives commands and commits until each is refused for lack of room.
-    pub(super) fn fill_tables(&mut self, game: &mut Match<Brawl>, index: usize, rng: &mut Rng) {
+    pub(super) fn fill_tables(
+        &mut self,
+        game: &mut Match<impl Subject>,
+        index: usize,
+        rng: &mut Rng,
+    ) {
         assert!(
             (0..BEYOND_ANY_TABLE).any(|_| !self.command(game, index, 60)),
             "no end of commands"
@@ -67,7 +73,7 @@ impl Watch {
         assert!((0..BEYOND_ANY_TABLE).any(|_| !self.commit(game, index, rng)), "no end of commits");
     }
 
-    fn command(&mut self, game: &mut Match<Brawl>, index: usize, padding: u32) -> bool {
+    fn command(&mut self, game: &mut Match<impl Subject>, index: usize, padding: u32) -> bool {
         let life = &mut self.members[index].life;
         let order =
             Order { life: life.number, number: life.commands, padding: vec![7; padding as usize] };
@@ -78,7 +84,7 @@ impl Watch {
     }
 
     /// Moves gold from one purse to another, and scribbles on a third.
-    fn commit(&mut self, game: &mut Match<Brawl>, index: usize, rng: &mut Rng) -> bool {
+    fn commit(&mut self, game: &mut Match<impl Subject>, index: usize, rng: &mut Rng) -> bool {
         if !self.has_store {
             return false;
         }
@@ -102,32 +108,36 @@ impl Watch {
         result.is_ok()
     }
 
-    pub(super) fn restart(&mut self, game: &mut Match<Brawl>, index: usize) {
+    pub(super) fn restart(&mut self, game: &mut Match<impl Subject>, index: usize) {
         self.check(game);
         game.device(index).restart();
         let life = &mut self.members[index].life;
         *life = life.next();
     }
 
-    pub(super) fn corrupt(&mut self, game: &mut Match<Brawl>, index: usize) {
+    pub(super) fn corrupt(&mut self, game: &mut Match<impl Subject>, index: usize) {
         let (Member { life, corruptions, .. }, client) =
             (&mut self.members[index], game.client(index));
         if *corruptions < 2 && life.corrupt_at.is_none() && client.status() == Status::Playing {
             *corruptions += 1;
             let frame = *life.corrupt_at.insert(client.frame() + 2);
-            client.rehearse_desync(frame, |state| state.checksum ^= 1);
+            client.rehearse_desync(frame, Subject::corrupt);
         }
     }
 
-    pub(super) fn check(&mut self, game: &mut Match<Brawl>) {
+    pub(super) fn check<S: Subject>(&mut self, game: &mut Match<S>) {
         for (index, member) in self.members.iter_mut().enumerate() {
             member.check_frames(game, index, &mut self.hashes);
-            let client = game.client(index);
-            let state = client.confirmed_state();
+            S::check_view(game, index);
+            let state = S::truth(game, index);
             let out_of_order = state.map_or(&[][..], |state| &state.out_of_order[..self.players]);
             assert!(!out_of_order.contains(&true), "commands are out of order: {out_of_order:?}");
+            let client = game.client(index);
             let predicted = client.frame().since(client.confirmed_frame());
-            assert!(predicted <= u32::from(member.window), "{index} predicts {predicted} frames");
+            assert!(
+                !S::SHARES_STATE || predicted <= u32::from(member.window),
+                "{index} predicts {predicted} frames"
+            );
 
             let mut store = client.store();
             while let Some(event) = store.poll_event() {
@@ -141,7 +151,7 @@ impl Watch {
         self.check_store(game);
     }
 
-    fn check_store(&self, game: &mut Match<Brawl>) {
+    fn check_store(&self, game: &mut Match<impl Subject>) {
         let store = game.room().store();
         assert!(store.bytes_used() <= self.settings.store_bytes(), "the store is over its limit");
         let counters = store.get("a", Purse::COMMITS).unwrap_or(0);
@@ -160,7 +170,7 @@ impl Watch {
         self.members.iter().all(|member| member.life.effects_are_decided())
     }
 
-    pub(super) fn is_settled(&self, game: &mut Match<Brawl>) -> bool {
+    pub(super) fn is_settled(&self, game: &mut Match<impl Subject>) -> bool {
         let hash = game.room().store().hash();
         let is_settled = |(index, Member { life, .. }): (usize, &Member)| {
             let store = game.client(index).store();
@@ -171,8 +181,8 @@ impl Watch {
         self.all_are_sound() && self.members.iter().enumerate().all(is_settled)
     }
 
-    pub(super) fn assert_complete(&self, game: &mut Match<Brawl>) {
-        let state = game.client(0).confirmed_state().cloned().unwrap_or_default();
+    pub(super) fn assert_complete<S: Subject>(&self, game: &mut Match<S>) {
+        let state = S::truth(game, 0).cloned().unwrap_or_default();
         for (index, Member { life, .. }) in self.members.iter().enumerate() {
             if life.commands > 0 {
                 assert_eq!(
@@ -186,9 +196,9 @@ impl Watch {
 }
 
 impl Member {
-    fn check_frames(
+    fn check_frames<S: Subject>(
         &mut self,
-        game: &Match<Brawl>,
+        game: &Match<S>,
         index: usize,
         agreed: &mut BTreeMap<FrameId, u64>,
     ) {
@@ -198,7 +208,7 @@ impl Member {
                 life.last_frame.replace(frame) < Some(frame),
                 "{index} confirmed {frame} again"
             );
-            if life.corrupt_at.is_none_or(|corrupt_at| frame < corrupt_at) {
+            if S::SHARES_STATE && life.corrupt_at.is_none_or(|corrupt_at| frame < corrupt_at) {
                 assert_eq!(
                     hash,
                     *agreed.entry(frame).or_insert(hash),

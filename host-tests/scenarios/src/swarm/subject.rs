@@ -1,0 +1,37 @@
+//! What differs between a swarm of frame sync and one of state sync.
+
+use fdsync_core::math::Rng;
+use fdsync_core::{Pacing, Simulation};
+use fdsync_lab::{Heap, Match, MatchBuilder};
+
+use super::game::{Brawl, Order, Rules};
+
+pub(super) trait Subject: Simulation<Input = i8, Command = Order, Assets = Rules> {
+    /// Whether every client has the state, so that it can be compared, corrupted and refereed.
+    const SHARES_STATE: bool;
+
+    fn any_rules(rng: &mut Rng) -> Rules;
+
+    fn any_pacing(rng: &mut Rng) -> Pacing;
+
+    fn complete(builder: MatchBuilder<Self, Heap>) -> MatchBuilder<Self, Heap> {
+        builder
+    }
+
+    /// The state that counts for a client: what it has confirmed, or else the authority's.
+    fn truth(game: &mut Match<Self>, index: usize) -> Option<&Brawl>;
+
+    fn corrupt(&mut self) {}
+
+    fn number_of(_effect: &Self::Effect) -> u32 {
+        panic!("this game has no effects")
+    }
+
+    /// Panics if a client is shown what it should never be.
+    fn check_view(_game: &mut Match<Self>, _index: usize) {}
+
+    /// Whether a client is shown what there is, once nothing moves.
+    fn view_is_true(_game: &mut Match<Self>, _index: usize) -> bool {
+        true
+    }
+}
