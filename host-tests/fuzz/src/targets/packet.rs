@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use fdsync_core::{FrameId, Recorder, Simulation, StateSync, Status, millis};
+use fdsync_core::{FrameId, Pacing, Recorder, Simulation, StateSync, Status, millis};
 use fdsync_lab::desync::Report;
 use fdsync_lab::{Direction, Match};
 use fdsync_scenarios::tamper;
@@ -28,9 +28,11 @@ enum Scene {
     /// The match is paused, the victim changes its address, and the match ends.
     Eventful,
     World,
+    Turns,
 }
 
-const SCENES: [Scene; 4] = [Scene::Healed, Scene::Donor, Scene::Eventful, Scene::World];
+const SCENES: [Scene; 5] =
+    [Scene::Healed, Scene::Donor, Scene::Eventful, Scene::World, Scene::Turns];
 
 /// The first byte picks the scene and the direction, and the second the first packet to replace.
 /// Each part after those replaces a packet, or leaves it alone if it is empty.
@@ -67,7 +69,8 @@ fn run(setting: u8, edits: Vec<Vec<u8>>) -> Forgery {
         let builder = two_players::<StateSync<Dots>>(WORLD_SETTINGS).with_authority();
         return forge(builder.clients(1).lobby(), direction, edits, direct_world);
     }
-    let builder = two_players::<Tally>(SETTINGS).clients(1);
+    let pacing = if scene == Scene::Turns { Pacing::Turns } else { Pacing::default() };
+    let builder = two_players::<Tally>(SETTINGS.with_pacing(pacing)).clients(1);
     let builder = builder.client(BYSTANDER, |it| it.config(|it| it.with_snapshot_compression()));
     forge(builder.lobby(), direction, edits, |game, step| {
         direct_frames(game, scene, step);
@@ -121,6 +124,7 @@ fn forge<S: Simulation<Input = u16, Assets = (), Choice = u8>>(
 
     let (mut recorders, mut aftermath) = ([Recorder::new(), Recorder::new()], 0);
     for step in 0..STEPS {
+        game.client(BYSTANDER).input(step / 8);
         games::play(game.client(VICTIM), step);
         direct(&mut game, step);
         let end = game.now() + millis(50);

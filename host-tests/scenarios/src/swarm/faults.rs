@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use fdsync_core::math::Rng;
-use fdsync_core::{Span, millis};
+use fdsync_core::{InputDelay, Span, millis};
 use fdsync_lab::{Conditions, Direction, Match};
 
 use super::Swarm;
@@ -12,6 +12,46 @@ use super::game::{self, Rules};
 use super::plan::{any_delay, any_link, one_of};
 use super::subject::Subject;
 use crate::tamper::{garble, tamper};
+
+#[derive(Clone, Copy, Debug)]
+enum Fault {
+    Outage(Span),
+    OneWayOutage(Direction, Span),
+    Link(Conditions),
+    NewAddress,
+    Freeze(Span),
+    Suspension(Span),
+    ClockJump(Span),
+    DriftPpm(i32),
+    Pause(bool),
+    Delay(InputDelay),
+    Corruption,
+    FullTables,
+    Restart,
+}
+
+impl Fault {
+    fn any(rng: &mut Rng, may_corrupt: bool) -> Self {
+        let span = millis(one_of(rng, [50, 400, 1_500, 3_000, 7_000]));
+        let direction = one_of(rng, [Direction::Up, Direction::Down]);
+        match rng.below(14) {
+            0 => Self::Outage(span),
+            1 => Self::OneWayOutage(direction, span),
+            2 => Self::Link(any_link(rng)),
+            3 => Self::Link(any_link(rng).with_kbps(one_of(rng, [8, 64]))),
+            4 => Self::NewAddress,
+            5 => Self::Freeze(span),
+            6 => Self::Suspension(span),
+            7 => Self::ClockJump(span),
+            8 => Self::DriftPpm(rng.range(-10_000..10_000)),
+            9 => Self::Pause(rng.chance(1, 3)),
+            10 if may_corrupt => Self::Corruption,
+            11 => Self::FullTables,
+            12 => Self::Delay(any_delay(rng)),
+            _ => Self::Restart,
+        }
+    }
+}
 
 /// A player whose sealed packets are garbled, or whose hashes are false.
 pub(super) struct Vandal {
@@ -43,23 +83,27 @@ impl<S: Subject> Swarm<S> {
     pub(super) fn inflict(&mut self) {
         let Self { game, rng, .. } = self;
         let index = rng.below(self.referee.unwrap_or(self.honest) as u32) as usize;
-        let span = millis(one_of(rng, [50, 400, 1_500, 3_000, 7_000]));
-        let direction = one_of(rng, [Direction::Up, Direction::Down]);
-        match rng.below(14) {
-            0 => game.link(index).cut_for(span),
-            1 => game.link(index).cut_one_way_for(direction, span),
-            2 => game.link(index).set(any_link(rng)),
-            3 => game.link(index).set(any_link(rng).with_kbps(one_of(rng, [8, 64]))),
-            4 => game.link(index).change_address(),
-            5 => game.device(index).freeze_for(span),
-            6 => game.device(index).suspend_for(span),
-            7 => game.device(index).jump_clock(span),
-            8 => game.device(index).set_drift_ppm(rng.range(-10_000..10_000)),
-            9 => game.client(index).set_paused(rng.chance(1, 3)),
-            10 if S::SHARES_STATE => self.corrupt(index.max(1)),
-            11 => self.watch.fill_tables(game, index.min(self.players - 1), rng),
-            12 => game.client(index).set_input_delay(any_delay(rng)).unwrap(),
-            _ => self.watch.restart(game, index.max(1)),
+        let fault = Fault::any(rng, S::SHARES_STATE);
+        let index = match fault {
+            Fault::Corruption | Fault::Restart => index.max(1),
+            Fault::FullTables => index.min(self.players - 1),
+            _ => index,
+        };
+        self.story.tell(game.now(), format_args!("{index} meets {fault:?}"));
+        match fault {
+            Fault::Outage(span) => game.link(index).cut_for(span),
+            Fault::OneWayOutage(way, span) => game.link(index).cut_one_way_for(way, span),
+            Fault::Link(conditions) => game.link(index).set(conditions),
+            Fault::NewAddress => game.link(index).change_address(),
+            Fault::Freeze(span) => game.device(index).freeze_for(span),
+            Fault::Suspension(span) => game.device(index).suspend_for(span),
+            Fault::ClockJump(span) => game.device(index).jump_clock(span),
+            Fault::DriftPpm(ppm) => game.device(index).set_drift_ppm(ppm),
+            Fault::Pause(paused) => game.client(index).set_paused(paused),
+            Fault::Delay(delay) => game.client(index).set_input_delay(delay).unwrap(),
+            Fault::Corruption => self.corrupt(index),
+            Fault::FullTables => self.watch.fill_tables(game, index, rng),
+            Fault::Restart => self.watch.restart(game, index),
         }
     }
 
@@ -78,6 +122,7 @@ impl<S: Subject> Swarm<S> {
 
     /// Ends every fault but the vandal's.
     pub(super) fn mend(&mut self) {
+        self.story.tell(self.game.now(), "the faults end");
         for index in 0..self.referee.unwrap_or(self.honest) {
             self.game.link(index).cut_for(Span::ZERO);
             self.game.link(index).set(Conditions::new().with_rtt(millis(30)));

@@ -5,6 +5,7 @@ mod faults;
 mod game;
 mod life;
 mod plan;
+mod story;
 mod subject;
 mod watch;
 mod world;
@@ -27,6 +28,7 @@ struct Swarm<S: Subject> {
     game: Match<S>,
     rng: Rng,
     watch: Watch,
+    story: story::Story,
     /// The honest clients come first: the players, and then perhaps a spectator and a referee.
     players: usize,
     honest: usize,

@@ -1,12 +1,13 @@
 //! The settings that a seed picks.
 
 use fdsync_core::math::Rng;
-use fdsync_core::{ClientConfig, InputDelay, RoomSettings, Span, millis, secs};
+use fdsync_core::{ClientConfig, InputDelay, Instant, RoomSettings, Span, millis, secs};
 use fdsync_lab::{Capacity, Conditions, Heap, Match};
 
 use super::Swarm;
 use super::faults::Vandal;
 use super::game;
+use super::story::Story;
 use super::subject::Subject;
 use super::watch::Watch;
 
@@ -67,6 +68,12 @@ pub(super) fn set_up<S: Subject>(seed: u64) -> Swarm<S> {
     let has_vandal = (has_referee || !S::SHARES_STATE) && rng.chance(1, 3);
     let settings = any_settings::<S>(rng, players + u8::from(has_vandal), players);
     let rules = S::any_rules(rng);
+    let mut story = Story::default();
+    story.tell(
+        Instant::ZERO,
+        format_args!("{players} players, referee: {has_referee}, vandal: {has_vandal}"),
+    );
+    story.tell(Instant::ZERO, format_args!("{settings:?}"));
     let history = one_of(rng, [128, 256, 600]);
     let config = any_config(rng, settings, 8);
     let windows = Vec::from_iter((0..players).map(|_| one_of(rng, [0, 2, 8, 16])));
@@ -97,6 +104,7 @@ pub(super) fn set_up<S: Subject>(seed: u64) -> Swarm<S> {
         game,
         rng: Rng::new(!seed),
         watch,
+        story,
         players,
         honest,
         referee,
