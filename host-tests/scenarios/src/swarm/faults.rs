@@ -78,18 +78,20 @@ impl Vandal {
 }
 
 impl<S: Subject> Swarm<S> {
-    /// The referee is spared, and the first player is never restarted or corrupted, so that someone
-    /// always has the state.
+    /// The referee is spared, and the first player is never restarted or corrupted.
     pub(super) fn inflict(&mut self) {
-        let Self { game, rng, .. } = self;
-        let index = rng.below(self.referee.unwrap_or(self.honest) as u32) as usize;
-        let fault = Fault::any(rng, S::SHARES_STATE);
+        let index = self.rng.below(self.referee.unwrap_or(self.honest) as u32) as usize;
+        let fault = Fault::any(&mut self.rng, S::SHARES_STATE);
         let index = match fault {
             Fault::Corruption | Fault::Restart => index.max(1),
             Fault::FullTables => index.min(self.players - 1),
             _ => index,
         };
-        self.story.tell(game.now(), format_args!("{index} meets {fault:?}"));
+        if matches!(fault, Fault::Restart) && !self.state_outlives(index) {
+            return;
+        }
+        let Self { game, rng, story, .. } = self;
+        story.tell(game.now(), format_args!("{index} meets {fault:?}"));
         match fault {
             Fault::Outage(span) => game.link(index).cut_for(span),
             Fault::OneWayOutage(way, span) => game.link(index).cut_one_way_for(way, span),
@@ -105,6 +107,11 @@ impl<S: Subject> Swarm<S> {
             Fault::FullTables => self.watch.fill_tables(game, index, rng),
             Fault::Restart => self.watch.restart(game, index),
         }
+    }
+
+    /// A match rightly ends when the only state that its history reaches is lost.
+    fn state_outlives(&mut self, index: usize) -> bool {
+        !S::SHARES_STATE || (0..self.honest).any(|other| other != index && self.keeps_up(other))
     }
 
     fn corrupt(&mut self, index: usize) {

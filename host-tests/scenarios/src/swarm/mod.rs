@@ -66,6 +66,9 @@ impl<S: Subject> Swarm<S> {
             for index in (0..self.players).filter(|_| self.is_busy) {
                 self.watch.act(&mut self.game, index, &mut self.rng);
             }
+            if !self.is_busy {
+                self.watch.make_room(&mut self.game);
+            }
             self.game.run_for(STEP);
             self.vandal.iter().for_each(|vandal| vandal.deliver(&mut self.game));
             self.watch.check(&mut self.game);
@@ -95,12 +98,14 @@ impl<S: Subject> Swarm<S> {
         self.longest_wait = self.longest_wait.max(self.game.now() - start);
     }
 
-    fn all_play(&mut self) -> bool {
+    fn keeps_up(&mut self, index: usize) -> bool {
         let open = self.game.room().stats().open_frame;
-        (0..self.honest).all(|index| {
-            let client = self.game.client(index);
-            client.status() == Status::Playing && open.since(client.confirmed_frame()) < 40
-        })
+        let client = self.game.client(index);
+        client.status() == Status::Playing && open.since(client.confirmed_frame()) < 40
+    }
+
+    fn all_play(&mut self) -> bool {
+        (0..self.honest).all(|index| self.keeps_up(index))
     }
 
     fn is_settled(&mut self) -> bool {
@@ -117,8 +122,8 @@ impl<S: Subject> Swarm<S> {
             });
         }
         self.converge(|swarm| {
-            let views_are_true =
-                (0..swarm.honest).all(|index| S::view_is_true(&mut swarm.game, index));
+            let views_are_true = (0..swarm.honest)
+                .all(|index| S::view_is_true(&mut swarm.game, index, swarm.players));
             views_are_true && swarm.watch.effects_are_decided() && swarm.is_settled()
         });
     }

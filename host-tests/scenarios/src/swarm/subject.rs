@@ -30,8 +30,8 @@ pub(super) trait Subject: Simulation<Input = i8, Command = Order, Assets = Rules
     /// Panics if a client is shown what it should never be.
     fn check_view(_game: &mut Match<Self>, _index: usize) {}
 
-    /// Whether a client is shown what there is, once nothing moves.
-    fn view_is_true(_game: &mut Match<Self>, _index: usize) -> bool {
+    /// Whether a client is shown what there is, once the honest players stand still.
+    fn view_is_true(_game: &mut Match<Self>, _index: usize, _players: usize) -> bool {
         true
     }
 }

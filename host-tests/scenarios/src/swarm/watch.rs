@@ -14,6 +14,8 @@ use super::subject::Subject;
 const BEYOND_ANY_TABLE: usize = 1_000;
 /// Each player counts its commits in bits of its own of one field.
 const COUNTER_BITS: usize = 12;
+/// What the longest note takes of the store.
+const LARGEST_FIELD: usize = 80;
 
 #[derive(Default)]
 struct Member {
@@ -106,6 +108,16 @@ impl Watch {
         self.members[index].life.commits_unanswered += u32::from(result.is_ok());
         self.members[index].commits.at_most += i64::from(result.is_ok());
         result.is_ok()
+    }
+
+    /// A realtime write waits for as long as the store is full, so that fault must be ended too.
+    pub(super) fn make_room(&self, game: &mut Match<impl Subject>) {
+        let mut store = game.room().store();
+        if store.bytes_used() + LARGEST_FIELD > self.settings.store_bytes() {
+            let name = store.objects::<Purse>().find(|name| name.parse::<u8>().is_ok());
+            store.delete::<Purse>(&name.map(String::from).expect("two purses do not fill a store"));
+            store.commit().unwrap();
+        }
     }
 
     pub(super) fn restart(&mut self, game: &mut Match<impl Subject>, index: usize) {

@@ -119,12 +119,13 @@ impl Subject for StateSync<Melee> {
         }
     }
 
-    fn view_is_true(game: &mut Match<Self>, index: usize) -> bool {
+    fn view_is_true(game: &mut Match<Self>, index: usize, players: usize) -> bool {
         let (pawns, client) = (game.world().pawns, game.client(index));
         let centre = client.seats().iter().next().map(|seat| i32::from(pawns[seat.index()].x));
         let view = client.view();
         let shown = Vec::from_iter(view.others().chain(view.own().map(|(id, &own)| (id, own))));
-        (0..).map(EntityId).zip(pawns).all(|(id, pawn)| {
+        let vandals = EntityId(players as u32);
+        (0..).map(EntityId).zip(pawns).filter(|&(id, _)| id != vandals).all(|(id, pawn)| {
             let seen = shown.iter().find(|it| it.0 == id).map(|it| it.1);
             match centre.map(|centre| (i32::from(pawn.x) - centre).abs()) {
                 Some(distance) if id == HIDDEN || distance >= SURELY_OUT_OF_SIGHT => seen.is_none(),
