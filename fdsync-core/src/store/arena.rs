@@ -34,10 +34,12 @@ impl<M: Memory> Arena<M> {
         self.used
     }
 
+    #[inline]
     pub(super) fn get(&self, slot: u32) -> Option<&[u8]> {
         self.bytes.get(self.block(slot)?)
     }
 
+    #[inline]
     pub(super) fn get_mut(&mut self, slot: u32) -> Option<&mut [u8]> {
         let block = self.block(slot)?;
         self.bytes.get_mut(block)
@@ -61,23 +63,27 @@ impl<M: Memory> Arena<M> {
     }
 
     /// Makes `part` of a block `len` bytes long, and returns those to fill.
+    #[inline]
     pub(super) fn splice(
         &mut self,
         slot: u32,
         part: Range<usize>,
         len: usize,
     ) -> Option<&mut [u8]> {
-        let old_len = self.block(slot).map(|block| block.len()).filter(|&old| part.end <= old)?;
         if len != part.len() {
-            let new_len = old_len - part.len() + len;
-            let used =
-                Some(self.used - old_len + new_len).filter(|&used| used <= self.bytes.len())?;
-            let start = self.move_to_end(slot, new_len.max(old_len))?;
-            self.bytes.copy_within(start + part.end..start + old_len, start + part.start + len);
-            self.used = used;
-            self.place_last(slot, start, new_len)?;
+            self.resize(slot, part.clone(), len)?;
         }
         self.get_mut(slot)?.get_mut(part.start..part.start + len)
+    }
+
+    fn resize(&mut self, slot: u32, part: Range<usize>, len: usize) -> Option<()> {
+        let old_len = self.block(slot).map(|block| block.len()).filter(|&old| part.end <= old)?;
+        let new_len = old_len - part.len() + len;
+        let used = Some(self.used - old_len + new_len).filter(|&used| used <= self.bytes.len())?;
+        let start = self.move_to_end(slot, new_len.max(old_len))?;
+        self.bytes.copy_within(start + part.end..start + old_len, start + part.start + len);
+        self.used = used;
+        self.place_last(slot, start, new_len).map(drop)
     }
 
     /// Returns where the block then begins, with `space` bytes from there to the table's end.
@@ -115,11 +121,13 @@ impl<M: Memory> Arena<M> {
         self.end = to;
     }
 
+    #[inline]
     fn block(&self, slot: u32) -> Option<Range<usize>> {
         let start = *self.starts.get(slot as usize)? as usize;
         Some(start..start + self.header(start)?.1)
     }
 
+    #[inline]
     fn header(&self, start: usize) -> Option<(u32, usize)> {
         let header = u64::from_le_bytes(*self.bytes.get(..start)?.last_chunk()?);
         Some((header as u32, (header >> 32) as usize))

@@ -1,11 +1,12 @@
 //! What a store tells its game.
 
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use super::{Field, Kind, StoreError};
 use crate::ids::FrameId;
-use crate::wire::Reader;
+use crate::wire::ops::Stamp;
+use crate::wire::{Reader, Writer};
 
 /// Tells one writer's commits apart. They count up from 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -63,23 +64,58 @@ pub enum ChangeKind {
 }
 
 /// The layout is a file format: saved stores and replays hold these, each before its bytes.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Deserialize)]
 pub(super) struct Head<'a> {
     pub(super) what: ChangeKind,
     pub(super) is_local: bool,
     pub(super) kind: u8,
-    pub(super) name: &'a str,
+    #[serde(deserialize_with = "read_text")]
+    pub(super) name: &'a [u8],
     pub(super) field: u8,
     pub(super) version: u32,
     pub(super) frame: FrameId,
 }
 
+impl<'a> Head<'a> {
+    #[inline]
+    pub(super) fn of(what: ChangeKind, kind: u8, name: &'a [u8], field: u8, stamp: Stamp) -> Self {
+        let Stamp { version, frame, .. } = stamp;
+        Self { what, is_local: false, kind, name, field, version, frame }
+    }
+
+    /// Writes it and the length of its bytes as postcard would, at half the cost: every replica
+    /// does so for every write. A name is short enough for its length to take one byte.
+    #[inline]
+    pub(super) fn write(&self, len: usize, out: &mut Writer) -> Option<()> {
+        out.bytes(&[self.what as u8, self.is_local.into(), self.kind, self.name.len() as u8])?;
+        out.bytes(self.name)?;
+        out.value(&(self.field, self.version, self.frame.0, len as u32))
+    }
+}
+
+fn read_text<'a, D: Deserializer<'a>>(deserializer: D) -> Result<&'a [u8], D::Error> {
+    <&str>::deserialize(deserializer).map(str::as_bytes)
+}
+
 /// One thing that happened to one object.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub struct Change<'a> {
     pub(super) head: Head<'a>,
     /// The value, or the name of a new object's owner.
     pub(super) bytes: &'a [u8],
+}
+
+impl core::fmt::Debug for Change<'_> {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        f.debug_struct("Change")
+            .field("kind", &self.kind())
+            .field("object", &self.object())
+            .field("raw", &self.raw())
+            .field("version", &self.version())
+            .field("frame", &self.frame())
+            .field("is_local", &self.is_local())
+            .finish()
+    }
 }
 
 impl<'a> Change<'a> {
@@ -90,7 +126,7 @@ impl<'a> Change<'a> {
 
     /// The object's name.
     pub fn object(&self) -> &'a str {
-        self.head.name
+        str::from_utf8(self.head.name).unwrap_or_default()
     }
 
     /// Whether the object is a `K`.

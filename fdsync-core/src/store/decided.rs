@@ -35,10 +35,11 @@ impl Author {
         self.user.as_ref().filter(|_| self.role != Role::Room).map_or("", Name::as_str)
     }
 
-    pub(super) fn may(&self, permission: Permission, owner: &str) -> bool {
+    #[inline]
+    pub(super) fn may(&self, permission: Permission, owner: &[u8]) -> bool {
         match (self.role, permission) {
             (Role::Room, _) | (Role::Player, Permission::Anyone) => true,
-            (Role::Player, Permission::Owner) => owner == self.name(),
+            (Role::Player, Permission::Owner) => owner == self.name().as_bytes(),
             (Role::Player, Permission::Room) | (Role::Spectator, _) => false,
         }
     }

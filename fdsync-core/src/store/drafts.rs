@@ -70,6 +70,7 @@ impl<M: Memory> Drafts<M> {
         kind: u8,
         name: &str,
     ) -> Standing<'a> {
+        let name = name.as_bytes();
         let mut controls = self.ordered.on(kind, name, WHOLE).peekable();
         let last = controls.peek().copied();
         let deleted = controls.find(|listed| listed.op.act == Act::Delete);
@@ -91,7 +92,7 @@ impl<M: Memory> Drafts<M> {
         let creates = self.ordered.from(0).filter(move |listed| {
             (listed.op.act, listed.op.kind) == (Act::Create, kind) && is_last(listed)
         });
-        creates.map(|listed| listed.name)
+        creates.map(|listed| listed.name())
     }
 
     /// A field's value with the local writes applied. `number` is space for a merged one.
@@ -102,6 +103,7 @@ impl<M: Memory> Drafts<M> {
         number: &'a mut [u8; 10],
     ) -> Option<&'a [u8]> {
         let Standing { exists, base, since, .. } = self.standing(decided.shown(), kind, name);
+        let name = name.as_bytes();
         let is_meant = |op: &Op| op.born == 0 || base.is_some_and(|base| base.born == op.born);
         let ordered = self.ordered.on(kind, name, field).take_while(|it| it.index >= since);
         let mut local = ordered.chain(self.realtime.on(kind, name, field)).filter(|listed| {
@@ -171,7 +173,7 @@ impl<M: Memory> Drafts<M> {
         let op = Op { act, kind, field, version, ..standing.target() };
 
         let open_start = self.open_start.max(standing.last_control.unwrap_or(0));
-        let last = self.ordered.on(kind, name, field).next().filter(|last| {
+        let last = self.ordered.on(kind, name.as_bytes(), field).next().filter(|last| {
             last.index >= open_start && (last.op.act, last.op.born) == (act, op.born)
         });
         let mut number = [0; 10];
@@ -215,7 +217,7 @@ impl<M: Memory> Drafts<M> {
         if !self.ordered.has_room(1, size_of_op(name.len(), value.len())) {
             self.ordered.compact(&mut [&mut self.unsent_start, &mut self.open_start]);
         }
-        self.ordered.push(op, name, value).ok_or(StoreError::Backlog)
+        self.ordered.push(op, name.as_bytes(), value).ok_or(StoreError::Backlog)
     }
 
     pub(super) fn discard(&mut self) {
@@ -245,13 +247,16 @@ impl<M: Memory> Drafts<M> {
             op.act == Act::Set
                 && decided.rules().field(op.kind, op.field).is_some_and(|rule| rule.is_realtime)
         };
-        let (mut has_reliable, mut needed) = (false, (0, 0));
+        let (mut has_reliable, mut has_realtime, mut needed) = (false, false, (0, 0));
         for Listed { op, name, value, .. } in self.ordered.from(self.open_start) {
             let size = |value: &[u8]| size_of_op(name.len(), value.len());
             let last = || self.realtime.on(op.kind, name, op.field).next();
             if !is_realtime(op) {
                 has_reliable = true;
-            } else if last().is_none_or(|last| size(last.value) != size(value)) {
+                continue;
+            }
+            has_realtime = true;
+            if last().is_none_or(|last| size(last.value) != size(value)) {
                 needed = (needed.0 + 1, needed.1 + size(value));
             }
         }
@@ -265,7 +270,15 @@ impl<M: Memory> Drafts<M> {
             self.push_op(end, "", postcard::to_slice(&cause, &mut buffer).map_or(&[], |it| it))?;
             self.made = self.made.wrapping_add(1);
         }
+        if has_realtime {
+            self.move_realtime(frame, is_realtime);
+        }
+        self.open_start = self.ordered.end();
+        Ok(has_reliable.then_some(CommitId(self.made.wrapping_sub(1))))
+    }
 
+    /// Takes the realtime writes out of the open commit, once there is room for them.
+    fn move_realtime(&mut self, frame: FrameId, is_realtime: impl Fn(Op) -> bool) {
         for index in self.open_start..self.ordered.end() {
             let Some(Listed { op, name, value, .. }) = self.ordered.get(index) else { continue };
             if is_realtime(op) {
@@ -279,14 +292,12 @@ impl<M: Memory> Drafts<M> {
                 self.has_unsent_realtime = true;
             }
         }
-        self.open_start = self.ordered.end();
-        Ok(has_reliable.then_some(CommitId(self.made.wrapping_sub(1))))
     }
 }
 
 impl<'a> Standing<'a> {
-    fn owner<M: Memory>(&self, decided: &'a Decided<M>) -> &'a str {
-        self.base.map_or(decided.me.name(), |base| base.owner())
+    fn owner<M: Memory>(&self, decided: &'a Decided<M>) -> &'a [u8] {
+        self.base.map_or_else(|| decided.me.name().as_bytes(), |base| base.owner)
     }
 
     /// Names the very object if the room has it, so that a write cannot land on a later namesake.

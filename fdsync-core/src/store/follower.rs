@@ -132,9 +132,13 @@ impl<M: Memory> Follower<M> {
                 self.stage = Stage::Following;
             }
             Down::Entry { writer, outcome } => {
+                let is_own = writer == self.replica.decided.me.writer;
+                if !is_own {
+                    self.replica.decided.table.prefetch(Ops::new(message.rest()));
+                }
                 self.apply(message, writer)?;
                 self.replica.decided.cursor = self.replica.decided.cursor.checked_add(1)?;
-                if writer == self.replica.decided.me.writer {
+                if is_own {
                     self.replica.settle(outcome);
                 }
                 self.replica.journal.close();

@@ -131,7 +131,15 @@ impl<M: Memory> Store<'_, M> {
 
     /// The frame that the room's value of a field was written with.
     pub fn frame_of<T>(&self, name: &str, field: Field<T>) -> Option<FrameId> {
-        Some(self.0.decided.shown()?.find(field.kind, name)?.cell(field.index)?.stamp.frame)
+        Some(
+            self.0
+                .decided
+                .shown()?
+                .find(field.kind, name.as_bytes())?
+                .cell(field.index)?
+                .stamp
+                .frame,
+        )
     }
 
     /// Whether the object exists.
@@ -244,8 +252,8 @@ impl<M: Memory> Store<'_, M> {
         let Replica { decided, drafts, .. } = &*self.0;
         let objects = decided.shown().into_iter().flat_map(|table| table.iter());
         let names = objects.filter(move |object| object.kind == kind).map(|object| object.name());
-        let untouched =
-            names.filter(move |name| drafts.ordered.on(kind, name, WHOLE).next().is_none());
+        let untouched = names
+            .filter(move |name| drafts.ordered.on(kind, name.as_bytes(), WHOLE).next().is_none());
         untouched.chain(drafts.created(kind))
     }
 

@@ -7,8 +7,8 @@ use super::spool::Spool;
 use super::table::Object;
 use super::{ChangeKind, Changes, CommitId, StoreError, StoreEvent};
 use crate::memory::{Memory, OutOfMemory};
-use crate::wire::Reader;
 use crate::wire::ops::Stamp;
+use crate::wire::{Reader, Writer};
 
 /// Opens a record.
 #[derive(Serialize, Deserialize)]
@@ -37,11 +37,12 @@ impl<M: Memory> Journal<M> {
     }
 
     /// Adds to the open set of changes.
+    #[inline]
     pub(super) fn note(&mut self, head: Head, bytes: &[u8]) {
         if !self.spool.is_open() {
             self.spool.append(|out| out.value(&Entry::Changed));
         }
-        self.spool.append(|out| out.value(&(head, bytes.len())).and_then(|()| out.bytes(bytes)));
+        self.spool.append(|out| head.write(bytes.len(), out).and_then(|()| out.bytes(bytes)));
     }
 
     /// Ends the open set of changes, if there is one.
@@ -88,20 +89,16 @@ impl<M: Memory> Journal<M> {
     }
 }
 
-impl<'a> Head<'a> {
-    pub(super) fn of(what: ChangeKind, kind: u8, name: &'a str, field: u8, stamp: Stamp) -> Self {
-        let Stamp { version, frame, .. } = stamp;
-        Self { what, is_local: false, kind, name, field, version, frame }
-    }
-}
-
 /// Hands `sink` the encoded changes that would make the object from nothing.
 pub(crate) fn dump_object(object: Object, sink: &mut dyn FnMut(&[u8])) {
     let mut dump = |what, field, stamp, bytes: &[u8]| {
-        let head = Head::of(what, object.kind, object.name(), field, stamp);
-        sink(postcard::to_slice(&(head, bytes.len()), &mut [0; 64]).map_or(&[], |head| head));
+        let head = Head::of(what, object.kind, object.name, field, stamp);
+        let mut buffer = [0; 64];
+        let mut out = Writer::new(&mut buffer);
+        head.write(bytes.len(), &mut out);
+        sink(out.written());
         sink(bytes);
     };
-    dump(ChangeKind::Created, 0, Stamp::default(), object.owner().as_bytes());
+    dump(ChangeKind::Created, 0, Stamp::default(), object.owner);
     object.cells().for_each(|cell| dump(ChangeKind::Set, cell.field, cell.stamp, cell.value));
 }

@@ -19,6 +19,7 @@ const REALTIME_PATIENCE: u8 = 2;
 
 impl<M: Memory> Decided<M> {
     /// The object that a pending operation is for, if it is there.
+    #[inline]
     fn meant_by(&self, Listed { op, name, .. }: Listed) -> Option<Object<'_>> {
         match op.born {
             0 => self.table.find(op.kind, name),
@@ -27,6 +28,7 @@ impl<M: Memory> Decided<M> {
     }
 
     /// A write by name may find another object than the one that its version was taken from.
+    #[inline]
     fn version_for(&self, listed: Listed) -> u32 {
         if listed.op.born != 0 {
             return listed.op.version;
@@ -35,6 +37,7 @@ impl<M: Memory> Decided<M> {
         listed.op.version.min(cell.map_or(0, |cell| cell.stamp.version).saturating_add(1))
     }
 
+    #[inline]
     fn action_of<'a>(&self, listed: Listed<'a>) -> Action<'a> {
         let Listed { op: Op { act, field, .. }, value, .. } = listed;
         let write =
@@ -60,13 +63,12 @@ impl<M: Memory> Replica<M> {
     pub(super) fn write_commit(&mut self, out: &mut Writer) -> Option<()> {
         self.has_unsent_commit().then_some(())?;
         let (decided, drafts) = (&self.decided, &mut self.drafts);
-        let unsent = drafts.ordered.from(drafts.unsent_start);
-        let end = unsent.clone().find(|listed| listed.op.act == Act::End)?;
+        let end = drafts.ordered.end_of_commit(drafts.unsent_start)?;
         let size = end.op.version as usize;
         if size > decided.limits.max_commit {
             messages::write(out, &Up::Oversized, |_| Some(()))?;
         } else {
-            let ops = unsent.take_while(|listed| listed.index < end.index);
+            let ops = drafts.ordered.within(drafts.unsent_start..end.index);
             let slot_of = |listed| decided.meant_by(listed).map_or(NO_SLOT, |object| object.slot);
             // Such a write follows no create or delete of its object, so it can go first.
             let is_sorted = |listed: &Listed| listed.op.born != 0 && listed.op.field != WHOLE;
@@ -79,7 +81,7 @@ impl<M: Memory> Replica<M> {
             });
             let others =
                 ops.filter(|listed| !is_sorted(listed)).map(|listed| match listed.op.born {
-                    0 => (Target::Name(listed.op.kind, listed.name), listed),
+                    0 => (Target::Name(listed.op.kind, listed.name()), listed),
                     _ => (Target::Slot(slot_of(listed)), listed),
                 });
             let commit = Commit { seen: decided.cursor, frame: end.op.frame, cause: cause(end) };
@@ -118,10 +120,9 @@ impl<M: Memory> Replica<M> {
     pub(super) fn settle(&mut self, outcome: Outcome) -> Option<()> {
         let Self { decided, drafts, journal, .. } = self;
         (drafts.answered != drafts.sent).then_some(())?;
-        let ops = drafts.ordered.from(0);
-        let (first, end) = (ops.clone().next()?, ops.clone().find(|it| it.op.act == Act::End)?);
+        let (first, end) = (drafts.ordered.from(0).next()?, drafts.ordered.end_of_commit(0)?);
         let is_contested = outcome == Outcome::Applied && cause(end).is_none();
-        for listed in ops.take_while(|listed| is_contested && listed.index < end.index) {
+        for listed in drafts.ordered.within(0..if is_contested { end.index } else { 0 }) {
             let Listed { op: Op { act, kind, field, version, .. }, name, index, .. } = listed;
             let has_won = match (act, decided.meant_by(listed)) {
                 (Act::Set, Some(object)) => {
@@ -171,7 +172,7 @@ impl<M: Memory> Replica<M> {
             let stamp = Stamp { version: decided.version_for(listed), frame, writer: 0 };
             let rule = decided.rules().field(kind, field);
             let object = decided.meant_by(listed).filter(|object| {
-                rule.is_some_and(|rule| decided.me.may(rule.permission, object.owner()))
+                rule.is_some_and(|rule| decided.me.may(rule.permission, object.owner))
                     && value.len() <= decided.limits.max_realtime
             });
             let Some(Object { slot, born, .. }) = object else {
@@ -218,7 +219,7 @@ impl<M: Memory> Replica<M> {
         has_arrived: impl Fn(u32) -> bool,
     ) -> Option<()> {
         let (object, me) = (self.decided.table.get(slot)?, self.decided.me.writer);
-        let local = self.drafts.realtime.on(object.kind, object.name(), cell.field).next()?;
+        let local = self.drafts.realtime.on(object.kind, object.name, cell.field).next()?;
         let stamp = Stamp { version: local.op.version, frame: local.op.frame, writer: me };
         if cell.stamp.writer == me {
             // The echo of an earlier write can have the same value.

@@ -1,6 +1,8 @@
 //! Local operations that the room has not decided on, in order and by what they touch.
 
-use super::table::hash;
+use core::ops::Range;
+
+use super::table::bucket_of;
 use crate::ids::FrameId;
 use crate::memory::{Memory, OutOfMemory};
 use crate::wire::Writer;
@@ -51,8 +53,14 @@ pub(super) struct Op {
 pub(super) struct Listed<'a> {
     pub(super) index: usize,
     pub(super) op: Op,
-    pub(super) name: &'a str,
+    pub(super) name: &'a [u8],
     pub(super) value: &'a [u8],
+}
+
+impl<'a> Listed<'a> {
+    pub(super) fn name(&self) -> &'a str {
+        str::from_utf8(self.name).unwrap_or_default()
+    }
 }
 
 #[derive(Clone, Copy, Default)]
@@ -66,11 +74,13 @@ struct Place {
 }
 
 impl Place {
+    #[inline]
     fn size(&self) -> usize {
         size_of_op(self.name_len.into(), self.value_len.into())
     }
 }
 
+#[inline]
 pub(super) fn size_of_op(name_len: usize, value_len: usize) -> usize {
     name_len + value_len.next_multiple_of(VALUE_ALIGN)
 }
@@ -84,6 +94,8 @@ pub(super) struct Pending<M: Memory> {
     first: usize,
     len: usize,
     live: usize,
+    /// How many of the live ones are on whole objects. Mostly none is, which saves a search.
+    whole: usize,
     bytes_len: usize,
 }
 
@@ -96,6 +108,7 @@ impl<M: Memory> Pending<M> {
             first: 0,
             len: 0,
             live: 0,
+            whole: 0,
             bytes_len: 0,
         })
     }
@@ -109,26 +122,39 @@ impl<M: Memory> Pending<M> {
         self.len
     }
 
+    #[inline]
     pub(super) fn get(&self, index: usize) -> Option<Listed<'_>> {
         let place = self.places.get(index).filter(|_| index < self.len)?;
         let bytes = self.bytes.get(place.at as usize..).filter(|_| place.op.act != Act::Spent)?;
         let (name, rest) = bytes.split_at_checked(place.name_len.into())?;
         let value = rest.get(..place.value_len.into())?;
-        Some(Listed { index, op: place.op, name: str::from_utf8(name).ok()?, value })
+        Some(Listed { index, op: place.op, name, value })
     }
 
     pub(super) fn from(&self, index: usize) -> impl Iterator<Item = Listed<'_>> + Clone {
-        (index.max(self.first)..self.len).filter_map(|index| self.get(index))
+        self.within(index..self.len)
+    }
+
+    pub(super) fn within(&self, part: Range<usize>) -> impl Iterator<Item = Listed<'_>> + Clone {
+        (part.start.max(self.first)..part.end).filter_map(|index| self.get(index))
+    }
+
+    /// The end of the first commit from `index` on.
+    pub(super) fn end_of_commit(&self, index: usize) -> Option<Listed<'_>> {
+        let start = index.max(self.first);
+        let places = self.places.get(start..self.len)?;
+        self.get(start + places.iter().position(|place| place.op.act == Act::End)?)
     }
 
     /// The operations on one field, or on the [`WHOLE`] object, newest first.
     pub(super) fn on<'a>(
         &'a self,
         kind: u8,
-        name: &str,
+        name: &[u8],
         field: u8,
     ) -> impl Iterator<Item = Listed<'a>> {
-        let bucket = (!self.is_empty()).then(|| self.bucket(kind, name.as_bytes(), field));
+        let candidates = if field == WHOLE { self.whole } else { self.live };
+        let bucket = (candidates > 0).then(|| self.bucket(kind, name, field));
         let latest = bucket.and_then(|bucket| self.buckets.get(bucket)).copied();
         let earlier = |&index: &u32| Some(self.places.get(index as usize)?.earlier);
         core::iter::successors(latest, earlier)
@@ -145,13 +171,14 @@ impl<M: Memory> Pending<M> {
         self.len + ops <= self.places.len() && self.bytes_len + bytes <= self.bytes.len()
     }
 
-    pub(super) fn push(&mut self, op: Op, name: &str, value: &[u8]) -> Option<()> {
+    pub(super) fn push(&mut self, op: Op, name: &[u8], value: &[u8]) -> Option<()> {
         let (name_len, value_len) = (name.len().try_into().ok()?, value.len().try_into().ok()?);
         let place = Place { op, at: self.bytes_len as u32, name_len, value_len, earlier: NONE };
         self.has_room(1, place.size()).then_some(())?;
         let mut out = Writer::new(self.bytes.get_mut(self.bytes_len..)?);
-        out.bytes(name.as_bytes()).and_then(|()| out.bytes(value))?;
+        out.bytes(name).and_then(|()| out.bytes(value))?;
         self.live += 1;
+        self.whole += usize::from(op.field == WHOLE);
         self.link_last(place)
     }
 
@@ -175,6 +202,7 @@ impl<M: Memory> Pending<M> {
         if let Some(place) = self.places.get_mut(index).filter(|place| !is_spent(place)) {
             place.op.act = Act::Spent;
             self.live -= 1;
+            self.whole -= usize::from(place.op.field == WHOLE);
         }
         while self.first < self.len && self.places.get(self.first).is_some_and(is_spent) {
             self.first += 1;
@@ -212,6 +240,6 @@ impl<M: Memory> Pending<M> {
     }
 
     fn bucket(&self, kind: u8, name: &[u8], field: u8) -> usize {
-        hash(0, kind, name).wrapping_add(field.into()).checked_rem(self.buckets.len()).unwrap_or(0)
+        bucket_of(name, u16::from_le_bytes([kind, field]).into(), self.buckets.len())
     }
 }

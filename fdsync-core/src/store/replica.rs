@@ -87,7 +87,8 @@ impl<M: Memory> Replica<M> {
                     .into_iter()
                     .chain(Some(owner).filter(|it| !it.is_empty()))
                     .try_for_each(|name| name.parse::<Name>().ok().map(drop))?;
-                let namesake = self.decided.table.find(kind, name).map(|it| (it.slot, it.born));
+                let namesake =
+                    self.decided.table.find(kind, name.as_bytes()).map(|it| (it.slot, it.born));
                 if namesake == Some((slot, born)) {
                     return Some(());
                 }
@@ -95,7 +96,8 @@ impl<M: Memory> Replica<M> {
                     self.delete(old, writer);
                 }
                 self.decided.table.insert(slot, born, kind, (name, owner))?;
-                let head = Head::of(ChangeKind::Created, kind, name, 0, Stamp::default());
+                let head =
+                    Head::of(ChangeKind::Created, kind, name.as_bytes(), 0, Stamp::default());
                 note(&mut self.journal, &self.decided, writer, head, owner.as_bytes());
                 Some(())
             }
@@ -106,7 +108,7 @@ impl<M: Memory> Replica<M> {
 
     fn delete(&mut self, slot: u32, writer: u8) -> Option<()> {
         let object = self.decided.table.get(slot)?;
-        let head = Head::of(ChangeKind::Deleted, object.kind, object.name(), 0, Stamp::default());
+        let head = Head::of(ChangeKind::Deleted, object.kind, object.name, 0, Stamp::default());
         note(&mut self.journal, &self.decided, writer, head, &[]);
         self.decided.table.remove(slot)
     }
@@ -114,8 +116,8 @@ impl<M: Memory> Replica<M> {
     fn write(&mut self, slot: u32, cell: Cell) -> Option<()> {
         let Self { decided, journal, .. } = self;
         let Some(object) = decided.table.get(slot) else { return Some(()) };
-        let (old, me) = (object.cell(cell.field), decided.me.writer);
-        let head = |what, stamp| Head::of(what, object.kind, object.name(), cell.field, stamp);
+        let ((old, place), me) = (object.locate(cell.field), decided.me.writer);
+        let head = |what, stamp| Head::of(what, object.kind, object.name, cell.field, stamp);
         if let Some(old) = old.filter(|old| old.stamp.writer == me && cell.stamp.writer != me) {
             // The same version means that the other writer had not seen this one's value.
             if old.stamp.version == cell.stamp.version {
@@ -131,19 +133,19 @@ impl<M: Memory> Replica<M> {
                 cell.value,
             );
         }
-        decided.table.put(slot, cell)
+        decided.table.put(slot, place, cell)
     }
 
     /// Applies encoded changes, from a file, to a table that chooses its own slots.
     pub(crate) fn apply_by_name(&mut self, changes: &[u8]) -> Option<()> {
-        for Change { head, bytes } in Changes(Reader::new(changes)) {
+        for change @ Change { head, bytes } in Changes(Reader::new(changes)) {
             let (Head { kind, name, field, version, frame, .. }, born) =
                 (head, self.decided.cursor);
             let table = &self.decided.table;
             let (slot, action) = match (head.what, table.find(kind, name)) {
                 (ChangeKind::Created, None) => {
                     let owner = str::from_utf8(bytes).ok()?;
-                    (table.vacant(), Action::Install { born, kind, name, owner })
+                    (table.vacant(), Action::Install { born, kind, name: change.object(), owner })
                 }
                 (ChangeKind::Deleted, Some(object)) => (object.slot, Action::Delete),
                 (ChangeKind::Set, Some(object)) => {
@@ -174,6 +176,7 @@ impl<M: Memory> Replica<M> {
     }
 }
 
+#[inline]
 fn note<M: Memory>(
     journal: &mut Journal<M>,
     decided: &Decided<M>,

@@ -57,6 +57,7 @@ impl Rule {
             | self.merge.map_or(0, |merge| merge as u8) << 3
     }
 
+    #[inline]
     fn of(&[byte, ..]: &Entry) -> Self {
         let permission = match byte & 3 {
             0 => Permission::Anyone,
@@ -90,6 +91,7 @@ impl<'a> Rules<'a> {
         entries(schema).flatten().eq(self.0.iter().copied())
     }
 
+    #[inline]
     fn kinds(self) -> impl Iterator<Item = KindRules<'a>> {
         let mut rest: &[Entry] = self.0.as_chunks().0;
         core::iter::from_fn(move || {
@@ -98,10 +100,12 @@ impl<'a> Rules<'a> {
         })
     }
 
+    #[inline]
     pub(super) fn kind(self, kind: u8) -> Option<KindRules<'a>> {
         self.kinds().nth(kind.into())
     }
 
+    #[inline]
     pub(super) fn field(self, kind: u8, field: u8) -> Option<Rule> {
         self.kind(kind)?.1.get(usize::from(field)).map(Rule::of)
     }

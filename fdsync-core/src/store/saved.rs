@@ -37,7 +37,7 @@ impl<M: Memory> Reference<M> {
         }
         let (mut bytes, mut slots, mut rest) = (0, 0, Changes(Reader::new(changes)));
         while !rest.0.rest().is_empty() {
-            let Change { head, bytes: value } = rest.next().ok_or(LoadError::Damaged)?;
+            let change @ Change { head, bytes: value } = rest.next().ok_or(LoadError::Damaged)?;
             let rule = rules
                 .field(head.kind, head.field)
                 .and(decided.rules().field(head.kind, head.field));
@@ -49,9 +49,9 @@ impl<M: Memory> Reference<M> {
                     return Err(LoadError::TooLarge);
                 }
                 (ChangeKind::Set, Some(_), _) => bytes += cell_size(value.len()),
-                (ChangeKind::Created, _, Some(owner)) if is_name(head.name) => {
+                (ChangeKind::Created, _, Some(owner)) if is_name(change.object()) => {
                     rules.kind(head.kind).ok_or(LoadError::Damaged)?;
-                    (bytes, slots) = (bytes + object_size(head.name, owner), slots + 1);
+                    (bytes, slots) = (bytes + object_size(change.object(), owner), slots + 1);
                 }
                 _ => return Err(LoadError::Damaged),
             }

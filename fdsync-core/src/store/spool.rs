@@ -41,6 +41,7 @@ impl<M: Memory> Spool<M> {
     }
 
     /// Adds what `write` writes to the open record.
+    #[inline]
     pub(super) fn append(&mut self, mut write: impl FnMut(&mut Writer) -> Option<()>) {
         while let Some(open) = self.open {
             let free = self.bytes.get_mut(self.len + PREFIX + open..).unwrap_or_default();

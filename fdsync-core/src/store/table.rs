@@ -1,11 +1,13 @@
 //! The objects and their fields, by slot and by name. A slot is the same object everywhere.
 
+use core::ops::Range;
+
 use super::Limits;
 use super::arena::{self, Arena};
 use crate::ids::FrameId;
 use crate::memory::{Memory, OutOfMemory};
-use crate::wire::ops::{Stamp, Target};
-use crate::wire::{Reader, Writer};
+use crate::wire::Writer;
+use crate::wire::ops::{Ops, Stamp, Target};
 
 /// An object's block: the commit that made it, its kind, two lengths, its name, its owner's name,
 /// and a cell for each field that is set.
@@ -14,6 +16,8 @@ const CELL_HEADER: usize = 16;
 /// Values are padded to this, so that a number which changes its length rarely moves its object.
 const VALUE_ALIGN: usize = 4;
 const NONE: u32 = u32::MAX;
+/// A table up to this size is likely to be in the processor's cache.
+const CACHED_BYTES: usize = 256 << 10;
 
 /// The bytes that an object with no field set takes of the store.
 pub(super) fn object_size(name: &str, owner: &str) -> usize {
@@ -21,6 +25,7 @@ pub(super) fn object_size(name: &str, owner: &str) -> usize {
 }
 
 /// The bytes that a field takes once it is set.
+#[inline]
 pub(super) fn cell_size(value_len: usize) -> usize {
     CELL_HEADER + value_len.next_multiple_of(VALUE_ALIGN)
 }
@@ -34,14 +39,40 @@ pub(super) struct Cell<'a> {
     pub(super) value: &'a [u8],
 }
 
+impl<'a> Cell<'a> {
+    #[inline]
+    fn first_of(cells: &'a [u8]) -> Option<Self> {
+        let (header, rest) = cells.split_first_chunk::<CELL_HEADER>()?;
+        let &[[field, writer, low, high], version, frame, changed] = header.as_chunks().0 else {
+            return None;
+        };
+        let word = u32::from_le_bytes;
+        let stamp = Stamp { version: word(version), frame: FrameId(word(frame)), writer };
+        let value = rest.get(..u16::from_le_bytes([low, high]).into())?;
+        Some(Self { field, stamp, changed: word(changed), value })
+    }
+
+    #[inline]
+    fn write(self, place: &mut [u8]) -> Option<()> {
+        let Self { field, stamp: Stamp { version, frame, writer }, changed, value } = self;
+        let ([low, high], word) =
+            (u16::try_from(value.len()).ok()?.to_le_bytes(), u32::to_le_bytes);
+        let words = [[field, writer, low, high], word(version), word(frame.0), word(changed)];
+        let (header, rest) = place.split_first_chunk_mut::<CELL_HEADER>()?;
+        header.copy_from_slice(words.as_flattened());
+        Writer::new(rest).bytes(value)
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(crate) struct Object<'a> {
     pub(super) slot: u32,
     /// The number of the commit that created it, which tells it from a namesake.
     pub(super) born: u32,
     pub(super) kind: u8,
-    name: &'a [u8],
-    owner: &'a [u8],
+    /// Both are UTF-8. Checking that at each use would cost more than most uses do.
+    pub(super) name: &'a [u8],
+    pub(super) owner: &'a [u8],
     cells: &'a [u8],
 }
 
@@ -56,20 +87,33 @@ impl<'a> Object<'a> {
     }
 
     pub(super) fn cells(&self) -> impl Iterator<Item = Cell<'a>> + use<'a> {
-        let mut reader = Reader::new(self.cells);
+        let mut rest = self.cells;
         core::iter::from_fn(move || {
-            let [field, writer] = reader.array()?;
-            let len = usize::from(u16::from_le_bytes(reader.array()?));
-            let mut word = || reader.array().map(u32::from_le_bytes);
-            let stamp = Stamp { version: word()?, frame: FrameId(word()?), writer };
-            let changed = word()?;
-            let value = reader.bytes(len.next_multiple_of(VALUE_ALIGN))?.get(..len)?;
-            Some(Cell { field, stamp, changed, value })
+            let cell = Cell::first_of(rest)?;
+            rest = rest.get(cell_size(cell.value.len())..)?;
+            Some(cell)
         })
     }
 
+    #[inline]
     pub(super) fn cell(&self, field: u8) -> Option<Cell<'a>> {
-        self.cells().find(|cell| cell.field == field)
+        self.locate(field).0
+    }
+
+    /// A field's cell, and the part of the object's block that it has or would be put in.
+    #[inline]
+    pub(super) fn locate(&self, field: u8) -> (Option<Cell<'a>>, Range<usize>) {
+        let mut rest = self.cells;
+        while let Some(&[other, _, low, high]) = rest.first_chunk()
+            && other < field
+        {
+            rest =
+                rest.get(cell_size(u16::from_le_bytes([low, high]).into())..).unwrap_or_default();
+        }
+        let cell = Cell::first_of(rest).filter(|cell| cell.field == field);
+        let start =
+            OBJECT_HEADER + self.name.len() + self.owner.len() + self.cells.len() - rest.len();
+        (cell, start..start + cell.map_or(0, |cell| cell_size(cell.value.len())))
     }
 }
 
@@ -122,24 +166,43 @@ impl<M: Memory> Table<M> {
         self.end
     }
 
+    #[inline]
     pub(super) fn get(&self, slot: u32) -> Option<Object<'_>> {
-        let mut reader = Reader::new(self.arena.get(slot)?);
-        let born = u32::from_le_bytes(reader.array()?);
-        let [kind, name_len, owner_len] = reader.array()?;
-        let (name, owner) = (reader.bytes(name_len.into())?, reader.bytes(owner_len.into())?);
-        Some(Object { slot, born, kind, name, owner, cells: reader.rest() })
+        let (header, rest) = self.arena.get(slot)?.split_first_chunk::<OBJECT_HEADER>()?;
+        let [born @ .., kind, name_len, owner_len] = *header;
+        let (name, rest) = rest.split_at_checked(name_len.into())?;
+        let (owner, cells) = rest.split_at_checked(owner_len.into())?;
+        Some(Object { slot, born: u32::from_le_bytes(born), kind, name, owner, cells })
     }
 
-    pub(super) fn find(&self, kind: u8, name: &str) -> Option<Object<'_>> {
-        let mut objects = self.chain(kind, name.as_bytes()).filter_map(|slot| self.get(slot));
-        objects.find(|object| object.kind == kind && object.name == name.as_bytes())
+    pub(super) fn find(&self, kind: u8, name: &[u8]) -> Option<Object<'_>> {
+        let mut objects = self.chain(kind, name).filter_map(|slot| self.get(slot));
+        objects.find(|object| object.kind == kind && object.name == name)
     }
 
     /// The object that a writer meant, who had seen the commits up to `seen`.
+    #[inline]
     pub(super) fn resolve(&self, target: Target, seen: u32) -> Option<Object<'_>> {
         match target {
             Target::Slot(slot) => self.get(slot).filter(|object| object.born <= seen),
-            Target::Name(kind, name) => self.find(kind, name),
+            Target::Name(kind, name) => self.find(kind, name.as_bytes()),
+        }
+    }
+
+    /// Brings the objects that `ops` are for into the cache. In a large store each is a miss, and
+    /// the processor can wait for many at once only in a loop as tight as this.
+    pub(super) fn prefetch(&self, ops: Ops) {
+        let mut slots = ops.filter_map(|(target, _)| match target {
+            Target::Slot(slot) => Some(slot),
+            Target::Name(..) => None,
+        });
+        let (mut batch, mut is_worth_it) = ([NONE; 32], self.arena.used() > CACHED_BYTES);
+        while is_worth_it {
+            let count = batch.iter_mut().zip(&mut slots).map(|(to, slot)| *to = slot).count();
+            for &slot in batch.iter().take(count) {
+                core::hint::black_box(self.arena.get(slot).and_then(<[u8]>::last).copied());
+            }
+            is_worth_it = count == batch.len();
         }
     }
 
@@ -200,26 +263,14 @@ impl<M: Memory> Table<M> {
         self.arena.remove(slot)
     }
 
-    pub(super) fn put(&mut self, slot: u32, cell: Cell) -> Option<()> {
-        let object = self.get(slot)?;
-        let mut start = OBJECT_HEADER + object.name.len() + object.owner.len();
-        let mut old_size = 0;
-        for old in object.cells().take_while(|old| old.field <= cell.field) {
-            let size = cell_size(old.value.len());
-            *(if old.field < cell.field { &mut start } else { &mut old_size }) += size;
-        }
-        let Cell { field, stamp: Stamp { version, frame, writer }, changed, value } = cell;
-        let len = u16::try_from(value.len()).ok()?;
-        let place = self.arena.splice(slot, start..start + old_size, cell_size(value.len()))?;
-        let mut out = Writer::new(place);
-        out.bytes(&[field, writer])?;
-        out.bytes(&len.to_le_bytes())?;
-        [version, frame.0, changed].iter().try_for_each(|word| out.bytes(&word.to_le_bytes()))?;
-        out.bytes(value)
+    /// Writes a cell where [`Object::locate`] said.
+    #[inline]
+    pub(super) fn put(&mut self, slot: u32, place: Range<usize>, cell: Cell) -> Option<()> {
+        cell.write(self.arena.splice(slot, place, cell_size(cell.value.len()))?)
     }
 
     fn bucket(&self, kind: u8, name: &[u8]) -> usize {
-        hash(self.seed, kind, name).checked_rem(self.buckets.len()).unwrap_or(0)
+        bucket_of(name, self.seed ^ u64::from(kind), self.buckets.len())
     }
 
     fn chain(&self, kind: u8, name: &[u8]) -> impl Iterator<Item = u32> + use<'_, M> {
@@ -229,6 +280,9 @@ impl<M: Memory> Table<M> {
     }
 }
 
-pub(super) fn hash(seed: u64, kind: u8, name: &[u8]) -> usize {
-    xxhash_rust::xxh3::xxh3_64_with_seed(name, seed ^ u64::from(kind)) as u32 as usize
+/// Scales the hash down to the number of buckets, which needs no division.
+#[inline]
+pub(super) fn bucket_of(name: &[u8], seed: u64, buckets: usize) -> usize {
+    let hash = xxhash_rust::xxh3::xxh3_64_with_seed(name, seed) >> 32;
+    ((hash * buckets as u64) >> 32) as usize
 }

@@ -76,6 +76,7 @@ impl Default for OpWriter {
 
 impl OpWriter {
     /// Writes all of the operation or, if it does not fit, nothing.
+    #[inline]
     pub(crate) fn write(&mut self, out: &mut Writer, target: Target, action: Action) -> Option<()> {
         let (start, before) = (out.len(), *self);
         let written = self.write_parts(out, target, action);
@@ -86,6 +87,7 @@ impl OpWriter {
         written
     }
 
+    #[inline]
     fn write_parts(&mut self, out: &mut Writer, target: Target, action: Action) -> Option<()> {
         let gap = match target {
             Target::Slot(slot) => match self.slot.replace(slot).filter(|&last| last <= slot) {
@@ -131,6 +133,7 @@ impl<'a> Ops<'a> {
         Self { reader: Reader::new(bytes), target: Target::Slot(0), signed: (FrameId(0), 0) }
     }
 
+    #[inline]
     fn action(&mut self, first: u8) -> Option<Action<'a>> {
         let (reader, field, (frame, writer)) = (&mut self.reader, first & 0x1f, self.signed);
         let gap = reader.value()?;
@@ -161,6 +164,7 @@ impl<'a> Ops<'a> {
 impl<'a> Iterator for Ops<'a> {
     type Item = (Target<'a>, Action<'a>);
 
+    #[inline]
     fn next(&mut self) -> Option<Self::Item> {
         loop {
             match self.reader.byte()? {

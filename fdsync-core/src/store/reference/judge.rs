@@ -62,6 +62,7 @@ impl<M: Memory> Reference<M> {
     }
 
     fn check(&mut self, author: &Author, commit: Commit, ops: Ops) -> Result<(), StoreError> {
+        self.replica.decided.table.prefetch(ops);
         let mut growth = Growth::default();
         for (target, action) in ops {
             self.check_op(author, commit.seen, (target, action), &mut growth)?;
@@ -100,7 +101,7 @@ impl<M: Memory> Reference<M> {
         };
         let rules = decided.rules().kind(kind).ok_or(StoreError::NotInSchema)?;
         let permit = |permission: Permission| {
-            let owner = object.map_or(author.name(), |object| object.owner());
+            let owner = object.map_or_else(|| author.name().as_bytes(), |object| object.owner);
             require(author.may(permission, owner), StoreError::NotPermitted)
         };
         growth.logged += LOGGED_OP;
@@ -184,6 +185,7 @@ impl<M: Memory> Reference<M> {
 }
 
 /// The stamp that the field gets, if the write wins.
+#[inline]
 pub(super) fn contest(held: Option<Cell>, write: Stamp) -> Option<Stamp> {
     let held = held.map_or(Stamp::default(), |cell| cell.stamp);
     let next = held.version.saturating_add(1);
@@ -217,6 +219,7 @@ fn merged<'a>(
     out.get(..len).ok_or(StoreError::ValueTooLarge)
 }
 
+#[inline]
 fn require(is_met: bool, error: StoreError) -> Result<(), StoreError> {
     if is_met { Ok(()) } else { Err(error) }
 }

@@ -45,8 +45,7 @@ impl<M: Memory> Reference<M> {
         let old_size = held.map_or(0, |held| cell_size(held.value.len()));
         let fits = value.len() <= decided.limits.max_realtime
             && decided.table.used().0 - old_size + cell_size(value.len()) <= decided.limits.bytes;
-        let is_permitted =
-            author.may(decided.rules().field(kind, field)?.permission, object.owner());
+        let is_permitted = author.may(decided.rules().field(kind, field)?.permission, object.owner);
         (is_permitted && fits && !is_overtaken).then_some(())?;
 
         let version = if author.writer == ROOM { 0 } else { stamp.version };

@@ -21,7 +21,10 @@ const WRITES_PER_COMMIT: usize = 100;
 
 /// The objects and the writes, which are the same for every library.
 pub struct Script {
-    names: Vec<String>,
+    objects: usize,
+    /// All of one length and end to end, so that fetching one costs next to nothing.
+    names: String,
+    name_len: usize,
     commits: usize,
 }
 
@@ -34,13 +37,23 @@ struct Write {
 
 impl Script {
     pub fn new(objects: usize, commits: usize) -> Self {
-        Self { names: (0..objects).map(|number| format!("{number:04}")).collect(), commits }
+        let name_len = (objects - 1).to_string().len();
+        let names = (0..objects).map(|number| format!("{number:0name_len$}")).collect();
+        Self { objects, names, name_len, commits }
+    }
+
+    fn name(&self, object: usize) -> &str {
+        &self.names[object * self.name_len..][..self.name_len]
+    }
+
+    fn names(&self) -> impl Iterator<Item = &str> {
+        (0..self.objects).map(|object| self.name(object))
     }
 
     fn commits(&self) -> impl Iterator<Item = [Write; WRITES_PER_COMMIT]> {
         let mut rng = Rng::new(0);
         let mut write = move |_| Write {
-            object: rng.below(self.names.len() as u32) as usize,
+            object: rng.below(self.objects as u32) as usize,
             field: rng.below(4) as usize,
             value: rng.next_u32() as u16,
         };
@@ -53,7 +66,7 @@ impl Script {
 
     /// What the reader must have in the end, by object and field.
     fn outcome(&self) -> Vec<[u16; 4]> {
-        let mut values = vec![[0; 4]; self.names.len()];
+        let mut values = vec![[0; 4]; self.objects];
         self.commits().flatten().for_each(|it| values[it.object][it.field] = it.value);
         values
     }

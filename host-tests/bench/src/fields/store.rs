@@ -50,7 +50,7 @@ pub fn run(script: &Script) -> Result<Costs> {
     let (after, allocations) = (sent(&mut game), heap::allocations() - allocations);
 
     let reader = game.client(READER).store();
-    for (name, values) in script.names.iter().zip(script.outcome()) {
+    for (name, values) in script.names().zip(script.outcome()) {
         let read = FIELDS.map(|field| reader.get(name, field).map(u16::from_le_bytes));
         ensure!(read == values.map(Some), "FDSync's reader has {read:?} for {name}");
     }
@@ -62,7 +62,7 @@ fn write(game: &mut Match<Editor>, script: &Script) -> Result<()> {
     for commit in script.commits() {
         let mut store = game.client(WRITER).store();
         for write in commit {
-            store.set(&script.names[write.object], FIELDS[write.field], &write.value.to_le_bytes());
+            store.set(script.name(write.object), FIELDS[write.field], &write.value.to_le_bytes());
         }
         store.commit()?;
         game.run_for(secs(1) / 60);
@@ -74,7 +74,7 @@ fn write(game: &mut Match<Editor>, script: &Script) -> Result<()> {
 /// Returns once both clients have every object, and tells what memory one of them takes.
 fn set_up(script: &Script) -> Result<(Match<Editor>, usize)> {
     // A commit of 100 writes needs a store of this size, however few the objects.
-    let store_bytes = (script.names.len() * BYTES_PER_OBJECT).max(128 << 10);
+    let store_bytes = (script.objects * BYTES_PER_OBJECT).max(128 << 10);
     let lean = RoomSettings::new(2).with_spectators(0).with_input_budget(16).with_max_command(0);
     let settings = lean.with_store(store_bytes as u32).with_max_value(16);
     let mut game = Match::<Editor>::players(2)
@@ -88,12 +88,10 @@ fn set_up(script: &Script) -> Result<(Match<Editor>, usize)> {
         .clients(0)
         .lobby();
     game.room().set_schema(SCHEMA)?;
-    for batch in script.names.chunks(10) {
+    for name in script.names() {
         let mut store = game.room().store();
-        for name in batch {
-            store.get_or_create::<Record>(name);
-            FIELDS.into_iter().for_each(|field| store.set(name, field, &[0; 2]));
-        }
+        store.get_or_create::<Record>(name);
+        FIELDS.into_iter().for_each(|field| store.set(name, field, &[0; 2]));
         store.commit()?;
     }
     game.add(|writer| writer.unready());

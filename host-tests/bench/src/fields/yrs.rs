@@ -35,11 +35,11 @@ pub fn run(script: &Script, encoding: Encoding) -> Result<Costs> {
     let (writer, reader) = (Doc::with_client_id(1), Doc::with_client_id(2));
     let (written, read) = (writer.get_or_insert_map(ROOT), reader.get_or_insert_map(ROOT));
     let mut transaction = writer.transact_mut();
-    let create = |name: &String| {
-        written.insert(&mut transaction, name.as_str(), MapPrelim::from(KEYS.map(|key| (key, 0))))
+    let create = |name: &str| {
+        written.insert(&mut transaction, name, MapPrelim::from(KEYS.map(|key| (key, 0))))
     };
     // The writer keeps these handles, so unlike FDSync's it looks up no names.
-    let objects: Vec<MapRef> = script.names.iter().map(create).collect();
+    let objects: Vec<MapRef> = script.names().map(create).collect();
     encoding.deliver(transaction, &reader)?;
 
     let allocations = heap::allocations();
@@ -55,7 +55,7 @@ pub fn run(script: &Script, encoding: Encoding) -> Result<Costs> {
     });
     let allocations = heap::allocations() - allocations;
 
-    for (name, values) in script.names.iter().zip(script.outcome()) {
+    for (name, values) in script.names().zip(script.outcome()) {
         let transaction = reader.transact();
         let object = read.get(&transaction, name).and_then(|it| it.cast::<MapRef>().ok());
         let object = object.with_context(|| format!("yrs's reader lacks {name}"))?;
