@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use fdsync_core::{Frame, Setup, Simulation, millis};
+use fdsync_core::{Frame, RoomSettings, Setup, Simulation, millis};
 use fdsync_lab::{Capacity, Match, Workload};
 use serde::{Deserialize, Serialize};
 
@@ -13,6 +13,9 @@ use crate::{Options, heap, meter};
 
 const LIMIT: f64 = 12.0;
 const RATE: u8 = 20;
+
+/// Runs something at a given size.
+type Work<'a> = &'a dyn Fn(usize) -> Result<()>;
 
 /// A state of as many bytes as its assets say.
 #[derive(Clone, Serialize, Deserialize)]
@@ -38,19 +41,21 @@ impl Simulation for Ballast {
 
 /// Rooms of eight on `crowd`'s links. They take turns, a frame each, as on a server.
 fn play(rooms: usize, frames: usize, state_bytes: usize) -> Result<()> {
+    // Tables are sized to fit, since generous defaults would hide how memory grows.
+    let settings = RoomSettings::new(8).with_rate(RATE).with_spectators(0);
     let max_snapshot = state_bytes as u32 + 1024;
     let open = |seed| {
         let mut game = Match::<Ballast>::players(8)
             .capacity(Capacity::SMALL.with_datagrams(128))
-            .settings(|settings| settings.with_rate(RATE).with_spectators(0))
+            .settings(|_| settings)
+            .config(|config| config.with_room_limits(settings).with_max_snapshot(max_snapshot))
             .room_config(|config| config.with_max_snapshot(max_snapshot))
             .assets(state_bytes)
             .link(Workload::Crowd.link())
             .seed(seed as u64)
-            .without_logs();
-        let settings = fdsync_core::RoomSettings::new(8);
-        game = game.config(|it| it.with_room_limits(settings).with_max_snapshot(max_snapshot));
-        let mut game = game.start();
+            .without_logs()
+            .start();
+
         (0..8).for_each(|index| {
             game.device(index).script(|cue| cue.client.input(cue.rng.next_u64()))
         });
@@ -84,7 +89,7 @@ fn measure(work: impl Fn() -> Result<()>) -> Result<[f64; 2]> {
 pub fn measure_all(options: &Options, findings: &mut Findings) -> Result<()> {
     let frames = options.seconds as usize * usize::from(RATE);
     let (some_frames, few_frames) = (frames.div_ceil(3), frames.div_ceil(6));
-    let dimensions: [(&str, usize, &dyn Fn(usize) -> Result<()>); 4] = [
+    let dimensions: [(&str, usize, Work); 4] = [
         // Ten writes for each object.
         ("objects", 10_000, &|count| run_store(&Script::new(count, count / 10)).map(drop)),
         ("frames", frames, &|count| play(1, count, 1024)),

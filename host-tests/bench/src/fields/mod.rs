@@ -86,11 +86,18 @@ pub fn compare(options: &Options, findings: &mut Findings) -> Result<()> {
     // A million writes, unless the run is shortened.
     let seconds = (options.seconds * 100).div_ceil(60);
     let script = Script::new(OBJECTS, seconds as usize * 100);
-    let mut entries = vec![("FDSync", store::run(&script)?)];
-    if !options.no_peers {
-        entries.push(("yrs, v1 encoding", yrs::run(&script, Encoding::V1)?));
-        entries.push(("yrs, v2 encoding", yrs::run(&script, Encoding::V2)?));
+    // FDSync's short run is repeated around the long ones, so that all meet the same machine.
+    let (mut own_runs, mut entries) = (vec![store::run(&script)?], Vec::new());
+    for (label, encoding) in
+        [("yrs, v1 encoding", Encoding::V1), ("yrs, v2 encoding", Encoding::V2)]
+    {
+        if !options.no_peers {
+            entries.push((label, yrs::run(&script, encoding)?));
+        }
+        own_runs.push(store::run(&script)?);
     }
+    own_runs.sort_by_key(|costs| costs.cpu_time);
+    entries.insert(0, ("FDSync", own_runs.swap_remove(1)));
     let figures = |costs: &Costs| {
         [
             costs.bytes as f64 / script.writes(),
@@ -107,9 +114,11 @@ pub fn compare(options: &Options, findings: &mut Findings) -> Result<()> {
 
     let [bytes, micros, megabytes, allocations] = figures(&entries[0].1);
     findings.at_most("bytes a write", bytes, 7.0, decimal);
-    findings.at_most("allocations a write", allocations, 0.0, |it| it.to_string());
+    findings.at_most("allocations a write, so that memory is flat", allocations, 0.0, |it| {
+        it.to_string()
+    });
     findings.at_most("MB of a client", megabytes, 2.0, decimal);
-    let report = Trial::new(Workload::Fields).with_seconds(1).run()?;
+    let report = Trial::new(Workload::Fields).with_seconds(seconds).run()?;
     let room = report.field_costs.context("the lab gave no costs")?.room_replica_bytes;
     findings.at_most("MB of the room without its members", room as f64 / 1e6, 2.0, decimal);
     solo::judge_agreement(&[report], findings);

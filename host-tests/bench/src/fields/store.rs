@@ -13,7 +13,7 @@ use crate::{heap, meter};
 
 const WRITER: usize = 0;
 const READER: usize = 1;
-/// An object with a name of five characters and four values counts as 92 bytes.
+/// What an object with a name of five characters and four values counts as.
 const BYTES_PER_OBJECT: usize = 100;
 /// No match is played, so next to nothing is set aside for one.
 const SNAPSHOT_BYTES: u32 = 64;

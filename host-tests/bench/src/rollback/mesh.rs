@@ -1,6 +1,6 @@
 //! The game loop that ggrs and fortress-rollback advise, for every player of a match.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::time::Duration;
 use std::{thread, time};
@@ -18,6 +18,11 @@ pub const INPUT_DELAY: usize = 2;
 pub const PREDICTION_WINDOW: usize = 8;
 /// A peer that hashes compares as often as FDSync does by default.
 pub const FRAMES_PER_COMPARISON: u32 = 20;
+
+thread_local! {
+    /// The wire's time, for a clock that may hold no `Rc`.
+    pub static VIRTUAL_NOW: Cell<Instant> = const { Cell::new(Instant::ZERO) };
+}
 
 /// One player's session of a peer.
 pub trait Peer<I>: Sized {
@@ -155,9 +160,4 @@ impl<I: Controls, P: Peer<I>> Playing for Mesh<I, P> {
         }
         counts
     }
-}
-
-thread_local! {
-    /// The wire's time, for a clock that may hold no `Rc`.
-    pub static VIRTUAL_NOW: std::cell::Cell<Instant> = const { std::cell::Cell::new(Instant::ZERO) };
 }

@@ -15,14 +15,17 @@ use std::thread;
 
 use anyhow::Result;
 use clap::ValueEnum;
+use fdsync_lab::Trial;
 
 use self::bout::{Contender, Figures};
 use crate::chart::{Bar, Chart};
 use crate::findings::{Findings, greatest, least, mean, percent, print_table, whole};
-use crate::{Options, callgrind};
+use crate::{Options, callgrind, solo};
 
 /// Callgrind is slow, and this many seconds already give hundreds of frames a player.
 const COUNTED_SECONDS: u32 = 20;
+
+type Figure = fn(&Figures) -> f64;
 
 /// One contender's figures.
 struct Entry {
@@ -46,11 +49,11 @@ impl Entry {
         Ok(Self { contender, seeds, instructions })
     }
 
-    fn mean(&self, figure: fn(&Figures) -> f64) -> f64 {
+    fn mean(&self, figure: Figure) -> f64 {
         mean(self.seeds.iter().map(figure))
     }
 
-    fn worst(&self, figure: fn(&Figures) -> f64) -> f64 {
+    fn worst(&self, figure: Figure) -> f64 {
         greatest(self.seeds.iter().map(figure))
     }
 
@@ -100,6 +103,8 @@ pub fn compare(load: Load, options: &Options, findings: &mut Findings) -> Result
         ],
         entries.iter().map(Entry::row),
     );
+    let trial = Trial::new(load.workload()).with_seconds(options.seconds);
+    solo::judge_agreement(&solo::run(trial, options)?, findings);
     judge_alone(&entries, findings);
     if !options.no_peers {
         judge_beside_peers(load, &entries, findings);
@@ -124,8 +129,7 @@ fn judge_beside_peers(load: Load, entries: &[Entry], findings: &mut Findings) {
         Load::Crowd => (0.17, Some(0.2)),
         Load::Noise => (0.25, None),
     };
-    let (bytes, depth): (fn(&Figures) -> f64, fn(&Figures) -> f64) =
-        (|it| it.wire_bytes_per_s, |it| it.rollback_depth);
+    let (bytes, depth): (Figure, Figure) = (|it| it.wire_bytes_per_s, |it| it.rollback_depth);
     let ratio = |value| format!("{value:.3}");
     findings.at_most(
         "bytes over the best peer's",
