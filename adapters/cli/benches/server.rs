@@ -19,6 +19,7 @@ type Fallible<T = ()> = Result<T, Box<dyn Error>>;
 const FDSYNC: &str = env!("CARGO_BIN_EXE_fdsync");
 const TICK: Duration = Duration::from_millis(50);
 const ROUND: Duration = Duration::from_millis(1);
+const PLAYERS_PER_SOCKET: usize = 64;
 /// About the mean of a `crowd` room's datagrams, up and down.
 const DATAGRAM: [u8; 128] = [0; 128];
 
@@ -102,28 +103,26 @@ fn forward() -> Fallible {
     }
 }
 
-/// Sends and receives as the load does: one datagram a tick on each player's socket.
+/// Sends and receives as the load does: one datagram a tick for each player, 64 to a socket.
 fn pelt(address: &str, players: usize) -> Fallible {
-    rlimit::increase_nofile_limit(u64::MAX)?;
-    let (mut poll, mut events) = (mio::Poll::new()?, mio::Events::with_capacity(1024));
     let mut sockets = Vec::new();
-    for index in 0..players {
-        let mut socket = mio::net::UdpSocket::bind("127.0.0.1:0".parse()?)?;
-        socket.connect(address.parse()?)?;
-        poll.registry().register(&mut socket, mio::Token(index), mio::Interest::READABLE)?;
+    for _ in 0..players.div_ceil(PLAYERS_PER_SOCKET) {
+        let socket = UdpSocket::bind("127.0.0.1:0")?;
+        socket.connect(address)?;
+        socket.set_nonblocking(true)?;
         sockets.push(socket);
     }
+    let mut turns = (0..players).cycle().map(|player| &sockets[player / PLAYERS_PER_SOCKET]);
     let mut buffer = [0; 1200];
     loop {
-        for due in sockets.chunks(players.div_ceil(TICK.div_duration_f64(ROUND) as usize)) {
-            let round = Instant::now();
-            due.iter().try_for_each(|socket| socket.send(&DATAGRAM).map(drop))?;
-            poll.poll(&mut events, Some(Duration::ZERO))?;
-            for event in &events {
-                while sockets[event.token().0].recv(&mut buffer).is_ok() {}
-            }
-            sleep(ROUND.saturating_sub(round.elapsed()));
+        let round = Instant::now();
+        for socket in turns.by_ref().take(players.div_ceil(TICK.div_duration_f64(ROUND) as usize)) {
+            socket.send(&DATAGRAM)?;
         }
+        for socket in &sockets {
+            while socket.recv(&mut buffer).is_ok() {}
+        }
+        sleep(ROUND.saturating_sub(round.elapsed()));
     }
 }
 

@@ -90,7 +90,7 @@ impl Crew {
     pub(super) fn run(&self) -> (bool, Option<Instant>) {
         if let [only] = &self.shards[..] {
             let mut rooms = lock(&only.rooms);
-            return (rooms.run_timers(), rooms.next_deadline());
+            return (rooms.run(), rooms.next_deadline());
         }
         let has_mail = |shard: &&Arc<Shard>| !lock(&shard.mailbox).letters.envelopes.is_empty();
         self.shards.iter().filter(has_mail).for_each(|shard| shard.bell.notify_one());
@@ -124,7 +124,7 @@ impl Shard {
                 start += len;
             }
             letters.bytes.clear();
-            rooms.run_timers();
+            rooms.run();
             deadline = rooms.next_deadline();
         }
     }

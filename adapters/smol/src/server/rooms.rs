@@ -29,6 +29,8 @@ pub(super) struct Rooms {
     free_slots: Vec<usize>,
     by_name: HashMap<Name, usize>,
     timers: BinaryHeap<Reverse<(Instant, usize)>>,
+    /// The slots of rooms that have taken datagrams. What follows from those is done once for all.
+    unsettled: Vec<usize>,
     outgoing: Batch,
     /// The counts of the rooms that are gone.
     past: ServerStats,
@@ -36,8 +38,8 @@ pub(super) struct Rooms {
 
 impl Rooms {
     pub(super) fn new(services: Arc<Services>, remainder: u32) -> Self {
-        let (slots, free_slots, by_name, timers, outgoing, past) = Default::default();
-        Self { services, remainder, slots, free_slots, by_name, timers, outgoing, past }
+        let (slots, free_slots, by_name, timers, unsettled, outgoing, past) = Default::default();
+        Self { services, remainder, slots, free_slots, by_name, timers, unsettled, outgoing, past }
     }
 
     pub(super) fn find(&self, name: &Name) -> Option<(usize, &ServedRoom)> {
@@ -88,7 +90,7 @@ impl Rooms {
         let Some(Some(open)) = self.slots.get_mut(slot) else { return };
         match contain(|| open.room.handle_datagram(now(), from, datagram)) {
             Ok(false) => {}
-            Ok(true) => _ = self.visit(slot, |_, _| {}),
+            Ok(true) => self.unsettled.push(slot),
             Err(panic) => self.give_up(slot, panic),
         }
     }
@@ -130,8 +132,13 @@ impl Rooms {
         (0..self.slots.len()).for_each(|slot| _ = self.visit(slot, action));
     }
 
-    /// Returns whether more may be due.
-    pub(super) fn run_timers(&mut self) -> bool {
+    /// Does what follows from the datagrams and the time. Returns whether more may be due.
+    pub(super) fn run(&mut self) -> bool {
+        self.unsettled.sort_unstable();
+        self.unsettled.dedup();
+        while let Some(slot) = self.unsettled.pop() {
+            self.visit(slot, |_, _| {});
+        }
         let now = now();
         for _ in 0..TIMER_BATCH {
             let is_due = |&&Reverse((deadline, _)): &&_| deadline <= now;

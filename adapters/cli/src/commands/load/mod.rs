@@ -1,5 +1,6 @@
 //! `fdsync load`
 
+mod line;
 mod player;
 mod swarm;
 
@@ -29,7 +30,7 @@ pub(crate) struct Load {
     /// The server's key, to mint the players' tokens with
     #[arg(long, value_name = "F")]
     key_file: PathBuf,
-    /// How many rooms, of eight players with a socket each: 1 to 5000
+    /// How many rooms, of eight players: 1 to 5000
     #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=5_000))]
     rooms: u16,
     /// For how long to measure, once every room plays: 1 to 86400
@@ -44,8 +45,6 @@ pub(crate) struct Load {
 impl Load {
     pub(super) fn run(self, output: Output) -> Fallible {
         let players = usize::from(self.rooms) * usize::from(SEATS);
-        // If this fails, opening the sockets says what is wrong.
-        let _ = rlimit::increase_nofile_limit(u64::MAX);
         let plan = &Plan {
             server: self.server.resolve()?,
             key: load_key(&self.key_file)?,

@@ -1,7 +1,6 @@
-//! One player of a load: a real client with a socket of its own, and what it has seen of the server.
+//! One player of a load: a real client, and what it has seen of the server.
 
-use std::io::ErrorKind;
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::UdpSocket;
 
 use fdsync_core::Client;
 use fdsync_lab::Heap;
@@ -10,7 +9,7 @@ use fdsync_smol::{
     ClientConfig, ClientStats, Disconnect, Frame, Game, Input, Instant, MAX_DATAGRAM, RoomSettings,
     Span, Status, Token, generate_key, millis, now,
 };
-use mio::net::UdpSocket;
+
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::Fallible;
@@ -108,8 +107,10 @@ fn late_ticks_in(delay: Span) -> u64 {
 }
 
 pub(super) struct Player {
-    pub(super) socket: UdpSocket,
     client: Client<Checksum, Heap>,
+    /// What has arrived since the last tick. Fetching a client from memory once a tick is quicker.
+    inbox: Vec<(Instant, Vec<u8>)>,
+    pub(super) has_started: bool,
     panel: Panel,
     rng: Rng,
     pulse: Pulse,
@@ -119,15 +120,7 @@ pub(super) struct Player {
 }
 
 impl Player {
-    pub(super) fn join(server: SocketAddr, token: Token, seed: u64) -> Fallible<Self> {
-        let any = if server.is_ipv4() {
-            Ipv4Addr::UNSPECIFIED.into()
-        } else {
-            Ipv6Addr::UNSPECIFIED.into()
-        };
-        let socket = UdpSocket::bind(SocketAddr::new(any, 0))
-            .and_then(|socket| socket.connect(server).map(|()| socket))
-            .map_err(|cause| format!("cannot open a socket for each player: {cause}"))?;
+    pub(super) fn join(token: Token, seed: u64) -> Fallible<Self> {
         let config = ClientConfig::new()
             .with_room_limits(SETTINGS)
             .with_max_local_players(1)
@@ -138,8 +131,9 @@ impl Player {
         let mut client = Client::new(now(), &mut Heap, config, (), token, entropy)?;
         client.ready(&())?;
         Ok(Self {
-            socket,
             client,
+            inbox: Vec::new(),
+            has_started: false,
             panel: Panel::default(),
             rng: Rng::new(seed),
             pulse: Pulse { last_heard: now(), missed: 0 },
@@ -152,32 +146,31 @@ impl Player {
         self.client.status()
     }
 
-    /// Takes what has arrived. In a match the answer waits for the next tick.
-    pub(super) fn receive(&mut self, buffer: &mut [u8; MAX_DATAGRAM]) {
-        let now = now();
-        loop {
-            match self.socket.recv(buffer) {
-                Ok(len) => {
-                    self.client.handle_datagram(now, &mut buffer[..len]);
-                    self.pulse.hear(now);
-                }
-                Err(error) if error.kind() == ErrorKind::WouldBlock => break,
-                // It is about one datagram, and mio reports nothing more until the socket has run dry.
-                Err(_) => {}
-            }
-        }
-        if self.status() != Status::Playing {
-            self.transmit(now, buffer);
-        }
+    pub(super) fn is_dialing(&self) -> bool {
+        matches!(self.status(), Status::Connecting | Status::Reconnecting)
+    }
+
+    /// Answers a step of the handshake, and returns whether it has opened this player's connection.
+    pub(super) fn is_let_in_by(&mut self, datagram: &[u8], socket: &UdpSocket) -> bool {
+        let before = self.client.stats().datagrams_received;
+        self.client.handle_datagram(now(), &mut datagram.to_vec());
+        self.transmit(now(), socket, &mut [0; _]);
+        self.client.stats().datagrams_received > before
+    }
+
+    pub(super) fn hear(&mut self, now: Instant, datagram: &[u8]) {
+        self.inbox.push((now, datagram.to_vec()));
     }
 
     /// Runs the tick that was due at `due`, and returns when the next one is.
     pub(super) fn tick(
         &mut self,
         due: Instant,
+        socket: &UdpSocket,
         buffer: &mut [u8; MAX_DATAGRAM],
     ) -> Result<Instant, Disconnect> {
         let now = now();
+        self.read_inbox();
         self.own_late_ticks += late_ticks_in(now - due);
         for _ in 0..4 {
             let (place, change) = (self.rng.below(64) as usize, 1 + self.rng.below(255) as u8);
@@ -186,7 +179,7 @@ impl Player {
         self.client.input(self.panel.clone());
         self.client.advance(now);
         self.client.handle_timeout(now);
-        self.transmit(now, buffer);
+        self.transmit(now, socket, buffer);
         match self.status() {
             Status::Disconnected(reason) => Err(reason),
             _ => Ok(self.client.next_tick().filter(|&next| next > now).unwrap_or(now + IDLE_STEP)),
@@ -194,11 +187,13 @@ impl Player {
     }
 
     pub(super) fn begin_measuring(&mut self) {
+        self.read_inbox();
         (self.before, self.pulse.missed, self.own_late_ticks) = (self.client.stats(), 0, 0);
     }
 
     /// A server that is steadily too slow leaves no long silence, but too few datagrams or frames.
     pub(super) fn tally(&mut self, length: Span, now: Instant) -> Tally {
+        self.read_inbox();
         self.pulse.hear(now);
         let (after, before) = (self.client.stats(), &self.before);
         let ticks = length.as_micros() / TICK.as_micros();
@@ -215,15 +210,22 @@ impl Player {
         }
     }
 
-    pub(super) fn leave(&mut self, buffer: &mut [u8; MAX_DATAGRAM]) {
+    pub(super) fn leave(&mut self, socket: &UdpSocket, buffer: &mut [u8; MAX_DATAGRAM]) {
         self.client.leave();
-        self.transmit(now(), buffer);
+        self.transmit(now(), socket, buffer);
     }
 
-    fn transmit(&mut self, now: Instant, buffer: &mut [u8; MAX_DATAGRAM]) {
+    fn read_inbox(&mut self) {
+        for (arrived, mut datagram) in self.inbox.drain(..) {
+            self.client.handle_datagram(arrived, &mut datagram);
+            self.pulse.hear(arrived);
+        }
+    }
+
+    fn transmit(&mut self, now: Instant, socket: &UdpSocket, buffer: &mut [u8; MAX_DATAGRAM]) {
         while let Some(len) = self.client.poll_transmit(now, buffer) {
             // A failure is one more lost datagram.
-            let _ = self.socket.send(&buffer[..len]);
+            let _ = socket.send(&buffer[..len]);
         }
     }
 }

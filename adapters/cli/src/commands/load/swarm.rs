@@ -10,6 +10,7 @@ use std::thread::sleep;
 
 use fdsync_smol::{Grant, Instant, Key, MAX_DATAGRAM, Span, Status, millis, mint_token, now, secs};
 
+use super::line::Line;
 use super::player::{Player, SEATS, SETTINGS, Tally};
 use crate::Fallible;
 
@@ -20,6 +21,8 @@ const WARM_UP: Span = secs(2);
 const START_LIMIT: Span = secs(30);
 /// Sleeping, and not waiting on the sockets, spares a server on the same machine the wake-ups.
 const ROUND: Span = millis(1);
+/// So that a load which is behind still listens.
+const TICKS_PER_ROUND: usize = 256;
 
 /// What all threads of a load share.
 pub(super) struct Plan {
@@ -35,27 +38,24 @@ pub(super) struct Plan {
 
 struct Swarm<'a> {
     plan: &'a Plan,
-    /// Each with whether it has begun to play.
-    players: Vec<(Player, bool)>,
-    ticks: BinaryHeap<Reverse<(Instant, usize)>>,
-    poll: mio::Poll,
-    events: mio::Events,
+    lines: Vec<Line>,
+    /// When which player of which line is due.
+    ticks: BinaryHeap<Reverse<(Instant, usize, usize)>>,
     buffer: [u8; MAX_DATAGRAM],
 }
 
 impl Plan {
     /// Plays these rooms to the end, or until some thread has failed.
     pub(super) fn run(&self, rooms: impl Iterator<Item = u16>) -> Tally {
-        let tally = Swarm::new(self).and_then(|mut swarm| swarm.measure(rooms));
+        let (lines, ticks) = Default::default();
+        let tally = Swarm { plan: self, lines, ticks, buffer: [0; _] }.measure(rooms);
         tally.map_err(|cause| self.failure.set(cause.to_string())).unwrap_or_default()
     }
 }
 
-impl<'a> Swarm<'a> {
-    fn new(plan: &'a Plan) -> Fallible<Self> {
-        let (poll, events) = (mio::Poll::new()?, mio::Events::with_capacity(1024));
-        let (players, ticks) = Default::default();
-        Ok(Self { plan, players, ticks, poll, events, buffer: [0; MAX_DATAGRAM] })
+impl Swarm<'_> {
+    fn players(&mut self) -> impl Iterator<Item = &mut Player> {
+        self.lines.iter_mut().flat_map(|line| &mut line.players)
     }
 
     fn measure(&mut self, rooms: impl Iterator<Item = u16>) -> Fallible<Tally> {
@@ -73,28 +73,23 @@ impl<'a> Swarm<'a> {
         self.run_until(*self.plan.window.get_or_init(|| now() + WARM_UP))?;
 
         let began = now();
-        self.players.iter_mut().for_each(|(player, _)| player.begin_measuring());
+        self.players().for_each(Player::begin_measuring);
         self.run_until(began + self.plan.length)?;
-        let ended = now();
-        let tallies =
-            self.players.iter_mut().map(|(player, _)| player.tally(self.plan.length, ended));
+        let (length, ended) = (self.plan.length, now());
+        let tallies = self.players().map(|player| player.tally(length, ended));
         Ok(tallies.fold(Tally::default(), Tally::plus))
     }
 
     fn open(&mut self, room: u16) -> Fallible {
-        let name = format!("load-{}-{room}", std::process::id());
+        if self.lines.last().is_none_or(Line::is_full) {
+            self.lines.push(Line::open(self.plan.server)?);
+        }
+        let (name, line) = (format!("load-{}-{room}", std::process::id()), self.lines.len() - 1);
         for seat in 0..SEATS {
             let grant = Grant::new(name.parse()?, format!("player-{seat}").parse()?, SETTINGS);
-            let (token, index) = (mint_token(&self.plan.key, &grant)?, self.players.len());
-            let mut player =
-                Player::join(self.plan.server, token, u64::from(room) << 8 | u64::from(seat))?;
-            self.poll.registry().register(
-                &mut player.socket,
-                mio::Token(index),
-                mio::Interest::READABLE,
-            )?;
-            self.players.push((player, false));
-            self.ticks.push(Reverse((now(), index)));
+            let seed = u64::from(room) << 8 | u64::from(seat);
+            let player = Player::join(mint_token(&self.plan.key, &grant)?, seed)?;
+            self.ticks.push(Reverse((now(), line, self.lines[line].add(player))));
         }
         Ok(())
     }
@@ -105,27 +100,24 @@ impl<'a> Swarm<'a> {
                 return Err(cause.as_str().into());
             }
             let began = now();
-            self.poll.poll(&mut self.events, Some(Span::ZERO.into()))?;
-            for event in &self.events {
-                self.players[event.token().0].0.receive(&mut self.buffer);
-            }
+            self.lines.iter_mut().for_each(|line| line.receive(&mut self.buffer));
             self.run_ticks(began)?;
             sleep((began + ROUND - now()).into());
         }
         Ok(())
     }
 
-    /// Not more than can be received in a round, so that a load which is behind still listens.
     fn run_ticks(&mut self, now: Instant) -> Fallible {
-        for _ in 0..self.events.capacity() / 2 {
+        for _ in 0..TICKS_PER_ROUND {
             let Some(mut first) = self.ticks.peek_mut().filter(|first| first.0.0 <= now) else {
                 break;
             };
-            let Reverse((due, index)) = &mut *first;
-            let (player, has_started) = &mut self.players[*index];
-            *due = player.tick(*due, &mut self.buffer)?;
-            if !*has_started && player.status() == Status::Playing {
-                *has_started = true;
+            let Reverse((due, line, index)) = &mut *first;
+            let Line { socket, players, .. } = &mut self.lines[*line];
+            let player = &mut players[*index];
+            *due = player.tick(*due, socket, &mut self.buffer)?;
+            if !player.has_started && player.status() == Status::Playing {
+                player.has_started = true;
                 self.plan.unstarted.fetch_sub(1, Relaxed);
             }
         }
@@ -136,9 +128,11 @@ impl<'a> Swarm<'a> {
 impl Drop for Swarm<'_> {
     /// A few at a time, since a goodbye that the server's socket has no space for holds a seat.
     fn drop(&mut self) {
-        for room in self.players.chunks_mut(SEATS.into()) {
-            room.iter_mut().for_each(|(player, _)| player.leave(&mut self.buffer));
-            sleep(ROUND.into());
+        for Line { socket, players, .. } in &mut self.lines {
+            for room in players.chunks_mut(SEATS.into()) {
+                room.iter_mut().for_each(|player| player.leave(socket, &mut self.buffer));
+                sleep(ROUND.into());
+            }
         }
     }
 }
