@@ -166,7 +166,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         self.next_tick = self.arbiter.next_tick(now);
     }
 
-    /// Only clients know that the game has ended. The referee's word is enough; otherwise more
+    /// Only clients know that the game has ended. If there is a referee it decides; otherwise more
     /// players must say so than play on.
     pub(super) fn end_match_if_over(&mut self, now: Instant) {
         if self.phase != Phase::Playing {
@@ -178,8 +178,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         let support = |frame| finishes.clone().filter(|&other| other == frame).count();
         let named = finishes.clone().max_by_key(|&frame| (support(frame), frame));
         let by_players = named.filter(|_| finishes.count() > self.still_playing(now));
-        let last_frame =
-            self.referee().and_then(|referee| Some(referee.finish?.frame)).or(by_players);
+        let last_frame = self.referee().map_or(by_players, |referee| Some(referee.finish?.frame));
         let is_abandoned = self
             .seats_where(|holder| holder.is_in_match && holder.presence != Presence::Left)
             .is_empty();

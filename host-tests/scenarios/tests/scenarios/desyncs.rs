@@ -239,3 +239,14 @@ fn both_sides_can_report_their_states_at_one_frame_and_the_inputs_before_it() {
     let report = game.client(1).poll_desync_report().unwrap();
     assert_eq!((report.seat(), report.own_state()), (Some(Seat(0)), Some((agreed_frame, agreed))));
 }
+
+#[test]
+fn beside_a_referee_no_player_can_end_the_match_while_the_others_are_loading() {
+    let mut game = Table::players(2).link(rtt(60)).start();
+    add_referee(&mut game);
+    game.device(0).freeze_for(secs(5));
+    game.client(1).rehearse_desync(FrameId(125), |state| state.total = Counter::JACKPOT);
+    game.run_for(secs(8));
+    assert!(game.room().stats().is_playing);
+    assert_eq!((game.client(1).status(), game.client(1).stats().restores), (Status::Playing, 1));
+}
