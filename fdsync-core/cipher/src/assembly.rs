@@ -14,11 +14,18 @@ impl Cipher {
         Self(UnboundKey::new(&CHACHA20_POLY1305, &key).ok().map(LessSafeKey::new))
     }
 
-    /// Encrypts `body` in place, and returns the tag.
-    pub fn seal(&self, number: u64, header: &[u8], body: &mut [u8]) -> Option<[u8; 16]> {
+    /// Encrypts `body` in place, and writes its `tag`.
+    pub fn seal(
+        &self,
+        number: u64,
+        header: &[u8],
+        body: &mut [u8],
+        tag: &mut [u8; 16],
+    ) -> Option<()> {
         let nonce = Nonce::assume_unique_for_key(nonce(number));
-        let tag = self.0.as_ref()?.seal_in_place_separate_tag(nonce, Aad::from(header), body);
-        tag.ok()?.as_ref().try_into().ok()
+        let made = self.0.as_ref()?.seal_in_place_separate_tag(nonce, Aad::from(header), body);
+        *tag = made.ok()?.as_ref().try_into().ok()?;
+        Some(())
     }
 
     /// Decrypts `body` in place. If it is not authentic, what is left there means nothing.

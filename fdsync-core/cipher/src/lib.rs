@@ -33,15 +33,16 @@ mod tests {
         for len in 0..text.len() {
             let (number, mut first, mut second) = ((len as u64) << 28, text, text);
             let (first, second) = (&mut first[..len], &mut second[..len]);
-            let tag = fast.seal(number, b"header", first).unwrap();
-            assert_eq!(plain.seal(number, b"header", second), Some(tag));
-            assert_eq!(first, second);
+            let (mut tag, mut other_tag) = ([0; 16], [1; 16]);
+            fast.seal(number, b"header", first, &mut tag).unwrap();
+            plain.seal(number, b"header", second, &mut other_tag).unwrap();
+            assert_eq!((&first, tag), (&second, other_tag));
 
             assert_eq!(plain.open(number, b"header", first, &tag), Some(()));
             assert_eq!(fast.open(number, b"header", second, &tag), Some(()));
             assert_eq!((&*first, &*second), (&text[..len], &text[..len]));
 
-            let tag = fast.seal(number, b"header", first).unwrap();
+            fast.seal(number, b"header", first, &mut tag).unwrap();
             second.copy_from_slice(first);
             assert_eq!(plain.open(number, b"Header", first, &tag), None);
             assert_eq!(fast.open(number + 1, b"header", second, &tag), None);

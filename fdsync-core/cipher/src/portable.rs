@@ -16,13 +16,18 @@ impl Cipher {
         Self(ChaCha20Poly1305::new(&key.into()))
     }
 
-    /// Encrypts `body` in place, and returns the tag.
+    /// Encrypts `body` in place, and writes its `tag`.
     #[inline(never)]
-    pub fn seal(&self, number: u64, header: &[u8], body: &mut [u8]) -> Option<[u8; 16]> {
-        self.0
-            .encrypt_inout_detached(&nonce(number).into(), header, body.into())
-            .ok()
-            .map(Into::into)
+    pub fn seal(
+        &self,
+        number: u64,
+        header: &[u8],
+        body: &mut [u8],
+        tag: &mut [u8; 16],
+    ) -> Option<()> {
+        *tag =
+            self.0.encrypt_inout_detached(&nonce(number).into(), header, body.into()).ok()?.into();
+        Some(())
     }
 
     /// Decrypts `body` in place. If it is not authentic, what is left there means nothing.

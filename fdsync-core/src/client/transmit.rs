@@ -80,12 +80,15 @@ impl<S: Simulation, M: Memory> Client<S, M> {
         }
         let grace = self.tick_grace();
         let control = session.link.control_due(grace.unwrap_or_default());
-        let cursors = self.cursors.get(..self.seats.len()).unwrap_or_default();
         let frames = match &session.repeater {
             _ if !self.sends_frames(session) => None,
             repeater => repeater.hurry_at(&session.link).or_else(|| {
                 let drafts = Drafts { engine: &self.engine, seats: self.seats };
-                repeater.due(cursors, &drafts, grace.unwrap_or(UNHURRIED))
+                repeater.due(
+                    self.cursors.get(..self.seats.len())?,
+                    &drafts,
+                    grace.unwrap_or(UNHURRIED),
+                )
             }),
         };
         let pieces_ack = session.download.as_ref().and_then(|download| download.receiver.ack_due());

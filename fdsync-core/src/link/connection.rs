@@ -275,7 +275,7 @@ impl Link {
         let len = packet.out.len() + size_of::<Tag>();
         let (header_bytes, rest) = buffer.get_mut(..len)?.split_at_mut_checked(header.len())?;
         let (body, tag) = rest.split_last_chunk_mut()?;
-        *tag = self.keys.sending.seal(number, header_bytes, body)?;
+        self.keys.sending.seal(number, header_bytes, body, tag)?;
         self.departures.record(now, len + UDP_OVERHEAD);
         self.budget.spend(now, len + UDP_OVERHEAD);
         Some(len)
