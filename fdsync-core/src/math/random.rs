@@ -4,14 +4,16 @@ use core::ops::Range;
 
 use rand_pcg::Pcg32;
 use rand_pcg::rand_core::Rng as _;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Angle, Fixed};
 
 /// A PCG32 generator: the same seed and calls give the same values on every machine.
 ///
-/// Its values are predictable, so it is for gameplay and never for secrets.
-#[derive(Clone, Debug)]
+/// Its values are predictable, so it is for gameplay and never for secrets. It can be part of a
+/// game's state: a copy that was serialized goes on with the same values.
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Rng(Pcg32);
 
 impl Rng {
@@ -84,6 +86,20 @@ impl Rng {
         for last in (1..count(items)).rev() {
             items.swap(last as usize, self.below(last + 1) as usize);
         }
+    }
+}
+
+// By hand, so that no dependency can change what a saved game holds.
+impl Serialize for Rng {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        (self.0.state(), self.0.stream()).serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Rng {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let (state, stream) = Deserialize::deserialize(deserializer)?;
+        Ok(Self(Pcg32::from_state(state, stream)))
     }
 }
 

@@ -78,3 +78,14 @@ fn a_chance_comes_true_in_proportion() {
     assert_eq!([hits(0, 10), hits(1, 0), hits(0, 0)], [0; 3]);
     assert_eq!([hits(10, 10), hits(u32::MAX, 1)], [DRAWS as usize; 2]);
 }
+
+#[test]
+fn a_generator_that_was_serialized_goes_on_with_the_same_draws() {
+    let mut rng = Rng::new(7);
+    rng.next_u32();
+    let mut buffer = [0; 20];
+    let mut copy: Rng =
+        postcard::from_bytes(postcard::to_slice(&rng, &mut buffer).unwrap()).unwrap();
+    assert_eq!(copy, rng);
+    assert_eq!([copy.next_u64(), copy.next_u64()], [rng.next_u64(), rng.next_u64()]);
+}
