@@ -61,7 +61,8 @@ pub(super) struct Wish {
 
 impl<S: Simulation, M: Memory> Client<S, M> {
     /// Readies the first local player for the next match, which starts when everyone is ready.
-    /// This may be called before the client has connected, and holds for one match.
+    /// This may be called before the client has connected, and holds for one match. A player
+    /// who restarts is back in a running match without it, so there it counts for the next.
     pub fn ready(&mut self, choice: &S::Choice) -> Result<(), ChoiceError> {
         self.ready_player(0, choice)
     }
@@ -85,6 +86,9 @@ impl<S: Simulation, M: Memory> Client<S, M> {
     /// Has the next match go on from `state` rather than from [`Simulation::start`]. Call it before
     /// readying up. The match stands still until the others have been sent the state, and its frames
     /// count from 0 again. Of several players' states, that of the lowest seat is taken.
+    ///
+    /// Seats go by order of arrival, so a user may have another than when the state was saved.
+    /// Wait until [`players`](Self::players) lists everyone, and rearrange the state to match.
     pub fn start_from(&mut self, state: S) {
         self.engine.set_saved(Some(state));
     }
@@ -93,6 +97,11 @@ impl<S: Simulation, M: Memory> Client<S, M> {
     pub fn unready(&mut self) {
         self.wishes.iter_mut().for_each(|wish| wish.ticket = None);
         (0..self.config.local_players).for_each(|player| self.announce(Topic::Ready(player)));
+    }
+
+    /// The first local player's seat, once the room has let the client in. A spectator has none.
+    pub fn seat(&self) -> Option<Seat> {
+        self.seats.iter().next()
     }
 
     /// The seats that are taken, in order.
