@@ -71,3 +71,11 @@ struct Manual;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/store.md")]
 struct StoreManual;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/first-game.md")]
+struct FirstGame;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/frame-sync.md")]
+struct FrameSyncManual;
