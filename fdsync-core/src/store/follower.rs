@@ -136,10 +136,10 @@ impl<M: Memory> Follower<M> {
                 if !is_own {
                     self.replica.decided.table.prefetch(Ops::new(message.rest()));
                 }
-                self.apply(message, writer)?;
+                let (landed, _) = self.apply(message, writer)?;
                 self.replica.decided.cursor = self.replica.decided.cursor.checked_add(1)?;
                 if is_own {
-                    self.replica.settle(outcome);
+                    self.replica.settle_knowing(outcome, landed);
                 }
                 self.replica.journal.close();
             }
@@ -150,7 +150,7 @@ impl<M: Memory> Follower<M> {
                 self.stage = Stage::CatchingUp;
             }
             Down::Objects { slots } => {
-                let last = self.apply(message, NOBODY)?;
+                let (_, last) = self.apply(message, NOBODY)?;
                 if let Some(progress) = &mut self.replica.decided.loading {
                     let done = progress.done.max(last.saturating_add(1)).min(slots);
                     *progress = StoreProgress { done, total: slots };
@@ -165,11 +165,11 @@ impl<M: Memory> Follower<M> {
         Some(())
     }
 
-    /// Returns the last slot.
-    fn apply(&mut self, ops: Reader, writer: u8) -> Option<u32> {
-        Ops::new(ops.rest()).try_fold(0, |_, (target, action)| {
+    /// Returns how many operations there were, and the last slot.
+    fn apply(&mut self, ops: Reader, writer: u8) -> Option<(usize, u32)> {
+        Ops::new(ops.rest()).try_fold((0, 0), |(count, _), (target, action)| {
             let Target::Slot(slot) = target else { return None };
-            self.replica.apply(slot, action, writer, 0).map(|()| slot)
+            self.replica.apply(slot, action, writer, 0).map(|()| (count + 1, slot))
         })
     }
 

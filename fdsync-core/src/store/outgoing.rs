@@ -118,10 +118,17 @@ impl<M: Memory> Replica<M> {
 
     /// Tells the game how its oldest unanswered commit fared. The table has it by now.
     pub(super) fn settle(&mut self, outcome: Outcome) -> Option<()> {
+        self.settle_knowing(outcome, 0)
+    }
+
+    /// As [`settle`](Self::settle), when the room has logged `landed` of the commit's operations.
+    /// If that is all of them, none has lost, and none need be looked up.
+    pub(super) fn settle_knowing(&mut self, outcome: Outcome, landed: usize) -> Option<()> {
         let Self { decided, drafts, journal, .. } = self;
         (drafts.answered != drafts.sent).then_some(())?;
         let (first, end) = (drafts.ordered.from(0).next()?, drafts.ordered.end_of_commit(0)?);
-        let is_contested = outcome == Outcome::Applied && cause(end).is_none();
+        let is_contested =
+            outcome == Outcome::Applied && cause(end).is_none() && landed < end.index - first.index;
         for listed in drafts.ordered.within(0..if is_contested { end.index } else { 0 }) {
             let Listed { op: Op { act, kind, field, version, .. }, name, index, .. } = listed;
             let has_won = match (act, decided.meant_by(listed)) {
