@@ -139,8 +139,10 @@ impl Bout {
 
     fn play_with<I: Controls>(self) -> Result<Figures> {
         match self.contender {
-            Contender::Fdsync => self.measure(Star::<I>::new(self)?, Role::Client),
-            Contender::FdsyncRoom => self.measure(Star::<I>::new(self)?, Role::Room),
+            Contender::Fdsync => self.measure(Star::<I>::new(self.load, self.seed)?, Role::Client),
+            Contender::FdsyncRoom => {
+                self.measure(Star::<I>::new(self.load, self.seed)?, Role::Room)
+            }
             Contender::Ggrs | Contender::GgrsHashing => {
                 self.measure(Mesh::<I, Ggrs<I>>::new(self)?, Role::Client)
             }

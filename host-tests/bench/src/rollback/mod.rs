@@ -1,11 +1,12 @@
 //! `duel`, `crowd` and `noise`: FDSync beside ggrs and fortress-rollback.
 //!
-//! A [`bout`] is one library's match. FDSync plays it as a [`star`], and the peers as a [`mesh`].
+//! A [`bout`] is one library's match. FDSync plays it as a [`star`] round a [`hub`], and the peers as a [`mesh`].
 
 mod bout;
 mod fortress;
 mod game;
 mod ggrs;
+mod hub;
 mod mesh;
 mod star;
 
@@ -15,9 +16,10 @@ use std::thread;
 
 use anyhow::Result;
 use clap::ValueEnum;
+use fdsync_core::Span;
 use fdsync_lab::Trial;
 
-use self::bout::{Contender, Figures};
+use self::bout::{Contender, Figures, Playing};
 use crate::chart::{Bar, Chart};
 use crate::findings::{Findings, greatest, least, mean, percent, print_table, whole};
 use crate::{Options, callgrind, solo};
@@ -82,6 +84,13 @@ fn instructions_per_frame(load: Load, contender: Contender, seconds: u32) -> Res
     let arguments = ["bout".into(), workload, name, seconds.to_string(), "0".into()];
     let (instructions, frames) = callgrind::count(&profile, &arguments)?;
     Ok(instructions as f64 / frames.trim().parse::<f64>()?)
+}
+
+/// What the room of a `crowd` match hears.
+pub fn record_crowd(length: Span) -> Result<hub::Tape> {
+    let mut game = star::Star::<game::Panel>::new(Load::Crowd, 0)?;
+    game.run_for(length)?;
+    Ok(game.into_tape())
 }
 
 pub fn compare(load: Load, options: &Options, findings: &mut Findings) -> Result<()> {

@@ -4,26 +4,24 @@
 
 use anyhow::{Result, bail, ensure};
 use fdsync_core::math::Rng;
-use fdsync_core::{
-    Client, ClientConfig, Event, FrameId, Grant, Host, Instant, Key, MAX_DATAGRAM, RoomConfig,
-    RoomSettings, Span,
-};
+use fdsync_core::{Client, ClientConfig, Event, FrameId, Instant, MAX_DATAGRAM, Span};
 use fdsync_lab::Heap;
 
-use super::bout::{Bout, Counts, Load, Playing};
+use super::bout::{Counts, Load, Playing};
 use super::game::{Board, Controls, Hand};
+use super::hub::{Hub, Tape, Waking};
 use crate::meter::{Role, charge, excuse};
 use crate::wire::Wire;
 
-const NEVER: Instant = Instant::from_micros(u64::MAX);
+pub const NEVER: Instant = Instant::from_micros(u64::MAX);
 
 pub struct Star<I: Controls> {
     load: Load,
     /// The room is the machine after the last player.
     wire: Wire,
     players: Vec<Player<I>>,
-    host: Host<usize, Heap>,
-    room_timeout: Instant,
+    hub: Hub,
+    wakings: Vec<Waking>,
     /// By frame, as first confirmed.
     hashes: Vec<u64>,
     buffer: [u8; MAX_DATAGRAM],
@@ -37,15 +35,12 @@ struct Player<I: Controls> {
 }
 
 impl<I: Controls> Star<I> {
-    pub fn new(Bout { load, seed, .. }: Bout) -> Result<Self> {
+    pub fn new(load: Load, seed: u64) -> Result<Self> {
         let mut rng = Rng::new(seed);
         let mut entropy = || std::array::from_fn(|_| rng.next_u32() as u8);
-        let (key, name) = (Key::from_bytes(entropy()), "bench".parse()?);
-        let settings = RoomSettings::new(load.players() as u8).with_rate(load.rate());
-        let mut players = Vec::new();
+        let (hub, mut players) = (Hub::new(load)?, Vec::new());
         for index in 0..load.players() {
-            let grant = Grant::new(Clone::clone(&name), index.to_string().parse()?, settings);
-            let (token, config) = (key.mint(&grant, entropy())?, ClientConfig::new());
+            let (token, config) = (hub.token(index, entropy())?, ClientConfig::new());
             let mut client = Client::new(Instant::ZERO, &mut Heap, config, (), token, entropy())?;
             client.ready(&())?;
             let hand = Hand::new(load.habit(), seed, index);
@@ -55,16 +50,20 @@ impl<I: Controls> Star<I> {
             load,
             wire: Wire::new(players.len() + 1, load.workload().link(), seed),
             players,
-            host: Host::new(&mut Heap, key, name, settings, RoomConfig::new(), entropy())?,
-            room_timeout: NEVER,
+            hub,
+            wakings: Vec::new(),
             hashes: Vec::new(),
             buffer: [0; MAX_DATAGRAM],
         })
     }
 
+    pub fn into_tape(self) -> Tape {
+        Tape { load: self.load, wakings: self.wakings, inputs: self.hub.host.stats().inputs }
+    }
+
     fn due(&self, machine: usize) -> Instant {
         let timer = self.players.get(machine).map(|player| player.tick.min(player.timeout));
-        timer.unwrap_or(self.room_timeout).min(self.wire.next_arrival(machine).unwrap_or(NEVER))
+        timer.unwrap_or(self.hub.timeout).min(self.wire.next_arrival(machine).unwrap_or(NEVER))
     }
 
     fn wake_player(&mut self, index: usize) -> Result<()> {
@@ -107,22 +106,14 @@ impl<I: Controls> Star<I> {
 
     fn wake_room(&mut self) {
         let (now, room) = (self.wire.now, self.players.len());
-        let Self { wire, host, room_timeout, buffer, .. } = self;
+        let Self { wire, hub, wakings, buffer, .. } = self;
         let arrived = wire.receive(room, buffer);
+        wakings.push(Waking {
+            now,
+            arrived: arrived.map(|(len, from)| (from, buffer[..len].to_vec())),
+        });
         charge(Role::Room, || {
-            if let Some((len, from)) = arrived
-                && let Some(reply) = host.handle_datagram(now, None, from, &mut buffer[..len])
-            {
-                wire.send(room, from, reply.as_bytes());
-            }
-            if now >= *room_timeout {
-                host.handle_timeout(now);
-            }
-            while let Some((to, len)) = host.poll_transmit(now, buffer) {
-                wire.send(room, to, &buffer[..len]);
-            }
-            while host.poll_event().is_some() {}
-            *room_timeout = host.poll_timeout().unwrap_or(NEVER);
+            hub.wake(now, arrived, buffer, |to, bytes| wire.send(room, to, bytes))
         });
     }
 }
@@ -151,7 +142,7 @@ impl<I: Controls> Playing for Star<I> {
     }
 
     fn counts(&self) -> Counts {
-        let room = self.host.stats();
+        let room = self.hub.host.stats();
         let waited_ticks = room.waited.as_micros() as f64 / self.load.tick().as_micros() as f64;
         let mut counts = Counts { stand_ins: room.missing_inputs, ..Counts::default() };
         for (index, Player { client, .. }) in self.players.iter().enumerate() {
