@@ -1,19 +1,20 @@
 //! What ten times the objects, frames, rooms or state cost in time and memory, set-up included.
 
 use anyhow::{Result, ensure};
+use clap::ValueEnum;
 use fdsync_core::{Frame, RoomSettings, Setup, Simulation, secs};
 use fdsync_lab::{Capacity, Match, Workload};
 use serde::{Deserialize, Serialize};
 
 use crate::fields::{Script, run_store};
 use crate::findings::{Findings, decimal, mean, print_table, whole};
-use crate::{Options, heap, meter, rollback};
+use crate::{Options, callgrind, heap, meter, rollback};
 
 const LIMIT: f64 = 12.0;
 const RATE: u8 = 20;
 
 /// Runs something at a given size.
-type Work<'a> = &'a dyn Fn(usize) -> Result<()>;
+type Work = Box<dyn Fn(usize) -> Result<()>>;
 
 /// A state of as many bytes as its assets say.
 #[derive(Clone, Serialize, Deserialize)]
@@ -60,15 +61,74 @@ fn play(frames: usize, state_bytes: usize) -> Result<()> {
     Ok(())
 }
 
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub enum Dimension {
+    Objects,
+    Frames,
+    Rooms,
+    State,
+}
+
+impl Dimension {
+    fn unit(self) -> &'static str {
+        match self {
+            Self::Objects => "objects",
+            Self::Frames => "frames",
+            Self::Rooms => "rooms",
+            Self::State => "bytes of state",
+        }
+    }
+
+    /// The smaller size, and what is run at each.
+    fn work(self, seconds: u32) -> Result<(usize, Work)> {
+        let frames = seconds as usize * usize::from(RATE);
+        Ok(match self {
+            // Ten writes for each object.
+            Self::Objects => {
+                (10_000, Box::new(|count| run_store(&Script::new(count, count / 10)).map(drop)))
+            }
+            Self::Frames => (frames, Box::new(|count| play(count, 1024))),
+            // Up to the 4,000 players that one core of a server is to carry.
+            Self::Rooms => {
+                let tape = rollback::record_crowd(secs(1) + secs(seconds.into()) * 3 / 20)?;
+                (50, Box::new(move |count| tape.replay(count)))
+            }
+            Self::State => (20_000, Box::new(move |count| play(frames.div_ceil(3), count))),
+        })
+    }
+}
+
+/// One run, for callgrind.
+#[derive(Clone, Copy, Debug, clap::Args)]
+pub struct Grow {
+    dimension: Dimension,
+    size: usize,
+    seconds: u32,
+}
+
+impl Grow {
+    pub fn run(self) -> Result<()> {
+        let (_, work) = self.dimension.work(self.seconds)?;
+        meter::counted(|| work(self.size))
+    }
+
+    fn instructions(self) -> Result<f64> {
+        let name = format!("{:?}", self.dimension).to_lowercase();
+        let profile = format!("{name}.{}", self.size);
+        let arguments = ["grow".into(), name, self.size.to_string(), self.seconds.to_string()];
+        Ok(callgrind::count(&profile, &arguments)?.0 as f64)
+    }
+}
+
 /// Milliseconds, and the most megabytes held at once.
-fn measure(work: Work, size: usize) -> Result<[f64; 2]> {
+fn measure(work: &Work, size: usize) -> Result<[f64; 2]> {
     let ((outcome, cpu_time), peak) = heap::peak_during(|| meter::time(|| work(size)));
     outcome.map(|()| [cpu_time.as_secs_f64() * 1e3, peak as f64 / 1e6])
 }
 
 /// The means at `size` and at ten times that. The runs take turns and last about as long in all,
 /// so that both sizes meet the same machine.
-fn measure_both(work: Work, size: usize) -> Result<[[f64; 2]; 2]> {
+fn measure_both(work: &Work, size: usize) -> Result<[[f64; 2]; 2]> {
     let (mut small, mut large) = (Vec::new(), Vec::new());
     for _ in 0..3 {
         for _ in 0..10 {
@@ -80,31 +140,26 @@ fn measure_both(work: Work, size: usize) -> Result<[[f64; 2]; 2]> {
 }
 
 pub fn measure_all(options: &Options, findings: &mut Findings) -> Result<()> {
-    let frames = options.seconds as usize * usize::from(RATE);
-    let tape = rollback::record_crowd(secs(1) + secs(options.seconds.into()) * 3 / 20)?;
-    let dimensions: [(&str, usize, Work); 4] = [
-        // Ten writes for each object.
-        ("objects", 10_000, &|count| run_store(&Script::new(count, count / 10)).map(drop)),
-        ("frames", frames, &|count| play(count, 1024)),
-        // Up to the 4,000 players that one core of a server is to carry.
-        ("rooms", 50, &|count| tape.replay(count)),
-        ("bytes of state", 20_000, &|count| play(frames.div_ceil(3), count)),
-    ];
     let mut rows = Vec::new();
-    for (name, size, work) in dimensions {
-        let [small, large] = measure_both(work, size)?;
-        for (size, [ms, megabytes]) in [(size, small), (10 * size, large)] {
+    for &dimension in Dimension::value_variants() {
+        let ((size, work), unit) = (dimension.work(options.seconds)?, dimension.unit());
+        let (costs, mut counts) = (measure_both(&work, size)?, Vec::new());
+        for (size, [ms, megabytes]) in [size, 10 * size].into_iter().zip(costs) {
+            let count = Grow { dimension, size, seconds: options.seconds }.instructions()?;
             rows.push(vec![
-                format!("{} {name}", whole(size as f64)),
+                format!("{} {unit}", whole(size as f64)),
                 whole(ms),
                 decimal(megabytes),
+                whole(count / 1e6),
             ]);
+            counts.push(count);
         }
+        let name = |cost| format!("times the {cost} at ten times the {unit}");
         for (index, cost) in ["time", "memory"].into_iter().enumerate() {
-            let name = format!("times the {cost} at ten times the {name}");
-            findings.at_most(&name, large[index] / small[index], LIMIT, decimal);
+            findings.at_most(&name(cost), costs[1][index] / costs[0][index], LIMIT, decimal);
         }
+        findings.note(&name("instructions"), decimal(counts[1] / counts[0]));
     }
-    print_table(&["", "ms", "MB"], rows);
+    print_table(&["", "ms", "MB", "Million instructions"], rows);
     Ok(())
 }

@@ -49,11 +49,14 @@ struct Options {
     inner: Option<Inner>,
 }
 
+/// What runs under callgrind.
 #[derive(Subcommand)]
 enum Inner {
-    /// What runs under callgrind. It prints how many frames were played.
+    /// It prints how many frames were played.
     #[command(hide = true)]
     Bout(Bout),
+    #[command(hide = true)]
+    Grow(growth::Grow),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -94,12 +97,20 @@ impl Part {
 }
 
 fn run(options: &Options) -> Result<ExitCode> {
-    if let Some(Inner::Bout(bout)) = options.inner {
-        println!("{}", bout.play()?.frames);
-        return Ok(ExitCode::SUCCESS);
+    match options.inner {
+        Some(Inner::Bout(bout)) => println!("{}", bout.play()?.frames),
+        Some(Inner::Grow(grow)) => grow.run()?,
+        None => return run_parts(options),
     }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn run_parts(options: &Options) -> Result<ExitCode> {
     let parts = if options.parts.is_empty() { Part::value_variants() } else { &options.parts };
-    if parts.iter().any(|part| matches!(part, Part::Duel | Part::Crowd | Part::Noise)) {
+    if parts
+        .iter()
+        .any(|part| matches!(part, Part::Duel | Part::Crowd | Part::Noise | Part::Growth))
+    {
         callgrind::require()?;
     }
     if let Some(folder) = &options.charts {

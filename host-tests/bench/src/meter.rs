@@ -62,8 +62,9 @@ pub fn excuse<R>(work: impl FnOnce() -> R) -> R {
     if OPENED.get().is_some() { uncounted(work) } else { work() }
 }
 
+/// Runs `work` with callgrind counting, and with no other meter.
 #[inline(never)]
-fn counted<R>(work: impl FnOnce() -> R) -> R {
+pub fn counted<R>(work: impl FnOnce() -> R) -> R {
     let result = work();
     // A tail call would leave this function early.
     black_box(());

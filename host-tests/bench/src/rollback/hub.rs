@@ -85,3 +85,18 @@ impl Tape {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use fdsync_core::secs;
+
+    use crate::rollback::record_crowd;
+
+    #[test]
+    fn a_tape_replays_whole_or_is_an_error() {
+        let mut tape = record_crowd(secs(3)).unwrap();
+        tape.replay(2).unwrap();
+        tape.wakings.truncate(tape.wakings.len() / 2);
+        assert!(tape.replay(2).is_err());
+    }
+}
