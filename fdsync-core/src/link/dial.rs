@@ -24,6 +24,7 @@ pub(crate) struct Dial {
     hint: Option<Disconnect>,
 }
 
+#[allow(clippy::large_enum_variant, reason = "ring's keys are large, and there is no heap")]
 pub(crate) enum Answer {
     Refused(Disconnect),
     /// It is a room's first packet if it opens with these keys.

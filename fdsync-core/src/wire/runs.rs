@@ -13,7 +13,6 @@ const NIBBLE: u32 = 0xf;
 const REPEAT_SHIFT: u8 = 4;
 /// From here on, a byte stands for as many blank entries as one may.
 const FULL: u8 = 7 << REPEAT_SHIFT;
-/// The spelled-out opening, for a run that ends at most 2^21 before the head.
 
 pub(crate) struct RunWriter {
     head: u32,
