@@ -154,6 +154,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             (room.arbiter.entries().head(CONTROL), room.arbiter.entries().first_open())
         };
         let (before, was_running) = (progress(self), self.arbiter.is_running());
+        self.arbiter.keep(self.needed_by_foremost().unwrap_or(FrameId::LAST));
         self.arbiter.settle(now);
         let tick = self.next_tick.filter(|&tick| now >= tick);
         tick.into_iter().for_each(|due| self.count_ticks(now - due));
@@ -164,6 +165,12 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             self.members.iter_mut().for_each(|member| member.has_ticked |= member.fed().is_some());
         }
         self.next_tick = self.arbiter.next_tick(now);
+    }
+
+    /// Were this frame to leave the history, no member's state could be brought up to date.
+    fn needed_by_foremost(&self) -> Option<FrameId> {
+        let members = self.members.iter().filter(|_| self.settings.updates().is_none());
+        members.filter_map(|(_, member)| Some(member.fed()?.needed)).max()
     }
 
     /// Only clients know that the game has ended. If there is a referee it decides; otherwise more

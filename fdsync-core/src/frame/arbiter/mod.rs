@@ -49,6 +49,8 @@ pub(crate) struct Arbiter<M: Memory> {
     origin: Position,
     lead_in: Span,
     waited: Span,
+    /// The timeline stops rather than let this frame out of the history.
+    kept: FrameId,
     /// Inputs of present seats that were settled, and those of them that were missing.
     totals: (u64, u64),
 }
@@ -76,6 +78,7 @@ impl<M: Memory> Arbiter<M> {
             origin: Position::ZERO,
             lead_in: Span::ZERO,
             waited: Span::ZERO,
+            kept: FrameId::LAST,
             totals: (0, 0),
         })
     }
@@ -86,7 +89,7 @@ impl<M: Memory> Arbiter<M> {
         self.seats.iter_mut().for_each(|seat| seat.intake = Intake::from(FrameId(1)));
         (self.roster, self.wanted) = (Roster::default(), roster);
         (self.admitted, self.awaited) = (Seats::NONE, roster.present);
-        (self.clock, self.lead_in) = (Clock::Stopped, lead_in);
+        (self.clock, self.lead_in, self.kept) = (Clock::Stopped, lead_in, FrameId::LAST);
         self.seal_control(&seed);
         self.settle(now);
     }
@@ -98,6 +101,10 @@ impl<M: Memory> Arbiter<M> {
     /// The first frame that is still at hand.
     pub(crate) fn oldest(&self) -> FrameId {
         self.entries.first_open() + DRAFTS_AHEAD - self.entries.depth()
+    }
+
+    pub(crate) fn keep(&mut self, frame: FrameId) {
+        self.kept = frame;
     }
 
     pub(crate) fn own_from(&self, seat: Seat) -> FrameId {
@@ -343,6 +350,7 @@ impl<M: Memory> Arbiter<M> {
     fn may_seal(&self) -> bool {
         !(self.roster.paused && self.wanted.paused)
             && self.entries.head(CONTROL) <= self.settings.last_frame()
+            && self.entries.head(CONTROL).since(self.kept) < self.entries.depth() - DRAFTS_AHEAD
     }
 
     /// Settles the next control entry, and the entries of the seats that do not play its frame.
