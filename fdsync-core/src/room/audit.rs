@@ -120,7 +120,10 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
     fn decide(&mut self, now: Instant, frame: FrameId, electorate: usize) -> Option<()> {
         let by_referee =
             self.referee().and_then(|referee| Some((referee.report_at(frame)?, Ruling::Referee)));
-        let mut verdict = by_referee.or_else(|| self.vote(frame, electorate, |_| true));
+        // A referee that steps over two checkpoints at once reports the later, which covers both.
+        let is_passed_over = self.referee().is_some_and(|referee| referee.latest() > Some(frame));
+        let mut verdict = by_referee
+            .or_else(|| self.vote(frame, electorate, |_| true).filter(|_| !is_passed_over));
         if let Some((_, Ruling::LowestSeat)) = verdict {
             self.await_rechecks(now, frame)?;
             verdict = match self.vote(frame, 0, |record| record.contradicts_itself != Some(true)) {

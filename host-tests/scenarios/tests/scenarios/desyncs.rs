@@ -250,3 +250,18 @@ fn beside_a_referee_no_player_can_end_the_match_while_the_others_are_loading() {
     assert!(game.room().stats().is_playing);
     assert_eq!((game.client(1).status(), game.client(1).stats().restores), (Status::Playing, 1));
 }
+
+#[test]
+fn a_checkpoint_that_the_referee_steps_over_is_not_left_to_the_players() {
+    for frozen_at in (0..160).step_by(40) {
+        let settings = |room: RoomSettings| room.with_checkpoint_interval(10);
+        let mut game = Table::players(1).settings(settings).link(rtt(20)).start();
+        let (referee, spectator) = (game.add_referee(), game.add_spectator());
+        game.run_for(secs(2) + millis(frozen_at));
+        let frame = game.client(0).frame() + 2;
+        game.client(0).rehearse_desync(frame, |state| state.total += 1);
+        game.device(referee).freeze_for(millis(400));
+        game.run_for(secs(3));
+        assert_eq!(findings(&game, spectator), [(frame.0, Some(Seat(0)), Ruling::Referee)]);
+    }
+}
