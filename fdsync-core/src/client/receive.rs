@@ -25,7 +25,8 @@ const FIRST_RATE: u32 = 94_000;
 const STATE_SYNC_WINDOW: u32 = 12;
 
 impl<S: Simulation, M: Memory> Client<S, M> {
-    /// Takes a datagram from the room, and decrypts it in place. Any other changes nothing.
+    /// Takes a datagram from the room, and decrypts it in place. Any other changes nothing
+    /// here, though its bytes may be overwritten.
     pub fn handle_datagram(&mut self, now: Instant, datagram: &mut [u8]) {
         let len = datagram.len() as u64;
         let Some(mut packet) = self.open(now, datagram) else { return };

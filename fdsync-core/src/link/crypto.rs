@@ -1,4 +1,4 @@
-//! Key derivation, message authentication and sealing, all from RustCrypto's primitives.
+//! Key derivation and message authentication, from RustCrypto's BLAKE2s.
 
 use blake2::Blake2sMac256;
 use blake2::digest::{KeyInit, Mac};

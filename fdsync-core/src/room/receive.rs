@@ -19,7 +19,8 @@ use crate::wire::{Reader, expand, runs};
 const CUT_OFF: Span = secs(1);
 
 impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
-    /// Takes a member's datagram, and decrypts it in place. Any other changes nothing.
+    /// Takes a member's datagram, and decrypts it in place. Any other changes nothing
+    /// here, though its bytes may be overwritten.
     ///
     /// Returns whether the room needs polling. If not, the datagram has given it nothing to do before
     /// the deadline that it last named, as holds for junk and for most inputs.

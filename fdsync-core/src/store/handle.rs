@@ -131,15 +131,8 @@ impl<M: Memory> Store<'_, M> {
 
     /// The frame that the room's value of a field was written with.
     pub fn frame_of<T>(&self, name: &str, field: Field<T>) -> Option<FrameId> {
-        Some(
-            self.0
-                .decided
-                .shown()?
-                .find(field.kind, name.as_bytes())?
-                .cell(field.index)?
-                .stamp
-                .frame,
-        )
+        let object = self.0.decided.shown()?.find(field.kind, name.as_bytes())?;
+        Some(object.cell(field.index)?.stamp.frame)
     }
 
     /// Whether the object exists.

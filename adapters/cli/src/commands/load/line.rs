@@ -5,7 +5,7 @@
 use std::io::ErrorKind;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
 
-use fdsync_smol::{MAX_DATAGRAM, now};
+use fdsync_smol::{Instant, MAX_DATAGRAM, now};
 
 use super::player::Player;
 use crate::Fallible;
@@ -50,9 +50,24 @@ impl Line {
         self.players.len() - 1
     }
 
+    /// Runs a player's tick that was due at `due`, and returns when its next one is.
+    pub(super) fn tick(
+        &mut self,
+        index: usize,
+        due: Instant,
+        buffer: &mut [u8; MAX_DATAGRAM],
+    ) -> Fallible<Instant> {
+        let next = self.players[index].tick(due, &self.socket, buffer)?;
+        if self.players[index].is_dialing() {
+            // The room may give its old id to another.
+            self.connections[index] = None;
+        }
+        Ok(next)
+    }
+
     /// Hands what has arrived to its players.
     pub(super) fn receive(&mut self, buffer: &mut [u8; MAX_DATAGRAM]) {
-        loop {
+        for _ in 0..4 * MAX_PLAYERS {
             match self.socket.recv(buffer) {
                 Ok(len) => self.deliver(&buffer[..len]),
                 Err(error) if error.kind() == ErrorKind::WouldBlock => return,
@@ -76,4 +91,18 @@ impl Line {
             }
         }
     }
+}
+
+#[test]
+fn a_player_who_dials_gives_up_its_connection_id() {
+    use fdsync_smol::{Grant, generate_key, mint_token};
+
+    let server = UdpSocket::bind("127.0.0.1:0").unwrap();
+    let mut line = Line::open(server.local_addr().unwrap()).unwrap();
+    let grant = Grant::new("den".parse().unwrap(), "ann".parse().unwrap(), super::player::SETTINGS);
+    let token = mint_token(&generate_key().unwrap(), &grant).unwrap();
+    let index = line.add(Player::join(token, 0).unwrap());
+    line.connections[index] = Some([1; 4]);
+    line.tick(index, now(), &mut [0; _]).unwrap();
+    assert_eq!(line.connections, [None]);
 }

@@ -113,9 +113,8 @@ impl Swarm<'_> {
                 break;
             };
             let Reverse((due, line, index)) = &mut *first;
-            let Line { socket, players, .. } = &mut self.lines[*line];
-            let player = &mut players[*index];
-            *due = player.tick(*due, socket, &mut self.buffer)?;
+            *due = self.lines[*line].tick(*index, *due, &mut self.buffer)?;
+            let player = &mut self.lines[*line].players[*index];
             if !player.has_started && player.status() == Status::Playing {
                 player.has_started = true;
                 self.plan.unstarted.fetch_sub(1, Relaxed);
