@@ -11,3 +11,8 @@ use std::alloc::System;
 /// without a sanitizer, which takes a nightly compiler.
 #[global_allocator]
 static ALLOCATOR: cap::Cap<System> = cap::Cap::new(System, 8 << 20);
+
+#[test]
+fn the_heap_is_limited() {
+    assert!(std::hint::black_box(&mut Vec::<u8>::new()).try_reserve(9 << 20).is_err());
+}
