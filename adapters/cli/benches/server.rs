@@ -19,7 +19,7 @@ type Fallible<T = ()> = Result<T, Box<dyn Error>>;
 const FDSYNC: &str = env!("CARGO_BIN_EXE_fdsync");
 const TICK: Duration = Duration::from_millis(50);
 const ROUND: Duration = Duration::from_millis(1);
-const PLAYERS_PER_SOCKET: usize = 64;
+const PLAYERS_PER_SOCKET: usize = 128;
 /// About the mean of a `crowd` room's datagrams, up and down.
 const DATAGRAM: [u8; 128] = [0; 128];
 
@@ -103,7 +103,7 @@ fn forward() -> Fallible {
     }
 }
 
-/// Sends and receives as the load does: one datagram a tick for each player, 64 to a socket.
+/// Sends and receives as the load does: one datagram a tick for each player, on shared sockets.
 fn pelt(address: &str, players: usize) -> Fallible {
     let mut sockets = Vec::new();
     for _ in 0..players.div_ceil(PLAYERS_PER_SOCKET) {

@@ -10,8 +10,8 @@ use fdsync_smol::{Instant, MAX_DATAGRAM, now};
 use super::player::Player;
 use crate::Fallible;
 
-/// A default socket buffer holds four ticks of so many.
-const MAX_PLAYERS: usize = 64;
+/// A default socket buffer holds two ticks of so many.
+const MAX_PLAYERS: usize = 128;
 
 type ConnectionId = [u8; 4];
 
@@ -80,7 +80,8 @@ impl Line {
     fn deliver(&mut self, datagram: &[u8]) {
         // In a sealed datagram it follows the kind.
         let id = datagram.get(1..).and_then(<[u8]>::first_chunk).copied();
-        if let Some(index) = self.connections.iter().position(|&known| id.is_some() && known == id)
+        if let Some(index) =
+            id.and_then(|id| self.connections.iter().position(|&known| known == Some(id)))
         {
             return self.players[index].hear(now(), datagram);
         }
