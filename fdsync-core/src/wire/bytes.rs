@@ -140,23 +140,31 @@ impl<'a> Writer<'a> {
 
     pub(crate) fn try_value<T: Serialize + ?Sized>(&mut self, value: &T) -> postcard::Result<()> {
         let free = self.buffer.get_mut(self.len..).unwrap_or_default();
-        let left = postcard::serialize_with_flavor(value, Free(free.iter_mut()))?;
-        self.len = self.buffer.len() - left;
+        self.len += postcard::serialize_with_flavor(value, Free { space: free, len: 0 })?;
         Ok(())
     }
 }
 
 /// Space for postcard to fill. Its own flavor calls `memcpy` for each varint, which costs more
 /// than the encoding does.
-struct Free<'a>(core::slice::IterMut<'a, u8>);
+///
+/// An overflow fails only at the end. With no way out after each byte, `len` stays in a register
+/// whether or not the game's `serialize` is inlined.
+struct Free<'a> {
+    space: &'a mut [u8],
+    /// It counts what did not fit, too.
+    len: usize,
+}
 
 impl Flavor for Free<'_> {
-    /// How many bytes are left.
     type Output = usize;
 
     #[inline(always)]
     fn try_push(&mut self, byte: u8) -> postcard::Result<()> {
-        *self.0.next().ok_or(postcard::Error::SerializeBufferFull)? = byte;
+        if let Some(place) = self.space.get_mut(self.len) {
+            *place = byte;
+        }
+        self.len = self.len.wrapping_add(1);
         Ok(())
     }
 
@@ -166,7 +174,9 @@ impl Flavor for Free<'_> {
     }
 
     fn finalize(self) -> postcard::Result<usize> {
-        Ok(self.0.len())
+        (self.len <= self.space.len())
+            .then_some(self.len)
+            .ok_or(postcard::Error::SerializeBufferFull)
     }
 }
 
@@ -177,11 +187,9 @@ impl Free<'_> {
         if bytes.len() <= LONGEST_VARINT {
             return bytes.iter().try_for_each(|&byte| self.try_push(byte));
         }
-        let mut free = core::mem::take(&mut self.0).into_slice();
-        let place =
-            free.split_off_mut(..bytes.len()).ok_or(postcard::Error::SerializeBufferFull)?;
-        place.copy_from_slice(bytes);
-        self.0 = free.iter_mut();
+        let place = self.space.get_mut(self.len..).and_then(|free| free.get_mut(..bytes.len()));
+        place.ok_or(postcard::Error::SerializeBufferFull)?.copy_from_slice(bytes);
+        self.len += bytes.len();
         Ok(())
     }
 }
