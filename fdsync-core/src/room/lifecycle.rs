@@ -154,7 +154,8 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             (room.arbiter.entries().head(CONTROL), room.arbiter.entries().first_open())
         };
         let (before, was_running) = (progress(self), self.arbiter.is_running());
-        self.arbiter.keep(self.needed_by_foremost().unwrap_or(FrameId::LAST));
+        // With nobody fed, the frame stays kept for whoever may return.
+        self.needed_by_foremost().into_iter().for_each(|frame| self.arbiter.keep(frame));
         self.arbiter.settle(now);
         let tick = self.next_tick.filter(|&tick| now >= tick);
         tick.into_iter().for_each(|due| self.count_ticks(now - due));

@@ -244,14 +244,19 @@ fn a_snapshot_beyond_the_rooms_limit_is_a_typed_refusal() {
 
 #[test]
 fn a_match_waits_rather_than_leave_its_last_state_behind_the_history() {
-    let mut game = Table::players(1)
-        .room_config(|room| room.with_history(64))
-        .config(|config| config.with_prediction_window(64))
-        .link(rtt(40))
-        .start();
-    game.run_for(secs(2));
-    game.link(0).cut_one_way_for(Direction::Down, secs(3));
-    game.run_for(secs(6));
-    assert!(game.room().stats().is_playing);
-    assert_full_rate(&mut game, 0);
+    // The longer outage ends the connection too.
+    for outage in [secs(3), secs(12)] {
+        let mut game = Table::players(1)
+            .room_config(|room| room.with_history(64))
+            .config(|config| config.with_prediction_window(64))
+            .link(rtt(40))
+            .start();
+        game.run_for(secs(2));
+        game.link(0).cut_one_way_for(Direction::Down, outage);
+        game.run_for(secs(2));
+        game.link(0).cut_for(outage - secs(2));
+        game.run_for(outage + secs(1));
+        assert!(game.room().stats().is_playing, "{outage:?}");
+        assert_full_rate(&mut game, 0);
+    }
 }
