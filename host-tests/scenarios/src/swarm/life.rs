@@ -13,6 +13,9 @@ pub(super) struct Life {
     pub(super) commits_unanswered: u32,
     /// The frame that it is to be corrupted at, until it has been restored after that.
     pub(super) corrupt_at: Option<FrameId>,
+    /// It had confirmed that frame by the last check. The logs do not say whether a later frame came
+    /// before or after a restore.
+    pub(super) was_corrupt: bool,
     /// By key, which is a seat.
     effects: [Effects; MAX_SEATS as usize],
 }
@@ -57,8 +60,7 @@ impl Life {
             }
             Event::Restored(frame) => {
                 self.effects.iter_mut().for_each(|effects| effects.may_skip = true);
-                self.corrupt_at =
-                    self.corrupt_at.filter(|&at| frame < at && self.last_frame < Some(at))
+                self.corrupt_at = self.corrupt_at.filter(|&at| frame < at && !self.was_corrupt)
             }
             Event::Desync { frame, seat: None, .. } => {
                 assert!(self.corrupt_at.is_some(), "{index} is blamed for frame {frame}");

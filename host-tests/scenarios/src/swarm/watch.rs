@@ -215,6 +215,7 @@ impl Member {
         agreed: &mut BTreeMap<FrameId, u64>,
     ) {
         let (life, hashes, events) = (&mut self.life, game.hashes(index), game.events(index));
+        life.was_corrupt = life.corrupt_at.is_some_and(|at| life.last_frame >= Some(at));
         for &(frame, hash) in &hashes[self.hashes_read..] {
             assert!(
                 life.last_frame.replace(frame) < Some(frame),
