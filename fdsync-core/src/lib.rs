@@ -66,7 +66,7 @@ mod time;
 mod view;
 mod wire;
 
-pub use client::{CatchUp, ChoiceError, Client, ClientConfig, ClientStats, SeatInfo, Status};
+pub use client::{CatchUp, ChoiceError, Client, ClientConfig, ClientStats, PlayerInfo, Status};
 pub use disconnect::Disconnect;
 pub use frame::{
     CommandError, CommandId, ConfirmedFrame, DesyncReport, Event, Frame, Game, Input, InputDelay,

@@ -89,7 +89,7 @@ impl<S: Simulation> Format for Event<S> {
                 write!(f, "desync: this client differs from {} on", frame);
             }
             Self::Restored(frame) => write!(f, "restored from a snapshot of {}", frame),
-            Self::Lost(count) => write!(f, "{=u32} events were lost", count),
+            Self::Missed(count) => write!(f, "{=u32} events were missed", count),
         }
     }
 }
@@ -103,7 +103,7 @@ impl Format for RoomEvent {
             Self::MatchEnded(frame) => write!(f, "match ended at {}", frame),
             Self::EntityRefused(id) => write!(f, "entity {=u32} is over a limit", id.0),
             Self::Desync { user, frame } => write!(f, "desync: {} differs from {} on", user, frame),
-            Self::Lost(count) => write!(f, "{=u32} events were lost", count),
+            Self::Missed(count) => write!(f, "{=u32} events were missed", count),
         }
     }
 }

@@ -286,7 +286,7 @@ enum FdsyncEventType
   // The state was replaced by a snapshot of `frame`. Skipped frames have no events.
   FDSYNC_EVENT_RESTORED,
   // As many events as `key` were dropped, since 1,024 were waiting.
-  FDSYNC_EVENT_LOST,
+  FDSYNC_EVENT_MISSED,
   // The recording of this match has stopped: `error`, `message`.
   FDSYNC_EVENT_RECORDING_FAILED,
 };

@@ -51,7 +51,7 @@ pub enum FdsyncEventType {
     /// The state was replaced by a snapshot of `frame`. Skipped frames have no events.
     FdsyncEventRestored,
     /// As many events as `key` were dropped, since 1,024 were waiting.
-    FdsyncEventLost,
+    FdsyncEventMissed,
     /// The recording of this match has stopped: `error`, `message`.
     FdsyncEventRecordingFailed,
 }
@@ -149,7 +149,7 @@ fn translate(event: Event<State>) -> Option<(FdsyncEventType, Details)> {
         Event::InputTooLarge(seat) => (FdsyncEventInputTooLarge, of(seat, never)),
         Event::Desync { frame, seat, .. } => (FdsyncEventDesync, Details { seat, ..at(frame) }),
         Event::Restored(frame) => (FdsyncEventRestored, at(frame)),
-        Event::Lost(count) => (FdsyncEventLost, Details { key: count.into(), ..at(never) }),
+        Event::Missed(count) => (FdsyncEventMissed, Details { key: count.into(), ..at(never) }),
         _ => return None,
     })
 }
@@ -223,7 +223,7 @@ pub unsafe extern "C" fn fdsync_player(
         let is_wanted = |candidate: Seat| u32::from(candidate.0) == seat;
         let found = match &mut inner.source {
             Source::Live(session) => (session.client().players().find(|it| is_wanted(it.seat)))
-                .map(|it| (it.user.clone(), Some(it.choice), it.connected, it.ready)),
+                .map(|it| (it.user.clone(), Some(it.choice), it.is_connected, it.is_ready)),
             Source::Replay(replay) => (replay.reader().players().find(|it| is_wanted(it.0)))
                 .map(|(_, user)| (user.clone(), None, false, false)),
         };

@@ -40,7 +40,7 @@ unsafe fn open(
 }
 
 fn builder(game: &Arc<Game>, options: &Options) -> Fallible<SessionBuilder<State>> {
-    let builder = Session::builder_with(Arc::clone(game));
+    let builder = Session::builder_with_assets(Arc::clone(game));
     Ok(builder.with_client_config(options.client()?).with_room_config(options.room()?))
 }
 

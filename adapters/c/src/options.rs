@@ -174,9 +174,9 @@ impl Options<'_> {
         self.apply(FDSYNC_CLIENT_RECONNECT_MS, client, |it, ms| {
             it.with_reconnect_timeout(millis(ms))
         })?;
-        if self.get::<u32>(FDSYNC_CLIENT_COMPRESS)?.is_some_and(|wanted| wanted != 0) {
-            *client = client.with_snapshot_compression();
-        }
+        self.apply(FDSYNC_CLIENT_COMPRESS, client, |it, wanted: u32| {
+            it.with_snapshot_compression(wanted != 0)
+        })?;
         Ok(*client)
     }
 

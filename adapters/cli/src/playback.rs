@@ -91,7 +91,7 @@ pub(crate) fn check_start(file: &Path, info: &ReplayInfo, from: Option<u32>) -> 
     let last = info.last_frame;
     if let Some(from) = from.filter(|&from| from > last.0) {
         return Err(format!("{file:?} has no frame {from}: its last is {last}").into());
-    } else if !info.complete {
+    } else if !info.is_complete {
         log(format_args!("warning: {file:?} is incomplete: it stops after frame {last}"));
     }
     Ok(())

@@ -18,7 +18,7 @@ pub(crate) fn client_event<S: Simulation>(event: &Event<S>) {
         | Event::EffectConfirmed { .. }
         | Event::EffectCancelled { .. }
         | Event::CommandLanded { .. } => log!(trace, "player: {}", event),
-        Event::Reconnecting | Event::InputTooLarge(_) | Event::Desync { .. } | Event::Lost(_) => {
+        Event::Reconnecting | Event::InputTooLarge(_) | Event::Desync { .. } | Event::Missed(_) => {
             log!(warn, "player: {}", event);
         }
         _ => log!(info, "player: {}", event),

@@ -17,7 +17,7 @@ fn only_a_listed_room_of_the_same_game_is_found() {
     let grant = Grant::new(name.clone(), "ann".parse().unwrap(), RoomSettings::new(3));
     let mut hidden = Session::<Idle<1>>::builder().host("127.0.0.1:0", &key, &grant).unwrap();
     let mut listed =
-        Session::<Idle<1>>::builder().listed().host("127.0.0.1:0", &key, &grant).unwrap();
+        Session::<Idle<1>>::builder().with_listed(true).host("127.0.0.1:0", &key, &grant).unwrap();
     let address = listed.local_addr().unwrap();
     let mut in_vain = [
         RoomFinder::new::<Idle<1>>(hidden.local_addr().unwrap(), &()).unwrap(),

@@ -49,11 +49,11 @@ impl<S: Simulation> Session<S> {
     where
         S::Assets: Default,
     {
-        Self::builder_with(S::Assets::default())
+        Self::builder_with_assets(S::Assets::default())
     }
 
     /// Begins to set up a session of a game with these assets.
-    pub fn builder_with(assets: S::Assets) -> SessionBuilder<S> {
+    pub fn builder_with_assets(assets: S::Assets) -> SessionBuilder<S> {
         SessionBuilder { assets, config: ClientConfig::new() }
     }
 

@@ -9,7 +9,7 @@ pub(crate) fn draw(client: &Client<Arena, Memory>, sparks: &Sparks, display: &mu
     let mut players = [None; MAX_PLAYERS];
     for player in client.players() {
         if let Some(place) = players.get_mut(player.seat.index()) {
-            *place = Some(LobbyPlayer { name: Some(player.user.as_str()), ready: player.ready });
+            *place = Some(LobbyPlayer { name: Some(player.user.as_str()), is_ready: player.is_ready });
         }
     }
     let banner = match client.status() {

@@ -43,7 +43,7 @@ fn every_point_is_confirmed_once_despite_rollbacks() {
     let arena = game.client(0).confirmed_state().unwrap().clone();
     let mut wins = [0; 4];
     for event in game.events(0) {
-        assert!(!matches!(event, Event::Lost(_)));
+        assert!(!matches!(event, Event::Missed(_)));
         if let Event::EffectConfirmed { effect: Effect::RoundWon { seat, .. }, .. } = event {
             wins[seat.index()] += 1;
         }

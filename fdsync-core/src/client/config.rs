@@ -162,15 +162,15 @@ impl ClientConfig {
 
     /// Compresses the snapshots that this client gives, with LZ4, which takes up to 16 KiB of stack.
     /// Every client can take a compressed one.
-    pub const fn with_snapshot_compression(mut self) -> Self {
-        self.compress = Some(compress);
+    pub const fn with_snapshot_compression(mut self, compresses: bool) -> Self {
+        self.compress = if compresses { Some(compress) } else { None };
         self
     }
 
     /// Lets a spectator blend between frames as a player does. By default it shows each frame as it
     /// was confirmed.
-    pub const fn with_spectator_blending(mut self) -> Self {
-        self.blends_as_spectator = true;
+    pub const fn with_spectator_blending(mut self, blends: bool) -> Self {
+        self.blends_as_spectator = blends;
         self
     }
 

@@ -12,15 +12,15 @@ use crate::wire::notice::{ChoiceBytes, Finding, MAX_CHOICE, Ruling, SeatHolder};
 /// The player in a seat.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct SeatInfo<'a, Choice> {
+pub struct PlayerInfo<'a, Choice> {
     /// The seat.
     pub seat: Seat,
     /// The user in the token that took it. Players who share a client share this.
     pub user: &'a Name,
     /// False while the seat is only held for them.
-    pub connected: bool,
+    pub is_connected: bool,
     /// Whether they are ready for the next match.
-    pub ready: bool,
+    pub is_ready: bool,
     /// What they last readied up with.
     pub choice: Choice,
 }
@@ -105,11 +105,17 @@ impl<S: Simulation, M: Memory> Client<S, M> {
     }
 
     /// The seats that are taken, in order.
-    pub fn players(&self) -> impl Iterator<Item = SeatInfo<'_, S::Choice>> {
+    pub fn players(&self) -> impl Iterator<Item = PlayerInfo<'_, S::Choice>> {
         (0..).zip(self.holders.iter()).filter_map(|(seat, holder)| {
             let Holder { user, connected, ready, choice, .. } = holder.as_ref()?;
             let choice = Reader::new(choice).last_value().unwrap_or_default();
-            Some(SeatInfo { seat: Seat(seat), user, connected: *connected, ready: *ready, choice })
+            Some(PlayerInfo {
+                seat: Seat(seat),
+                user,
+                is_connected: *connected,
+                is_ready: *ready,
+                choice,
+            })
         })
     }
 

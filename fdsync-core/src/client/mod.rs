@@ -17,7 +17,7 @@ mod transmit;
 mod view;
 
 pub use config::ClientConfig;
-pub use lobby::{ChoiceError, SeatInfo};
+pub use lobby::{ChoiceError, PlayerInfo};
 pub use recovery::CatchUp;
 pub use stats::ClientStats;
 
@@ -176,7 +176,7 @@ impl<S: Simulation, M: Memory> Client<S, M> {
 
     /// The next thing that has happened.
     pub fn poll_event(&mut self) -> Option<Event<S>> {
-        self.events.pop(Event::Lost)
+        self.events.pop(Event::Missed)
     }
 
     /// Leaves the room. The others see the local players leave at once.

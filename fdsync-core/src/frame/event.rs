@@ -95,7 +95,7 @@ pub enum Event<S: Simulation> {
     /// are not told.
     Restored(FrameId),
     /// So many events or effects found their table full. Poll more often or raise `max_events`.
-    Lost(u32),
+    Missed(u32),
 }
 
 pub(crate) type Events<S, M> = Queue<Event<S>, M>;

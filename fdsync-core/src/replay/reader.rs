@@ -42,7 +42,7 @@ pub struct ReplayInfo {
     /// How many snapshots it has to seek from.
     pub snapshots: u64,
     /// False if it stops without saying so, as when the recording process was killed.
-    pub complete: bool,
+    pub is_complete: bool,
     /// Whether it is of a `World`, and so for a [`WorldReplay`](crate::WorldReplay).
     pub is_state_sync: bool,
 }
@@ -170,7 +170,7 @@ impl<R: ReplaySource, M: Memory> ReplayReader<R, M> {
             last_frame: end.map_or(last, |end| end.min(last)),
             hashes,
             snapshots,
-            complete: end.is_some(),
+            is_complete: end.is_some(),
             is_state_sync: self.largest_update.is_some(),
         })
     }

@@ -18,6 +18,7 @@ const MOST_UPDATES_BEHIND: u32 = 8;
 
 /// How a recording stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Recording {
     /// No match has begun, and nothing has been written.
     Waiting,

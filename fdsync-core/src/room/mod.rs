@@ -83,7 +83,7 @@ pub enum RoomEvent {
     /// than `max_entity`. It is left out. Only the first of a match is told.
     EntityRefused(EntityId),
     /// So many events were not polled in time.
-    Lost(u32),
+    Missed(u32),
 }
 
 /// A lobby and its matches, for members at addresses of type `A`.
@@ -197,7 +197,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
 
     /// The next thing that has happened.
     pub fn poll_event(&mut self) -> Option<RoomEvent> {
-        self.events.pop(RoomEvent::Lost)
+        self.events.pop(RoomEvent::Missed)
     }
 
     /// When the driver should next call [`handle_timeout`](Self::handle_timeout) and

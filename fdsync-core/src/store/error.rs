@@ -17,7 +17,7 @@ pub enum StoreError {
     #[error("an object's name must be 1 to 32 bytes with no control character")]
     BadName,
     /// A write names an object that does not exist.
-    #[error("no such object: call `get_or_create` first")]
+    #[error("no such object: call `create` first")]
     NoSuchObject,
     /// The field is its owner's or the room's, or the writer is a spectator.
     #[error("this user may not write that field, or create or delete that object")]

@@ -60,9 +60,9 @@ pub struct StoreProgress {
 }
 
 impl<M: Memory> Store<'_, M> {
-    /// Makes the object exist, if it does not. A name has 1 to 32 bytes. The user whose create
+    /// Creates the object, unless it exists. A name has 1 to 32 bytes. The user whose create
     /// reaches the room first is its owner.
-    pub fn get_or_create<K: Kind>(&mut self, name: &str) {
+    pub fn create<K: Kind>(&mut self, name: &str) {
         self.control_raw(K::INDEX, name, true);
     }
 

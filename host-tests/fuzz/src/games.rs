@@ -144,14 +144,14 @@ pub(crate) fn play<S: Simulation<Input = u16>>(client: &mut Client<S, Heap>, ste
 
 /// Any six turns in a row use every kind of operation.
 pub(crate) fn scribble(store: &mut Store<impl Memory>, turn: u16) {
-    store.get_or_create::<Item>("a");
+    store.create::<Item>("a");
     match turn % 6 {
         0 => store.set("a", Item::NOTE, "mine"),
         1 => store.merge("a", Item::GOLD, &turn.into()),
         2 => store.set("a", Item::SPOT, &(turn as u8)),
         3 => store.compare_and_set("a", Item::COUNT, None, &7),
         4 => {
-            store.get_or_create::<Board>("b");
+            store.create::<Board>("b");
             store.merge("b", Board::BEST, &turn.into());
         }
         _ => store.delete::<Item>("a"),

@@ -112,7 +112,7 @@ fn nor_by_a_store_that_is_loaded_written_and_caught_up_on() {
             let mut store = cue.client.store();
             while store.poll_event().is_some() {}
             let name = ["a", "b", "c", "d"][cue.rng.below(4) as usize];
-            store.get_or_create::<Item>(name);
+            store.create::<Item>(name);
             store.set(name, Item::COUNT, &cue.rng.next_u32());
             store.set(name, Item::SPOT, &cue.rng.next_u32());
             store.merge(name, Item::GOLD, &1);

@@ -139,12 +139,12 @@ impl<R: Reel> Viewer<'_, R> {
 
     fn draw(&mut self, picture: &mut Picture) -> Drawn {
         let (info, frame) = (self.reel.info(), self.reel.frame());
-        let end = if info.complete { "The end" } else { "Recording cut off" };
+        let end = if info.is_complete { "The end" } else { "Recording cut off" };
         let banner = (frame >= info.last_frame).then_some(end);
         self.reel.draw(&self.names, banner, picture)?;
 
         let pace = if self.is_paused { "paused".into() } else { format!("x{}", self.speed) };
-        let flaw = if info.complete { "" } else { "  incomplete" };
+        let flaw = if info.is_complete { "" } else { "  incomplete" };
         caption(picture, &format!("frame {frame} of {}  {pace}{flaw}", info.last_frame), KEYS)?;
         let progress = |to: FrameId| u64::from(to.0.saturating_sub(info.first_frame.0));
         let width =

@@ -48,7 +48,7 @@ fn a_host_loads_its_store_before_anyone_joins_and_runs_the_games_merge() {
         let [earlier, first, second] = radios();
         let (mut yesterday, mut file) = (hosting_player(earlier), Vec::new());
         let mut store = yesterday.link().store();
-        store.get_or_create::<Profile>("ann");
+        store.create::<Profile>("ann");
         store.merge("ann", Profile::BADGES, &0b001);
         store.commit().unwrap();
         yesterday.link().save_store(|bytes| file.extend(bytes));

@@ -52,9 +52,10 @@ impl<S: Simulation> SessionBuilder<S> {
         self
     }
 
-    /// Lets a [`RoomFinder`](crate::RoomFinder) of the same game see a hosted room and its name.
-    pub fn listed(mut self) -> Self {
-        self.is_listed = true;
+    /// Whether a [`RoomFinder`](crate::RoomFinder) of the same game sees a hosted room and its
+    /// name. By default it does not.
+    pub fn with_listed(mut self, is_listed: bool) -> Self {
+        self.is_listed = is_listed;
         self
     }
 

@@ -63,7 +63,7 @@ impl<S: Simulation> Session<S> {
     }
 
     /// Begins to set up a session of a game with these assets.
-    pub fn builder_with(assets: S::Assets) -> SessionBuilder<S> {
+    pub fn builder_with_assets(assets: S::Assets) -> SessionBuilder<S> {
         SessionBuilder::new(assets)
     }
 

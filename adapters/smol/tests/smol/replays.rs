@@ -19,7 +19,7 @@ fn each_match_gets_a_file_of_its_own_and_none_is_overwritten() {
     for file in ["duel-2.fdsr", "duel-3.fdsr"] {
         play_to_the_end(&mut ann);
         let replay = played(&folder.join(file));
-        assert!(replay.info().complete);
+        assert!(replay.info().is_complete);
         assert_eq!(replay.state(), ann.client().state());
         ann.client().ready(&()).unwrap();
     }
@@ -38,9 +38,9 @@ fn a_file_plays_while_it_is_written_and_is_complete_once_the_session_is_dropped(
     drop(ann);
 
     while early.step(|_, _| {}).unwrap() {}
-    assert!(!early.info().complete && early.frame().unwrap().id() < last);
+    assert!(!early.info().is_complete && early.frame().unwrap().id() < last);
     let whole = *played(&path).info();
-    assert_eq!((whole.complete, whole.last_frame), (true, last));
+    assert_eq!((whole.is_complete, whole.last_frame), (true, last));
 }
 
 #[test]

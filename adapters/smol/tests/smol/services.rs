@@ -82,7 +82,7 @@ fn a_room_of_another_game_is_recorded_with_no_referee_and_its_name_is_no_path() 
     assert!(path.to_str().unwrap().ends_with("-___a_b.fdsr"));
     let mut replay = played(path);
     replay.seek(frame).unwrap();
-    assert_eq!((replay.info().complete, replay.state()), (true, sums.as_ref()));
+    assert_eq!((replay.info().is_complete, replay.state()), (true, sums.as_ref()));
 }
 
 #[test]
@@ -145,5 +145,5 @@ fn a_match_that_outgrows_the_budget_goes_on_and_what_was_written_plays() {
     assert!(warning.unwrap().ends_with("the disk budget is used up"));
     play_frames(&mut [&mut ann], 20);
     let path = folder.join(&files_in(&folder)[0]);
-    assert!(fs::metadata(&path).unwrap().len() <= 600 && !played(&path).info().complete);
+    assert!(fs::metadata(&path).unwrap().len() <= 600 && !played(&path).info().is_complete);
 }

@@ -33,7 +33,7 @@ fn a_hosted_store_is_saved_and_reaches_the_guests_of_a_later_room() {
     let file = empty_folder("store").join("tasks.fdss");
     let mut first = Session::<Tasks>::builder().offline(SETTINGS).unwrap();
     let written = first.edit_as_room(|store| {
-        store.get_or_create::<Task>("milk");
+        store.create::<Task>("milk");
         store.set("milk", Task::TEXT, "Milch kaufen");
         store.set("milk", Task::RANK, &1);
         store.commit()

@@ -87,7 +87,7 @@ fn ready(session: Result<Player, Error>) -> Player {
 }
 
 fn join(server: std::net::SocketAddr, grant: &Grant, stride: u8) -> Player {
-    ready(Player::builder_with(stride).connect(server, mint_token(&KEY, grant).unwrap()))
+    ready(Player::builder_with_assets(stride).connect(server, mint_token(&KEY, grant).unwrap()))
 }
 
 /// Walks until `is_done` holds for all. The minute only keeps a failure from hanging.
@@ -167,7 +167,7 @@ fn a_world_that_hogs_its_thread_closes_its_room_alone() {
 
 #[test]
 fn a_host_is_the_authority_until_its_world_panics() {
-    let builder = Player::builder_with(1).with_authority();
+    let builder = Player::builder_with_assets(1).with_authority();
     let mut host = ready(builder.host("127.0.0.1:0", &KEY, &grant("den", "ann", settings(2))));
     let mut guest = join(host.local_addr().unwrap(), &grant("den", "bob", settings(2)), 1);
     walk_on(&mut [&mut host, &mut guest], 2);
@@ -181,7 +181,7 @@ fn a_host_is_the_authority_until_its_world_panics() {
 
 #[test]
 fn a_world_is_not_hosted_without_an_authority() {
-    assert!(matches!(Player::builder_with(1).offline(settings(1)), Err(Error::NoAuthority)));
+    assert!(matches!(Player::builder_with_assets(1).offline(settings(1)), Err(Error::NoAuthority)));
 }
 
 /// How far the first walker has come in each update.
@@ -196,7 +196,7 @@ fn recorded(path: &std::path::Path) -> Vec<u16> {
 
 #[test]
 fn an_offline_match_is_recorded_and_opens_only_as_its_own_world() {
-    let mut player = ready(Player::builder_with(1).with_authority().offline(settings(1)));
+    let mut player = ready(Player::builder_with_assets(1).with_authority().offline(settings(1)));
     let path = player.record(empty_folder("offline-world").join("walk.fdsr")).unwrap();
     (0..2).for_each(|_| walk_on(&mut [&mut player], 1));
     drop(player);

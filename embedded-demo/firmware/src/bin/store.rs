@@ -100,7 +100,7 @@ async fn guest(mut player: Player<Club, Udp>) {
     let nick: Name = "Bøb 山".parse().unwrap();
     wait_until(&mut player, |store| store.loading().is_none()).await;
     let mut store = player.store();
-    store.get_or_create::<Profile>(BOB);
+    store.create::<Profile>(BOB);
     store.set(BOB, Profile::NICK, &nick);
     for badge in [0b001, 0b100] {
         store.merge(BOB, Profile::BADGES, &badge);

@@ -72,7 +72,7 @@ impl Hand {
         let key = Person::key(seat);
         let is_returning = store.get(key, Person::NAME).as_ref() == Some(user);
         if !is_returning {
-            store.get_or_create::<Person>(key);
+            store.create::<Person>(key);
             store.set(key, Person::NAME, user);
         }
         let stored_ink = store.get(key, Person::INK).filter(|_| is_returning);

@@ -90,7 +90,7 @@ fn set_up(script: &Script) -> Result<(Match<Editor>, usize)> {
     game.room().set_schema(SCHEMA)?;
     for name in script.names() {
         let mut store = game.room().store();
-        store.get_or_create::<Record>(name);
+        store.create::<Record>(name);
         FIELDS.into_iter().for_each(|field| store.set(name, field, &[0; 2]));
         store.commit()?;
     }

@@ -71,7 +71,7 @@ fn run(setting: u8, edits: Vec<Vec<u8>>) -> Forgery {
     }
     let pacing = if scene == Scene::Turns { Pacing::Turns } else { Pacing::default() };
     let builder = two_players::<Tally>(SETTINGS.with_pacing(pacing)).clients(1);
-    let builder = builder.client(BYSTANDER, |it| it.config(|it| it.with_snapshot_compression()));
+    let builder = builder.client(BYSTANDER, |it| it.config(|it| it.with_snapshot_compression(true)));
     forge(builder.lobby(), direction, edits, |game, step| {
         direct_frames(game, scene, step);
         // Reading a report parses the snapshots that it holds.

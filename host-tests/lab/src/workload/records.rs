@@ -43,7 +43,7 @@ pub(super) fn stock<K: Stock, S: Simulation, M: Memory>(game: &mut Match<S, M>) 
     for batch in NAMES.chunks(100) {
         let mut store = game.room().store();
         for name in batch {
-            store.get_or_create::<K>(name);
+            store.create::<K>(name);
             K::FIELDS.into_iter().for_each(|field| store.set(name, field, &[0; 2]));
         }
         store.commit().expect("the store is sized for these objects");

@@ -94,7 +94,7 @@ impl Player {
 pub(crate) fn stock(mut store: Store<'_>, first: u32) -> Result<u32, StoreError> {
     let next = OBJECTS.min(first + 50);
     for name in (first..next).map(|number| number.to_string()) {
-        store.get_or_create::<Unit>(&name);
+        store.create::<Unit>(&name);
         FIELDS.into_iter().for_each(|field| store.set(&name, field, &0));
     }
     match store.commit() {

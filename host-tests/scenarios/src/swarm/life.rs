@@ -67,7 +67,7 @@ impl Life {
             }
             Event::Disconnected(reason) => panic!("{index} is out: {reason}"),
             Event::MatchEnded { frame, .. } => panic!("{index} saw the match end at {frame}"),
-            Event::Lost(count) => panic!("{index} lost {count} events"),
+            Event::Missed(count) => panic!("{index} lost {count} events"),
             _ => {}
         }
     }

@@ -58,7 +58,7 @@ fn any_config(rng: &mut Rng, settings: RoomSettings, window: u8) -> ClientConfig
         .with_rollback_ring(one_of(rng, [1, 4, 32]))
         .with_buffered_frames(one_of(rng, [48, 128]))
         .with_input_delay(any_delay(rng));
-    if rng.chance(1, 3) { config.with_snapshot_compression() } else { config }
+    config.with_snapshot_compression(rng.chance(1, 3))
 }
 
 pub(super) fn set_up<S: Subject>(seed: u64) -> Swarm<S> {

@@ -92,12 +92,12 @@ impl Watch {
         }
         let (mut store, amount) = (game.client(index).store(), i64::from(rng.below(99)));
         for (name, amount) in [("a", amount), ("b", -amount)] {
-            store.get_or_create::<Purse>(name);
+            store.create::<Purse>(name);
             store.merge(name, Purse::GOLD, &amount);
         }
         store.merge("a", Purse::COMMITS, &(1 << (COUNTER_BITS * index)));
         let name = rng.below(14).to_string();
-        store.get_or_create::<Purse>(&name);
+        store.create::<Purse>(&name);
         match rng.below(3) {
             0 => store.delete::<Purse>(&name),
             1 => store.set(&name, Purse::NOTE, &vec![1; rng.below(60) as usize]),

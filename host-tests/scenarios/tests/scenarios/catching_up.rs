@@ -202,7 +202,9 @@ fn a_compressed_snapshot_takes_fewer_bytes() {
         assert_eq!(game.client(spectator).state().unwrap().cargo, [3; 16_000]);
         game.link(spectator).traffic().wire_bytes_received
     };
-    assert!(received(ClientConfig::with_snapshot_compression) * 3 < received(|config| config));
+    assert!(
+        received(|config| config.with_snapshot_compression(true)) * 3 < received(|config| config)
+    );
 }
 
 #[test]

@@ -94,5 +94,5 @@ fn effects_beyond_the_table_are_reported_as_lost() {
     let mut game = Table::players(1).config(config).link(rtt(300)).start();
     game.device(0).hold(tap());
     game.run_for(secs(1));
-    assert!(count(&game, 0, |event| matches!(event, Event::Lost(_))) > 0);
+    assert!(count(&game, 0, |event| matches!(event, Event::Missed(_))) > 0);
 }

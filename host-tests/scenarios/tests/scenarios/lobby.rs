@@ -16,7 +16,7 @@ fn a_match_starts_from_the_choices_once_everyone_is_ready() {
     let seen: Vec<_> = game
         .client(1)
         .players()
-        .map(|player| (player.user.to_string(), player.ready, player.choice))
+        .map(|player| (player.user.to_string(), player.is_ready, player.choice))
         .collect();
     assert_eq!(seen, [("client-0".into(), true, 7), ("client-1".into(), false, 0)]);
 

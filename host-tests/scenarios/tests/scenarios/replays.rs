@@ -66,7 +66,7 @@ fn a_clients_replay_gives_the_live_hashes_and_state() {
     assert_eq!(replay.state(), Some(game.agreed_state()));
     let info = *replay.info();
     assert_eq!(
-        (info.complete, info.last_frame.0, info.snapshots),
+        (info.is_complete, info.last_frame.0, info.snapshots),
         (true, game.agreed_state().steps, 2)
     );
     assert!(replay.hashes_checked() > 30);
@@ -103,7 +103,7 @@ fn a_room_records_each_match_of_a_game_that_it_does_not_know() {
         .collect();
     assert_eq!(replayed, game.hashes(1)[..replayed.len()]);
     assert_eq!(game.hashes(1)[replayed.len()].0, FrameId(0), "the third match follows");
-    assert!(tapes[..2].iter().all(|tape| open(&tape.bytes).unwrap().info().complete));
+    assert!(tapes[..2].iter().all(|tape| open(&tape.bytes).unwrap().info().is_complete));
 }
 
 #[test]
@@ -123,7 +123,7 @@ fn a_recording_that_starts_from_a_snapshot_or_skips_by_one_replays_exactly() {
     let bytes = tape.take().bytes;
     let mut replay = open(&bytes).unwrap();
     let replayed = hashes(&mut replay).unwrap();
-    assert!(replayed[0].0.0 > 120 && replayed.len() > 300 && !replay.info().complete);
+    assert!(replayed[0].0.0 > 120 && replayed.len() > 300 && !replay.info().is_complete);
     assert!(
         replayed
             .iter()
@@ -172,7 +172,7 @@ fn a_replay_cut_anywhere_plays_up_to_there_and_says_that_it_is_incomplete() {
         match open(&bytes[..len]) {
             Ok(mut replay) => {
                 let replayed = hashes(&mut replay).unwrap();
-                assert!(!replay.info().complete && replayed.len() >= longest);
+                assert!(!replay.info().is_complete && replayed.len() >= longest);
                 assert_eq!(replayed, game.hashes(0)[..replayed.len()]);
                 longest = replayed.len();
             }
@@ -198,7 +198,7 @@ fn a_changed_byte_is_reported_as_damage_at_its_record() {
             }
             // One damaged length in 256 passes its check, and near the end looks like a cut.
             other => assert!(
-                other.is_ok_and(|replay| !replay.info().complete) && at + 64 > bytes.len(),
+                other.is_ok_and(|replay| !replay.info().is_complete) && at + 64 > bytes.len(),
                 "byte {at}"
             ),
         }

@@ -73,7 +73,7 @@ fn a_writers_later_write_follows_its_earlier_even_across_a_restart() {
     converge(&mut game);
     game.device(0).restart();
     edit(&mut game, 0, |store| {
-        store.get_or_create::<Item>("a");
+        store.create::<Item>("a");
         store.set("a", Item::COUNT, &5);
     });
     converge(&mut game);
@@ -140,7 +140,7 @@ fn the_room_keeps_others_from_an_owners_fields() {
     game.link(1).set(rtt(200));
     for (index, nick) in ["ann", "impostor"].into_iter().enumerate() {
         edit(&mut game, index, |store| {
-            store.get_or_create::<Player>("p");
+            store.create::<Player>("p");
             store.set("p", Player::NICK, nick);
             store.set("p", Player::CURSOR, &(index as u32));
         });
@@ -170,9 +170,9 @@ fn the_room_keeps_others_from_an_owners_fields() {
 fn only_the_room_and_its_referee_write_its_fields_and_a_spectator_writes_none() {
     let mut game = shop(1);
     let (spectator, referee) = (game.add_spectator(), game.add_referee());
-    edit(&mut game, spectator, |store| store.get_or_create::<Item>("early"));
+    edit(&mut game, spectator, |store| store.create::<Item>("early"));
     let mut store = game.room().store();
-    store.get_or_create::<Rank>("ann");
+    store.create::<Rank>("ann");
     store.set("ann", Rank::PLACE, &1);
     store.set("a", Item::SPOT, &(9, 9));
     store.commit().unwrap();

@@ -98,7 +98,7 @@ fn no_player_can_get_in_before_the_rooms_effect() {
     store.commit_effect(FrameId(5), 0).unwrap();
     converge(&mut game);
     let mut store = game.room().store();
-    store.get_or_create::<Rank>("ann");
+    store.create::<Rank>("ann");
     store.commit_effect(FrameId(5), 0).unwrap();
     converge(&mut game);
     assert!(game.client(0).store().contains::<Rank>("ann"));

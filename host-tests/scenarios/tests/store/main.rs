@@ -63,9 +63,7 @@ mod prelude {
     /// A room with no match, in which everyone has the items `a` and `b`.
     pub(crate) fn stocked(builder: MatchBuilder<Shop, Heap>) -> Table {
         let mut game = builder.lobby();
-        edit(&mut game, 0, |store| {
-            ["a", "b"].iter().for_each(|name| store.get_or_create::<Item>(name))
-        });
+        edit(&mut game, 0, |store| ["a", "b"].iter().for_each(|name| store.create::<Item>(name)));
         converge(&mut game);
         (0..game.clients()).for_each(|index| drop(told(&mut game, index)));
         game

@@ -38,7 +38,7 @@ fn contents(store: &Store<Heap>) -> Mirror {
 fn scribble(store: &mut Store<Heap>, rng: &mut Rng) {
     for _ in 0..rng.below(4) {
         let name = format!("x{}", rng.below(12));
-        store.get_or_create::<Item>(&name);
+        store.create::<Item>(&name);
         match rng.below(6) {
             0 => store.delete::<Item>(&name),
             1 => store.set(&name, Item::BLOB, &vec![1; rng.below(40) as usize]),
@@ -148,7 +148,7 @@ fn any_room(rng: &mut Rng) -> Table {
     let mut game =
         stocked(builder.settings(|it| it.with_max_datagram(datagram).with_silence_secs(2)));
     (0..PLAYERS).for_each(|index| {
-        edit(&mut game, index, |store| store.get_or_create::<Player>(&index.to_string()))
+        edit(&mut game, index, |store| store.create::<Player>(&index.to_string()))
     });
     converge(&mut game);
     rng.chance(1, 3).then(|| game.start_match());
@@ -198,7 +198,7 @@ fn a_member_whose_sealed_packets_are_garbled_harms_no_other_store() {
         let mut rng = Rng::new(seed);
         let mut game = stocked(room_with(PLAYERS as u8, 4096).clients(2).seed(seed));
         edit(&mut game, 0, |store| {
-            store.get_or_create::<Player>("p");
+            store.create::<Player>("p");
             store.set("p", Player::NICK, "ann");
         });
         converge(&mut game);

@@ -34,9 +34,9 @@ fn objects_are_listed_by_kind_with_the_local_changes() {
     };
     edit(&mut game, 0, |store| {
         store.delete::<Item>("a");
-        store.get_or_create::<Item>("b");
-        store.get_or_create::<Item>("c");
-        store.get_or_create::<Player>("b");
+        store.create::<Item>("b");
+        store.create::<Item>("c");
+        store.create::<Player>("b");
     });
     assert_eq!([list(&mut game, 0), list(&mut game, 1)], ["b c", "a b"]);
     converge(&mut game);
@@ -52,7 +52,7 @@ fn an_object_deleted_and_created_again_in_one_commit_survives() {
     edit(&mut game, 0, |store| {
         store.set("a", Item::COUNT, &1);
         store.delete::<Item>("a");
-        store.get_or_create::<Item>("a");
+        store.create::<Item>("a");
         store.set("a", Item::COUNT, &2);
         store.set("a", Item::SPOT, &(3, 4));
     });
@@ -76,7 +76,7 @@ fn a_write_that_arrives_after_a_deletion_touches_neither_the_object_nor_its_succ
             store.set("a", Item::SPOT, &(5, 5));
         });
         edit(&mut game, 0, |store| store.delete::<Item>("a"));
-        edit(&mut game, 0, |store| store.get_or_create::<Item>(successor));
+        edit(&mut game, 0, |store| store.create::<Item>(successor));
         converge(&mut game);
         let store = game.client(1).store();
         assert_eq!(store.contains::<Item>("a"), successor == "a");
@@ -142,12 +142,12 @@ fn a_commit_with_one_bad_write_is_refused_whole_and_later_ones_work() {
     let mistakes: [(Write, _); 7] = [
         (|store| store.set("a", Item::BLOB, &[0; 256][..]), StoreError::ValueTooLarge),
         (|store| store.set("nobody", Item::COUNT, &1), StoreError::NoSuchObject),
-        (|store| store.get_or_create::<Item>("a\nb"), StoreError::BadName),
-        (|store| store.get_or_create::<Rank>("first"), StoreError::NotPermitted),
+        (|store| store.create::<Item>("a\nb"), StoreError::BadName),
+        (|store| store.create::<Rank>("first"), StoreError::NotPermitted),
         (|store| store.set("a", Item::GOLD, &1), StoreError::WrongMethod),
         (|store| store.compare_and_set("a", Item::SPOT, None, &(1, 1)), StoreError::WrongMethod),
         (
-            |store| (0..99).for_each(|number| store.get_or_create::<Item>(&number.to_string())),
+            |store| (0..99).for_each(|number| store.create::<Item>(&number.to_string())),
             StoreError::CommitTooLarge,
         ),
     ];
@@ -185,7 +185,7 @@ fn a_full_store_refuses_a_commit_whole_and_deleting_makes_room() {
     let add = |game: &mut Table, name: String| {
         edit(game, 0, |store| {
             store.merge("a", Item::GOLD, &1);
-            store.get_or_create::<Item>(&name);
+            store.create::<Item>(&name);
             store.set(&name, Item::BLOB, &[7; 200][..]);
         });
         converge(game);
@@ -213,7 +213,7 @@ fn commits_made_before_connecting_are_answered_whatever_the_room_turns_out_to_be
         let mut game = Table::players(1).settings(|it| it.with_store(bytes)).clients(0).lobby();
         game.add_player();
         edit(&mut game, 0, |store| {
-            store.get_or_create::<Item>("a");
+            store.create::<Item>("a");
             store.set("a", Item::BLOB, &vec![0; len]);
         });
         converge(&mut game);
@@ -232,7 +232,7 @@ fn a_client_with_another_schema_or_too_little_memory_is_told_so() {
     game.run_for(secs(1));
     assert_eq!(game.client(0).status(), Status::Disconnected(Disconnect::OtherSchema));
     assert_eq!(game.client(1).status(), Status::Disconnected(Disconnect::RoomTooLarge));
-    game.room().store().get_or_create::<Item>("a");
+    game.room().store().create::<Item>("a");
     assert_eq!(game.room().store().get("a", Item::LABEL), None);
 }
 
@@ -242,7 +242,7 @@ fn creates_and_deletes_count_while_the_store_is_loading() {
     game.device(1).restart();
     edit(&mut game, 1, |store| {
         store.delete::<Item>("a");
-        store.get_or_create::<Item>("b");
+        store.create::<Item>("b");
     });
     assert!(game.client(1).store().contains::<Item>("b"));
     converge(&mut game);
@@ -272,7 +272,7 @@ fn a_writer_that_the_room_has_forgotten_is_told_so_however_often_it_reconnects()
         game.run_for(secs(3));
         for _ in 0..4 {
             let visitor = game.add(|guest| guest.unready());
-            edit(&mut game, visitor, |store| store.get_or_create::<Item>("c"));
+            edit(&mut game, visitor, |store| store.create::<Item>("c"));
             game.run_for(millis(600));
             game.client(visitor).leave();
             game.run_for(millis(100));

@@ -6,7 +6,7 @@ fn crowded(players: u8, objects: u32) -> Table {
     let mut game = stocked(room_with(players, 512 << 10));
     for number in 0..objects {
         let (mut store, name) = (game.room().store(), number.to_string());
-        store.get_or_create::<Item>(&name);
+        store.create::<Item>(&name);
         store.set(&name, Item::LABEL, "an item with a long label");
         store.commit().unwrap();
     }
@@ -113,7 +113,7 @@ fn realtime_fields_keep_to_their_share_and_none_starves() {
     let builder = room_with(2, 512 << 10).room_config(|it| it.with_send_limit(20_000));
     let mut game = stocked(builder.config(|it| it.with_send_limit(20_000)));
     let names: Vec<_> = (0..400).map(|number| number.to_string()).collect();
-    names.iter().for_each(|name| edit(&mut game, 0, |store| store.get_or_create::<Item>(name)));
+    names.iter().for_each(|name| edit(&mut game, 0, |store| store.create::<Item>(name)));
     converge(&mut game);
     let before = received(&mut game, 1);
     for step in 0..500 {
@@ -176,7 +176,7 @@ fn an_object_whose_realtime_fields_exceed_a_packet_starves_neither_them_nor_othe
     for step in 0..2000_u32 {
         let mut store = game.room().store();
         for (name, field) in fields {
-            store.get_or_create::<Wide>(name);
+            store.create::<Wide>(name);
             store.set(name, field, &[(step / 10) as u8, step as u8].repeat(45));
             store.commit().unwrap();
         }

@@ -5,7 +5,7 @@ const GOLDEN: &[u8] = include_bytes!("store-v1.fdss");
 fn furnished() -> Table {
     let mut game = shop(2);
     edit(&mut game, 0, |store| {
-        store.get_or_create::<Player>("Zoë");
+        store.create::<Player>("Zoë");
         store.set("Zoë", Player::NICK, "雪");
         store.set("a", Item::SPOT, &(-1, 300));
         store.merge("b", Item::GOLD, &-5);
@@ -38,7 +38,7 @@ fn loading_replaces_the_store_for_everyone_even_those_who_are_away() {
     let mut game = furnished();
     let (file, hash) = (saved(&mut game), game.room().store().hash());
     edit(&mut game, 0, |store| store.delete::<Item>("a"));
-    edit(&mut game, 0, |store| store.get_or_create::<Item>("c"));
+    edit(&mut game, 0, |store| store.create::<Item>("c"));
     converge(&mut game);
     game.link(1).cut_for(secs(8));
     (0..2).for_each(|index| edit(&mut game, index, |store| store.set("c", Item::COUNT, &1)));
@@ -66,7 +66,7 @@ fn a_bad_file_is_named_and_changes_nothing() {
 
     (0..5).for_each(|number| {
         edit(&mut game, 0, |store| {
-            store.get_or_create::<Item>(&number.to_string());
+            store.create::<Item>(&number.to_string());
             store.set(&number.to_string(), Item::BLOB, &[0; 200][..]);
         });
     });
@@ -87,7 +87,7 @@ fn a_schema_may_grow_at_its_ends_and_no_other_way() {
     schema! { const SWAPPED;  struct Other { COUNT: u32, LABEL: String } }
     let mut old = shop_of(1024, OLD);
     let mut store = old.room().store();
-    store.get_or_create::<Item>("a");
+    store.create::<Item>("a");
     store.set("a", Item::COUNT, &3);
     store.set("a", Item::LABEL, "x");
     store.commit().unwrap();

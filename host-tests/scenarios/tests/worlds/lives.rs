@@ -136,7 +136,7 @@ fn a_room_records_the_whole_world_and_a_client_what_it_saw() {
     for ((_, bytes), far) in tapes.iter().zip([&[8][..], &[]]) {
         let reader = ReplayReader::open(&mut Heap, &bytes[..], 4096).unwrap();
         let mut replay = WorldReplay::<Meadow, _, _>::new(&mut Heap, reader, &()).unwrap();
-        assert!(replay.info().complete && replay.info().is_state_sync);
+        assert!(replay.info().is_complete && replay.info().is_state_sync);
         while replay.step().unwrap() {}
         for frame in [640, 100, 104, 400, 305] {
             replay.seek(FrameId(frame)).unwrap();

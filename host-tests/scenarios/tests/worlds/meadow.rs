@@ -134,7 +134,7 @@ impl World for Meadow {
     fn visit_store<M: Memory>(&mut self, store: &mut Store<M>) {
         let said = self.said.len() as u32;
         if store.get("board", Board::SUM) != Some(said) {
-            store.get_or_create::<Board>("board");
+            store.create::<Board>("board");
             store.set("board", Board::SUM, &said);
             store.commit().unwrap();
         }

@@ -47,7 +47,7 @@ impl Summary {
             game: Game::of_replay(reader).map(Game::name_and_version),
             fingerprint: format!("{:016x}", info.fingerprint),
             format_version: info.format_version,
-            complete: info.complete,
+            complete: info.is_complete,
             first_frame: info.first_frame,
             frames: info.last_frame,
             rate: reader.settings().rate(),

@@ -38,7 +38,7 @@ pub struct LobbyPlayer<'a> {
     /// Their name. Without one they are shown by number.
     pub name: Option<&'a str>,
     /// Whether they are ready to start.
-    pub ready: bool,
+    pub is_ready: bool,
 }
 
 impl Lobby<'_> {
@@ -57,7 +57,7 @@ impl Lobby<'_> {
     fn status(&self) -> Text {
         let players = || self.players.iter().flatten();
         let missing = usize::from(self.needed).saturating_sub(players().count());
-        let unready = players().filter(|player| !player.ready).count();
+        let unready = players().filter(|player| !player.is_ready).count();
         match (self.banner, missing, unready) {
             (Some(message), ..) => Text::plain(message, palette::GLOW),
             (None, 0, 0) => Text::plain("Starting", palette::GOOD),
@@ -109,7 +109,7 @@ fn draw_player(
     let name = Text::new(Label(seat, player.name), palette::of_seat(seat)).cut_to(114);
     name.draw(canvas, corner + Point::new(31, 3));
     let (state, color) =
-        if player.ready { ("ready", palette::GOOD) } else { ("not ready", palette::MUTED) };
+        if player.is_ready { ("ready", palette::GOOD) } else { ("not ready", palette::MUTED) };
     Text::plain(state, color).draw(canvas, corner + Point::new(31, 15));
     if is_local {
         Text::plain("YOU", palette::BRIGHT).draw_before(canvas, corner + Point::new(145, 15));

@@ -102,7 +102,7 @@ fn a_match_paints_all_of_size_and_nothing_else() {
 #[test]
 fn the_lobby_and_the_panel_stay_within_size_with_extreme_contents() {
     let long = "long ".repeat(40);
-    let players = NAMES.map(|name| Some(LobbyPlayer { name: Some(name), ready: true }));
+    let players = NAMES.map(|name| Some(LobbyPlayer { name: Some(name), is_ready: true }));
     let lobby =
         Lobby { players, needed: 255, local: Seats::first(32), banner: Some(&long), hint: &long };
     for lobby in [lobby, Lobby::default()] {

@@ -22,7 +22,7 @@ pub(crate) fn run() {
         }
     }
     let info = *replay.info();
-    assert!(info.complete && info.hashes > 0, "the recording proves nothing: {info:?}");
+    assert!(info.is_complete && info.hashes > 0, "the recording proves nothing: {info:?}");
     assert_eq!(replay.hashes_checked(), info.hashes + info.snapshots, "a hash went unchecked");
 
     let simulated = replay.seek(SOUGHT).expect("a seek");

@@ -72,7 +72,7 @@ pub(crate) fn run() {
 
 fn write(Cue { client, rng, .. }: Cue<'_, Shop, Boxes>) {
     let (mut store, name) = (client.store(), NAMES[rng.below(NAMES.len() as u32) as usize]);
-    store.get_or_create::<Item>(name);
+    store.create::<Item>(name);
     match rng.below(6) {
         0 => store.set(name, Item::WORTH, &rng.next_u64()),
         1 => store.set(name, Item::SPOT, &(rng.next_u32() as i16, rng.next_u32() as i32)),
