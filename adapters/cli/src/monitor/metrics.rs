@@ -54,7 +54,7 @@ pub(super) fn render(history: &History) -> String {
     }
     let refusals = Family::<Label, Counter>::default();
     for (reason, count) in &stats.refusals {
-        refusals.create(&[("reason", format!("{reason:?}"))]).inc_by(*count);
+        refusals.get_or_create(&[("reason", format!("{reason:?}"))]).inc_by(*count);
     }
     registry.register("refusals", "Genuine tokens that were turned away", refusals);
 
@@ -65,7 +65,7 @@ pub(super) fn render(history: &History) -> String {
         {
             let label = [("quantile", (percent as f64 / 100.).to_string())];
             // Reports have one decimal at most. The rest is the noise of an `f32`.
-            family.create(&label).set((f64::from(value) * 10.).round() / (10. * per_unit));
+            family.get_or_create(&label).set((f64::from(value) * 10.).round() / (10. * per_unit));
         }
         registry.register(name, help, family);
     };
