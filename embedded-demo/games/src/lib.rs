@@ -1,6 +1,9 @@
 //! The demo games of FDSync and their drawing, for every front end.
 //!
 //! They use no heap and no floats, so a desktop and a microcontroller can play in one match.
+//!
+//! This crate is published only because the `fdsync` command needs it. It is outside FDSync's
+//! promise of compatibility: any version may change anything in it.
 
 #![cfg_attr(not(test), no_std)]
 #![forbid(unsafe_code)]

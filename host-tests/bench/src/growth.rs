@@ -3,7 +3,8 @@
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
 use fdsync_core::{Frame, RoomSettings, Setup, Simulation, secs};
-use fdsync_lab::{Capacity, Match, Workload};
+use fdsync_lab::{Capacity, Match};
+use fdsync_workloads::Workload;
 use serde::{Deserialize, Serialize};
 
 use crate::fields::{Script, run_store};

@@ -1,7 +1,7 @@
 //! `storm`, `rts`, `soak` and `range`, which no peer runs. The lab plays them.
 
 use anyhow::Result;
-use fdsync_lab::{Report, Trial, Workload};
+use fdsync_workloads::{Report, Trial, Workload};
 
 use crate::findings::{Findings, decimal, greatest, least, percent, whole};
 use crate::{Options, meter};

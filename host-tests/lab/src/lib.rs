@@ -7,7 +7,6 @@
 //! |---|---|
 //! | `network` | Delays, loses, duplicates and counts datagrams |
 //! | `runner` | Drives the room and the clients, and compares their hashes |
-//! | `workload` | The standard loads, their figures beside their targets, and their plots |
 //! | `desync` | Saves, loads and compares reports of desyncs |
 //! | [`determinism`] | Finds game logic that would desync |
 //! | [`fields`] | Names the fields in which two values differ |
@@ -30,18 +29,11 @@ pub mod fields;
 mod heap;
 mod network;
 mod runner;
-#[cfg(feature = "std")]
-mod workload;
 
 #[cfg(feature = "std")]
 pub use heap::Heap;
 pub use network::{Address, Conditions, Datagram, Direction, Impairment, Traffic};
 pub use runner::{Agreement, Capacity, Cue, Device, Difference, Guest, Link, Match, MatchBuilder};
-#[cfg(feature = "std")]
-pub use workload::{
-    Commands, Contention, FieldCosts, NeverStarted, Page, Reconnects, Rejoin, Report, Shooting,
-    Stored, Timings, Trial, UnknownWorkload, Workload,
-};
 
 #[cfg(all(doctest, feature = "std"))]
 #[doc = include_str!("../../../docs/lab.md")]

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::value_parser;
-use fdsync_lab::{NeverStarted, Page, Report, Trial, Workload};
+use fdsync_workloads::{NeverStarted, Page, Report, Trial, Workload};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 

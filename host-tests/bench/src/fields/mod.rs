@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use fdsync_core::math::Rng;
-use fdsync_lab::{Trial, Workload};
+use fdsync_workloads::{Trial, Workload};
 
 use self::yrs::Encoding;
 use crate::chart::{Bar, Chart};

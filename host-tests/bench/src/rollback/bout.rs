@@ -3,7 +3,8 @@
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
 use fdsync_core::{Span, millis, secs};
-use fdsync_lab::{Conditions, Workload};
+use fdsync_lab::Conditions;
+use fdsync_workloads::Workload;
 
 use super::fortress::Fortress;
 use super::game::{self, Controls, Habit, Pad, Panel};
@@ -177,7 +178,7 @@ impl Bout {
 
 #[cfg(test)]
 mod tests {
-    use fdsync_lab::Trial;
+    use fdsync_workloads::Trial;
 
     use super::*;
 

@@ -17,7 +17,7 @@ use std::thread;
 use anyhow::Result;
 use clap::ValueEnum;
 use fdsync_core::Span;
-use fdsync_lab::Trial;
+use fdsync_workloads::Trial;
 
 use self::bout::{Contender, Figures, Playing};
 use crate::chart::{Bar, Chart};

@@ -113,10 +113,10 @@ impl Conditions {
     }
 }
 
+/// In words, leaving out what it does not suffer from.
 #[cfg(feature = "std")]
-impl Conditions {
-    /// In words, leaving out what it does not suffer from.
-    pub(crate) fn described(self) -> String {
+impl std::fmt::Display for Conditions {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let ms = |span: Span| span.as_micros() as f64 / 1e3;
         let percent = |ppm: u32| f64::from(ppm) / f64::from(ALWAYS / 100);
         let bursts =
@@ -129,6 +129,7 @@ impl Conditions {
             (self.kbps_up > 0, format!("{} kbit/s up", self.kbps_up)),
             (self.kbps_down > 0, format!("{} kbit/s down", self.kbps_down)),
         ];
-        Vec::from_iter(parts.into_iter().filter_map(|(has, part)| has.then_some(part))).join(", ")
+        let parts = parts.into_iter().filter_map(|(has, part)| has.then_some(part));
+        f.pad(&Vec::from_iter(parts).join(", "))
     }
 }

@@ -48,6 +48,11 @@ impl<S: Simulation, M: Memory + 'static> Device<'_, S, M> {
         self.machine().step_cost = cost;
     }
 
+    /// Whether it is still paying the [step cost](Self::set_step_cost) of its last rendered frame.
+    pub fn is_busy(&self) -> bool {
+        self.game.machine(self.index).busy_until.is_some()
+    }
+
     /// What its clock reads, for the client's methods that ask for the time.
     pub fn now(&self) -> Instant {
         self.game.machine(self.index).clock.read(self.game.now)

@@ -95,6 +95,17 @@ impl<S: Simulation, M: Memory + 'static> Match<S, M> {
         &mut self.host
     }
 
+    /// One client, to read. Unlike [`client`](Self::client), it leaves the run exactly as it is.
+    #[track_caller]
+    pub fn peek(&self, index: usize) -> &Client<S, M> {
+        &self.machine(index).client
+    }
+
+    /// The room, likewise.
+    pub fn peek_room(&self) -> &Room<Address, M> {
+        &self.host
+    }
+
     /// A client's link to the room.
     #[track_caller]
     pub fn link(&mut self, index: usize) -> Link<'_, S, M> {
@@ -179,31 +190,6 @@ impl<S: Simulation, M: Memory + 'static> Match<S, M> {
             Some(((*match_number, client.confirmed_frame()), client.confirmed_state()?))
         });
         states.max_by_key(|&(moment, _)| moment).expect("no client has confirmed a state").1
-    }
-
-    /// The frame on a client's display; none while it does not play, or is still stepping there.
-    #[cfg(feature = "std")]
-    pub(crate) fn shown_frame(&self, index: usize) -> Option<fdsync_core::FrameId> {
-        let Machine { client, busy_until, .. } = self.machine(index);
-        (client.status() == Status::Playing && busy_until.is_none()).then(|| client.frame())
-    }
-
-    /// The newest frame on which the room has given its whole word.
-    #[cfg(feature = "std")]
-    pub(crate) fn settled_frame(&self) -> fdsync_core::FrameId {
-        self.host.stats().open_frame - 1
-    }
-
-    /// A client to read, which unlike [`client`](Self::client) has the runner poll nothing.
-    #[cfg(feature = "std")]
-    pub(crate) fn peek(&self, index: usize) -> &Client<S, M> {
-        &self.machine(index).client
-    }
-
-    /// The room's figures, likewise.
-    #[cfg(feature = "std")]
-    pub(crate) fn peek_at_room(&self) -> fdsync_core::RoomStats {
-        self.host.stats()
     }
 
     fn status(&self, index: usize) -> Status {

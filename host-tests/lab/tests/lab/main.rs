@@ -5,6 +5,4 @@ mod counter;
 mod desync_reports;
 mod faults;
 mod impairment;
-mod pages;
 mod setup;
-mod workloads;

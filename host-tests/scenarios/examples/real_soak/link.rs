@@ -3,8 +3,9 @@
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr, UdpSocket};
 
-use fdsync_lab::{Direction, Impairment, Workload};
+use fdsync_lab::{Direction, Impairment};
 use fdsync_smol::{Instant, MAX_DATAGRAM, now};
+use fdsync_workloads::Workload;
 
 pub(crate) struct Link {
     socket: UdpSocket,

@@ -1,6 +1,6 @@
 //! The standard loads: repeatable, and within their targets.
 
-use fdsync_lab::{Report, Trial, Workload};
+use crate::{Report, Trial, Workload};
 
 fn run(workload: Workload, seed: u64, seconds: u32) -> Report {
     Trial::new(workload).with_seed(seed).with_seconds(seconds).run().unwrap()

@@ -7,33 +7,34 @@ mod plot;
 
 use std::fmt;
 
+use fdsync_lab::Conditions;
+
 use self::charts::{Chart, charts};
-use super::Report;
-use super::report::in_ms;
-use super::targets::{Figure, figures};
-use super::watch::{Fault, Timeline};
-use crate::Conditions;
+use crate::Report;
+use crate::sums::in_ms;
+use crate::targets::{Figure, figures};
+use crate::watch::{Fault, Timeline};
 
 /// Nothing is fetched and no script runs.
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";
 
-/// What [`Trial::observe`](super::Trial::observe) gives. It displays as a self-contained HTML page
+/// What [`Trial::observe`](crate::Trial::observe) gives. It displays as a self-contained HTML page
 /// with the figures, and plots of round trips, buffers, rollbacks, stalls and bytes over time.
 #[derive(Clone, Debug)]
 pub struct Page {
-    pub(super) report: Report,
-    pub(super) link: Conditions,
-    pub(super) timeline: Timeline,
+    pub(crate) report: Report,
+    pub(crate) link: Conditions,
+    pub(crate) timeline: Timeline,
 }
 
 impl Page {
-    /// The figures, as [`Trial::run`](super::Trial::run) gives them.
+    /// The figures, as [`Trial::run`](crate::Trial::run) gives them.
     pub fn report(&self) -> &Report {
         &self.report
     }
 
     fn write_heading(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (title, link) = (self.report.heading(), self.link.described());
+        let (title, link) = (self.report.heading(), self.link.to_string());
         let whose = if self.report.is_standard_link { "The workload's" } else { "A changed" };
         let missed = self.report.missed_targets();
         let (class, verdict) = match missed[..] {

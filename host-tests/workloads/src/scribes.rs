@@ -4,10 +4,10 @@ use std::cell::Cell;
 
 use fdsync_core::math::Rng;
 use fdsync_core::{ChangeKind, Instant, Simulation, Span, Store, StoreEvent, millis};
+use fdsync_lab::{Heap, Match};
 
-use super::records::{OBJECTS, Unit, converge, write_at_random};
-use super::{Contention, Stored};
-use crate::{Heap, Match};
+use crate::records::{OBJECTS, Unit, converge, write_at_random};
+use crate::{Contention, Stored};
 
 const WRITES_PER_SEC: u64 = 1_000;
 /// Eight clients at 20 Hz thus make four fifths of the writes.
@@ -18,7 +18,7 @@ const CONTESTED: usize = 8;
 
 /// What the writers share.
 #[derive(Default)]
-pub(super) struct Scribes {
+pub(crate) struct Scribes {
     /// When writing began, and when the room writes next. Nothing before and after.
     shift: Cell<Option<(Instant, Instant)>>,
     writes: Cell<u64>,
@@ -27,19 +27,19 @@ pub(super) struct Scribes {
 }
 
 impl Scribes {
-    pub(super) fn begin(&self, now: Instant) {
+    pub(crate) fn begin(&self, now: Instant) {
         self.shift.set(Some((now, now)));
     }
 
     /// A client that is loading the store waits for it, as a game would.
-    pub(super) fn tick(&self, mut store: Store<'_, Heap>, rng: &mut Rng) {
+    pub(crate) fn tick(&self, mut store: Store<'_, Heap>, rng: &mut Rng) {
         self.read_events(&mut store);
         if self.shift.get().is_some() && store.loading().is_none() {
             self.write(store, WRITES_PER_TICK, rng);
         }
     }
 
-    pub(super) fn let_the_room_write<S: Simulation>(&self, game: &mut Match<S>, rng: &mut Rng) {
+    pub(crate) fn let_the_room_write<S: Simulation>(&self, game: &mut Match<S>, rng: &mut Rng) {
         let now = game.now();
         let Some((began, _)) = self.shift.get().filter(|&(_, due)| now >= due) else { return };
         self.shift.set(Some((began, now + ROOM_INTERVAL)));
@@ -49,7 +49,7 @@ impl Scribes {
         self.write(store, owed.saturating_sub(self.writes.get()).min(100), rng);
     }
 
-    pub(super) fn finish<S: Simulation>(
+    pub(crate) fn finish<S: Simulation>(
         &self,
         game: &mut Match<S>,
         patience: Span,

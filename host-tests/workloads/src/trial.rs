@@ -1,29 +1,30 @@
 //! Runs a workload and takes its figures.
 
+use fdsync_core::math::Rng;
 use fdsync_core::{ClientStats, Disconnect, Event, RoomEvent, secs};
+use fdsync_lab::Conditions;
 
-use super::army::Army;
-use super::faults::{fullest_frame, interrupt_every_minute, restart_when_large};
-use super::game::{Churn, Load, Pad, Panel};
-use super::run::Run;
-use super::watch::Watch;
-use super::{Page, Report, Workload, fields, range};
-use crate::Conditions;
+use crate::army::Army;
+use crate::faults::{fullest_frame, interrupt_every_minute, restart_when_large};
+use crate::game::{Churn, Controls, Load, Pad, Panel};
+use crate::run::Run;
+use crate::sums::ratio;
+use crate::watch::Watch;
+use crate::{Page, Report, Workload, fields, range};
 
 /// One run of a [`Workload`]. The same trial always gives the same [`Report`].
 #[derive(Clone, Copy, Debug)]
 pub struct Trial {
-    pub(super) workload: Workload,
-    pub(super) seed: u64,
-    pub(super) seconds: u32,
-    pub(super) link: Conditions,
-    pub(super) has_referee: bool,
+    pub(crate) workload: Workload,
+    pub(crate) seed: u64,
+    pub(crate) seconds: u32,
+    pub(crate) link: Conditions,
+    pub(crate) has_referee: bool,
 }
 
 /// The link was too bad for the match to begin.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the match did not start over this link")]
-#[non_exhaustive]
 pub struct NeverStarted;
 
 impl Trial {
@@ -81,24 +82,9 @@ impl Trial {
     fn play(&self, watch: &mut Watch) -> Result<Report, NeverStarted> {
         let length = secs(self.seconds.into());
         Ok(match self.workload {
-            Workload::Duel | Workload::Storm => self.finish(&mut Run::<Churn<Pad>>::start(
-                self,
-                watch,
-                (),
-                Pad::change_one_time_in_eight,
-            )?),
-            Workload::Crowd => self.finish(&mut Run::<Churn<Panel>>::start(
-                self,
-                watch,
-                (),
-                Panel::change_four_bytes,
-            )?),
-            Workload::Noise => self.finish(&mut Run::<Churn<Panel>>::start(
-                self,
-                watch,
-                (),
-                Panel::change_every_byte,
-            )?),
+            Workload::Duel | Workload::Storm => self.churn(watch, Pad::change_one_time_in_eight)?,
+            Workload::Crowd => self.churn(watch, Panel::change_four_bytes)?,
+            Workload::Noise => self.churn(watch, Panel::change_every_byte)?,
             Workload::Stream => {
                 let mut run = Run::<Churn<()>>::start(self, watch, (), |(), _| {})?;
                 let report = self.finish(&mut run);
@@ -121,6 +107,15 @@ impl Trial {
             Workload::Fields => fields::run(self, watch)?,
             Workload::Range => range::run(self, watch)?,
         })
+    }
+
+    /// A workload that has nothing but its inputs and commands.
+    fn churn<I: Controls>(
+        &self,
+        watch: &mut Watch,
+        change: fn(&mut I, &mut Rng),
+    ) -> Result<Report, NeverStarted> {
+        Ok(self.finish(&mut Run::<Churn<I>>::start(self, watch, (), change)?))
     }
 
     /// Plays what is left of the time, and takes the figures that every workload has.
@@ -148,7 +143,6 @@ impl Trial {
         let losses = players.clone().flat_map(|index| game.events(index)).filter(is_loss).count();
         Report {
             seconds: (elapsed_us / 1_000_000) as u32,
-
             frames: last_frame.0,
             last_hash,
             hash_agreement: game.hash_agreement(),
@@ -168,30 +162,14 @@ impl Trial {
     }
 
     /// What was asked for, with nothing measured.
-    pub(super) fn blank_report(&self) -> Report {
+    pub(crate) fn blank_report(&self) -> Report {
         Report {
             workload: self.workload,
             seed: self.seed,
             seconds: self.seconds,
             is_standard_link: self.link == self.workload.link(),
             has_referee: self.has_referee,
-            frames: 0,
-            last_hash: 0,
-            hash_agreement: 0.0,
-            wire_bytes_per_s: 0.0,
-            stalled_share: 0.0,
-            stand_in_share: 0.0,
-            rollback_depth_mean: 0.0,
-            disconnects: 0,
-            desyncs: 0,
-            commands: None,
-            latency_ms_p99: None,
-            rejoin: None,
-            reconnects: None,
-            store: None,
-            contention: None,
-            field_costs: None,
-            shooting: None,
+            ..Report::default()
         }
     }
 }
@@ -199,8 +177,4 @@ impl Trial {
 /// A restarted client replaces its own connection, which is no loss.
 fn is_drop(event: &RoomEvent) -> bool {
     matches!(event, RoomEvent::Dismissed { reason, .. } if *reason != Disconnect::Replaced)
-}
-
-pub(super) fn ratio(part: u64, whole: u64) -> f64 {
-    part as f64 / whole.max(1) as f64
 }

@@ -4,9 +4,9 @@ use std::error::Error;
 
 use plotters::prelude::*;
 
-use super::super::report::in_ms;
-use super::super::watch::{Fault, Timeline};
 use super::charts::Chart;
+use crate::sums::in_ms;
+use crate::watch::{Fault, Timeline};
 
 /// For a chart's series in turn. People who confuse red and green can tell them apart.
 pub(super) const COLOURS: [(u8, u8, u8); 4] =

@@ -1,20 +1,20 @@
 //! What each workload should achieve.
 
-use super::{Report, Shooting, Workload};
+use crate::{Report, Shooting, Workload};
 
-pub(super) struct Figure {
-    pub(super) name: &'static str,
-    pub(super) shown: String,
-    pub(super) target: Option<Target>,
+pub(crate) struct Figure {
+    pub(crate) name: &'static str,
+    pub(crate) shown: String,
+    pub(crate) target: Option<Target>,
 }
 
-pub(super) struct Target {
-    pub(super) shown: String,
+pub(crate) struct Target {
+    pub(crate) shown: String,
     is_met: bool,
 }
 
 impl Figure {
-    pub(super) fn is_missed(&self) -> bool {
+    pub(crate) fn is_missed(&self) -> bool {
         self.target.as_ref().is_some_and(|target| !target.is_met)
     }
 }
@@ -86,7 +86,7 @@ impl Limits {
     }
 }
 
-pub(super) fn figures(report: &Report) -> Vec<Figure> {
+pub(crate) fn figures(report: &Report) -> Vec<Figure> {
     let limits = if report.is_standard_link { Limits::of(report) } else { Limits::default() };
     let decimal = |value| format!("{value:.2}");
 

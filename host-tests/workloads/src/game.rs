@@ -9,7 +9,7 @@ use fdsync_core::{Frame, Input, Schema, Seat, Setup, Simulation};
 use serde::{Deserialize, Serialize};
 
 /// A game that a workload plays.
-pub(super) trait Load: Simulation<Command: AsRef<[u8]>, Assets: Clone> {
+pub(crate) trait Load: Simulation<Command: AsRef<[u8]>, Assets: Clone> {
     fn random_command(rng: &mut Rng) -> Self::Command;
 
     /// The commands of this seat that have landed.
@@ -17,7 +17,7 @@ pub(super) trait Load: Simulation<Command: AsRef<[u8]>, Assets: Clone> {
 }
 
 /// An input that a workload makes up.
-pub(super) trait Controls: Input {
+pub(crate) trait Controls: Input {
     fn bytes(&self) -> &[u8];
 }
 
@@ -29,7 +29,7 @@ impl Controls for () {
 
 /// Two bytes.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct Pad([u8; 2]);
+pub(crate) struct Pad([u8; 2]);
 
 impl Input for Pad {}
 
@@ -40,7 +40,7 @@ impl Controls for Pad {
 }
 
 impl Pad {
-    pub(super) fn change_one_time_in_eight(&mut self, rng: &mut Rng) {
+    pub(crate) fn change_one_time_in_eight(&mut self, rng: &mut Rng) {
         if rng.chance(1, 8) {
             self.0 = random_bytes(rng);
         }
@@ -49,7 +49,7 @@ impl Pad {
 
 /// Sixty-four bytes, in halves because serde stops at arrays of 32.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct Panel([[u8; 32]; 2]);
+pub(crate) struct Panel([[u8; 32]; 2]);
 
 impl Input for Panel {}
 
@@ -60,7 +60,7 @@ impl Controls for Panel {
 }
 
 impl Panel {
-    pub(super) fn change_four_bytes(&mut self, rng: &mut Rng) {
+    pub(crate) fn change_four_bytes(&mut self, rng: &mut Rng) {
         let mut places: [usize; 64] = std::array::from_fn(|place| place);
         rng.shuffle(&mut places);
         for &place in &places[..4] {
@@ -68,35 +68,35 @@ impl Panel {
         }
     }
 
-    pub(super) fn change_every_byte(&mut self, rng: &mut Rng) {
+    pub(crate) fn change_every_byte(&mut self, rng: &mut Rng) {
         self.0 = [random_bytes(rng), random_bytes(rng)];
     }
 }
 
-pub(super) fn random_bytes<const N: usize>(rng: &mut Rng) -> [u8; N] {
+pub(crate) fn random_bytes<const N: usize>(rng: &mut Rng) -> [u8; N] {
     std::array::from_fn(|_| rng.next_u32() as u8)
 }
 
 /// Sums up a series of commands. Two are equal if they had the same commands in the same order.
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct Tally {
+pub(crate) struct Tally {
     count: [u8; 8],
     digest: [u8; 8],
 }
 
 impl Tally {
     /// Adds the command that has this [`digest`].
-    pub(super) fn add(&mut self, command: u64) {
+    pub(crate) fn add(&mut self, command: u64) {
         self.count = (self.count() + 1).to_le_bytes();
         self.digest = fold(u64::from_le_bytes(self.digest), &command.to_le_bytes()).to_le_bytes();
     }
 
-    pub(super) fn count(&self) -> u64 {
+    pub(crate) fn count(&self) -> u64 {
         u64::from_le_bytes(self.count)
     }
 }
 
-pub(super) fn digest(command: &[u8]) -> u64 {
+pub(crate) fn digest(command: &[u8]) -> u64 {
     fold(command.len() as u64, command)
 }
 
@@ -108,7 +108,7 @@ fn fold(digest: u64, bytes: &[u8]) -> u64 {
 
 /// Exactly 1 KiB of state, which every byte of every input and command changes.
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Churn<I, const HAS_STORE: bool = false> {
+pub(crate) struct Churn<I, const HAS_STORE: bool = false> {
     tallies: [Tally; 8],
     cells: [[[u8; 8]; 14]; 8],
     input: PhantomData<I>,
@@ -135,7 +135,7 @@ impl<I: Controls, const HAS_STORE: bool> Simulation for Churn<I, HAS_STORE> {
     type Outcome = ();
 
     const NAME: &'static str = "fdsync-lab churn 1";
-    const SCHEMA: Schema = if HAS_STORE { super::records::SCHEMA } else { Schema::EMPTY };
+    const SCHEMA: Schema = if HAS_STORE { crate::records::SCHEMA } else { Schema::EMPTY };
 
     fn start(setup: &Setup<'_, Self>, (): &()) -> Self {
         let mut rng = setup.rng();

@@ -1,40 +1,19 @@
-//! The standard loads that FDSync is measured with.
-
-mod army;
-mod faults;
-mod fields;
-mod game;
-mod onlooker;
-mod outbox;
-mod page;
-mod range;
-mod records;
-mod report;
-mod run;
-mod scribes;
-mod targets;
-mod trial;
-mod watch;
-
-pub use page::Page;
-pub use range::Shooting;
-pub use report::{Commands, Contention, FieldCosts, Reconnects, Rejoin, Report, Stored, Timings};
-pub use trial::{NeverStarted, Trial};
+//! What each workload is: its players, their rate and their links.
 
 use std::fmt;
 use std::str::FromStr;
 
 use fdsync_core::{ClientConfig, millis};
+use fdsync_lab::{Conditions, Direction};
 use serde::Serialize;
 
-use crate::{Conditions, Direction};
-
-/// A standard load: so many players giving such inputs over such links. A [`Trial`] runs one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+/// A standard load: so many players giving such inputs over such links. A [`Trial`](crate::Trial)
+/// runs one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(into = "&str")]
-#[non_exhaustive]
 pub enum Workload {
     /// Two players at 60 Hz, with 2 bytes of input that take a new value on one frame in eight.
+    #[default]
     Duel,
     /// Eight players at 20 Hz, with 64 bytes of input of which 4 change each frame.
     Crowd,
@@ -93,7 +72,7 @@ impl Workload {
         if matches!(self, Self::Rts) { link.with_kbps_one_way(Direction::Up, 1_000) } else { link }
     }
 
-    const fn seconds(self) -> u32 {
+    pub(crate) const fn seconds(self) -> u32 {
         match self {
             Self::Rts => 10 * 60,
             Self::Soak => 30 * 60,
@@ -102,7 +81,8 @@ impl Workload {
         }
     }
 
-    fn players(self) -> u8 {
+    /// How many seats its room has.
+    pub fn players(self) -> u8 {
         match self {
             Self::Duel | Self::Fields => 2,
             Self::Crowd | Self::Noise | Self::Soak => 8,
@@ -113,7 +93,8 @@ impl Workload {
         }
     }
 
-    fn rate(self) -> u8 {
+    /// Its logic frames a second.
+    pub fn rate(self) -> u8 {
         match self {
             Self::Duel | Self::Stream | Self::Fields | Self::Range => 60,
             Self::Crowd | Self::Noise | Self::Rts | Self::Soak => 20,
@@ -121,7 +102,7 @@ impl Workload {
         }
     }
 
-    fn config(self) -> ClientConfig {
+    pub(crate) fn config(self) -> ClientConfig {
         match self {
             Self::Storm => ClientConfig::new().with_prediction_window(32),
             Self::Rts => ClientConfig::new().with_prediction_window(0),
@@ -131,7 +112,7 @@ impl Workload {
     }
 
     /// Every how many ticks a player gives a command.
-    fn command_interval(self) -> Option<u32> {
+    pub(crate) fn command_interval(self) -> Option<u32> {
         match self {
             Self::Storm => Some(self.rate().into()),
             Self::Stream => Some(1),

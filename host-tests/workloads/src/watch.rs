@@ -1,9 +1,9 @@
 //! Reads the players' figures as a trial runs, without touching the run.
 
 use fdsync_core::{ClientStats, Instant, Memory, Priority, RoomStats, Simulation, Span, millis};
+use fdsync_lab::Match;
 
-use super::report::in_ms;
-use crate::Match;
+use crate::sums::in_ms;
 
 /// More than this would not be told apart on a plot.
 const MOST_SAMPLES: u32 = 300;
@@ -11,46 +11,46 @@ const SHORTEST_INTERVAL: Span = millis(500);
 /// A prime, so that readings do not all fall at one phase of a tick.
 const READINGS_PER_SAMPLE: u32 = 7;
 
-pub(super) const PRIORITIES: [Priority; 4] =
+pub(crate) const PRIORITIES: [Priority; 4] =
     [Priority::Control, Priority::Inputs, Priority::Reliable, Priority::Realtime];
 
 /// Sums over the players and the readings of one interval.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Sample {
+pub(crate) struct Sample {
     /// The readings of players who were connected, which the next four are of.
-    pub(super) readings: u64,
-    pub(super) rtt_ms: f64,
-    pub(super) highest_rtt_ms: f64,
-    pub(super) buffer_depth: u64,
-    pub(super) predicted_frames: u64,
-    pub(super) rollbacks: u64,
-    pub(super) resimulated_frames: u64,
-    pub(super) ticks: u64,
-    pub(super) stalled_ticks: u64,
-    pub(super) inputs: u64,
-    pub(super) missing_inputs: u64,
-    pub(super) waited: Span,
-    pub(super) bytes_sent: [u64; PRIORITIES.len()],
-    pub(super) bytes_received: u64,
+    pub(crate) readings: u64,
+    pub(crate) rtt_ms: f64,
+    pub(crate) highest_rtt_ms: f64,
+    pub(crate) buffer_depth: u64,
+    pub(crate) predicted_frames: u64,
+    pub(crate) rollbacks: u64,
+    pub(crate) resimulated_frames: u64,
+    pub(crate) ticks: u64,
+    pub(crate) stalled_ticks: u64,
+    pub(crate) inputs: u64,
+    pub(crate) missing_inputs: u64,
+    pub(crate) waited: Span,
+    pub(crate) bytes_sent: [u64; PRIORITIES.len()],
+    pub(crate) bytes_received: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Fault {
+pub(crate) enum Fault {
     Outage,
     Restart,
 }
 
 /// How a run went, interval by interval.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Timeline {
-    pub(super) interval: Span,
-    pub(super) players: usize,
-    pub(super) samples: Vec<Sample>,
-    pub(super) faults: Vec<(Span, Fault)>,
+pub(crate) struct Timeline {
+    pub(crate) interval: Span,
+    pub(crate) players: usize,
+    pub(crate) samples: Vec<Sample>,
+    pub(crate) faults: Vec<(Span, Fault)>,
 }
 
-pub(super) struct Watch {
-    pub(super) timeline: Timeline,
+pub(crate) struct Watch {
+    pub(crate) timeline: Timeline,
     /// Nothing while no match is being measured.
     began: Option<Instant>,
     readings: u32,
@@ -66,7 +66,7 @@ pub(super) struct Watch {
 
 impl Watch {
     /// For a trial of so many matches of this length.
-    pub(super) fn new(seconds: u32, matches: u32, on_progress: Box<dyn FnMut(f64)>) -> Self {
+    pub(crate) fn new(seconds: u32, matches: u32, on_progress: Box<dyn FnMut(f64)>) -> Self {
         let halves = seconds.div_ceil(MOST_SAMPLES / 2);
         Self {
             timeline: Timeline { interval: SHORTEST_INTERVAL * halves, ..Timeline::default() },
@@ -82,20 +82,20 @@ impl Watch {
     }
 
     /// Starts the timeline afresh, for the first so many clients.
-    pub(super) fn begin<S: Simulation, M: Memory>(&mut self, game: &Match<S, M>, players: usize) {
+    pub(crate) fn begin<S: Simulation, M: Memory>(&mut self, game: &Match<S, M>, players: usize) {
         self.timeline =
             Timeline { interval: self.timeline.interval, players, ..Default::default() };
         self.clients = (0..players).map(|index| game.peek(index).stats()).collect();
-        self.room = game.peek_at_room();
+        self.room = game.peek_room().stats();
         (self.began, self.readings, self.open) = (Some(game.now()), 0, Sample::default());
     }
 
-    pub(super) fn end(&mut self, now: Instant) {
+    pub(crate) fn end(&mut self, now: Instant) {
         self.done = self.began.take().map_or(self.done, |began| self.done + (now - began));
     }
 
     /// Takes the readings that are due. It is cheap enough to call after every event.
-    pub(super) fn look<S: Simulation, M: Memory>(&mut self, game: &Match<S, M>) {
+    pub(crate) fn look<S: Simulation, M: Memory>(&mut self, game: &Match<S, M>) {
         let Some(elapsed) = self.began.map(|began| game.now() - began) else { return };
         while elapsed >= self.timeline.interval * (self.readings + 1) / READINGS_PER_SAMPLE {
             self.read(game);
@@ -107,12 +107,12 @@ impl Watch {
         }
     }
 
-    pub(super) fn note(&mut self, now: Instant, fault: Fault) {
+    pub(crate) fn note(&mut self, now: Instant, fault: Fault) {
         self.timeline.faults.extend(self.began.map(|began| (now - began, fault)));
     }
 
     /// Call it just before the restart, after which the player counts from zero.
-    pub(super) fn note_restart<S: Simulation, M: Memory>(
+    pub(crate) fn note_restart<S: Simulation, M: Memory>(
         &mut self,
         game: &Match<S, M>,
         player: usize,
@@ -130,7 +130,7 @@ impl Watch {
                 self.open.gauge(&stats);
             }
         }
-        let before = std::mem::replace(&mut self.room, game.peek_at_room());
+        let before = std::mem::replace(&mut self.room, game.peek_room().stats());
         self.open.inputs += self.room.inputs - before.inputs;
         self.open.missing_inputs += self.room.missing_inputs - before.missing_inputs;
         self.open.waited = self.open.waited + (self.room.waited - before.waited);
@@ -160,7 +160,8 @@ impl Sample {
 
 #[test]
 fn the_samples_add_up_to_the_figures_even_across_a_restart() {
-    use super::{Trial, Workload, trial::ratio};
+    use crate::sums::ratio;
+    use crate::{Trial, Workload};
 
     let page = Trial::new(Workload::Soak).with_seconds(12).observe(|_| {}).unwrap();
     let (report, Timeline { samples, faults, .. }) = (&page.report, &page.timeline);

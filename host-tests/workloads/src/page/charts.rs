@@ -1,11 +1,10 @@
 //! What a page plots, as numbers.
 
-use super::super::Workload;
-use super::super::report::in_ms;
-use super::super::trial::ratio;
-use super::super::watch::{Sample, Timeline};
+use crate::Workload;
+use crate::sums::{in_ms, ratio};
+use crate::watch::{Sample, Timeline};
 
-/// In the order of [`PRIORITIES`](super::super::watch::PRIORITIES).
+/// In the order of [`PRIORITIES`](crate::watch::PRIORITIES).
 const PRIORITY_NAMES: [&str; 4] = ["P0 control", "P1 inputs", "P2 reliable", "P3 realtime"];
 
 pub(super) struct Chart {

@@ -7,14 +7,14 @@ use fdsync_core::math::Rng;
 use fdsync_core::{
     Client, ClientConfig, Memory, OutOfMemory, Room, RoomConfig, RoomSettings, Status, secs,
 };
+use fdsync_lab::{Address, Capacity, Heap, Match, Traffic};
 
-use super::game::Churn;
-use super::records::{OBJECTS, Record, STORE_BYTES, converge, stock, write_at_random};
-use super::run::PATIENCE;
-use super::trial::ratio;
-use super::watch::Watch;
-use super::{FieldCosts, NeverStarted, Report, Stored, Trial};
-use crate::{Address, Capacity, Heap, Match, Traffic};
+use crate::game::Churn;
+use crate::records::{OBJECTS, Record, STORE_BYTES, converge, stock, write_at_random};
+use crate::run::PATIENCE;
+use crate::sums::ratio;
+use crate::watch::Watch;
+use crate::{FieldCosts, NeverStarted, Report, Stored, Trial};
 
 const WRITER: usize = 0;
 const READER: usize = 1;
@@ -44,7 +44,7 @@ impl Memory for Metered {
     }
 }
 
-pub(super) fn run(trial: &Trial, watch: &mut Watch) -> Result<Report, NeverStarted> {
+pub(crate) fn run(trial: &Trial, watch: &mut Watch) -> Result<Report, NeverStarted> {
     let settings = RoomSettings::new(2)
         .with_store(STORE_BYTES)
         .with_max_value(16)

@@ -2,15 +2,13 @@
 
 use std::fmt;
 
-use fdsync_core::Span;
 use serde::{Serialize, Serializer};
 
-use super::targets::{Figure, figures};
-use super::{Shooting, Workload};
+use crate::targets::{Figure, figures};
+use crate::{Shooting, Workload};
 
-/// What a [`Trial`](super::Trial) measured. It displays as a table with the targets.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
+/// What a [`Trial`](crate::Trial) measured. It displays as a table with the targets.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Report {
     /// What ran.
     pub workload: Workload,
@@ -74,7 +72,6 @@ pub struct Report {
 
 /// What became of a trial's store, once the last writes had time to arrive.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct Stored {
     /// How many objects it holds.
     pub objects: usize,
@@ -86,7 +83,6 @@ pub struct Stored {
 
 /// What writers of one store were told.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct Contention {
     /// Writes that lost to another.
     pub overruled_writes: u64,
@@ -96,7 +92,6 @@ pub struct Contention {
 
 /// What a store takes on the wire and in memory.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct FieldCosts {
     /// The greater of the next two.
     pub bytes_per_update: f64,
@@ -114,7 +109,6 @@ pub struct FieldCosts {
 
 /// What it cost to restart a client of a large match.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Rejoin {
     /// From the restart until the client played the live frame. Nothing if it did not within 30 s.
     pub rejoin_ms: Option<f64>,
@@ -126,7 +120,6 @@ pub struct Rejoin {
 
 /// How long clients took to play the live frame again, from a link's return or a restart.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Reconnects {
     /// How many got back within 30 s.
     pub reconnects: usize,
@@ -144,7 +137,6 @@ pub struct Reconnects {
 
 /// One kind of [`Reconnects`].
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Timings {
     /// How many there were, failed ones included.
     pub count: usize,
@@ -154,20 +146,8 @@ pub struct Timings {
     pub ms_p95: Option<f64>,
 }
 
-/// The time within which `percent` of `count` things were done, given the times of those that were.
-pub(super) fn percentile_ms(times: &[Span], count: usize, percent: usize) -> Option<f64> {
-    let mut times = times.to_vec();
-    times.sort_unstable();
-    times.get((count * percent).div_ceil(100).checked_sub(1)?).copied().map(in_ms)
-}
-
-pub(super) fn in_ms(span: Span) -> f64 {
-    span.as_micros() as f64 / 1e3
-}
-
 /// What became of a trial's commands, once the last had time to land.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct Commands {
     /// How many the players gave.
     pub sent: u64,
@@ -190,7 +170,7 @@ impl Report {
         figures(self).iter().filter(|figure| figure.is_missed()).map(|figure| figure.name).collect()
     }
 
-    pub(super) fn heading(&self) -> String {
+    pub(crate) fn heading(&self) -> String {
         let Self { workload, seed, seconds, frames, last_hash, .. } = self;
         let referee = if self.has_referee { " with a referee" } else { "" };
         let frames =

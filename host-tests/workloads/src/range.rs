@@ -7,17 +7,17 @@ use std::rc::Rc;
 
 use fdsync_core::{EntityId, Event, FrameId, StateSync, Status, millis, secs};
 use fdsync_games::range::{self, Aids, Bot, Gunner, Intent, Layout, Range, Tally, Thing};
+use fdsync_lab::{Cue, Heap, Match};
 use serde::Serialize;
 
-use super::onlooker::{Onlooker, Seen};
-use super::run::PATIENCE;
-use super::trial::ratio;
-use super::watch::Watch;
-use super::{NeverStarted, Report, Trial};
-use crate::{Cue, Heap, Match};
+use crate::onlooker::{Onlooker, Seen};
+use crate::run::PATIENCE;
+use crate::sums::ratio;
+use crate::watch::Watch;
+use crate::{NeverStarted, Report, Trial};
 
 /// How many matches a trial plays. The last, with every feature, is the one that is plotted.
-pub(super) const BOUTS: u32 = 3;
+pub(crate) const BOUTS: u32 = 3;
 const TARGETS: u16 = 500;
 const FRAMES_PER_UPDATE: u32 = 4;
 /// For how many updates the server's entities are kept, to compare the clients' with.
@@ -29,7 +29,6 @@ const WATCHED: usize = 4;
 
 /// What state sync does for the players of `range`, each figure with its feature and without.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Shooting {
     /// How many shots hit something on their shooter's screen.
     pub hits_seen: u64,
@@ -91,7 +90,7 @@ struct Bout {
     wire_bytes_per_s: f64,
 }
 
-pub(super) fn run(trial: &Trial, watch: &mut Watch) -> Result<Report, NeverStarted> {
+pub(crate) fn run(trial: &Trial, watch: &mut Watch) -> Result<Report, NeverStarted> {
     let layout = Layout::default().with_targets(TARGETS);
     let uncompensated = Bout::play(trial, watch, layout, false, 0)?.hit_agreement();
     let without_interest =

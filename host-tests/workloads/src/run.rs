@@ -6,22 +6,22 @@ use std::rc::Rc;
 
 use fdsync_core::math::Rng;
 use fdsync_core::{Client, ClientStats, Event, FrameId, Instant, Span, Status, secs};
+use fdsync_lab::{Capacity, Conditions, Heap, Match};
 
-use super::game::{Load, Tally};
-use super::outbox::Outbox;
-use super::records::{STORE_BYTES, Unit, stock};
-use super::report::percentile_ms;
-use super::scribes::Scribes;
-use super::watch::Watch;
-use super::{Commands, Contention, NeverStarted, Stored, Trial, Workload};
-use crate::{Capacity, Conditions, Heap, Match};
+use crate::game::{Load, Tally};
+use crate::outbox::Outbox;
+use crate::records::{STORE_BYTES, Unit, stock};
+use crate::scribes::Scribes;
+use crate::sums::percentile_ms;
+use crate::watch::Watch;
+use crate::{Commands, Contention, NeverStarted, Stored, Trial, Workload};
 
 /// How long the match has to start, a client to get back, and the last commands to land.
-pub(super) const PATIENCE: Span = secs(30);
+pub(crate) const PATIENCE: Span = secs(30);
 
-pub(super) struct Run<'a, L: Load> {
-    pub(super) watch: &'a mut Watch,
-    pub(super) game: Match<L>,
+pub(crate) struct Run<'a, L: Load> {
+    pub(crate) watch: &'a mut Watch,
+    pub(crate) game: Match<L>,
     /// One for each player.
     outboxes: Vec<Rc<RefCell<Outbox>>>,
     /// In `stream`, by frame: when the room first had every input up to and including it.
@@ -35,7 +35,7 @@ pub(super) struct Run<'a, L: Load> {
 }
 
 impl<'a, L: Load> Run<'a, L> {
-    pub(super) fn start(
+    pub(crate) fn start(
         trial: &Trial,
         watch: &'a mut Watch,
         assets: L::Assets,
@@ -88,31 +88,35 @@ impl<'a, L: Load> Run<'a, L> {
         Ok(run)
     }
 
-    pub(super) fn players(&self) -> Range<usize> {
+    pub(crate) fn players(&self) -> Range<usize> {
         0..self.outboxes.len()
     }
 
     /// The time since everyone first played.
-    pub(super) fn elapsed(&self) -> Span {
+    pub(crate) fn elapsed(&self) -> Span {
         self.game.now() - self.start.0
     }
 
     /// The players' wire bytes since then.
-    pub(super) fn wire_bytes(&mut self) -> u64 {
+    pub(crate) fn wire_bytes(&mut self) -> u64 {
         let of_player = |index| self.game.link(index).traffic().wire_bytes();
         (0..self.outboxes.len()).map(of_player).sum::<u64>() - self.start.1
     }
 
-    pub(super) fn stats_of_every_life(&self) -> Vec<ClientStats> {
+    pub(crate) fn stats_of_every_life(&self) -> Vec<ClientStats> {
         let present = self.players().map(|index| self.game.peek(index).stats());
         present.chain(self.past_lives.iter().copied()).collect()
     }
 
-    pub(super) fn play_until(&mut self, elapsed: Span) {
+    pub(crate) fn play_until(&mut self, elapsed: Span) {
         self.watch_for(elapsed - self.elapsed(), |_| false);
     }
 
-    pub(super) fn watch_for(&mut self, limit: Span, is_done: impl Fn(&Match<L>) -> bool) -> bool {
+    pub(crate) fn watch_for(
+        &mut self,
+        limit: Span,
+        is_done: impl Fn(&mut Match<L>) -> bool,
+    ) -> bool {
         self.game.run_until(limit, |game| {
             if let Some(offered_at) = &mut self.offered_at {
                 let offered = game.room().stats().offered_frame.0 as usize;
@@ -126,7 +130,7 @@ impl<'a, L: Load> Run<'a, L> {
         })
     }
 
-    pub(super) fn restart(&mut self, player: usize) {
+    pub(crate) fn restart(&mut self, player: usize) {
         self.past_lives.push(self.game.peek(player).stats());
         self.outboxes[player].borrow_mut().note_restart(tally(&self.game, player, player));
         self.watch.note_restart(&self.game, player);
@@ -138,22 +142,25 @@ impl<'a, L: Load> Run<'a, L> {
     ///
     /// The live frame is the room's newest, or that of the last of the other players if it is
     /// earlier: lockstep trails the room, and rollback runs ahead for seconds after the room waited.
-    pub(super) fn time_return(&mut self, player: usize) -> Option<Span> {
+    pub(crate) fn time_return(&mut self, player: usize) -> Option<Span> {
         let (since, players) = (self.game.now(), self.players());
         let is_back = self.watch_for(PATIENCE, |game| {
             let others = players.clone().filter(|&other| other != player).map(|it| game.peek(it));
             let frames = others.filter(|other| is_ticking(other)).map(Client::frame);
-            let live = frames.fold(game.settled_frame(), Ord::min);
-            game.shown_frame(player).is_some_and(|shown| shown + 1 >= live)
+            let live = frames.fold(game.peek_room().stats().open_frame - 1, Ord::min);
+            let client = game.peek(player);
+            let has_stepped_there =
+                client.status() == Status::Playing && client.frame() + 1 >= live;
+            has_stepped_there && !game.device(player).is_busy()
         });
         is_back.then(|| self.game.now() - since)
     }
 
-    pub(super) fn settle_store(&mut self) -> Option<(Stored, Contention)> {
+    pub(crate) fn settle_store(&mut self) -> Option<(Stored, Contention)> {
         Some(self.scribes.as_ref()?.0.finish(&mut self.game, PATIENCE))
     }
 
-    pub(super) fn land_last_commands(&mut self) -> Commands {
+    pub(crate) fn land_last_commands(&mut self) -> Commands {
         self.outboxes.iter().for_each(|outbox| outbox.borrow_mut().is_closed = true);
         let deadline = self.elapsed() + PATIENCE;
         while !self.audit().exactly_once_in_order && self.elapsed() < deadline {
@@ -181,7 +188,7 @@ impl<'a, L: Load> Run<'a, L> {
     }
 
     /// Nothing if the percentile falls among commands that never landed.
-    pub(super) fn latency_ms(&self, percent: usize) -> Option<f64> {
+    pub(crate) fn latency_ms(&self, percent: usize) -> Option<f64> {
         let landings = self.game.events(0).iter().filter_map(|event| match event {
             Event::CommandLanded { frame: FrameId(frame), .. } => Some(*frame as usize),
             _ => None,

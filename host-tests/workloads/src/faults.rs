@@ -3,12 +3,12 @@
 use fdsync_core::math::Rng;
 use fdsync_core::{FrameId, Span, micros, millis, secs};
 
-use super::army::Army;
-use super::game::Load;
-use super::report::{in_ms, percentile_ms};
-use super::run::Run;
-use super::watch::Fault;
-use super::{Reconnects, Rejoin, Timings, Workload};
+use crate::army::Army;
+use crate::game::Load;
+use crate::run::Run;
+use crate::sums::{in_ms, percentile_ms};
+use crate::watch::Fault;
+use crate::{Reconnects, Rejoin, Timings, Workload};
 
 const STEP_COST: Span = millis(5);
 const SLOW_PLAYER: usize = 1;
@@ -19,12 +19,12 @@ const OUTAGE: Span = secs(3);
 const ROUND: Span = secs(60);
 
 /// Where the state of an `rts` of so many seconds is full: late, with time left to rejoin.
-pub(super) fn fullest_frame(seconds: u32, rate: u8) -> FrameId {
+pub(crate) fn fullest_frame(seconds: u32, rate: u8) -> FrameId {
     FrameId(seconds.saturating_mul(rate.into()) / 5 * 4)
 }
 
 /// Plays `rts` for `length`, with a restart once the player has confirmed `full_at`.
-pub(super) fn restart_when_large(run: &mut Run<Army>, full_at: FrameId, length: Span) -> Rejoin {
+pub(crate) fn restart_when_large(run: &mut Run<Army>, full_at: FrameId, length: Span) -> Rejoin {
     for player in run.players() {
         let slowdown = if player == SLOW_PLAYER { SLOWDOWN } else { 1 };
         run.game.device(player).set_step_cost(STEP_COST * slowdown);
@@ -46,7 +46,7 @@ pub(super) fn restart_when_large(run: &mut Run<Army>, full_at: FrameId, length: 
 
 /// Cuts one link a quarter into each minute of `length`, and restarts another player at three
 /// quarters. A run of less than a minute has one of each.
-pub(super) fn interrupt_every_minute<L: Load>(
+pub(crate) fn interrupt_every_minute<L: Load>(
     run: &mut Run<L>,
     length: Span,
     seed: u64,

@@ -5,7 +5,7 @@ use fdsync_core::math::Rng;
 use fdsync_core::{Frame, FrameId, Seat, Setup, Simulation};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::game::{Load, Tally, digest};
+use crate::game::{Load, Tally, digest};
 
 const UNITS: usize = 2_000;
 /// A position and a heading.
@@ -15,7 +15,7 @@ const FULL_BYTES: usize = 200_000;
 const MAX_ORDER_BYTES: u32 = 398;
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Army {
+pub(crate) struct Army {
     tallies: [Tally; 6],
     units: Bytes,
     /// Random, so that compression would not flatter a snapshot.

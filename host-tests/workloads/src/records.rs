@@ -4,25 +4,25 @@ use std::sync::LazyLock;
 
 use fdsync_core::math::Rng;
 use fdsync_core::{Field, Kind, Memory, Simulation, Span, Store, millis, schema};
+use fdsync_lab::Match;
 
-use super::game::random_bytes;
-use crate::Match;
+use crate::game::random_bytes;
 
-pub(super) const OBJECTS: usize = 10_000;
+pub(crate) const OBJECTS: usize = 10_000;
 /// Each object counts as 99 bytes.
-pub(super) const STORE_BYTES: u32 = 1 << 20;
+pub(crate) const STORE_BYTES: u32 = 1 << 20;
 
 /// Sixteen bits. As an integer, postcard would write them in one to three bytes.
 type Value = [u8; 2];
 
 schema! {
-    pub(super) const SCHEMA;
-    pub(super) struct Record { A: Value, B: Value, C: Value, D: Value }
-    pub(super) struct Unit { X: Value [realtime], Y: Value [realtime], HEALTH: Value, AMMO: Value }
+    pub(crate) const SCHEMA;
+    pub(crate) struct Record { A: Value, B: Value, C: Value, D: Value }
+    pub(crate) struct Unit { X: Value [realtime], Y: Value [realtime], HEALTH: Value, AMMO: Value }
 }
 
 /// A kind of object with four fields.
-pub(super) trait Stock: Kind {
+pub(crate) trait Stock: Kind {
     const FIELDS: [Field<Value>; 4];
 }
 
@@ -38,7 +38,7 @@ static NAMES: LazyLock<Vec<String>> =
     LazyLock::new(|| (0..OBJECTS).map(|number| format!("{number:04}")).collect());
 
 /// Has the room create every object and set all of its fields.
-pub(super) fn stock<K: Stock, S: Simulation, M: Memory>(game: &mut Match<S, M>) {
+pub(crate) fn stock<K: Stock, S: Simulation, M: Memory>(game: &mut Match<S, M>) {
     game.room().set_schema(SCHEMA).expect("the room is new");
     for batch in NAMES.chunks(100) {
         let mut store = game.room().store();
@@ -51,7 +51,7 @@ pub(super) fn stock<K: Stock, S: Simulation, M: Memory>(game: &mut Match<S, M>) 
 }
 
 /// Gives any field of one of the first so many objects a random value.
-pub(super) fn write_at_random<K: Stock, M: Memory>(
+pub(crate) fn write_at_random<K: Stock, M: Memory>(
     store: &mut Store<'_, M>,
     among: usize,
     rng: &mut Rng,
@@ -61,7 +61,7 @@ pub(super) fn write_at_random<K: Stock, M: Memory>(
 }
 
 /// Runs until every client's store is the room's, for up to `limit`. Returns the share that are.
-pub(super) fn converge<S: Simulation, M: Memory>(game: &mut Match<S, M>, limit: Span) -> f64 {
+pub(crate) fn converge<S: Simulation, M: Memory>(game: &mut Match<S, M>, limit: Span) -> f64 {
     let (deadline, clients) = (game.now() + limit, game.clients());
     loop {
         game.run_for(millis(500));

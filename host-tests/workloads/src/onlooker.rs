@@ -4,15 +4,15 @@ use fdsync_core::math::{Vec2, Vec3};
 use fdsync_core::{Entity, EntityId, Instant, Span, View, millis};
 use fdsync_games::arena::Direction;
 use fdsync_games::range::{Aids, Sighting, Thing};
+use fdsync_lab::Heap;
 
-use super::trial::ratio;
-use crate::Heap;
+use crate::sums::ratio;
 
 /// A player who has given no input for so long is drawn at rest, with or without prediction.
 const SETTLED: Span = millis(450);
 
 #[derive(Clone, Copy, Default)]
-pub(super) struct Seen {
+pub(crate) struct Seen {
     starts: u64,
     response_us: u64,
     /// Once for each flying target in each frame.
@@ -21,7 +21,7 @@ pub(super) struct Seen {
 }
 
 impl Seen {
-    pub(super) fn plus(self, other: Self) -> Self {
+    pub(crate) fn plus(self, other: Self) -> Self {
         Self {
             starts: self.starts + other.starts,
             response_us: self.response_us + other.response_us,
@@ -30,11 +30,11 @@ impl Seen {
         }
     }
 
-    pub(super) fn response_ms(self) -> f64 {
+    pub(crate) fn response_ms(self) -> f64 {
         ratio(self.response_us, self.starts) / 1e3
     }
 
-    pub(super) fn frozen_share(self) -> f64 {
+    pub(crate) fn frozen_share(self) -> f64 {
         ratio(self.frozen, self.flights)
     }
 }
@@ -46,23 +46,23 @@ enum Gait {
     Starting { since: Instant, from: Vec2 },
 }
 
-pub(super) struct Onlooker {
+pub(crate) struct Onlooker {
     aids: Aids,
     sighting: Sighting,
     gait: Gait,
     /// The flying targets of the frame before, in order of id.
     flying: Vec<(EntityId, Vec3)>,
-    pub(super) seen: Seen,
+    pub(crate) seen: Seen,
 }
 
 impl Onlooker {
-    pub(super) fn new(aids: Aids) -> Self {
+    pub(crate) fn new(aids: Aids) -> Self {
         let (sighting, flying, seen) = Default::default();
         Self { aids, sighting, gait: Gait::Running, flying, seen }
     }
 
     /// Takes one frame, after which the player's input is `direction`.
-    pub(super) fn watch(&mut self, now: Instant, view: &View<Thing, Heap>, direction: Direction) {
+    pub(crate) fn watch(&mut self, now: Instant, view: &View<Thing, Heap>, direction: Direction) {
         self.sighting.look(view, self.aids);
         self.count_frozen();
         let Some(position) = self.sighting.own().map(|(_, own)| own.position()) else { return };

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use fdsync_lab::{Trial, Workload};
+use crate::{Trial, Workload};
 
 fn page(trial: Trial) -> String {
     trial.observe(|_| {}).unwrap().to_string()

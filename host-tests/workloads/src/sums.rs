@@ -1,0 +1,19 @@
+//! The arithmetic that figures are made with.
+
+use fdsync_core::Span;
+
+/// The time within which `percent` of `count` things were done, given the times of those that were.
+pub(crate) fn percentile_ms(times: &[Span], count: usize, percent: usize) -> Option<f64> {
+    let mut times = times.to_vec();
+    times.sort_unstable();
+    times.get((count * percent).div_ceil(100).checked_sub(1)?).copied().map(in_ms)
+}
+
+pub(crate) fn in_ms(span: Span) -> f64 {
+    span.as_micros() as f64 / 1e3
+}
+
+/// Of nothing it is 0.
+pub(crate) fn ratio(part: u64, whole: u64) -> f64 {
+    part as f64 / whole.max(1) as f64
+}
