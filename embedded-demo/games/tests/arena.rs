@@ -18,7 +18,8 @@ fn hand_to_bot(game: &mut Match<Arena, Heap>, index: usize) {
 }
 
 fn four_bots() -> Match<Arena, Heap> {
-    let mut game = Match::<Arena>::players(4).settings(|_| settings(4)).link(LOSSY).start();
+    let mut game =
+        Match::<Arena>::players(4).with_settings(|_| settings(4)).with_link(LOSSY).start();
     (0..4).for_each(|index| hand_to_bot(&mut game, index));
     game
 }
@@ -55,7 +56,7 @@ fn every_point_is_confirmed_once_despite_rollbacks() {
 #[test]
 fn a_player_can_join_a_running_match_and_leave_it() {
     let open_room = |_| settings(3).with_late_join(2);
-    let mut game = Match::<Arena>::players(2).settings(open_room).link(LOSSY).start();
+    let mut game = Match::<Arena>::players(2).with_settings(open_room).with_link(LOSSY).start();
     game.run_for(secs(3));
     let late = game.add_player();
     let has_ball = game.run_until(secs(25), |game| {

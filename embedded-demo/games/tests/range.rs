@@ -13,9 +13,9 @@ use fdsync_lab::{Conditions, Match};
 type Table = Match<StateSync<Range>>;
 
 fn table(players: u8, link: Conditions) -> Table {
-    let builder = Table::players(players).settings(|_| range::settings(players));
-    let builder = builder.room_config(|it| it.with_rewind_window(range::REWIND_WINDOW));
-    builder.assets(Layout::default()).link(link).with_authority().start()
+    let builder = Table::players(players).with_settings(|_| range::settings(players));
+    let builder = builder.with_room_config(|it| it.with_rewind_window(range::REWIND_WINDOW));
+    builder.with_assets(Layout::default()).with_link(link).with_authority().start()
 }
 
 fn seat_bot(game: &mut Table, index: usize) -> Rc<RefCell<Gunner>> {
@@ -90,10 +90,10 @@ fn the_picture_tells_each_aid_and_the_overlay() {
 
 #[test]
 fn a_room_whose_first_player_has_another_layout_than_its_authority_does_not_start() {
-    let builder = Table::players(1).settings(|_| range::settings(1));
-    let mut game = builder.with_authority().clients(0).lobby();
+    let builder = Table::players(1).with_settings(|_| range::settings(1));
+    let mut game = builder.with_authority().with_clients(0).lobby();
     game.run_for(secs(1));
-    game.add(|guest| guest.assets(Layout::default().with_targets(1)));
+    game.add(|guest| guest.with_assets(Layout::default().with_targets(1)));
     game.run_for(secs(1));
     assert_eq!(game.client(0).status(), Status::Disconnected(Disconnect::NoAuthority));
 }

@@ -18,7 +18,7 @@ const RED_BUTTON: Point = Point::new(32, 12);
 type Board = Match<Whiteboard>;
 
 fn board(players: u8) -> Board {
-    Board::players(players).settings(|_| settings(players)).link(LOSSY).start()
+    Board::players(players).with_settings(|_| settings(players)).with_link(LOSSY).start()
 }
 
 fn hand_of(game: &mut Board, index: usize) -> Rc<RefCell<Hand>> {
@@ -96,7 +96,7 @@ fn a_late_joiner_sees_the_same_paper_and_is_known_by_their_name() {
     game.run_for(secs(20));
     (0..3).for_each(|index| game.device(index).release());
     let grant = game.grant("Zoë 山田 🦀");
-    let late = game.add(|guest| guest.grant(grant));
+    let late = game.add(|guest| guest.with_grant(grant));
     hand_of(&mut game, late);
     game.run_for(secs(3));
 

@@ -45,12 +45,14 @@ fn play(frames: usize, state_bytes: usize) -> Result<()> {
     let settings = RoomSettings::new(8).with_rate(RATE).with_spectators(0);
     let max_snapshot = state_bytes as u32 + 1024;
     let mut game = Match::<Ballast>::players(8)
-        .capacity(Capacity::SMALL.with_datagrams(128))
-        .settings(|_| settings)
-        .config(|config| config.with_room_limits(settings).with_max_snapshot(max_snapshot))
-        .room_config(|config| config.with_max_snapshot(max_snapshot))
-        .assets(state_bytes)
-        .link(Workload::Crowd.link())
+        .with_capacity(Capacity::SMALL.with_datagrams(128))
+        .with_settings(|_| settings)
+        .with_client_config(|config| {
+            config.with_room_limits(settings).with_max_snapshot(max_snapshot)
+        })
+        .with_room_config(|config| config.with_max_snapshot(max_snapshot))
+        .with_assets(state_bytes)
+        .with_link(Workload::Crowd.link())
         .without_logs()
         .start();
     for index in 0..game.clients() {

@@ -38,7 +38,7 @@ pub fn log_match<S: Simulation<Assets: Clone>, M: Memory + 'static>(
     mut play: impl FnMut(&mut Client<S, M>, &mut Rng),
 ) -> Match<S, M> {
     // On perfect links all clients start at once, so none gets far before the log begins.
-    let mut game = builder.link(Conditions::new()).start();
+    let mut game = builder.with_link(Conditions::new()).start();
     let (clients, ticks) = (game.clients(), frames.saturating_mul(TICKS_PER_FRAME).max(600));
     let turn = secs(1) / (u32::from(game.room().settings().rate()) * clients as u32);
     for index in 0..clients {

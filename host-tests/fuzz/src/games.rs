@@ -127,11 +127,11 @@ pub(crate) fn two_players<S: Simulation<Assets = ()>>(
     settings: RoomSettings,
 ) -> MatchBuilder<S, Heap> {
     Match::players_in(Heap, 2, ())
-        .capacity(Capacity::SMALL.with_datagrams(128).with_hashes(8))
+        .with_capacity(Capacity::SMALL.with_datagrams(128).with_hashes(8))
         .without_logs()
-        .settings(|_| settings)
-        .room_config(|_| ROOM)
-        .config(|_| CLIENT)
+        .with_settings(|_| settings)
+        .with_room_config(|_| ROOM)
+        .with_client_config(|_| CLIENT)
 }
 
 /// Gives an input, and now and then writes to the store.

@@ -7,7 +7,7 @@
 //! |---|---|
 //! | `network` | Delays, loses, duplicates and counts datagrams |
 //! | `runner` | Drives the room and the clients, and compares their hashes |
-//! | `desync` | Saves, loads and compares reports of desyncs |
+//! | [`desync`] | Saves, loads and compares reports of desyncs |
 //! | [`determinism`] | Finds game logic that would desync |
 //! | [`fields`] | Names the fields in which two values differ |
 //!
@@ -18,6 +18,7 @@
 #![cfg_attr(not(feature = "std"), no_std)]
 #![cfg_attr(not(feature = "std"), deny(clippy::float_arithmetic))]
 #![forbid(unsafe_code)]
+#![warn(missing_debug_implementations)]
 
 #[cfg(feature = "std")]
 pub mod desync;
@@ -33,7 +34,9 @@ mod runner;
 #[cfg(feature = "std")]
 pub use heap::Heap;
 pub use network::{Address, Conditions, Datagram, Direction, Impairment, Traffic};
-pub use runner::{Agreement, Capacity, Cue, Device, Difference, Guest, Link, Match, MatchBuilder};
+pub use runner::{
+    Agreement, Capacity, Cue, Device, Disagreement, Guest, Link, Match, MatchBuilder,
+};
 
 #[cfg(all(doctest, feature = "std"))]
 #[doc = include_str!("../../../docs/lab.md")]

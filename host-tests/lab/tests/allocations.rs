@@ -55,10 +55,11 @@ fn nothing_is_allocated_from_the_first_hello_to_the_last_goodbye() {
         .with_jitter(millis(40))
         .with_loss_percent(10)
         .with_duplicate_percent(5);
-    let mut game = Match::<Counter>::players(4).link(link).without_logs().clients(0).lobby();
+    let mut game =
+        Match::<Counter>::players(4).with_link(link).without_logs().with_clients(0).lobby();
     for index in 0..4 {
         let miscounts_at = (index == 3).then_some(FrameId(100));
-        game.add(|guest| guest.assets(Rules { miscounts_at, ..Rules::default() }));
+        game.add(|guest| guest.with_assets(Rules { miscounts_at, ..Rules::default() }));
         game.device(index).script(|cue| {
             cue.client.input(cue.rng.below(4) as u8);
             if cue.client.status() == Status::Playing && cue.rng.chance(1, 30) {
@@ -104,8 +105,8 @@ impl Game for Shop {
 #[test]
 fn nor_by_a_store_that_is_loaded_written_and_caught_up_on() {
     let link = Conditions::new().with_rtt(millis(100)).with_loss_percent(10);
-    let builder = Match::<Shop>::players(3).settings(|it| it.with_store(64 << 10));
-    let mut game = builder.link(link).without_logs().clients(0).lobby();
+    let builder = Match::<Shop>::players(3).with_settings(|it| it.with_store(64 << 10));
+    let mut game = builder.with_link(link).without_logs().with_clients(0).lobby();
     for index in 0..3 {
         game.add_player();
         game.device(index).script(|cue| {
@@ -138,8 +139,8 @@ fn nor_by_a_store_that_is_loaded_written_and_caught_up_on() {
 #[test]
 fn nor_by_a_world_that_is_simulated_seen_and_shot_at() {
     let link = Conditions::new().with_rtt(millis(100)).with_loss_percent(10);
-    let builder = Match::<StateSync<Range>>::players(3).settings(|_| range::settings(3));
-    let mut game = builder.with_authority().link(link).without_logs().clients(0).lobby();
+    let builder = Match::<StateSync<Range>>::players(3).with_settings(|_| range::settings(3));
+    let mut game = builder.with_authority().with_link(link).without_logs().with_clients(0).lobby();
     for index in 0..3 {
         let (mut bot, mut gunner) = (Bot::new(index as u64), Gunner::default());
         game.add_player();

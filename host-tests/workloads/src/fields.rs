@@ -104,13 +104,13 @@ fn set_up(
     let memory = Metered::default();
     let config = ClientConfig::new().with_room_limits(settings).with_max_snapshot(SNAPSHOT_BYTES);
     let mut game = Match::players_in(memory.clone(), settings.seats(), ())
-        .capacity(Capacity::LARGE)
-        .settings(|_| settings)
-        .room_config(|_| ROOM)
-        .config(|_| config)
-        .link(trial.link)
-        .seed(trial.seed)
-        .clients(0)
+        .with_capacity(Capacity::LARGE)
+        .with_settings(|_| settings)
+        .with_room_config(|_| ROOM)
+        .with_client_config(|_| config)
+        .with_link(trial.link)
+        .with_seed(trial.seed)
+        .with_clients(0)
         .lobby();
     stock::<Record, _, _>(&mut game);
     game.add(|writer| writer.unready());

@@ -185,14 +185,14 @@ impl Bout {
         let count = trial.workload.players();
         let settings = range::settings(count);
         let mut game = Match::<StateSync<Range>>::players(count)
-            .settings(|_| settings)
-            .config(|config| config.with_room_limits(settings))
-            .room_config(|config| config.with_rewind_window(range::REWIND_WINDOW))
-            .assets(layout)
+            .with_settings(|_| settings)
+            .with_client_config(|config| config.with_room_limits(settings))
+            .with_room_config(|config| config.with_rewind_window(range::REWIND_WINDOW))
+            .with_assets(layout)
             .with_authority()
-            .link(trial.link)
-            .seed(trial.seed)
-            .clients(0)
+            .with_link(trial.link)
+            .with_seed(trial.seed)
+            .with_clients(0)
             .lobby();
         let clients = Vec::from_iter((0..count).map(|_| game.add_player()));
         let give_up = game.now() + PATIENCE;

@@ -46,12 +46,12 @@ impl<'a, L: Load> Run<'a, L> {
         let store_bytes = if scribes.is_some() { STORE_BYTES } else { 0 };
         // `start` would panic over a hopeless link, which here is a user's typing mistake.
         let mut game = Match::players_in(Heap, workload.players(), assets)
-            .capacity(Capacity::LARGE)
-            .settings(|settings| settings.with_rate(workload.rate()).with_store(store_bytes))
-            .config(|_| workload.config())
-            .link(trial.link)
-            .seed(trial.seed)
-            .clients(0)
+            .with_capacity(Capacity::LARGE)
+            .with_settings(|settings| settings.with_rate(workload.rate()).with_store(store_bytes))
+            .with_client_config(|_| workload.config())
+            .with_link(trial.link)
+            .with_seed(trial.seed)
+            .with_clients(0)
             .lobby();
         if scribes.is_some() {
             stock::<Unit, _, _>(&mut game);
@@ -61,7 +61,7 @@ impl<'a, L: Load> Run<'a, L> {
         let outboxes: Vec<_> = (0..workload.players()).map(add_player).collect();
         if outboxes.len() == 1 {
             // Someone to compare hashes with. It is left out of the other figures.
-            game.add(|guest| guest.local_players(0).link(Conditions::new()));
+            game.add(|guest| guest.with_local_players(0).with_link(Conditions::new()));
         }
         if trial.has_referee {
             game.add_referee();

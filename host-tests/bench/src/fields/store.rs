@@ -40,8 +40,8 @@ pub fn run(script: &Script) -> Result<Costs> {
     let (mut game, replica_bytes) = set_up(script)?;
     let sent = |game: &mut Match<Editor>| {
         [
-            game.link(WRITER).traffic().wire_bytes_sent,
-            game.link(READER).traffic().wire_bytes_received,
+            game.with_link(WRITER).traffic().wire_bytes_sent,
+            game.with_link(READER).traffic().wire_bytes_received,
         ]
     };
     let (before, allocations) = (sent(&mut game), heap::allocations());
@@ -78,14 +78,14 @@ fn set_up(script: &Script) -> Result<(Match<Editor>, usize)> {
     let lean = RoomSettings::new(2).with_spectators(0).with_input_budget(16).with_max_command(0);
     let settings = lean.with_store(store_bytes as u32).with_max_value(16);
     let mut game = Match::<Editor>::players(2)
-        .capacity(Capacity::SMALL.with_datagrams(256))
-        .settings(|_| settings)
-        .room_config(|_| RoomConfig::new().with_max_snapshot(SNAPSHOT_BYTES).with_history(64))
-        .config(|_| {
+        .with_capacity(Capacity::SMALL.with_datagrams(256))
+        .with_settings(|_| settings)
+        .with_room_config(|_| RoomConfig::new().with_max_snapshot(SNAPSHOT_BYTES).with_history(64))
+        .with_client_config(|_| {
             ClientConfig::new().with_room_limits(settings).with_max_snapshot(SNAPSHOT_BYTES)
         })
         .without_logs()
-        .clients(0)
+        .with_clients(0)
         .lobby();
     game.room().set_schema(SCHEMA)?;
     for name in script.names() {

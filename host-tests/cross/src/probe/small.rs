@@ -27,8 +27,10 @@ pub(crate) fn small_match<S: Simulation<Assets = ()>>(
 ) -> MatchBuilder<S, Boxes> {
     let settings = settings.with_spectators(1);
     Match::players_in(Boxes, settings.seats(), ())
-        .settings(|_| settings)
-        .config(|config| config.with_room_limits(settings).with_max_snapshot(MAX_SNAPSHOT))
-        .capacity(Capacity::SMALL.with_datagrams(128).with_spare_clients(1))
+        .with_settings(|_| settings)
+        .with_client_config(|config| {
+            config.with_room_limits(settings).with_max_snapshot(MAX_SNAPSHOT)
+        })
+        .with_capacity(Capacity::SMALL.with_datagrams(128).with_spare_clients(1))
         .without_logs()
 }

@@ -37,6 +37,7 @@ pub struct Report {
 
 /// The client that a desync was ruled against.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum Culprit {
     /// The one that made the report.
     Reporter,

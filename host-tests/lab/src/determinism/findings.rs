@@ -4,8 +4,8 @@ use std::fmt;
 
 use fdsync_core::{FrameId, SetupError};
 
-use super::Trial;
-use crate::fields::{self, Difference, Hazard};
+use super::{Hazard, Trial};
+use crate::fields::{self, Difference};
 
 /// How many differing fields a message lists.
 const LISTED: usize = 8;
@@ -13,14 +13,14 @@ const LISTED: usize = 8;
 /// A check that passed.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Report {
+pub struct Passed {
     /// The last frame that was checked.
     pub last_frame: FrameId,
     /// What agreed on this machine but may not between machines.
     pub warnings: Vec<Warning>,
 }
 
-impl Report {
+impl Passed {
     /// Warns once for all the items of a collection.
     pub(super) fn warn(&mut self, path: &str, hazard: Hazard) {
         let mut pieces = path.split('[');
@@ -37,6 +37,7 @@ impl Report {
 
 /// A field whose type invites a desync between different machines.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Warning {
     /// The field, with `_` for any index: `players[_].speed`.
     pub path: String,

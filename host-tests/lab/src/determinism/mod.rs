@@ -1,7 +1,29 @@
 //! Finds game logic that would desync, in one call from a test.
 //!
 //! The game is played once straight through. Then each [`Trial`] plays the same moves, and must
-//! serialize to the same bytes after every frame. `docs/determinism.md` has an example.
+//! serialize to the same bytes after every frame.
+//!
+//! ```
+//! use fdsync_core::{Frame, Game, RoomSettings};
+//! use fdsync_lab::determinism::Checker;
+//!
+//! #[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
+//! struct Race([u32; 4]);
+//!
+//! impl Game for Race {
+//!     type Input = bool;
+//!     const NAME: &'static str = "race 1";
+//!
+//!     fn step(&mut self, frame: &mut Frame<'_, Self>) {
+//!         frame.inputs().for_each(|(seat, &runs)| self.0[seat.index()] += u32::from(runs));
+//!     }
+//! }
+//!
+//! let checker = Checker::new(RoomSettings::new(4)).with_frames(300);
+//! let passed = checker.check::<Race>(&(), |player| player.input = player.rng.chance(1, 2))?;
+//! assert!(passed.warnings.is_empty());
+//! # Ok::<(), fdsync_lab::determinism::Failure>(())
+//! ```
 
 mod findings;
 mod script;
@@ -16,12 +38,14 @@ use std::time::Duration;
 use fdsync_core::math::Rng;
 use fdsync_core::{FrameId, RoomSettings, Simulation};
 
-pub use findings::{Failure, Report, Warning};
+pub use findings::{Failure, Passed, Warning};
 pub use script::Player;
 use script::Scene;
 use stage::{Stage, Take};
 pub use trial::Trial;
 use trial::Understudy;
+
+pub use crate::fields::flattener::Hazard;
 
 /// How many frames the straight run gets ahead of the trials. It bounds the memory used.
 const STRETCH: usize = 100;
@@ -34,7 +58,7 @@ const PAUSE: Duration = Duration::from_millis(5);
 pub fn check<S: Simulation>(
     assets: &S::Assets,
     play: impl FnMut(&mut Player<'_, S>),
-) -> Result<Report, Failure> {
+) -> Result<Passed, Failure> {
     Checker::new(RoomSettings::new(2)).check(assets, play)
 }
 
@@ -72,21 +96,21 @@ impl Checker {
         self,
         assets: &S::Assets,
         play: impl FnMut(&mut Player<'_, S>),
-    ) -> Result<Report, Failure> {
-        let mut report = Report::default();
-        let verdict = self.run(assets, play, &mut report);
-        for warning in &report.warnings {
-            // The report has them too, so a closed stream loses nothing.
+    ) -> Result<Passed, Failure> {
+        let mut passed = Passed::default();
+        let verdict = self.run(assets, play, &mut passed);
+        for warning in &passed.warnings {
+            // `Passed` has them too, so a closed stream loses nothing.
             _ = writeln!(std::io::stderr(), "warning: {}: {warning}", S::NAME);
         }
-        verdict.map(|()| report)
+        verdict.map(|()| passed)
     }
 
     fn run<S: Simulation>(
         self,
         assets: &S::Assets,
         mut play: impl FnMut(&mut Player<'_, S>),
-        report: &mut Report,
+        passed: &mut Passed,
     ) -> Result<(), Failure> {
         self.settings.check().map_err(Failure::Settings)?;
         let mut stage = Stage::new(self.settings, self.seed, assets);
@@ -97,8 +121,8 @@ impl Checker {
         for frame in (0..=self.frames).map(FrameId) {
             scene = scene.next(frame, state.as_ref(), &mut rng, &mut play);
             let (now, outcome) = stage.play(state.take(), &scene)?;
-            takes.push(Take::record(scene.clone(), &now, &outcome, report)?);
-            (state, report.last_frame) = (Some(now), frame);
+            takes.push(Take::record(scene.clone(), &now, &outcome, passed)?);
+            (state, passed.last_frame) = (Some(now), frame);
 
             let is_last = outcome.is_some() || frame.0 == self.frames;
             if is_last || takes.len() == STRETCH {

@@ -1,5 +1,6 @@
 //! What the players do: asked of the user once, and then played as often as needed.
 
+use std::fmt;
 use std::rc::Rc;
 
 use fdsync_core::math::Rng;
@@ -9,6 +10,7 @@ use fdsync_core::{FrameId, Input, Part, Seat, Seats, Simulation};
 ///
 /// As in a match, a frame in which the player joins carries their choice and no input or command.
 /// Frame 0 is one of those.
+#[non_exhaustive]
 pub struct Player<'a, S: Simulation> {
     /// The frame that is about to be played.
     pub frame: FrameId,
@@ -26,6 +28,13 @@ pub struct Player<'a, S: Simulation> {
     pub choice: S::Choice,
     /// Whether the player is in this frame. Clear it to leave or to join late.
     pub is_present: bool,
+}
+
+impl<S: Simulation> fmt::Debug for Player<'_, S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { frame, seat, .. } = self;
+        f.debug_struct("Player").field("frame", frame).field("seat", seat).finish_non_exhaustive()
+    }
 }
 
 struct Move<S: Simulation> {

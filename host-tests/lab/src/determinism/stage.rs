@@ -3,8 +3,9 @@
 use fdsync_core::{FrameId, Rehearsal, RoomSettings, Simulation};
 
 use super::script::Scene;
-use super::{Failure, Report, Trial};
-use crate::fields::{self, Field, Flattener};
+use super::{Failure, Passed, Trial};
+use crate::fields::flattener::Flattener;
+use crate::fields::{self, Field};
 
 /// The most that one seat's commands in one frame can take.
 const SEAT_BYTES: usize = u16::MAX as usize;
@@ -60,10 +61,10 @@ impl<S: Simulation> Take<S> {
         scene: Scene<S>,
         state: &S,
         ending: &Ending<S>,
-        report: &mut Report,
+        passed: &mut Passed,
     ) -> Result<Self, Failure> {
         let Flattener { fields, hazards, .. } = flatten(scene.frame, state, ending)?;
-        hazards.into_iter().for_each(|(path, hazard)| report.warn(&path, hazard));
+        hazards.into_iter().for_each(|(path, hazard)| passed.warn(&path, hazard));
         Ok(Self { bytes: encode(scene.frame, state, ending)?, scene, fields })
     }
 

@@ -7,8 +7,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use fdsync_core::{Frame, FrameId, Game, RoomSettings, Seat, Setup, Simulation};
 use serde::{Deserialize, Serialize};
 
-use super::{Checker, Failure, Player, Trial, check};
-use crate::fields::Hazard;
+use super::{Checker, Failure, Hazard, Player, Trial, check};
 
 /// The frame in which each flaw first touches the state. It is in the second stretch.
 const FLAWED_FRAME: u32 = 137;
@@ -45,12 +44,12 @@ impl<P: Push> Game for Race<P> {
     }
 }
 
-fn run_at_random<S: Simulation<Input = u8, Assets = ()>>() -> Result<super::Report, Failure> {
+fn run_at_random<S: Simulation<Input = u8, Assets = ()>>() -> Result<super::Passed, Failure> {
     check::<S>(&(), |player| player.input = player.rng.below(4) as u8)
 }
 
 #[track_caller]
-fn first_difference<S: Simulation<Input = u8, Assets = ()>>() -> (u32, Trial, String) {
+fn first_disagreement<S: Simulation<Input = u8, Assets = ()>>() -> (u32, Trial, String) {
     match run_at_random::<S>() {
         Err(Failure::Diverged { frame, trial, differences }) => {
             (frame.0, trial, differences[0].path.clone())
@@ -61,7 +60,7 @@ fn first_difference<S: Simulation<Input = u8, Assets = ()>>() -> (u32, Trial, St
 
 #[track_caller]
 fn assert_caught<P: Push>(frame: u32, trial: Trial) {
-    assert_eq!(first_difference::<Race<P>>(), (frame, trial, "players[1].x".into()));
+    assert_eq!(first_disagreement::<Race<P>>(), (frame, trial, "players[1].x".into()));
 }
 
 fn in_order(keys: impl Iterator<Item = u64>) -> u64 {
@@ -178,7 +177,7 @@ fn a_hash_map_in_the_state_is_caught_by_the_order_of_its_keys() {
         }
     }
     let expected = (0, Trial::SecondInstance, "held.keys()".into());
-    assert_eq!(first_difference::<Holder<Units>>(), expected);
+    assert_eq!(first_disagreement::<Holder<Units>>(), expected);
 }
 
 #[test]

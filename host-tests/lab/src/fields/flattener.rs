@@ -6,9 +6,19 @@ use std::fmt::Debug;
 use fdsync_core::math::{Fixed, Wide};
 use serde::ser::{self, Serialize, Serializer};
 
-use super::{Field, FlattenError, Hazard};
+use super::{Field, FlattenError};
 
 type Done = Result<(), FlattenError>;
+
+/// A kind of value that may differ between machines.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Hazard {
+    /// `f32` or `f64`.
+    Float,
+    /// `usize` or `isize`.
+    PointerSized,
+}
 
 #[derive(Default)]
 pub(crate) struct Flattener {

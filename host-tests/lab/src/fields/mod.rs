@@ -14,7 +14,7 @@
 //! # Ok::<(), fdsync_lab::fields::FlattenError>(())
 //! ```
 
-mod flattener;
+pub(crate) mod flattener;
 #[cfg(test)]
 mod tests;
 
@@ -23,7 +23,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use flattener::Flattener;
+use self::flattener::Flattener;
 
 /// A path, such as `players[1].x`, and the value there as text.
 pub type Field = (String, String);
@@ -57,6 +57,7 @@ fn by_path(fields: &[Field]) -> BTreeMap<&String, &String> {
 
 /// A field that is not the same in two lists.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Difference {
     /// Where it is.
     pub path: String,
@@ -78,27 +79,10 @@ pub(crate) fn name(path: &str) -> &str {
     if path.is_empty() { "self" } else { path }
 }
 
-/// A kind of value that may differ between machines.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-#[non_exhaustive]
-pub enum Hazard {
-    /// `f32` or `f64`.
-    Float,
-    /// `usize` or `isize`.
-    PointerSized,
-}
-
 /// What a value's own `Serialize` failed with.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
 pub struct FlattenError(String);
-
-impl fmt::Display for FlattenError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for FlattenError {}
 
 impl serde::ser::Error for FlattenError {
     fn custom<T: fmt::Display>(message: T) -> Self {

@@ -13,13 +13,13 @@ pub struct Agreement {
     /// Those on which any two hashes differed.
     pub differing: u64,
     /// The earliest of those.
-    pub first_difference: Option<Difference>,
+    pub first_disagreement: Option<Disagreement>,
 }
 
 /// A frame that two clients confirmed with different hashes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Difference {
+pub struct Disagreement {
     /// Which of the room's matches, counted from 1.
     pub match_number: u32,
     /// The frame.
@@ -30,7 +30,7 @@ pub struct Difference {
     pub hashes: [u64; 2],
 }
 
-impl fmt::Display for Difference {
+impl fmt::Display for Disagreement {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { match_number, frame, clients: [first, other], hashes } = self;
         write!(f, "clients {first} and {other} differ at frame {} ", frame.0)?;
@@ -84,10 +84,10 @@ impl Agreement {
         }
         claim.is_disputed = true;
         self.differing += 1;
-        if self.first_difference.is_none_or(|old| claim.moment < (old.match_number, old.frame)) {
+        if self.first_disagreement.is_none_or(|old| claim.moment < (old.match_number, old.frame)) {
             let (match_number, frame) = claim.moment;
             let (clients, hashes) = ([claim.client.into(), client], [claim.hash, hash]);
-            self.first_difference = Some(Difference { match_number, frame, clients, hashes });
+            self.first_disagreement = Some(Disagreement { match_number, frame, clients, hashes });
         }
     }
 }

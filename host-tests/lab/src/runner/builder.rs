@@ -20,7 +20,7 @@ type Appoint<S, M> =
     fn(&mut M, &RoomSettings, <S as Simulation>::Assets) -> Box<dyn super::authority::Official<M>>;
 
 /// The sizes of the runner's own tables.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Capacity {
     spare_clients: usize,
     datagrams: usize,
@@ -74,7 +74,7 @@ impl<S: Simulation<Assets: Clone + Default>> Match<S, crate::Heap> {
     /// A room with so many seats and a client for each, on perfect links, with default settings and
     /// assets.
     pub fn players(count: u8) -> MatchBuilder<S, crate::Heap> {
-        Self::players_in(crate::Heap, count, S::Assets::default()).capacity(Capacity::LARGE)
+        Self::players_in(crate::Heap, count, S::Assets::default()).with_capacity(Capacity::LARGE)
     }
 }
 
@@ -99,41 +99,41 @@ impl<S: Simulation<Assets: Clone>, M: Memory + 'static> Match<S, M> {
 
 impl<S: Simulation<Assets: Clone>, M: Memory + 'static> MatchBuilder<S, M> {
     /// What decides everything left to chance: 0 by default.
-    pub fn seed(mut self, seed: u64) -> Self {
+    pub fn with_seed(mut self, seed: u64) -> Self {
         self.seed = seed;
         self
     }
 
     /// Changes the room's settings.
-    pub fn settings(mut self, change: impl FnOnce(RoomSettings) -> RoomSettings) -> Self {
+    pub fn with_settings(mut self, change: impl FnOnce(RoomSettings) -> RoomSettings) -> Self {
         self.settings = change(self.settings);
         self
     }
 
     /// Changes the room's configuration.
-    pub fn room_config(mut self, change: impl FnOnce(RoomConfig) -> RoomConfig) -> Self {
+    pub fn with_room_config(mut self, change: impl FnOnce(RoomConfig) -> RoomConfig) -> Self {
         self.room_config = change(self.room_config);
         self
     }
 
     /// Changes every client's configuration.
-    pub fn config(self, change: impl Fn(ClientConfig) -> ClientConfig) -> Self {
+    pub fn with_client_config(self, change: impl Fn(ClientConfig) -> ClientConfig) -> Self {
         self.for_all(|guest| guest.config = change(guest.config))
     }
 
     /// The conditions of every client's link.
-    pub fn link(self, conditions: Conditions) -> Self {
+    pub fn with_link(self, conditions: Conditions) -> Self {
         self.for_all(|guest| guest.link = conditions)
     }
 
     /// Every client's assets.
-    pub fn assets(self, assets: S::Assets) -> Self {
+    pub fn with_assets(self, assets: S::Assets) -> Self {
         self.for_all(|guest| guest.assets = assets.clone())
     }
 
     /// Changes one client. If it takes several seats, fewer clients connect after it.
     #[track_caller]
-    pub fn client(mut self, index: usize, change: impl FnOnce(Guest<S>) -> Guest<S>) -> Self {
+    pub fn with_guest(mut self, index: usize, change: impl FnOnce(Guest<S>) -> Guest<S>) -> Self {
         let Some(guest) = self.guests.get_mut(index).and_then(Option::take) else {
             panic!("there is no client {index}");
         };
@@ -142,13 +142,13 @@ impl<S: Simulation<Assets: Clone>, M: Memory + 'static> MatchBuilder<S, M> {
     }
 
     /// Connects only the first so many clients, and leaves the other seats free.
-    pub fn clients(mut self, count: usize) -> Self {
+    pub fn with_clients(mut self, count: usize) -> Self {
         self.guests.iter_mut().skip(count).for_each(|guest| *guest = None);
         self
     }
 
     /// The sizes of the runner's own tables.
-    pub fn capacity(mut self, capacity: Capacity) -> Self {
+    pub fn with_capacity(mut self, capacity: Capacity) -> Self {
         self.capacity = capacity;
         self
     }

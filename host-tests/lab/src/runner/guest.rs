@@ -20,6 +20,7 @@ fn user_name(client: usize) -> Name {
 
 /// One client before it connects. By default client 3 is the user `client-3`, with a good token for
 /// one seat in the room `lab`.
+#[must_use]
 pub struct Guest<S: Simulation> {
     pub(super) config: ClientConfig,
     pub(super) link: Conditions,
@@ -48,33 +49,33 @@ impl<S: Simulation> Guest<S> {
     }
 
     /// Changes the client's configuration.
-    pub fn config(mut self, change: impl FnOnce(ClientConfig) -> ClientConfig) -> Self {
+    pub fn with_client_config(mut self, change: impl FnOnce(ClientConfig) -> ClientConfig) -> Self {
         self.config = change(self.config);
         self
     }
 
     /// The conditions of its link.
-    pub fn link(mut self, conditions: Conditions) -> Self {
+    pub fn with_link(mut self, conditions: Conditions) -> Self {
         self.link = conditions;
         self
     }
 
     /// Its assets. With another `assets_hash` it plays another game; with the same hash and other
     /// contents it diverges.
-    pub fn assets(mut self, assets: S::Assets) -> Self {
+    pub fn with_assets(mut self, assets: S::Assets) -> Self {
         self.assets = assets;
         self
     }
 
     /// What its players ready up with.
-    pub fn choice(mut self, choice: S::Choice) -> Self {
+    pub fn with_choice(mut self, choice: S::Choice) -> Self {
         self.choice = choice;
         self
     }
 
     /// How many seats it takes; none for a spectator. Beside a grant or a token of the test's own,
     /// this says only how many players to ready up.
-    pub fn local_players(mut self, count: u8) -> Self {
+    pub fn with_local_players(mut self, count: u8) -> Self {
         self.local_players = count;
         self
     }
@@ -86,19 +87,19 @@ impl<S: Simulation> Guest<S> {
     }
 
     /// Mints its token from this grant.
-    pub fn grant(mut self, grant: Grant) -> Self {
+    pub fn with_grant(mut self, grant: Grant) -> Self {
         self.grant = Some(grant);
         self
     }
 
     /// Mints its token with this key instead of the room's.
-    pub fn key(mut self, key: Key) -> Self {
+    pub fn with_key(mut self, key: Key) -> Self {
         self.key = key;
         self
     }
 
     /// Gives it this token instead of minting one.
-    pub fn token(mut self, token: Token) -> Self {
+    pub fn with_token(mut self, token: Token) -> Self {
         self.token = Some(token);
         self
     }

@@ -8,6 +8,7 @@ mod agreement;
 mod authority;
 mod builder;
 mod clock;
+mod debug;
 mod device;
 mod guest;
 mod link;
@@ -15,7 +16,7 @@ mod log;
 mod machine;
 mod schedule;
 
-pub use agreement::{Agreement, Difference};
+pub use agreement::{Agreement, Disagreement};
 pub use builder::{Capacity, MatchBuilder};
 pub use device::Device;
 pub use guest::Guest;
@@ -26,8 +27,7 @@ use core::fmt::Display;
 
 use fdsync_core::math::Rng;
 use fdsync_core::{
-    Client, Grant, Host, Instant, Key, Memory, Room, RoomEvent, Simulation, Span, Status, Token,
-    secs,
+    Client, Grant, Host, Instant, Memory, Room, RoomEvent, Simulation, Span, Status, Token, secs,
 };
 
 use self::agreement::Ledger;
@@ -43,6 +43,31 @@ const UNIX_ORIGIN: u64 = 1_800_000_000;
 
 /// A room and its clients, joined by a simulated network. Clients are counted from 0 in the order
 /// in which they were added, and naming one that does not exist is a panic.
+///
+/// ```
+/// use fdsync_core::{Frame, Game, millis, secs};
+/// use fdsync_lab::{Conditions, Match};
+///
+/// #[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
+/// struct Race([u32; 2]);
+///
+/// impl Game for Race {
+///     type Input = bool;
+///     const NAME: &'static str = "race 1";
+///
+///     fn step(&mut self, frame: &mut Frame<'_, Self>) {
+///         frame.inputs().for_each(|(seat, &runs)| self.0[seat.index()] += u32::from(runs));
+///     }
+/// }
+///
+/// let link = Conditions::new().with_rtt(millis(100)).with_loss_percent(5);
+/// let mut game = Match::<Race>::players(2).with_link(link).start();
+/// game.device(0).hold(true);
+/// game.link(0).cut_for(millis(300));
+/// game.run_for(secs(2));
+/// let Race([runner, idler]) = *game.agreed_state();
+/// assert!(runner > 60 && idler == 0);
+/// ```
 pub struct Match<
     S: Simulation,
     #[cfg(feature = "std")] M: Memory + 'static = crate::Heap,
@@ -120,12 +145,7 @@ impl<S: Simulation, M: Memory + 'static> Match<S, M> {
         Device { game: self, index }
     }
 
-    /// The key that the room takes tokens of.
-    pub fn key(&self) -> Key {
-        guest::KEY
-    }
-
-    /// A grant of one seat in this room, to change and give to [`Guest::grant`].
+    /// A grant of one seat in this room, to change and give to [`Guest::with_grant`].
     #[track_caller]
     pub fn grant(&self, user: &str) -> Grant {
         Grant::new(guest::room_name(), set_up("a user", user.parse()), *self.host.settings())
@@ -183,8 +203,8 @@ impl<S: Simulation, M: Memory + 'static> Match<S, M> {
     /// Panics, naming the first differing frame, if any two clients have ever disagreed.
     #[track_caller]
     pub fn agreed_state(&self) -> &S {
-        if let Some(difference) = self.agreement().first_difference {
-            panic!("{difference}");
+        if let Some(disagreement) = self.agreement().first_disagreement {
+            panic!("{disagreement}");
         }
         let states = self.machines().filter_map(|Machine { client, match_number, .. }| {
             Some(((*match_number, client.confirmed_frame()), client.confirmed_state()?))
@@ -227,7 +247,7 @@ impl<S: Simulation<Assets: Clone>, M: Memory + 'static> Match<S, M> {
     /// As [`add_player`](Self::add_player), for a spectator.
     #[track_caller]
     pub fn add_spectator(&mut self) -> usize {
-        self.add(|guest| guest.local_players(0))
+        self.add(|guest| guest.with_local_players(0))
     }
 
     /// As [`add_player`](Self::add_player), for the room's referee: the user `referee`, who runs
@@ -235,7 +255,7 @@ impl<S: Simulation<Assets: Clone>, M: Memory + 'static> Match<S, M> {
     #[track_caller]
     pub fn add_referee(&mut self) -> usize {
         let grant = self.grant("referee").refereeing();
-        self.add(|guest| guest.grant(grant).local_players(0).link(Conditions::new()))
+        self.add(|guest| guest.with_grant(grant).with_local_players(0).with_link(Conditions::new()))
     }
 
     /// As [`add_player`](Self::add_player), with changes to what the builder gave every client.

@@ -7,7 +7,7 @@ use crate::counter::{Counter, Rules};
 
 fn with_a_miscount_at(frame: u32) -> Match<Counter> {
     let faulty = Rules { miscounts_at: Some(FrameId(frame)), ..Rules::default() };
-    let mut game = Match::players(3).client(2, |guest| guest.assets(faulty)).start();
+    let mut game = Match::players(3).with_guest(2, |guest| guest.with_assets(faulty)).start();
     game.run_for(secs(3));
     game
 }
@@ -29,9 +29,9 @@ fn sound_clients_agree_on_every_frame() {
 #[test]
 fn a_diverging_client_lowers_the_agreement() {
     let game = with_a_miscount_at(50);
-    let difference = game.agreement().first_difference.unwrap();
-    assert_eq!(difference.frame, FrameId(50));
-    assert!(difference.clients.contains(&2));
+    let disagreement = game.agreement().first_disagreement.unwrap();
+    assert_eq!(disagreement.frame, FrameId(50));
+    assert!(disagreement.clients.contains(&2));
     assert!(game.hash_agreement() < 1.0);
 }
 
@@ -49,7 +49,7 @@ fn a_match_that_never_ran_does_not_count_as_agreeing() {
 #[test]
 fn frames_of_different_matches_are_not_compared() {
     let short = |settings: fdsync_core::RoomSettings| settings.with_last_frame(FrameId(30));
-    let mut game = Match::<Counter>::players(2).settings(short).start();
+    let mut game = Match::<Counter>::players(2).with_settings(short).start();
     game.run_for(secs(2));
     let compared = game.agreement().compared;
     game.start_match();

@@ -29,7 +29,7 @@ fn empty_folder(name: &str) -> PathBuf {
 /// The wrong client's report and the right one's.
 fn reports_of_a_desync() -> [Report; 2] {
     let mut game =
-        Match::<Counter>::players(2).link(Conditions::new().with_rtt(millis(60))).start();
+        Match::<Counter>::players(2).with_link(Conditions::new().with_rtt(millis(60))).start();
     assert_eq!(Report::poll(game.client(0), "ada"), Ok(None));
     game.client(0).rehearse_desync(FrameId(99), |state| state.total ^= 64);
     [(0, "ada"), (1, "bob")].map(|(index, user)| {

@@ -9,7 +9,7 @@ use fdsync_lab::{Conditions, Direction, Match};
 use crate::counter::Counter;
 
 fn playing() -> Match<Counter> {
-    let mut game = Match::players(2).link(Conditions::new().with_rtt(millis(40))).start();
+    let mut game = Match::players(2).with_link(Conditions::new().with_rtt(millis(40))).start();
     game.run_for(secs(1));
     game
 }
@@ -44,7 +44,7 @@ fn a_run_ends_at_its_limit_or_as_soon_as_it_is_done() {
 #[test]
 #[should_panic(expected = "busy loop")]
 fn work_that_never_lets_time_pass_is_a_failure() {
-    let mut game = Match::<Counter>::players(2).clients(0).lobby();
+    let mut game = Match::<Counter>::players(2).with_clients(0).lobby();
     let hello = Rc::new(OnceCell::new());
     let first_seen = hello.clone();
     game.tap(move |datagram| _ = first_seen.set(datagram.bytes.to_vec()));

@@ -8,7 +8,7 @@ use crate::counter::{Counter, Rules};
 #[test]
 fn clients_are_seated_in_order_however_bad_the_link() {
     let link = Conditions::new().with_jitter(millis(80)).with_loss_percent(30);
-    let mut game = Match::<Counter>::players(6).link(link).lobby();
+    let mut game = Match::<Counter>::players(6).with_link(link).lobby();
     for index in 0..6 {
         assert_eq!(game.client(index).status(), Status::Lobby);
         assert!(game.client(index).seats().contains(Seat(index as u8)));
@@ -18,8 +18,8 @@ fn clients_are_seated_in_order_however_bad_the_link() {
 #[test]
 fn local_players_share_a_client_and_its_choice() {
     let mut game = Match::<Counter>::players(3)
-        .client(0, |guest| guest.local_players(2).choice(10))
-        .client(1, |guest| guest.choice(1))
+        .with_guest(0, |guest| guest.with_local_players(2).with_choice(10))
+        .with_guest(1, |guest| guest.with_choice(1))
         .start();
     assert_eq!((game.clients(), game.client(0).seats().len()), (2, 2));
     assert_eq!(game.agreed_state().total, 21);
@@ -27,8 +27,10 @@ fn local_players_share_a_client_and_its_choice() {
 
 #[test]
 fn players_and_spectators_can_be_added_to_a_running_match() {
-    let mut game =
-        Match::<Counter>::players(3).settings(|room| room.with_late_join(2)).clients(2).start();
+    let mut game = Match::<Counter>::players(3)
+        .with_settings(|room| room.with_late_join(2))
+        .with_clients(2)
+        .start();
     let (player, spectator) = (game.add_player(), game.add_spectator());
     game.run_for(secs(3));
     assert!(game.client(player).seats().contains(Seat(2)));
@@ -39,11 +41,11 @@ fn players_and_spectators_can_be_added_to_a_running_match() {
 
 #[test]
 fn an_added_client_brings_its_own_grant_key_or_game() {
-    let mut game = Match::<Counter>::players(4).clients(1).lobby();
+    let mut game = Match::<Counter>::players(4).with_clients(1).lobby();
     let expired = game.grant("late").with_expiry(game.unix_secs());
-    let late = game.add(|guest| guest.grant(expired));
-    let other = game.add(|guest| guest.assets(Rules { edition: 2, ..Rules::default() }));
-    let forger = game.add(|guest| guest.key(Key::from_bytes([1; 32])));
+    let late = game.add(|guest| guest.with_grant(expired));
+    let other = game.add(|guest| guest.with_assets(Rules { edition: 2, ..Rules::default() }));
+    let forger = game.add(|guest| guest.with_key(Key::from_bytes([1; 32])));
     game.run_for(secs(12));
     assert_eq!(game.client(late).status(), Status::Disconnected(Disconnect::TokenExpired));
     assert_eq!(game.client(other).status(), Status::Disconnected(Disconnect::OtherGame));
@@ -55,7 +57,7 @@ fn a_second_holder_of_a_token_is_the_same_user() {
     let mut game = Match::<Counter>::players(2).lobby();
     game.run_for(secs(1));
     let token = game.token(1);
-    let twin = game.add(|guest| guest.token(token).unready());
+    let twin = game.add(|guest| guest.with_token(token).unready());
     game.run_for(secs(1));
     assert!(game.client(twin).seats().contains(Seat(1)));
     assert_eq!(game.client(1).status(), Status::Disconnected(Disconnect::Replaced));
@@ -64,7 +66,7 @@ fn a_second_holder_of_a_token_is_the_same_user() {
 #[test]
 fn the_small_capacity_is_enough_for_two_players() {
     let link = Conditions::new().with_rtt(millis(100));
-    let mut game = Match::<Counter>::players_in(Heap, 2, Rules::default()).link(link).start();
+    let mut game = Match::<Counter>::players_in(Heap, 2, Rules::default()).with_link(link).start();
     game.run_for(secs(10));
     assert!(game.agreement().compared > 550);
     assert_eq!(game.agreement().differing, 0);
@@ -75,11 +77,11 @@ fn the_small_capacity_is_enough_for_two_players() {
 fn a_full_network_is_a_failure_and_not_a_loss() {
     let link = Conditions::new().with_rtt(millis(100));
     let capacity = Capacity::LARGE.with_datagrams(2);
-    Match::<Counter>::players(2).link(link).capacity(capacity).start().run_for(secs(1));
+    Match::<Counter>::players(2).with_link(link).with_capacity(capacity).start().run_for(secs(1));
 }
 
 #[test]
 #[should_panic(expected = "client 0 did not get in")]
 fn a_match_that_cannot_start_says_who_is_missing() {
-    Match::<Counter>::players(2).link(Conditions::new().with_loss_percent(100)).start();
+    Match::<Counter>::players(2).with_link(Conditions::new().with_loss_percent(100)).start();
 }

@@ -62,7 +62,7 @@ pub(super) struct Vandal {
 impl Vandal {
     pub(super) fn join<S: Subject>(game: &mut Match<S>, rules: Rules, rng: &mut Rng) -> Self {
         let (is_liar, mut noise) = (S::SHARES_STATE && rng.chance(1, 2), Rng::new(rng.next_u64()));
-        let index = game.add(|guest| guest.assets(Rules { is_liar, ..rules }));
+        let index = game.add(|guest| guest.with_assets(Rules { is_liar, ..rules }));
         game.device(index).script(game::fidget);
         let edit =
             move |body: &mut _| (!is_liar && noise.chance(1, 4)).then(|| garble(body, &mut noise));

@@ -78,17 +78,18 @@ pub(super) fn set_up<S: Subject>(seed: u64) -> Swarm<S> {
     let config = any_config(rng, settings, 8);
     let windows = Vec::from_iter((0..players).map(|_| one_of(rng, [0, 2, 8, 16])));
     let mut builder = Match::players_in(Heap, settings.seats(), rules)
-        .capacity(Capacity::SMALL.with_spare_clients(2).with_datagrams(4096))
-        .seed(seed)
-        .settings(|_| settings)
-        .room_config(|room| {
+        .with_capacity(Capacity::SMALL.with_spare_clients(2).with_datagrams(4096))
+        .with_seed(seed)
+        .with_settings(|_| settings)
+        .with_room_config(|room| {
             room.with_history(history).with_max_snapshot(8_000).with_max_entities(32)
         })
-        .config(|_| config)
-        .clients(players.into());
+        .with_client_config(|_| config)
+        .with_clients(players.into());
     for (index, &window) in windows.iter().enumerate() {
         let (config, link) = (any_config(rng, settings, window), any_link(rng));
-        builder = builder.client(index, |guest| guest.config(|_| config).link(link));
+        builder =
+            builder.with_guest(index, |guest| guest.with_client_config(|_| config).with_link(link));
     }
     let mut game = S::complete(builder).lobby();
     if rng.chance(1, 2) {

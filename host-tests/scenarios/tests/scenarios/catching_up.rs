@@ -1,7 +1,7 @@
 use crate::prelude::*;
 
 fn busy(players: u8) -> Table {
-    let mut game = Table::players(players).link(rtt(80).with_loss_percent(2)).start();
+    let mut game = Table::players(players).with_link(rtt(80).with_loss_percent(2)).start();
     all_fidget(&mut game);
     game.run_for(secs(3));
     game
@@ -42,8 +42,8 @@ fn a_match_in_which_everyone_is_loading_stands_still() {
 fn a_player_next_to_the_room_gets_back_in_while_the_others_run_far_ahead() {
     let shaky = rtt(100).with_loss_percent(20).with_burst(3);
     let mut game = Table::players(2)
-        .config(|config| config.with_prediction_window(32))
-        .client(1, |guest| guest.link(shaky))
+        .with_client_config(|config| config.with_prediction_window(32))
+        .with_guest(1, |guest| guest.with_link(shaky))
         .start();
     game.run_for(secs(20));
     game.device(0).freeze_for(secs(2));
@@ -138,8 +138,8 @@ fn a_spectator_that_stops_listening_slows_nobody_and_recovers_by_snapshot() {
 #[test]
 fn a_delayed_spectator_never_has_a_frame_that_is_younger() {
     let mut game = Table::players(2)
-        .room_config(|config| config.with_spectator_delay_secs(5))
-        .link(rtt(40))
+        .with_room_config(|config| config.with_spectator_delay_secs(5))
+        .with_link(rtt(40))
         .start();
     let early = game.add_spectator();
     game.run_for(secs(30));
@@ -159,8 +159,11 @@ fn a_delayed_spectator_never_has_a_frame_that_is_younger() {
 
 fn laden(bytes: u32, config: fn(ClientConfig) -> ClientConfig) -> Table {
     let link = rtt(60).with_loss_percent(1).with_kbps_one_way(Direction::Up, 1_000);
-    let mut game =
-        Table::players(3).settings(|room| room.with_rate(20)).config(config).link(link).start();
+    let mut game = Table::players(3)
+        .with_settings(|room| room.with_rate(20))
+        .with_client_config(config)
+        .with_link(link)
+        .start();
     game.client(0).command(&Order::Grow(bytes)).unwrap();
     game.run_for(secs(4));
     game
@@ -215,10 +218,10 @@ fn a_snapshot_of_eight_mebibytes_arrives() {
     };
     let room = |config: RoomConfig| config.with_max_snapshot(limit).with_receive_limit(16_000_000);
     let mut game = Table::players(1)
-        .settings(|room| room.with_rate(10))
-        .config(fast)
-        .room_config(room)
-        .link(rtt(10))
+        .with_settings(|room| room.with_rate(10))
+        .with_client_config(fast)
+        .with_room_config(room)
+        .with_link(rtt(10))
         .start();
     game.run_for(secs(2));
     game.client(0).command(&Order::Grow(8 << 20)).unwrap();
@@ -231,7 +234,8 @@ fn a_snapshot_of_eight_mebibytes_arrives() {
 
 #[test]
 fn a_snapshot_beyond_the_rooms_limit_is_a_typed_refusal() {
-    let mut game = Table::players(2).room_config(|config| config.with_max_snapshot(2_000)).start();
+    let mut game =
+        Table::players(2).with_room_config(|config| config.with_max_snapshot(2_000)).start();
     game.client(0).command(&Order::Grow(5_000)).unwrap();
     game.run_for(secs(3));
     let spectator = game.add_spectator();
@@ -249,9 +253,9 @@ fn a_match_waits_rather_than_leave_its_last_state_behind_the_history() {
     // The longer outage ends the connection too.
     for outage in [secs(3), secs(12)] {
         let mut game = Table::players(1)
-            .room_config(|room| room.with_history(64))
-            .config(|config| config.with_prediction_window(64))
-            .link(rtt(40))
+            .with_room_config(|room| room.with_history(64))
+            .with_client_config(|config| config.with_prediction_window(64))
+            .with_link(rtt(40))
             .start();
         game.run_for(secs(2));
         game.link(0).cut_one_way_for(Direction::Down, outage);

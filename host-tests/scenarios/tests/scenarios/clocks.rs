@@ -3,8 +3,8 @@ use crate::prelude::*;
 /// Under this pacing every late input shows.
 fn strict() -> Table {
     let mut game = Table::players(2)
-        .settings(|room| room.with_pacing(Pacing::Optimistic))
-        .link(rtt(60))
+        .with_settings(|room| room.with_pacing(Pacing::Optimistic))
+        .with_link(rtt(60))
         .start();
     game.run_for(secs(1));
     game
@@ -50,8 +50,10 @@ fn a_client_that_has_fallen_behind_catches_up_and_skips_no_frame() {
 fn a_distant_player_runs_ahead_and_a_held_back_one_runs_with_it() {
     let lead = |is_held_back: bool| {
         let config = |config: ClientConfig| config.with_prediction_window(16);
-        let mut game =
-            Table::players(2).config(config).client(1, |guest| guest.link(rtt(200))).start();
+        let mut game = Table::players(2)
+            .with_client_config(config)
+            .with_guest(1, |guest| guest.with_link(rtt(200)))
+            .start();
         if is_held_back {
             game.room().hold_back(&"client-0".parse().unwrap());
         }
@@ -65,8 +67,8 @@ fn a_distant_player_runs_ahead_and_a_held_back_one_runs_with_it() {
 fn the_slowest_and_the_fastest_rate_keep_time() {
     for rate in [10, 120] {
         let mut game = Table::players(2)
-            .settings(|room| room.with_rate(rate))
-            .link(rtt(40).with_loss_percent(2))
+            .with_settings(|room| room.with_rate(rate))
+            .with_link(rtt(40).with_loss_percent(2))
             .start();
         game.run_for(secs(2));
         assert!(frames_in(&mut game, 0, secs(20)).abs_diff(20 * u32::from(rate)) <= 3);

@@ -10,7 +10,7 @@ fn landings(game: &Table, index: usize) -> Vec<(CommandId, FrameId)> {
 
 #[test]
 fn a_command_keeps_its_frame_while_the_room_waits() {
-    let mut game = Table::players(2).link(rtt(40)).start();
+    let mut game = Table::players(2).with_link(rtt(40)).start();
     game.run_for(secs(1));
     let meant_for = game.client(0).frame() + 3;
     game.link(0).cut_for(millis(300));
@@ -23,8 +23,8 @@ fn a_command_keeps_its_frame_while_the_room_waits() {
 #[test]
 fn a_late_command_lands_once_in_the_next_open_frame_and_its_sender_learns_where() {
     let mut game = Table::players(2)
-        .settings(|room| room.with_pacing(Pacing::Optimistic))
-        .link(rtt(40))
+        .with_settings(|room| room.with_pacing(Pacing::Optimistic))
+        .with_link(rtt(40))
         .start();
     game.run_for(secs(1));
     let meant_for = game.client(0).frame() + 3;
@@ -43,9 +43,9 @@ fn commands_land_once_and_in_order_under_every_pacing_and_any_outage() {
     for (seed, pacing) in (0..12).zip(pacings.into_iter().cycle()) {
         let link = rtt(120).with_jitter(millis(60)).with_loss_percent(20).with_burst(4);
         let mut game = Table::players(3)
-            .seed(seed)
-            .settings(|room| room.with_pacing(pacing).with_input_budget(24))
-            .link(link)
+            .with_seed(seed)
+            .with_settings(|room| room.with_pacing(pacing).with_input_budget(24))
+            .with_link(link)
             .start();
         let (mut rng, mut cargo) = (math::Rng::new(seed), Vec::<u8>::new());
         for amount in 0..60 {
@@ -74,7 +74,7 @@ fn commands_land_once_and_in_order_under_every_pacing_and_any_outage() {
 
 #[test]
 fn the_longest_command_spans_frames() {
-    let mut game = Table::players(2).link(rtt(60).with_loss_percent(10)).start();
+    let mut game = Table::players(2).with_link(rtt(60).with_loss_percent(10)).start();
     let load: Vec<u8> = (0..16 * 1024 - 3).map(|at| (at % 251) as u8).collect();
     for _ in 0..2 {
         game.client(0).command(&Order::Load(load.clone())).unwrap();
@@ -96,7 +96,7 @@ fn an_oversized_command_is_refused_whole_and_later_ones_work() {
 
 #[test]
 fn a_full_outbox_refuses_more_until_it_has_drained() {
-    let mut game = Table::players(2).settings(|room| room.with_max_command(100)).start();
+    let mut game = Table::players(2).with_settings(|room| room.with_max_command(100)).start();
     let taken =
         (0..).take_while(|_| game.client(0).command(&Order::Load(vec![1; 90])).is_ok()).count();
     assert_eq!(game.client(0).command(&Order::Load(vec![1; 90])), Err(CommandError::Backlog));
@@ -108,7 +108,7 @@ fn a_full_outbox_refuses_more_until_it_has_drained() {
 
 #[test]
 fn a_command_half_sent_at_a_crash_is_dropped_and_the_next_ones_land() {
-    let mut game = Table::players(2).link(rtt(40)).start();
+    let mut game = Table::players(2).with_link(rtt(40)).start();
     game.client(0).command(&Order::Add(1)).unwrap();
     game.run_for(secs(3));
     game.client(0).command(&Order::Load(vec![9; 16_000])).unwrap();

@@ -11,7 +11,7 @@ fn findings(game: &Table, index: usize) -> Vec<(u32, Option<Seat>, Ruling)> {
 fn faulty(
     frames: std::ops::Range<u32>,
 ) -> impl FnOnce(fdsync_lab::Guest<Counter>) -> fdsync_lab::Guest<Counter> {
-    |guest| guest.assets(Rules { faulty: frames, ..Rules::default() })
+    |guest| guest.with_assets(Rules { faulty: frames, ..Rules::default() })
 }
 
 fn flip_a_bit(state: &mut Counter) {
@@ -20,7 +20,7 @@ fn flip_a_bit(state: &mut Counter) {
 
 fn add_referee(game: &mut Table) -> usize {
     let grant = game.grant("referee").refereeing();
-    game.add(|guest| guest.grant(grant).local_players(0).link(Conditions::new()))
+    game.add(|guest| guest.with_grant(grant).with_local_players(0).with_link(Conditions::new()))
 }
 
 /// Corrupts one client at `frame`, and holds it to being healed within a second of confirming it.
@@ -40,8 +40,10 @@ fn corrupt_and_heal(game: &mut Table, index: usize, frame: u32) {
 #[test]
 fn a_desync_is_told_to_all_with_its_first_frame_and_healed() {
     for frame in [21, 100, 133, 259] {
-        let mut game =
-            Table::players(3).seed(frame.into()).link(rtt(80).with_loss_percent(5)).start();
+        let mut game = Table::players(3)
+            .with_seed(frame.into())
+            .with_link(rtt(80).with_loss_percent(5))
+            .start();
         corrupt_and_heal(&mut game, 0, frame);
         assert_eq!(findings(&game, 0), [(frame, None, Ruling::Majority)]);
         assert_eq!(findings(&game, 2), [(frame, Some(Seat(0)), Ruling::Majority)]);
@@ -56,7 +58,7 @@ fn a_desync_is_told_to_all_with_its_first_frame_and_healed() {
 #[test]
 fn of_two_players_the_one_who_contradicts_itself_is_wrong() {
     for (index, frame) in [(0, 15), (0, 101), (1, 140)] {
-        let mut game = Table::players(2).link(rtt(80).with_loss_percent(5)).start();
+        let mut game = Table::players(2).with_link(rtt(80).with_loss_percent(5)).start();
         corrupt_and_heal(&mut game, index, frame);
         assert_eq!(findings(&game, index), [(frame, None, Ruling::SelfContradiction)]);
         assert_eq!(game.client(1 - index).stats().restores, 0);
@@ -65,8 +67,10 @@ fn of_two_players_the_one_who_contradicts_itself_is_wrong() {
 
 #[test]
 fn a_desync_is_found_with_a_ring_of_one_state() {
-    let mut game =
-        Table::players(3).config(|config| config.with_rollback_ring(1)).link(rtt(80)).start();
+    let mut game = Table::players(3)
+        .with_client_config(|config| config.with_rollback_ring(1))
+        .with_link(rtt(80))
+        .start();
     corrupt_and_heal(&mut game, 1, 77);
     assert_eq!(findings(&game, 1), [(77, None, Ruling::Majority)]);
 }
@@ -74,9 +78,9 @@ fn a_desync_is_found_with_a_ring_of_one_state() {
 #[test]
 fn the_first_frame_is_found_when_reports_were_lost_on_the_way() {
     let mut game = Table::players(3)
-        .settings(|room| room.with_pacing(Pacing::Optimistic))
-        .client(1, faulty(150..151))
-        .link(rtt(40))
+        .with_settings(|room| room.with_pacing(Pacing::Optimistic))
+        .with_guest(1, faulty(150..151))
+        .with_link(rtt(40))
         .start();
     game.run_for(secs(1));
     game.link(1).cut_one_way_for(Direction::Up, secs(3));
@@ -87,9 +91,9 @@ fn the_first_frame_is_found_when_reports_were_lost_on_the_way() {
 #[test]
 fn frame_zero_and_the_last_frame_are_compared_too() {
     let mut game = Table::players(3)
-        .settings(|room| room.with_last_frame(FrameId(50)))
-        .client(2, faulty(47..48))
-        .link(rtt(40))
+        .with_settings(|room| room.with_last_frame(FrameId(50)))
+        .with_guest(2, faulty(47..48))
+        .with_link(rtt(40))
         .start();
     game.run_for(secs(3));
     assert_eq!(findings(&game, 0), [(47, Some(Seat(2)), Ruling::Majority)]);
@@ -109,8 +113,10 @@ fn frame_zero_and_the_last_frame_are_compared_too() {
         }
         fn step(&mut self, _: &mut Frame<Self>, _: &u8) {}
     }
-    let mut game =
-        Match::<Map>::players(3).client(1, |guest| guest.assets(1)).link(rtt(40)).start();
+    let mut game = Match::<Map>::players(3)
+        .with_guest(1, |guest| guest.with_assets(1))
+        .with_link(rtt(40))
+        .start();
     game.run_for(secs(2));
     assert_eq!(
         (game.client(0).stats().first_desync_frame, game.client(1).state().unwrap().0),
@@ -120,7 +126,8 @@ fn frame_zero_and_the_last_frame_are_compared_too() {
 
 #[test]
 fn in_a_true_tie_the_lowest_seat_wins_and_nobody_is_removed() {
-    let mut game = Table::players(2).client(0, faulty(100..u32::MAX)).link(rtt(40)).start();
+    let mut game =
+        Table::players(2).with_guest(0, faulty(100..u32::MAX)).with_link(rtt(40)).start();
     game.run_for(secs(10));
     assert_eq!(findings(&game, 1)[0], (100, None, Ruling::LowestSeat));
     assert!(findings(&game, 1).len() > 5);
@@ -129,7 +136,8 @@ fn in_a_true_tie_the_lowest_seat_wins_and_nobody_is_removed() {
 
 #[test]
 fn a_client_that_keeps_diverging_is_removed_and_told_why() {
-    let mut game = Table::players(3).client(0, faulty(100..u32::MAX)).link(rtt(40)).start();
+    let mut game =
+        Table::players(3).with_guest(0, faulty(100..u32::MAX)).with_link(rtt(40)).start();
     assert!(reaches(&mut game, 0, Status::Disconnected(Disconnect::KeepsDiverging), secs(8)));
     assert_eq!(game.client(0).stats().restores, 3);
     game.run_for(secs(1));
@@ -139,9 +147,9 @@ fn a_client_that_keeps_diverging_is_removed_and_told_why() {
 #[test]
 fn a_referee_outweighs_any_number_of_players() {
     let mut game = Table::players(3)
-        .client(0, faulty(200..201))
-        .client(1, faulty(200..201))
-        .link(rtt(60))
+        .with_guest(0, faulty(200..201))
+        .with_guest(1, faulty(200..201))
+        .with_link(rtt(60))
         .start();
     add_referee(&mut game);
     game.run_for(secs(6));
@@ -154,7 +162,7 @@ fn a_referee_outweighs_any_number_of_players() {
 
 #[test]
 fn a_referee_keeps_the_match_for_a_lone_player_but_not_the_room_open() {
-    let mut game = Table::players(1).link(rtt(60)).start();
+    let mut game = Table::players(1).with_link(rtt(60)).start();
     add_referee(&mut game);
     game.client(0).command(&Order::Add(5)).unwrap();
     game.run_for(secs(15));
@@ -168,8 +176,9 @@ fn a_referee_keeps_the_match_for_a_lone_player_but_not_the_room_open() {
 
 #[test]
 fn a_spectator_that_goes_wrong_is_healed_and_has_no_vote() {
-    let mut game = Table::players(1).link(rtt(60)).start();
-    let spectators = [0; 2].map(|_| game.add(|guest| faulty(200..201)(guest).local_players(0)));
+    let mut game = Table::players(1).with_link(rtt(60)).start();
+    let spectators =
+        [0; 2].map(|_| game.add(|guest| faulty(200..201)(guest).with_local_players(0)));
     game.run_for(secs(6));
     assert_eq!(findings(&game, spectators[1]), [(200, None, Ruling::Majority)]);
     assert_eq!(
@@ -183,8 +192,8 @@ fn a_client_that_ends_the_match_by_mistake_is_healed_and_ends_it_for_nobody() {
     for players in [2, 3] {
         let link = rtt(80).with_loss_percent(15).with_burst(5);
         let mut game = Table::players(players)
-            .settings(|room| room.with_pacing(Pacing::Optimistic))
-            .link(link)
+            .with_settings(|room| room.with_pacing(Pacing::Optimistic))
+            .with_link(link)
             .start();
         game.client(0).rehearse_desync(FrameId(65), |state| state.total = Counter::JACKPOT);
         game.run_for(secs(6));
@@ -199,7 +208,7 @@ fn a_client_that_ends_the_match_by_mistake_is_healed_and_ends_it_for_nobody() {
 
 #[test]
 fn healing_tells_nothing_twice() {
-    let mut game = Table::players(3).link(rtt(80)).start();
+    let mut game = Table::players(3).with_link(rtt(80)).start();
     game.client(0).rehearse_desync(FrameId(90), flip_a_bit);
     for amount in 0..40 {
         game.client(1).input(tap());
@@ -216,7 +225,7 @@ fn healing_tells_nothing_twice() {
 
 #[test]
 fn both_sides_can_report_their_states_at_one_frame_and_the_inputs_before_it() {
-    let mut game = Table::players(2).link(rtt(60)).start();
+    let mut game = Table::players(2).with_link(rtt(60)).start();
     game.device(1).hold(holding(3));
     game.client(0).rehearse_desync(FrameId(90), flip_a_bit);
     assert!(game.run_until(secs(4), |game| game.client(0).stats().restores == 1));
@@ -242,7 +251,7 @@ fn both_sides_can_report_their_states_at_one_frame_and_the_inputs_before_it() {
 
 #[test]
 fn beside_a_referee_no_player_can_end_the_match_while_the_others_are_loading() {
-    let mut game = Table::players(2).link(rtt(60)).start();
+    let mut game = Table::players(2).with_link(rtt(60)).start();
     add_referee(&mut game);
     game.device(0).freeze_for(secs(5));
     game.client(1).rehearse_desync(FrameId(125), |state| state.total = Counter::JACKPOT);
@@ -255,7 +264,7 @@ fn beside_a_referee_no_player_can_end_the_match_while_the_others_are_loading() {
 fn a_checkpoint_that_the_referee_steps_over_is_not_left_to_the_players() {
     for frozen_at in (0..160).step_by(40) {
         let settings = |room: RoomSettings| room.with_checkpoint_interval(10);
-        let mut game = Table::players(1).settings(settings).link(rtt(20)).start();
+        let mut game = Table::players(1).with_settings(settings).with_link(rtt(20)).start();
         let (referee, spectator) = (game.add_referee(), game.add_spectator());
         game.run_for(secs(2) + millis(frozen_at));
         let frame = game.client(0).frame() + 2;

@@ -11,7 +11,7 @@ fn told(game: &Table, index: usize) -> [usize; 3] {
 
 #[test]
 fn a_sound_that_rollbacks_cross_plays_once() {
-    let mut game = Table::players(2).link(rtt(120)).start();
+    let mut game = Table::players(2).with_link(rtt(120)).start();
     game.device(1).script(|cue| cue.client.input(holding(cue.rng.range(0..100) as i8)));
     game.run_for(secs(1));
     game.client(0).input(tap());
@@ -23,7 +23,7 @@ fn a_sound_that_rollbacks_cross_plays_once() {
 
 #[test]
 fn a_sound_that_no_longer_happens_is_cancelled() {
-    let mut game = Table::players(2).link(rtt(120)).start();
+    let mut game = Table::players(2).with_link(rtt(120)).start();
     game.run_for(secs(1));
     game.device(1).hold(holding(-1));
     game.run_for(millis(40));
@@ -50,7 +50,7 @@ impl Game for Bell {
 
 #[test]
 fn a_sound_that_a_rollback_shifts_does_not_play_twice() {
-    let mut game = Match::<Bell>::players(2).link(rtt(120)).start();
+    let mut game = Match::<Bell>::players(2).with_link(rtt(120)).start();
     (0..2).for_each(|index| game.device(index).hold(1));
     assert!(game.run_until(secs(2), |game| game.client(1).state().unwrap().0 >= 88));
     game.device(1).hold(0);
@@ -71,7 +71,7 @@ fn a_sound_that_a_rollback_shifts_does_not_play_twice() {
 
 #[test]
 fn every_predicted_effect_is_confirmed_or_cancelled_once() {
-    let mut game = Table::players(4).link(rtt(100).with_loss_percent(15)).start();
+    let mut game = Table::players(4).with_link(rtt(100).with_loss_percent(15)).start();
     for index in 0..4 {
         game.device(index).script(|cue| {
             cue.client
@@ -91,7 +91,7 @@ fn every_predicted_effect_is_confirmed_or_cancelled_once() {
 #[test]
 fn effects_beyond_the_table_are_reported_as_lost() {
     let config = |config: ClientConfig| config.with_max_events(8).with_prediction_window(30);
-    let mut game = Table::players(1).config(config).link(rtt(300)).start();
+    let mut game = Table::players(1).with_client_config(config).with_link(rtt(300)).start();
     game.device(0).hold(tap());
     game.run_for(secs(1));
     assert!(count(&game, 0, |event| matches!(event, Event::Missed(_))) > 0);

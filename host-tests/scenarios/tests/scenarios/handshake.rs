@@ -8,12 +8,12 @@ fn assert_turned_away(game: &mut Table, index: usize, reason: Disconnect, within
 }
 
 fn half_empty() -> Table {
-    Table::players(2).clients(1).link(rtt(40)).lobby()
+    Table::players(2).with_clients(1).with_link(rtt(40)).lobby()
 }
 
 #[test]
 fn a_round_trip_longer_than_the_retry_interval_connects() {
-    let mut game = Table::players(2).link(rtt(1_500).with_duplicate_percent(30)).start();
+    let mut game = Table::players(2).with_link(rtt(1_500).with_duplicate_percent(30)).start();
     game.run_for(secs(10));
     assert!(game.agreed_state().steps > 0);
     assert_eq!(count(&game, 0, |event| matches!(event, Event::Connected { .. })), 1);
@@ -32,7 +32,7 @@ fn a_client_that_missed_its_whole_welcome_gets_another() {
 fn an_expired_token_is_refused_at_once() {
     let mut game = half_empty();
     let grant = game.grant("late").with_expiry(game.unix_secs());
-    let late = game.add(|guest| guest.grant(grant));
+    let late = game.add(|guest| guest.with_grant(grant));
     assert_turned_away(&mut game, late, Disconnect::TokenExpired, millis(200));
 }
 
@@ -40,7 +40,7 @@ fn an_expired_token_is_refused_at_once() {
 fn an_expired_token_still_returns_to_a_held_seat() {
     let mut game = half_empty();
     let grant = game.grant("brief").with_expiry(game.unix_secs() + 2);
-    let brief = game.add(|guest| guest.grant(grant));
+    let brief = game.add(|guest| guest.with_grant(grant));
     game.run_for(secs(1));
     game.device(brief).vanish();
     game.run_for(secs(10));
@@ -52,7 +52,7 @@ fn an_expired_token_still_returns_to_a_held_seat() {
 #[test]
 fn a_wrong_key_explains_the_timeout_but_does_not_hasten_it() {
     let mut game = half_empty();
-    let stranger = game.add(|guest| guest.key(Key::from_bytes([9; 32])));
+    let stranger = game.add(|guest| guest.with_key(Key::from_bytes([9; 32])));
     game.run_for(secs(9));
     assert_eq!(game.client(stranger).status(), Status::Connecting);
     assert_turned_away(&mut game, stranger, Disconnect::WrongKey, secs(2));
@@ -77,7 +77,7 @@ fn a_server_that_never_answers_is_a_timeout() {
 
 #[test]
 fn a_full_room_refuses_players_and_spectators() {
-    let mut game = Table::players(2).settings(|room| room.with_spectators(1)).start();
+    let mut game = Table::players(2).with_settings(|room| room.with_spectators(1)).start();
     let (player, first, second) = (game.add_player(), game.add_spectator(), game.add_spectator());
     assert_turned_away(&mut game, player, Disconnect::RoomFull, millis(200));
     assert_turned_away(&mut game, second, Disconnect::RoomFull, millis(200));
@@ -87,7 +87,7 @@ fn a_full_room_refuses_players_and_spectators() {
 #[test]
 fn other_assets_are_another_game() {
     let mut game = half_empty();
-    let other = game.add(|guest| guest.assets(Rules { hash: 1, ..Rules::default() }));
+    let other = game.add(|guest| guest.with_assets(Rules { hash: 1, ..Rules::default() }));
     assert_turned_away(&mut game, other, Disconnect::OtherGame, millis(200));
 }
 
@@ -96,7 +96,7 @@ fn a_token_for_another_room_is_refused() {
     let mut game = half_empty();
     let grant =
         Grant::new("elsewhere".parse().unwrap(), "ann".parse().unwrap(), RoomSettings::new(2));
-    let lost = game.add(|guest| guest.grant(grant));
+    let lost = game.add(|guest| guest.with_grant(grant));
     assert_turned_away(&mut game, lost, Disconnect::NoSuchRoom, millis(200));
 }
 
@@ -104,7 +104,8 @@ fn a_token_for_another_room_is_refused() {
 fn a_room_beyond_the_clients_limits_is_left_and_the_seat_freed() {
     let mut game = half_empty();
     let limits = RoomSettings::new(2).with_input_budget(16);
-    let small = game.add(|guest| guest.config(|config| config.with_room_limits(limits)));
+    let small =
+        game.add(|guest| guest.with_client_config(|config| config.with_room_limits(limits)));
     assert_turned_away(&mut game, small, Disconnect::RoomTooLarge, millis(200));
     game.run_for(millis(200));
     assert_eq!(game.client(0).players().count(), 1);
@@ -112,7 +113,7 @@ fn a_room_beyond_the_clients_limits_is_left_and_the_seat_freed() {
 
 #[test]
 fn a_kicked_player_is_told_even_after_an_outage() {
-    let mut game = Table::players(3).link(rtt(40)).start();
+    let mut game = Table::players(3).with_link(rtt(40)).start();
     game.link(2).cut_for(secs(2));
     let now = game.now();
     assert!(game.room().kick(now, &"client-2".parse().unwrap()));
@@ -122,7 +123,7 @@ fn a_kicked_player_is_told_even_after_an_outage() {
 
 #[test]
 fn closing_the_room_tells_everyone_and_leaves_them_their_state() {
-    let mut game = Table::players(2).link(rtt(40)).start();
+    let mut game = Table::players(2).with_link(rtt(40)).start();
     game.run_for(secs(1));
     let now = game.now();
     game.room().close(now);
@@ -135,10 +136,10 @@ fn closing_the_room_tells_everyone_and_leaves_them_their_state() {
 
 #[test]
 fn a_second_connection_of_a_user_replaces_the_first() {
-    let mut game = Table::players(2).link(rtt(40)).start();
+    let mut game = Table::players(2).with_link(rtt(40)).start();
     game.run_for(secs(3));
     let token = game.token(1);
-    let second = game.add(|guest| guest.token(token));
+    let second = game.add(|guest| guest.with_token(token));
     assert_turned_away(&mut game, 1, Disconnect::Replaced, millis(300));
     assert!(reaches(&mut game, second, Status::Playing, secs(1)));
     assert_eq!(game.client(second).seats(), game.client(1).seats());
@@ -147,7 +148,7 @@ fn a_second_connection_of_a_user_replaces_the_first() {
 
 #[test]
 fn a_held_seat_keeps_the_room_open_until_its_time_is_up() {
-    let mut game = Table::players(1).settings(|room| room.with_hold_secs(20)).start();
+    let mut game = Table::players(1).with_settings(|room| room.with_hold_secs(20)).start();
     game.device(0).vanish();
     game.run_for(secs(24));
     assert!(!game.room().is_deserted());

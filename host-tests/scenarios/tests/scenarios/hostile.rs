@@ -24,7 +24,7 @@ fn capture(game: &mut Table) -> Captured {
 
 /// A match whose every datagram, the second player's handshake included, has been captured.
 fn overheard(seed: u64) -> (Table, Captured) {
-    let mut game = Table::players(2).seed(seed).clients(1).link(rtt(40)).lobby();
+    let mut game = Table::players(2).with_seed(seed).with_clients(1).with_link(rtt(40)).lobby();
     let captured = capture(&mut game);
     game.add_player();
     game.client(0).ready(&0).unwrap();

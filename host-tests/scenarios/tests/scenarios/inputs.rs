@@ -2,7 +2,7 @@ use crate::prelude::*;
 
 #[test]
 fn a_tap_in_a_rendered_frame_with_no_logic_frame_registers_once() {
-    let mut game = Table::players(2).link(rtt(60)).start();
+    let mut game = Table::players(2).with_link(rtt(60)).start();
     game.device(0).set_render_rate(500);
     let mut rendered = 0;
     game.device(0).script(move |cue| {
@@ -15,7 +15,7 @@ fn a_tap_in_a_rendered_frame_with_no_logic_frame_registers_once() {
 
 #[test]
 fn a_press_fires_once_when_a_rendered_frame_runs_several_logic_frames() {
-    let mut game = Table::players(2).link(rtt(60)).start();
+    let mut game = Table::players(2).with_link(rtt(60)).start();
     game.device(0).set_render_rate(15);
     let mut presses = 0..10;
     game.device(0)
@@ -27,7 +27,7 @@ fn a_press_fires_once_when_a_rendered_frame_runs_several_logic_frames() {
 
 #[test]
 fn inputs_whose_length_keeps_changing_arrive_intact() {
-    let mut game = Table::players(3).link(rtt(80).with_loss_percent(10)).start();
+    let mut game = Table::players(3).with_link(rtt(80).with_loss_percent(10)).start();
     game.device(0).script(|cue| {
         let len = cue.rng.below(3) * cue.rng.below(120);
         cue.client.input(Pad {
@@ -44,8 +44,8 @@ fn inputs_whose_length_keeps_changing_arrive_intact() {
 #[test]
 fn a_missing_input_keeps_what_is_held_and_skips_what_is_momentary() {
     let mut game = Table::players(2)
-        .settings(|room| room.with_pacing(Pacing::Optimistic))
-        .link(rtt(40))
+        .with_settings(|room| room.with_pacing(Pacing::Optimistic))
+        .with_link(rtt(40))
         .start();
     game.device(0).hold(holding(1));
     game.run_for(secs(1));
@@ -100,7 +100,7 @@ impl Game for Seen {
 
 #[test]
 fn bytes_that_do_not_decode_become_the_same_stand_in_everywhere() {
-    let mut game = Match::<Seen>::players(3).link(rtt(60)).start();
+    let mut game = Match::<Seen>::players(3).with_link(rtt(60)).start();
     for value in [2, 3, 4, 5, 5, 8] {
         game.device(0).hold(Even(value));
         game.run_for(millis(200));
@@ -110,8 +110,10 @@ fn bytes_that_do_not_decode_become_the_same_stand_in_everywhere() {
 
 #[test]
 fn raising_and_lowering_the_delay_gives_one_input_a_frame_and_no_freeze() {
-    let mut game =
-        Table::players(2).link(rtt(60)).config(|config| config.with_prediction_window(16)).start();
+    let mut game = Table::players(2)
+        .with_link(rtt(60))
+        .with_client_config(|config| config.with_prediction_window(16))
+        .start();
     game.device(0).hold(holding(1));
     for delay in [8, 0, 3] {
         game.client(0).set_input_delay(InputDelay::Fixed(delay)).unwrap();
@@ -129,7 +131,10 @@ fn an_adaptive_delay_follows_the_latency_without_oscillating() {
     let adaptive =
         |config: ClientConfig| config.with_input_delay(InputDelay::Adaptive { min: 1, max: 8 });
     // Two and a half frames: as undecided as a latency can be.
-    let mut game = Table::players(2).config(adaptive).link(rtt(22).with_jitter(millis(20))).start();
+    let mut game = Table::players(2)
+        .with_client_config(adaptive)
+        .with_link(rtt(22).with_jitter(millis(20)))
+        .start();
     let mut delays_during = |link, span| {
         game.link(0).set(link);
         let mut delays = Vec::new();
@@ -149,8 +154,8 @@ fn an_adaptive_delay_follows_the_latency_without_oscillating() {
 #[test]
 fn players_who_share_a_client_have_seats_of_their_own() {
     let mut game = Table::players(3)
-        .client(0, |guest| guest.local_players(2))
-        .link(rtt(60).with_loss_percent(10))
+        .with_guest(0, |guest| guest.with_local_players(2))
+        .with_link(rtt(60).with_loss_percent(10))
         .start();
     assert_eq!(game.client(0).seats(), Seats::first(2));
     game.device(0).script(|cue| {

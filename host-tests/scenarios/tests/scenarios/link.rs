@@ -11,7 +11,7 @@ fn noise(len: usize) -> impl FnMut(Cue<Counter, Heap>) {
 
 #[test]
 fn steady_play_is_one_datagram_a_tick_each_way() {
-    let mut game = Table::players(4).link(rtt(60)).start();
+    let mut game = Table::players(4).with_link(rtt(60)).start();
     all_fidget(&mut game);
     game.run_for(secs(2));
     let before = game.link(0).traffic();
@@ -24,7 +24,7 @@ fn steady_play_is_one_datagram_a_tick_each_way() {
 #[test]
 fn the_statistics_describe_the_link() {
     let mut game =
-        Table::players(2).link(rtt(100).with_jitter(millis(20)).with_loss_percent(10)).start();
+        Table::players(2).with_link(rtt(100).with_jitter(millis(20)).with_loss_percent(10)).start();
     game.run_for(secs(20));
     let (stats, traffic) = (game.client(0).stats(), game.link(0).traffic());
     assert!((114..=127).contains(&stats.rtt.as_millis()), "{stats:?}");
@@ -37,7 +37,7 @@ fn the_statistics_describe_the_link() {
 
 #[test]
 fn the_rooms_clock_is_known_from_the_handshake_and_kept_up() {
-    let mut game = Table::players(2).link(rtt(80)).lobby();
+    let mut game = Table::players(2).with_link(rtt(80)).lobby();
     let error = |game: &mut Table| {
         let local = game.device(0).now();
         game.client(0).room_time(local).unwrap().as_micros().abs_diff(game.now().as_micros())
@@ -50,7 +50,7 @@ fn the_rooms_clock_is_known_from_the_handshake_and_kept_up() {
 
 #[test]
 fn an_idle_lobby_stays_connected_on_a_few_bytes() {
-    let mut game = Table::players(2).link(rtt(80).with_loss_percent(20)).lobby();
+    let mut game = Table::players(2).with_link(rtt(80).with_loss_percent(20)).lobby();
     game.run_for(secs(60));
     assert_eq!((game.client(0).status(), game.client(0).stats().reconnects), (Status::Lobby, 0));
     assert!(game.link(0).traffic().wire_bytes() < 60 * 700);
@@ -58,7 +58,7 @@ fn an_idle_lobby_stays_connected_on_a_few_bytes() {
 
 #[test]
 fn a_connection_survives_a_change_of_address() {
-    let mut game = Table::players(2).link(rtt(60)).start();
+    let mut game = Table::players(2).with_link(rtt(60)).start();
     game.link(0).change_address();
     game.run_for(secs(1));
     assert_full_rate(&mut game, 0);
@@ -67,7 +67,8 @@ fn a_connection_survives_a_change_of_address() {
 
 #[test]
 fn full_inputs_from_sixteen_players_pile_up_and_drain_within_the_datagram_limit() {
-    let mut game = Table::players(16).settings(|room| room.with_rate(30)).link(rtt(40)).start();
+    let mut game =
+        Table::players(16).with_settings(|room| room.with_rate(30)).with_link(rtt(40)).start();
     (0..16).for_each(|index| game.device(index).script(noise(252)));
     game.run_for(secs(1));
     game.link(3).cut_one_way_for(Direction::Down, secs(2));
@@ -85,8 +86,8 @@ fn full_inputs_from_sixteen_players_pile_up_and_drain_within_the_datagram_limit(
 fn a_room_of_200_byte_datagrams_carries_everything() {
     let link = rtt(60).with_loss_percent(5);
     let mut game = Table::players(8)
-        .settings(|room| room.with_max_datagram(200).with_rate(20))
-        .link(link)
+        .with_settings(|room| room.with_max_datagram(200).with_rate(20))
+        .with_link(link)
         .start();
     (0..8).for_each(|index| game.device(index).script(noise(120)));
     game.client(0).command(&Order::Load(vec![7; 100])).unwrap();
@@ -100,7 +101,7 @@ fn a_room_of_200_byte_datagrams_carries_everything() {
 #[test]
 fn a_send_limit_holds() {
     let mut game = Table::players(2)
-        .client(0, |guest| guest.config(|config| config.with_send_limit(10_000)))
+        .with_guest(0, |guest| guest.with_client_config(|config| config.with_send_limit(10_000)))
         .start();
     game.device(0).script(noise(240));
     game.run_for(secs(10));
@@ -111,8 +112,8 @@ fn a_send_limit_holds() {
 #[test]
 fn a_member_who_floods_slows_only_itself() {
     let mut game = Table::players(2)
-        .settings(|room| room.with_pacing(Pacing::Optimistic))
-        .room_config(|config| config.with_receive_limit(5_000))
+        .with_settings(|room| room.with_pacing(Pacing::Optimistic))
+        .with_room_config(|config| config.with_receive_limit(5_000))
         .start();
     game.device(1).script(noise(240));
     game.run_for(secs(3));
@@ -123,7 +124,7 @@ fn a_member_who_floods_slows_only_itself() {
 #[test]
 fn random_loss_is_not_taken_for_congestion() {
     let link = rtt(250).with_jitter(millis(80)).with_loss_percent(20).with_burst(3);
-    let mut game = Table::players(2).link(link).start();
+    let mut game = Table::players(2).with_link(link).start();
     let rate = game.client(0).stats().send_rate;
     assert!(!game.run_until(secs(30), |game| game.client(0).stats().send_rate < rate));
 }
@@ -132,8 +133,10 @@ fn random_loss_is_not_taken_for_congestion() {
 fn copies_are_given_up_when_the_path_cannot_carry_them() {
     // Each input once is 19 kB/s, and twice 33.
     let link = rtt(60).with_loss_percent(1).with_kbps_one_way(Direction::Up, 220);
-    let mut game =
-        Table::players(2).link(link).config(|config| config.with_prediction_window(32)).start();
+    let mut game = Table::players(2)
+        .with_link(link)
+        .with_client_config(|config| config.with_prediction_window(32))
+        .start();
     game.device(0).script(noise(240));
     assert!(game.run_until(secs(5), |game| game.client(0).stats().send_rate < 27_500));
     let frames = frames_in(&mut game, 1, secs(10));
@@ -144,8 +147,8 @@ fn copies_are_given_up_when_the_path_cannot_carry_them() {
 #[test]
 fn short_counters_wrap_and_nothing_changes() {
     let mut game = Table::players(2)
-        .settings(|room| room.with_rate(120))
-        .link(rtt(20).with_loss_percent(2))
+        .with_settings(|room| room.with_rate(120))
+        .with_link(rtt(20).with_loss_percent(2))
         .start();
     all_fidget(&mut game);
     for amount in 0..280 {

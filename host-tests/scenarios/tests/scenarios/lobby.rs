@@ -10,7 +10,7 @@ fn endings(game: &Table, index: usize) -> Vec<(FrameId, Option<i64>)> {
 
 #[test]
 fn a_match_starts_from_the_choices_once_everyone_is_ready() {
-    let mut game = Table::players(2).link(rtt(60).with_loss_percent(10)).lobby();
+    let mut game = Table::players(2).with_link(rtt(60).with_loss_percent(10)).lobby();
     game.client(0).ready(&7).unwrap();
     game.run_for(secs(1));
     let seen: Vec<_> = game
@@ -31,7 +31,7 @@ fn a_match_starts_from_the_choices_once_everyone_is_ready() {
 
 #[test]
 fn a_rematch_has_a_new_seed_and_nothing_left_over() {
-    let mut game = Table::players(3).link(rtt(100).with_loss_percent(10)).start();
+    let mut game = Table::players(3).with_link(rtt(100).with_loss_percent(10)).start();
     let spectator = game.add_spectator();
     game.run_for(secs(1));
     game.client(1).command(&Order::Add(5)).unwrap();
@@ -60,7 +60,7 @@ fn a_rematch_has_a_new_seed_and_nothing_left_over() {
 
 #[test]
 fn readying_up_early_does_not_cut_short_a_slower_players_match() {
-    let mut game = Table::players(3).client(2, |guest| guest.link(rtt(300))).start();
+    let mut game = Table::players(3).with_guest(2, |guest| guest.with_link(rtt(300))).start();
     (0..3).for_each(|index| game.client(index).ready(&0).unwrap());
     game.client(0).command(&Order::End).unwrap();
     game.run_for(secs(3));
@@ -75,9 +75,9 @@ fn frame_ids_end_the_match_cleanly_at_their_limit() {
     };
     let settings = |room: RoomSettings| room.with_last_frame(FrameId(100));
     let mut game = Table::players(2)
-        .settings(settings)
-        .client(1, |guest| guest.config(lockstep))
-        .link(rtt(60))
+        .with_settings(settings)
+        .with_guest(1, |guest| guest.with_client_config(lockstep))
+        .with_link(rtt(60))
         .start();
     game.run_for(secs(4));
     assert_eq!([endings(&game, 0), endings(&game, 1)], [[(FrameId(100), None)]; 2]);
@@ -87,12 +87,12 @@ fn frame_ids_end_the_match_cleanly_at_their_limit() {
 #[test]
 fn a_late_player_enters_inside_a_frame_with_their_choice() {
     let mut game = Table::players(3)
-        .clients(2)
-        .settings(|room| room.with_late_join(2))
-        .link(rtt(80).with_loss_percent(5))
+        .with_clients(2)
+        .with_settings(|room| room.with_late_join(2))
+        .with_link(rtt(80).with_loss_percent(5))
         .start();
     game.run_for(secs(20));
-    let late = game.add(|guest| guest.choice(6));
+    let late = game.add(|guest| guest.with_choice(6));
     game.device(late).hold(holding(1));
     game.run_for(secs(3));
     let Some(&(frame, Seat(2), 6)) = game.agreed_state().joins.last() else { panic!("no join") };
@@ -106,7 +106,8 @@ fn a_seat_that_is_given_up_goes_to_a_newcomer_only_with_late_join() {
     for (start_with, status) in
         [(0, Status::Disconnected(Disconnect::RoomFull)), (2, Status::Playing)]
     {
-        let mut game = Table::players(2).settings(|room| room.with_late_join(start_with)).start();
+        let mut game =
+            Table::players(2).with_settings(|room| room.with_late_join(start_with)).start();
         game.client(1).leave();
         game.run_for(secs(1));
         let newcomer = game.add_player();
@@ -116,7 +117,7 @@ fn a_seat_that_is_given_up_goes_to_a_newcomer_only_with_late_join() {
 
 #[test]
 fn a_match_that_every_player_has_left_ends_for_its_spectators() {
-    let mut game = Table::players(2).link(rtt(40)).start();
+    let mut game = Table::players(2).with_link(rtt(40)).start();
     let spectator = game.add_spectator();
     game.run_for(secs(1));
     (0..2).for_each(|index| game.client(index).leave());
@@ -126,7 +127,8 @@ fn a_match_that_every_player_has_left_ends_for_its_spectators() {
 
 #[test]
 fn a_state_that_outgrows_its_limit_is_an_error_that_names_the_setting() {
-    let mut game = Table::players(1).config(|config| config.with_max_snapshot(1_000)).start();
+    let mut game =
+        Table::players(1).with_client_config(|config| config.with_max_snapshot(1_000)).start();
     game.client(0).command(&Order::Grow(1_000)).unwrap();
     assert!(reaches(&mut game, 0, Status::Disconnected(Disconnect::StateTooLarge), secs(1)));
     assert!(Disconnect::StateTooLarge.to_string().contains("max_snapshot"));
@@ -137,10 +139,10 @@ fn a_full_room_of_32_players_and_64_spectators_agrees() {
     let capacity = fdsync_lab::Capacity::SMALL.with_spare_clients(64).with_datagrams(4_000);
     let small = |config: ClientConfig| config.with_max_snapshot(4_000).with_max_events(64);
     let mut game = Table::players(32)
-        .capacity(capacity)
-        .config(small)
-        .settings(|room| room.with_rate(20))
-        .link(rtt(60))
+        .with_capacity(capacity)
+        .with_client_config(small)
+        .with_settings(|room| room.with_rate(20))
+        .with_link(rtt(60))
         .start();
     all_fidget(&mut game);
     let spectators: Vec<_> = (0..64).map(|_| game.add_spectator()).collect();

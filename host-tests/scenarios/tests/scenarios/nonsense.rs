@@ -17,11 +17,11 @@ fn play_garbled(seed: u64, direction: Direction) -> (Table, usize) {
         config.with_max_snapshot(20_000).with_room_limits(RoomSettings::new(4))
     };
     let mut game = Table::players(4)
-        .seed(seed)
-        .clients(3)
-        .settings(settings)
-        .config(small)
-        .link(rtt(30))
+        .with_seed(seed)
+        .with_clients(3)
+        .with_settings(settings)
+        .with_client_config(small)
+        .with_link(rtt(30))
         .start();
     game.run_for(secs(rng.below(4).into()));
     let garbler = game.add_player();
@@ -72,10 +72,10 @@ fn a_room_that_seals_nonsense_does_not_crash_a_client() {
 
 #[test]
 fn after_a_bad_snapshot_another_donor_is_asked() {
-    let mut game = Table::players(2).clients(1).link(rtt(60)).lobby();
+    let mut game = Table::players(2).with_clients(1).with_link(rtt(60)).lobby();
     game.client(0).ready(&0).unwrap();
     // Being the nearest, it is asked first.
-    let forger = game.add(|guest| guest.link(rtt(10)));
+    let forger = game.add(|guest| guest.with_link(rtt(10)));
     let forged =
         tamper(&mut game, forger, Direction::Up, |body| body.get_mut(600).map(|byte| *byte ^= 1));
     game.run_for(secs(1));

@@ -11,7 +11,10 @@ fn reports(game: &mut Table) -> Vec<ClientReport> {
 
 #[test]
 fn each_client_reports_its_frame_rate_and_round_trip() {
-    let mut game = Table::players(2).link(rtt(80)).client(1, |guest| guest.link(rtt(160))).start();
+    let mut game = Table::players(2)
+        .with_link(rtt(80))
+        .with_guest(1, |guest| guest.with_link(rtt(160)))
+        .start();
     game.add_referee();
     game.run_for(secs(5));
     let [near, far] = reports(&mut game).try_into().unwrap();
@@ -24,7 +27,7 @@ fn each_client_reports_its_frame_rate_and_round_trip() {
 
 #[test]
 fn a_lockstep_client_reports_its_buffer() {
-    let mut game = Table::players(2).config(|it| it.with_prediction_window(0)).start();
+    let mut game = Table::players(2).with_client_config(|it| it.with_prediction_window(0)).start();
     game.run_for(secs(3));
     let [report, _] = reports(&mut game).try_into().unwrap();
     assert!(report.buffer_depth > 0 && report.predicted_frames == 0, "{report:?}");
@@ -32,7 +35,7 @@ fn a_lockstep_client_reports_its_buffer() {
 
 #[test]
 fn the_room_counts_its_clients_stalls_and_returns() {
-    let mut game = Table::players(2).link(rtt(40)).start();
+    let mut game = Table::players(2).with_link(rtt(40)).start();
     game.run_for(secs(2));
     game.link(0).cut_for(millis(400));
     game.run_for(secs(4));
@@ -49,7 +52,7 @@ fn the_room_counts_its_clients_stalls_and_returns() {
 #[test]
 fn the_room_counts_desyncs() {
     let faulty = Rules { faulty: 50..51, ..Rules::default() };
-    let mut game = Table::players(3).client(2, |guest| guest.assets(faulty)).start();
+    let mut game = Table::players(3).with_guest(2, |guest| guest.with_assets(faulty)).start();
     game.run_for(secs(4));
     assert_eq!(game.room().stats().desyncs, 1);
 }
@@ -69,7 +72,7 @@ fn ticks_that_the_room_is_not_run_for_are_late() {
 fn over_a_reliable_transport_inputs_go_once_and_a_dropped_one_is_made_up_for() {
     let bytes_sent = |is_reliable| {
         let config = |it: ClientConfig| it.with_reliable_transport(is_reliable);
-        let mut game = Table::players(2).link(rtt(100)).config(config).start();
+        let mut game = Table::players(2).with_link(rtt(100)).with_client_config(config).start();
         all_fidget(&mut game);
         game.run_for(secs(5));
         let sent = game.client(0).stats().bytes_sent_as(Priority::Inputs);
@@ -139,7 +142,7 @@ fn a_host_on_a_reliable_transport_forwards_each_input_once() {
 
 #[test]
 fn a_room_that_winds_down_finishes_its_match_and_starts_no_other() {
-    let mut game = Table::players(2).client(1, |guest| guest.link(rtt(300))).start();
+    let mut game = Table::players(2).with_guest(1, |guest| guest.with_link(rtt(300))).start();
     let now = game.now();
     game.room().wind_down(now);
     game.device(0).restart();
@@ -164,7 +167,7 @@ fn a_lobby_that_winds_down_closes_at_once() {
 
 #[test]
 fn a_datagram_that_needs_no_polling_brings_no_deadline_forward() {
-    let mut game = Table::players(3).link(rtt(60).with_loss_percent(20)).start();
+    let mut game = Table::players(3).with_link(rtt(60).with_loss_percent(20)).start();
     all_fidget(&mut game);
     // The test hands the room each datagram itself, and the lab's copy is then a duplicate.
     let sent = Rc::new(RefCell::new(Vec::new()));

@@ -4,7 +4,7 @@ use crate::prelude::*;
 /// not heard for 300 ms.
 fn after_a_cut(pacing: Pacing, cut: &[usize]) -> (u64, u64) {
     let mut game =
-        Table::players(3).settings(|room| room.with_pacing(pacing)).link(rtt(40)).start();
+        Table::players(3).with_settings(|room| room.with_pacing(pacing)).with_link(rtt(40)).start();
     game.run_for(secs(1));
     cut.iter().for_each(|&index| game.link(index).cut_one_way_for(Direction::Up, millis(300)));
     game.run_for(secs(4));
@@ -43,7 +43,7 @@ fn hybrid_pacing_gives_one_straggler_a_grace_and_waits_for_two() {
 
 #[test]
 fn a_seat_that_is_back_in_time_is_waited_for_again() {
-    let mut game = Table::players(2).link(rtt(40)).start();
+    let mut game = Table::players(2).with_link(rtt(40)).start();
     for waits in 1..=2 {
         game.run_for(secs(3));
         game.link(1).cut_for(secs(2));
@@ -55,7 +55,7 @@ fn a_seat_that_is_back_in_time_is_waited_for_again() {
 #[test]
 fn a_vanished_player_leaves_on_one_frame_for_all_and_play_goes_on() {
     for players in [3, 8] {
-        let mut game = Table::players(players).link(rtt(80).with_loss_percent(2)).start();
+        let mut game = Table::players(players).with_link(rtt(80).with_loss_percent(2)).start();
         let spectator = game.add_spectator();
         all_fidget(&mut game);
         game.run_for(secs(2));
@@ -84,8 +84,8 @@ fn a_player_who_leaves_with_nothing_outstanding_costs_no_rollback_and_no_wait() 
 
 fn turns() -> Table {
     Table::players(2)
-        .settings(|room| room.with_pacing(Pacing::Turns))
-        .link(rtt(60).with_loss_percent(20))
+        .with_settings(|room| room.with_pacing(Pacing::Turns))
+        .with_link(rtt(60).with_loss_percent(20))
         .start()
 }
 
@@ -127,8 +127,10 @@ fn a_turn_closes_when_the_last_to_move_leaves_and_takes_them_back_later() {
 #[test]
 fn a_pause_stops_everyone_on_one_frame_for_as_long_as_it_lasts() {
     let lockstep = |config: ClientConfig| config.with_prediction_window(0);
-    let mut game =
-        Table::players(3).client(2, |guest| guest.config(lockstep)).link(rtt(100)).start();
+    let mut game = Table::players(3)
+        .with_guest(2, |guest| guest.with_client_config(lockstep))
+        .with_link(rtt(100))
+        .start();
     all_fidget(&mut game);
     game.run_for(secs(1));
     game.client(0).set_paused(true);
@@ -151,7 +153,7 @@ fn a_pause_stops_everyone_on_one_frame_for_as_long_as_it_lasts() {
 
 #[test]
 fn a_room_can_forbid_pausing() {
-    let mut game = Table::players(2).settings(|room| room.with_pausing(false)).start();
+    let mut game = Table::players(2).with_settings(|room| room.with_pausing(false)).start();
     game.client(0).set_paused(true);
     assert_full_rate(&mut game, 1);
 }
@@ -159,11 +161,11 @@ fn a_room_can_forbid_pausing() {
 #[test]
 fn a_seat_that_changes_hands_within_a_turn_is_a_leave_and_a_join() {
     let mut game = Table::players(2)
-        .settings(|room| room.with_pacing(Pacing::Turns).with_late_join(2))
+        .with_settings(|room| room.with_pacing(Pacing::Turns).with_late_join(2))
         .start();
     game.client(1).leave();
     game.run_for(secs(1));
-    game.add(|guest| guest.choice(4));
+    game.add(|guest| guest.with_choice(4));
     for _ in 0..2 {
         game.run_for(secs(1));
         game.client(0).input(holding(1));
@@ -176,8 +178,8 @@ fn a_seat_that_changes_hands_within_a_turn_is_a_leave_and_a_join() {
 #[test]
 fn a_player_who_has_just_reconnected_can_give_a_snapshot_between_turns() {
     let mut game = Table::players(2)
-        .settings(|room| room.with_pacing(Pacing::Turns))
-        .room_config(|config| config.with_history(64))
+        .with_settings(|room| room.with_pacing(Pacing::Turns))
+        .with_room_config(|config| config.with_history(64))
         .start();
     for _ in 0..105 {
         (0..2).for_each(|index| game.client(index).input(holding(1)));

@@ -41,7 +41,7 @@ fn hashes(replay: &mut Played) -> Result<Vec<(FrameId, u64)>, ReplayError> {
 
 /// A whole match with commands, a pause and a leave, and its first player's replay.
 fn short_match(seconds: u64) -> (Table, Vec<u8>) {
-    let mut game = Table::players(3).link(rtt(80).with_loss_percent(10)).lobby();
+    let mut game = Table::players(3).with_link(rtt(80).with_loss_percent(10)).lobby();
     all_fidget(&mut game);
     let tape = record(&mut game, 0);
     game.start_match();
@@ -81,7 +81,7 @@ fn a_clients_replay_gives_the_live_hashes_and_state() {
 
 #[test]
 fn a_room_records_each_match_of_a_game_that_it_does_not_know() {
-    let mut game = Table::players(2).link(rtt(80).with_loss_percent(10)).start();
+    let mut game = Table::players(2).with_link(rtt(80).with_loss_percent(10)).start();
     all_fidget(&mut game);
     let mut tapes = vec![Tape::default()];
     for _ in 0..2 {
@@ -108,7 +108,7 @@ fn a_room_records_each_match_of_a_game_that_it_does_not_know() {
 
 #[test]
 fn a_recording_that_starts_from_a_snapshot_or_skips_by_one_replays_exactly() {
-    let mut game = Table::players(2).link(rtt(60)).start();
+    let mut game = Table::players(2).with_link(rtt(60)).start();
     all_fidget(&mut game);
     game.client(0).command(&Order::Load(vec![5; 16_000])).unwrap();
     game.run_for(secs(2));
@@ -135,7 +135,7 @@ fn a_recording_that_starts_from_a_snapshot_or_skips_by_one_replays_exactly() {
 
 #[test]
 fn a_client_that_was_healed_records_the_match_as_the_others_had_it() {
-    let mut game = Table::players(3).link(rtt(60)).lobby();
+    let mut game = Table::players(3).with_link(rtt(60)).lobby();
     let tape = record(&mut game, 0);
     game.client(0).rehearse_desync(FrameId(290), |state| state.total = 1);
     game.start_match();

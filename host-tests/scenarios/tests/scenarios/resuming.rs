@@ -9,8 +9,8 @@ fn saved(total: i64) -> Counter {
 #[test]
 fn a_match_goes_on_from_one_players_saved_state_and_nobody_misses_a_frame() {
     for pacing in [Pacing::default(), Pacing::Turns] {
-        let builder = Table::players(3).settings(|it| it.with_pacing(pacing));
-        let mut game = builder.link(rtt(80).with_loss_percent(5)).lobby();
+        let builder = Table::players(3).with_settings(|it| it.with_pacing(pacing));
+        let mut game = builder.with_link(rtt(80).with_loss_percent(5)).lobby();
         game.add_referee();
         game.add_spectator();
         (1..3).for_each(|index| game.client(index).start_from(saved(index as i64 * 100)));
@@ -38,7 +38,7 @@ fn a_match_goes_on_from_one_players_saved_state_and_nobody_misses_a_frame() {
 
 #[test]
 fn a_resumed_match_is_recorded_from_its_saved_state() {
-    let mut game = Table::players(2).link(rtt(40)).lobby();
+    let mut game = Table::players(2).with_link(rtt(40)).lobby();
     game.client(0).start_from(saved(5));
     let mut tapes = [(Recorder::new(), Vec::new()), (Recorder::new(), Vec::new())];
     (0..2).for_each(|index| game.client(index).ready(&0).unwrap());
@@ -59,7 +59,7 @@ fn a_resumed_match_is_recorded_from_its_saved_state() {
 
 #[test]
 fn a_match_whose_saved_state_leaves_before_it_is_sent_ends() {
-    let mut game = Table::players(2).link(rtt(40)).lobby();
+    let mut game = Table::players(2).with_link(rtt(40)).lobby();
     game.client(0).start_from(saved(5));
     (0..2).for_each(|index| game.client(index).ready(&0).unwrap());
     game.run_for(millis(50));

@@ -8,7 +8,7 @@ fn desyncs(game: &mut Table) -> u32 {
 fn five_players_who_change_every_frame_agree_at_a_quarter_loss() {
     for seed in 0..4 {
         let link = rtt(80).with_jitter(millis(40)).with_loss_percent(25).with_duplicate_percent(5);
-        let mut game = Table::players(5).seed(seed).link(link).start();
+        let mut game = Table::players(5).with_seed(seed).with_link(link).start();
         all_fidget(&mut game);
         game.run_for(secs(10));
         assert!(game.agreed_state().steps > 500);
@@ -23,9 +23,9 @@ fn a_smaller_ring_gives_the_same_frames_for_more_work() {
         let config =
             |config: ClientConfig| config.with_rollback_ring(states).with_prediction_window(16);
         let mut game = Table::players(3)
-            .config(config)
-            .link(rtt(40))
-            .client(2, |guest| guest.link(rtt(40).with_loss_percent(20)))
+            .with_client_config(config)
+            .with_link(rtt(40))
+            .with_guest(2, |guest| guest.with_link(rtt(40).with_loss_percent(20)))
             .start();
         game.device(1).script(change_every_frame);
         game.run_for(secs(5));
@@ -37,7 +37,7 @@ fn a_smaller_ring_gives_the_same_frames_for_more_work() {
 
 #[test]
 fn a_right_prediction_is_not_simulated_again() {
-    let mut game = Table::players(2).link(rtt(100)).start();
+    let mut game = Table::players(2).with_link(rtt(100)).start();
     game.device(1).hold(holding(1));
     game.run_for(secs(5));
     assert_eq!(game.client(0).stats().rollbacks, 1);
@@ -46,7 +46,7 @@ fn a_right_prediction_is_not_simulated_again() {
 
 #[test]
 fn a_correction_rolls_back_while_the_window_is_full() {
-    let mut game = Table::players(3).link(rtt(20)).start();
+    let mut game = Table::players(3).with_link(rtt(20)).start();
     game.run_for(secs(1));
     game.link(2).cut_for(secs(1));
     game.link(1).cut_one_way_for(Direction::Up, millis(300));
@@ -62,7 +62,7 @@ fn a_correction_rolls_back_while_the_window_is_full() {
 
 #[test]
 fn a_local_input_shows_after_the_delay_and_long_before_it_is_confirmed() {
-    let mut game = Table::players(2).link(rtt(120)).start();
+    let mut game = Table::players(2).with_link(rtt(120)).start();
     game.run_for(secs(1));
     let pressed_at = game.client(0).frame() + 1;
     game.client(0).input(tap());
@@ -74,7 +74,7 @@ fn a_local_input_shows_after_the_delay_and_long_before_it_is_confirmed() {
 
 #[test]
 fn blending_two_states_moves_smoothly_on_a_fast_display() {
-    let mut game = Table::players(2).link(rtt(60)).start();
+    let mut game = Table::players(2).with_link(rtt(60)).start();
     game.device(0).set_render_rate(240);
     game.device(0).hold(holding(1));
     game.run_for(secs(1));
@@ -94,7 +94,7 @@ fn blending_two_states_moves_smoothly_on_a_fast_display() {
 
 #[test]
 fn every_confirmed_frame_is_polled_once_in_order() {
-    let mut game = Table::players(2).link(rtt(100).with_loss_percent(20)).start();
+    let mut game = Table::players(2).with_link(rtt(100).with_loss_percent(20)).start();
     game.run_for(secs(5));
     let last = game.client(0).confirmed_frame();
     assert!(game.hashes(0).iter().map(|(frame, _)| frame.0).eq(0..=last.0));
@@ -104,8 +104,8 @@ fn every_confirmed_frame_is_polled_once_in_order() {
 fn lockstep_never_predicts_and_plays_beside_rollback() {
     let lockstep = |config: ClientConfig| config.with_prediction_window(0);
     let mut game = Table::players(2)
-        .client(0, |guest| guest.config(lockstep))
-        .link(rtt(100).with_jitter(millis(30)))
+        .with_guest(0, |guest| guest.with_client_config(lockstep))
+        .with_link(rtt(100).with_jitter(millis(30)))
         .start();
     all_fidget(&mut game);
     assert!(
@@ -125,7 +125,7 @@ fn lockstep_with_a_delay_that_just_covers_delivery_runs_at_full_rate() {
             .with_input_delay(InputDelay::Fixed(7))
             .with_jitter_buffer(0, 0)
     };
-    let mut game = Table::players(2).config(config).link(rtt(100)).start();
+    let mut game = Table::players(2).with_client_config(config).with_link(rtt(100)).start();
     game.run_for(secs(15));
     assert_full_rate(&mut game, 0);
     assert!((7..=8).contains(&game.client(0).stats().input_delay));
@@ -133,8 +133,10 @@ fn lockstep_with_a_delay_that_just_covers_delivery_runs_at_full_rate() {
 
 #[test]
 fn the_jitter_buffer_starts_at_120_ms_and_follows_the_link_between_its_marks() {
-    let mut game =
-        Table::players(2).config(|config| config.with_prediction_window(0)).link(rtt(50)).start();
+    let mut game = Table::players(2)
+        .with_client_config(|config| config.with_prediction_window(0))
+        .with_link(rtt(50))
+        .start();
     assert_eq!(game.client(0).stats().input_delay, 10, "50 ms and 120 ms at 60 Hz");
     game.run_for(secs(15));
     let calm = game.client(0).stats();

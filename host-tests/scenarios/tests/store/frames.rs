@@ -22,7 +22,7 @@ fn pay_for_effects(game: &mut Table, done: &mut [usize]) -> Option<FrameId> {
 
 #[test]
 fn an_effect_that_every_client_commits_counts_once_and_carries_its_frame() {
-    let mut game = stocked(room_with(3, 64 << 10).link(rtt(80).with_loss_percent(10)));
+    let mut game = stocked(room_with(3, 64 << 10).with_link(rtt(80).with_loss_percent(10)));
     game.start_match();
     let (mut done, mut last) = ([0; 3], None);
     for step in 0..120 {

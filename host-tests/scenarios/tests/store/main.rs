@@ -55,9 +55,9 @@ mod prelude {
         let settings = move |it: RoomSettings| it.with_store(bytes).with_spectators(2);
         let largest = settings(RoomSettings::new(players)).with_max_value(16 << 10);
         Table::players(players)
-            .settings(settings)
-            .link(rtt(40))
-            .config(move |it| it.with_room_limits(largest))
+            .with_settings(settings)
+            .with_link(rtt(40))
+            .with_client_config(move |it| it.with_room_limits(largest))
     }
 
     /// A room with no match, in which everyone has the items `a` and `b`.

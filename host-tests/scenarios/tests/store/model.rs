@@ -142,11 +142,11 @@ fn any_link(rng: &mut Rng) -> Conditions {
 fn any_room(rng: &mut Rng) -> Table {
     let (bytes, datagram) =
         (*rng.pick(&[4096, 8192, 65_536]).unwrap(), *rng.pick(&[200, 1200]).unwrap());
-    let builder = room_with(PLAYERS as u8, bytes).seed(rng.next_u64());
+    let builder = room_with(PLAYERS as u8, bytes).with_seed(rng.next_u64());
     let limits = RoomSettings::new(PLAYERS as u8).with_store(bytes);
-    let builder = builder.config(move |it| it.with_room_limits(limits));
+    let builder = builder.with_client_config(move |it| it.with_room_limits(limits));
     let mut game =
-        stocked(builder.settings(|it| it.with_max_datagram(datagram).with_silence_secs(2)));
+        stocked(builder.with_settings(|it| it.with_max_datagram(datagram).with_silence_secs(2)));
     (0..PLAYERS).for_each(|index| {
         edit(&mut game, index, |store| store.create::<Player>(&index.to_string()))
     });
@@ -196,7 +196,7 @@ fn stores_converge_with_the_model_through_any_loss_order_duplication_and_reconne
 fn a_member_whose_sealed_packets_are_garbled_harms_no_other_store() {
     for_seeds(40, |seed| {
         let mut rng = Rng::new(seed);
-        let mut game = stocked(room_with(PLAYERS as u8, 4096).clients(2).seed(seed));
+        let mut game = stocked(room_with(PLAYERS as u8, 4096).with_clients(2).with_seed(seed));
         edit(&mut game, 0, |store| {
             store.create::<Player>("p");
             store.set("p", Player::NICK, "ann");

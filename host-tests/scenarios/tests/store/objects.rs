@@ -111,7 +111,7 @@ fn a_last_write_that_is_lost_while_later_packets_arrive_still_converges() {
 
 #[test]
 fn a_field_that_idles_while_packet_numbers_wrap_can_be_written_again() {
-    let mut game = stocked(room_with(2, 4096).settings(|it| it.with_rate(120)));
+    let mut game = stocked(room_with(2, 4096).with_settings(|it| it.with_rate(120)));
     game.start_match();
     for round in 0..3 {
         edit(&mut game, 0, |store| store.set("a", Item::SPOT, &(round, 0)));
@@ -168,8 +168,9 @@ fn a_commit_with_one_bad_write_is_refused_whole_and_later_ones_work() {
 #[test]
 fn a_value_of_16_kib_crosses_a_link_of_small_datagrams() {
     let settings = |it: RoomSettings| it.with_max_value(16 << 10).with_max_datagram(200);
-    let mut game =
-        stocked(room_with(2, 64 << 10).settings(settings).link(rtt(40).with_loss_percent(10)));
+    let mut game = stocked(
+        room_with(2, 64 << 10).with_settings(settings).with_link(rtt(40).with_loss_percent(10)),
+    );
     let blob: Vec<u8> = (0..16_382).map(|at| at as u8).collect();
     edit(&mut game, 0, |store| store.set("a", Item::BLOB, &blob));
     converge(&mut game);
@@ -210,7 +211,8 @@ fn commits_made_before_connecting_are_answered_whatever_the_room_turns_out_to_be
         (4096, 900, "CommitTooLarge"),
         (0, 9, "NoStore"),
     ] {
-        let mut game = Table::players(1).settings(|it| it.with_store(bytes)).clients(0).lobby();
+        let mut game =
+            Table::players(1).with_settings(|it| it.with_store(bytes)).with_clients(0).lobby();
         game.add_player();
         edit(&mut game, 0, |store| {
             store.create::<Item>("a");
@@ -224,11 +226,13 @@ fn commits_made_before_connecting_are_answered_whatever_the_room_turns_out_to_be
 #[test]
 fn a_client_with_another_schema_or_too_little_memory_is_told_so() {
     schema! { const OTHER; struct Item { LABEL: String [owner] } }
-    let mut game = room_with(2, 4096).clients(0).lobby();
+    let mut game = room_with(2, 4096).with_clients(0).lobby();
     game.room().set_schema(OTHER).unwrap();
     assert_eq!(game.room().set_schema(SCHEMA), Err(SetupError::OtherSchema));
     game.add_player();
-    game.add(|guest| guest.config(|it| it.with_room_limits(RoomSettings::new(2).with_store(1024))));
+    game.add(|guest| {
+        guest.with_client_config(|it| it.with_room_limits(RoomSettings::new(2).with_store(1024)))
+    });
     game.run_for(secs(1));
     assert_eq!(game.client(0).status(), Status::Disconnected(Disconnect::OtherSchema));
     assert_eq!(game.client(1).status(), Status::Disconnected(Disconnect::RoomTooLarge));
@@ -265,7 +269,9 @@ fn a_writer_that_the_room_has_forgotten_is_told_so_however_often_it_reconnects()
         let settings =
             |it: RoomSettings| it.with_spectators(0).with_hold_secs(0).with_silence_secs(1);
         let mut game = stocked(
-            room_with(1, 4096).settings(settings).config(|it| it.with_reconnect_timeout(secs(99))),
+            room_with(1, 4096)
+                .with_settings(settings)
+                .with_client_config(|it| it.with_reconnect_timeout(secs(99))),
         );
         game.link(0).cut_for(secs(999));
         edit(&mut game, 0, |store| store.set("a", Item::COUNT, &1));

@@ -22,8 +22,9 @@ fn received(game: &mut Table, index: usize) -> u64 {
 #[test]
 fn a_joiner_gets_the_whole_store_with_progress_and_sees_none_of_it_before() {
     let mut game = crowded(1, 3000);
-    let joiner = game
-        .add(|guest| guest.local_players(0).link(rtt(100).with_loss_percent(5).with_kbps(1000)));
+    let joiner = game.add(|guest| {
+        guest.with_local_players(0).with_link(rtt(100).with_loss_percent(5).with_kbps(1000))
+    });
     let mut steps = Vec::new();
     while let Some(progress) = game.client(joiner).store().loading() {
         assert_eq!(game.client(joiner).store().objects::<Item>().count(), 0);
@@ -110,8 +111,8 @@ fn fields_leave_room_for_inputs_on_a_narrow_link() {
 
 #[test]
 fn realtime_fields_keep_to_their_share_and_none_starves() {
-    let builder = room_with(2, 512 << 10).room_config(|it| it.with_send_limit(20_000));
-    let mut game = stocked(builder.config(|it| it.with_send_limit(20_000)));
+    let builder = room_with(2, 512 << 10).with_room_config(|it| it.with_send_limit(20_000));
+    let mut game = stocked(builder.with_client_config(|it| it.with_send_limit(20_000)));
     let names: Vec<_> = (0..400).map(|number| number.to_string()).collect();
     names.iter().for_each(|name| edit(&mut game, 0, |store| store.create::<Item>(name)));
     converge(&mut game);
@@ -136,7 +137,7 @@ fn realtime_fields_keep_to_their_share_and_none_starves() {
 #[test]
 fn events_that_are_not_polled_give_way_and_the_game_is_told() {
     let limits = RoomSettings::new(2).with_store(1024);
-    let mut game = stocked(room_with(2, 1024).config(|it| it.with_room_limits(limits)));
+    let mut game = stocked(room_with(2, 1024).with_client_config(|it| it.with_room_limits(limits)));
     for count in 0..300 {
         edit(&mut game, 0, |store| store.set("a", Item::COUNT, &count));
         game.run_for(millis(20));
@@ -169,8 +170,8 @@ fn an_object_whose_realtime_fields_exceed_a_packet_starves_neither_them_nor_othe
         fn step(&mut self, _: &mut Frame<Self>) {}
     }
     let settings = |it: RoomSettings| it.with_store(4096).with_max_datagram(200);
-    let builder = Match::<Gallery>::players(1).settings(settings).link(rtt(20));
-    let mut game = builder.room_config(|it| it.with_send_limit(4_000)).lobby();
+    let builder = Match::<Gallery>::players(1).with_settings(settings).with_link(rtt(20));
+    let mut game = builder.with_room_config(|it| it.with_send_limit(4_000)).lobby();
     game.run_for(secs(1));
     let fields = [("a", Wide::FIRST), ("a", Wide::SECOND), ("b", Wide::FIRST)];
     for step in 0..2000_u32 {

@@ -76,7 +76,7 @@ fn a_bad_file_is_named_and_changes_nothing() {
 }
 
 fn shop_of(bytes: u32, schema: Schema) -> Table {
-    let mut game = room_with(1, bytes).clients(0).lobby();
+    let mut game = room_with(1, bytes).with_clients(0).lobby();
     game.room().set_schema(schema).unwrap();
     game
 }

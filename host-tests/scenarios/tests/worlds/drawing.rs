@@ -17,7 +17,7 @@ fn own_steps(game: &mut Table, frames: usize) -> Vec<f64> {
 #[test]
 fn the_own_entity_moves_at_once_and_is_never_corrected_on_a_sound_link() {
     for link in [rtt(0), rtt(300)] {
-        let mut game = started(meadow(2).link(link));
+        let mut game = started(meadow(2).with_link(link));
         game.device(0).hold((3, 0));
         assert!(own_steps(&mut game, 2)[1] > 2.5);
         game.device(0).script(|cue| {
@@ -54,7 +54,7 @@ fn a_small_error_fades_and_a_large_one_snaps() {
 #[test]
 fn others_move_evenly_through_jitter_and_loss_by_a_lag_that_follows_the_jitter() {
     let lag = |link: Conditions| {
-        let mut game = started(meadow(1).link(link));
+        let mut game = started(meadow(1).with_link(link));
         game.world().beasts.insert(1, Beast { is_landmark: true, ..Beast::at(0, 0).walking(4) });
         game.run_for(secs(8));
         let mut last = (drawn(&mut game, 0, 1).unwrap().east(), game.now());

@@ -62,7 +62,7 @@ fn a_client_receives_nothing_of_what_it_cannot_see_nor_of_the_inputs_of_others()
 #[test]
 fn ten_times_the_entities_at_the_same_density_cost_a_client_no_more() {
     let bytes = |columns: i32| {
-        let mut game = started(meadow(1).room_config(|it| it.with_max_entities(5000)));
+        let mut game = started(meadow(1).with_room_config(|it| it.with_max_entities(5000)));
         let places =
             (0..columns).flat_map(|x| (0..20).map(move |y| (x * 100 - 1000, y * 100 - 1000)));
         game.world().beasts.extend((1..).zip(places.map(|(x, y)| Beast::at(x, y).walking(1))));
@@ -95,7 +95,7 @@ fn what_stands_still_costs_nothing_and_moves_off_smoothly() {
 
 #[test]
 fn under_a_cap_the_near_go_first_and_the_far_still_get_their_turn() {
-    let mut game = started(meadow(1).room_config(|it| it.with_send_limit(10_000)));
+    let mut game = started(meadow(1).with_room_config(|it| it.with_send_limit(10_000)));
     game.world().beasts.extend((1..380).map(|id| (id, Beast::at(0, id as i32).walking(1))));
     game.world().turn_back_every = 30;
     game.run_for(secs(3));
@@ -115,7 +115,7 @@ fn under_a_cap_the_near_go_first_and_the_far_still_get_their_turn() {
 #[test]
 fn limits_leave_entities_out_and_say_so_but_never_a_players_own() {
     let pacing = Pacing::StateSync { updates_per_sec: 20, max_visible: 8, max_entity: 10 };
-    let mut game = started(meadow(1).settings(|it| it.with_pacing(pacing)));
+    let mut game = started(meadow(1).with_settings(|it| it.with_pacing(pacing)));
     game.world().beasts.extend((1..20).map(|id| (id, Beast::at(0, 1))));
     game.world().beasts.insert(4096, Beast::at(0, 1));
     game.run_for(secs(1));
@@ -137,7 +137,7 @@ fn the_view_converges_on_the_world_through_any_link() {
         };
         let datagram = *rng.pick(&[200, 1200]).unwrap();
         let settings = |it: RoomSettings| it.with_pacing(pacing).with_max_datagram(datagram);
-        let mut game = started(meadow(2).seed(seed).link(link).settings(settings));
+        let mut game = started(meadow(2).with_seed(seed).with_link(link).with_settings(settings));
         for _ in 0..400 {
             let id = 2 + rng.below(80);
             match rng.below(100) {
@@ -177,7 +177,7 @@ fn the_view_converges_on_the_world_through_any_link() {
 
 #[test]
 fn an_entity_that_has_rested_for_any_time_stays_in_sight_as_it_moves_off() {
-    let mut game = started(meadow(1).link(rtt(0)));
+    let mut game = started(meadow(1).with_link(rtt(0)));
     for id in 1..=16 {
         game.world().beasts.insert(id, Beast::at(0, 5000));
     }

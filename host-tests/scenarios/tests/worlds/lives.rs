@@ -6,7 +6,7 @@ use crate::prelude::*;
 fn commands_land_once_and_the_view_returns_after_any_absence() {
     // The room's history covers the first two outages and not the third.
     for seconds in [1, 7, 25] {
-        let mut game = started(meadow(2).link(rtt(100).with_loss_percent(5)));
+        let mut game = started(meadow(2).with_link(rtt(100).with_loss_percent(5)));
         let words = [vec![1; 3], vec![2; 2000], vec![3; 3]];
         for word in &words[..2] {
             game.client(0).command(&Deed::Say(word.clone())).unwrap();
@@ -39,7 +39,7 @@ fn a_restarted_player_is_back_within_a_second_and_the_others_never_wait() {
 #[test]
 fn shared_state_that_changes_between_two_joins_reaches_both_with_what_each_sees() {
     let settings = |it: RoomSettings| it.with_late_join(1).with_store(4096);
-    let mut game = started(meadow(2).settings(settings).clients(1));
+    let mut game = started(meadow(2).with_settings(settings).with_clients(1));
     game.world().beasts.extend([
         (0, Beast::at(2000, 0)),
         (7, Beast::at(2000, 9)),
@@ -98,7 +98,8 @@ fn a_room_with_the_wrong_pacing_or_no_authority_says_so() {
         (Pacing::Optimistic, Disconnect::OtherPacing),
         (Pacing::STATE_SYNC, Disconnect::NoAuthority),
     ] {
-        let mut game = Table::players(1).settings(|it| it.with_pacing(pacing)).clients(0).lobby();
+        let mut game =
+            Table::players(1).with_settings(|it| it.with_pacing(pacing)).with_clients(0).lobby();
         game.add_player();
         game.run_for(secs(1));
         assert_eq!(game.client(0).status(), Status::Disconnected(reason));
@@ -107,7 +108,7 @@ fn a_room_with_the_wrong_pacing_or_no_authority_says_so() {
 
 #[test]
 fn a_room_records_the_whole_world_and_a_client_what_it_saw() {
-    let mut game = meadow(1).settings(|it| it.with_store(4096)).start();
+    let mut game = meadow(1).with_settings(|it| it.with_store(4096)).start();
     game.world().beasts.extend([
         (7, Beast::at(0, 9).walking(1)),
         (8, Beast::at(5000, 0)),

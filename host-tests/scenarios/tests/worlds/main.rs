@@ -21,8 +21,9 @@ mod prelude {
 
     pub(crate) fn meadow(players: u8) -> MatchBuilder<StateSync<Meadow>, Heap> {
         let settings = |it: RoomSettings| it.with_pacing(Pacing::STATE_SYNC).with_spectators(2);
-        let builder = Table::players(players).settings(settings).with_authority().link(rtt(100));
-        builder.config(move |it| {
+        let builder =
+            Table::players(players).with_settings(settings).with_authority().with_link(rtt(100));
+        builder.with_client_config(move |it| {
             it.with_room_limits(settings(RoomSettings::new(players)).with_store(4096))
         })
     }

@@ -1,8 +1,9 @@
 use crate::prelude::*;
 
 fn range(link: Conditions, window_ms: u64) -> Table {
-    let mut game =
-        started(meadow(1).link(link).room_config(|it| it.with_rewind_window(millis(window_ms))));
+    let mut game = started(
+        meadow(1).with_link(link).with_room_config(|it| it.with_rewind_window(millis(window_ms))),
+    );
     game.world().beasts.insert(1, Beast::at(0, 50).walking(5));
     game.world().turn_back_every = 25;
     game.run_for(secs(3));

@@ -40,7 +40,7 @@ pub(crate) fn run() {
     let settings = RoomSettings::new(CLIENTS as u8).with_rate(20).with_store(16 << 10);
     let link = Conditions::new().with_rtt(millis(100)).with_jitter(millis(30));
     let mut game =
-        small_match::<Shop>(settings).link(link.with_loss_percent(10)).clients(0).lobby();
+        small_match::<Shop>(settings).with_link(link.with_loss_percent(10)).with_clients(0).lobby();
     game.room().set_schema(SCHEMA).expect("the room is new");
     for _ in 0..CLIENTS {
         let index = game.add_player();

@@ -37,10 +37,11 @@ impl Simulation for Tally {
 pub(crate) fn run() {
     let settings = RoomSettings::new(2).with_rate(20).with_input_budget(24).with_max_command(64);
     let link = Conditions::new().with_rtt(millis(60)).with_loss_percent(5);
-    let mut game = small_match::<Tally>(settings).seed(1).link(link).clients(0).lobby();
+    let mut game =
+        small_match::<Tally>(settings).with_seed(1).with_link(link).with_clients(0).lobby();
     game.tap(log_datagram);
     for choice in [7, 700] {
-        let index = game.add(|guest| guest.choice(choice));
+        let index = game.add(|guest| guest.with_choice(choice));
         game.device(index).script(fidget);
     }
     game.start_match();

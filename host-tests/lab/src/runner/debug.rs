@@ -1,0 +1,47 @@
+//! `Debug` for the runner's types, written out so that it asks nothing of the game's.
+
+use core::fmt::{Debug, Formatter, Result};
+
+use fdsync_core::{Memory, Simulation};
+
+use super::{Cue, Device, Guest, Link, Match, MatchBuilder};
+
+impl<S: Simulation, M: Memory> Debug for Match<S, M> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> Result {
+        f.debug_struct("Match")
+            .field("now", &self.now)
+            .field("clients", &self.clients())
+            .field("agreement", &self.agreement())
+            .finish_non_exhaustive()
+    }
+}
+
+impl<S: Simulation, M: Memory> Debug for MatchBuilder<S, M> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> Result {
+        f.debug_struct("MatchBuilder").finish_non_exhaustive()
+    }
+}
+
+impl<S: Simulation> Debug for Guest<S> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> Result {
+        f.debug_struct("Guest").field("link", &self.link).finish_non_exhaustive()
+    }
+}
+
+impl<S: Simulation, M: Memory> Debug for Link<'_, S, M> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> Result {
+        f.debug_struct("Link").field("client", &self.index).finish_non_exhaustive()
+    }
+}
+
+impl<S: Simulation, M: Memory> Debug for Device<'_, S, M> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> Result {
+        f.debug_struct("Device").field("client", &self.index).finish_non_exhaustive()
+    }
+}
+
+impl<S: Simulation, M: Memory> Debug for Cue<'_, S, M> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> Result {
+        f.debug_struct("Cue").field("now", &self.now).finish_non_exhaustive()
+    }
+}
