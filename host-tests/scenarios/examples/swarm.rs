@@ -2,35 +2,33 @@
 
 use std::error::Error;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::{env, panic, thread};
+use std::{env, iter, panic, thread};
+
+use fdsync_core::Span;
 
 fn main() -> Result<(), Box<dyn Error>> {
     let numbers: Vec<u64> = env::args().skip(1).map(|it| it.parse()).collect::<Result<_, _>>()?;
-    let [first, end] = numbers[..] else { return Err("usage: swarm FIRST END".into()) };
-    let (seeds, failures, longest_ms) =
-        (Mutex::new(first..end), AtomicU64::new(0), AtomicU64::new(0));
-    let play = |seed| match panic::catch_unwind(|| fdsync_scenarios::swarm(seed)) {
-        Ok(wait) => longest_ms.fetch_max(wait.as_millis(), Relaxed),
-        Err(_) => {
-            eprintln!("repeat it: cargo run --example swarm {seed} {}", seed + 1);
-            failures.fetch_add(1, Relaxed)
-        }
+    let seeds = match numbers[..] {
+        [first, end] if first < end => Mutex::new(first..end),
+        _ => return Err("usage: swarm FIRST END, with END greater than FIRST".into()),
     };
-    let next = || seeds.lock().ok()?.next();
-    thread::scope(|scope| {
-        for _ in 0..thread::available_parallelism().map_or(1, usize::from) {
-            scope.spawn(|| {
-                while let Some(seed) = next() {
-                    play(seed);
-                }
-            });
-        }
+    let cores = thread::available_parallelism()?.get();
+    let work = || Vec::from_iter(iter::from_fn(|| seeds.lock().ok()?.next()).map(play));
+    let waits = thread::scope(|scope| {
+        let workers = Vec::from_iter((0..cores).map(|_| scope.spawn(work)));
+        Vec::from_iter(workers.into_iter().flat_map(|it| it.join().expect("`play` catches panics")))
     });
-    let (count, longest_ms) = (end.saturating_sub(first), longest_ms.into_inner());
-    match failures.into_inner() {
-        0 => println!("all {count} seeds hold, and converge within {longest_ms} ms"),
-        failures => return Err(format!("{failures} of {count} seeds fail").into()),
+    let (count, failures) = (waits.len(), waits.iter().filter(|wait| wait.is_none()).count());
+    if failures > 0 {
+        return Err(format!("{failures} of {count} seeds fail").into());
     }
+    let longest_ms = waits.into_iter().flatten().fold(Span::ZERO, Ord::max).as_millis();
+    println!("all {count} seeds hold, and converge within {longest_ms} ms");
     Ok(())
+}
+
+/// How long its members took to converge. Nothing if it broke a rule.
+fn play(seed: u64) -> Option<Span> {
+    let wait = panic::catch_unwind(|| fdsync_scenarios::swarm(seed));
+    wait.inspect_err(|_| eprintln!("repeat it: cargo run --example swarm {seed} {}", seed + 1)).ok()
 }

@@ -11,6 +11,11 @@ use fdsync_core::Simulation;
 use fdsync_core::math::Rng;
 use fdsync_lab::{Direction, Match};
 
+/// The first bytes of three kinds of datagram.
+const JOIN: u8 = 0xf3;
+const ACCEPT: u8 = 0xf5;
+const DATA: u8 = 0xf6;
+const HEADER_LEN: usize = 7;
 const ACK_LEN: usize = 5;
 
 /// Changes the inside of a packet in a few places, with values that parsers tend to trip over.
@@ -42,34 +47,19 @@ pub fn tamper<S: Simulation>(
     direction: Direction,
     mut edit: impl FnMut(&mut Vec<u8>) -> Option<()> + 'static,
 ) -> Rc<RefCell<Vec<Vec<u8>>>> {
-    let (secret, forged) =
-        (game.token(client).as_bytes()[1..33].to_vec(), Rc::new(RefCell::new(Vec::new())));
+    let secret = game.token(client).as_bytes()[1..33].to_vec();
+    let forged = Rc::<RefCell<Vec<_>>>::default();
     let (outbox, mut client_salt, mut room_salt) = (forged.clone(), Vec::new(), Vec::new());
     game.tap(move |datagram| {
         let bytes = datagram.bytes;
         match bytes[0] {
             _ if datagram.address.client() != client => {}
-            0xf3 => client_salt = bytes[14..30].to_vec(),
-            0xf5 => room_salt = bytes[7..23].to_vec(),
-            0xf6 if datagram.direction == direction => {
-                let purpose = if direction == Direction::Up { 6 } else { 7 };
-                let key = Blake2sMac256::new_from_slice(&secret)
-                    .unwrap()
-                    .chain_update([&[purpose], &client_salt[..], &room_salt[..]].concat());
-                let cipher = ChaCha20Poly1305::new(&key.finalize().into_bytes());
-                let nonce = [0, 0, 0, 0, bytes[5], bytes[6], 0, 0, 0, 0, 0, 0].into();
-                let (header, (body, tag)) =
-                    (&bytes[..7], bytes[7..].split_last_chunk::<16>().unwrap());
-                let mut body = body.to_vec();
-                if cipher
-                    .decrypt_inout_detached(&nonce, header, (&mut body[..]).into(), tag.into())
-                    .is_ok()
-                    && edit(&mut body).is_some()
-                {
-                    let tag = cipher
-                        .encrypt_inout_detached(&nonce, header, (&mut body[..]).into())
-                        .unwrap();
-                    outbox.borrow_mut().push([header, &body, &tag].concat());
+            JOIN => client_salt = bytes[14..30].to_vec(),
+            ACCEPT => room_salt = bytes[7..23].to_vec(),
+            DATA if datagram.direction == direction => {
+                let cipher = derive(&secret, direction, [&client_salt, &room_salt]);
+                if let Some(sealed) = reseal(&cipher, bytes, &mut edit) {
+                    outbox.borrow_mut().push(sealed);
                     datagram.lose();
                 }
             }
@@ -77,4 +67,26 @@ pub fn tamper<S: Simulation>(
         }
     });
     forged
+}
+
+fn derive(secret: &[u8], direction: Direction, salts: [&[u8]; 2]) -> ChaCha20Poly1305 {
+    let purpose = if direction == Direction::Up { 6 } else { 7 };
+    let key = Blake2sMac256::new_from_slice(secret).unwrap().chain_update([purpose]);
+    ChaCha20Poly1305::new(&key.chain_update(salts.concat()).finalize().into_bytes())
+}
+
+/// Nothing if the packet is of another connection, or if `edit` leaves it alone.
+fn reseal(
+    cipher: &ChaCha20Poly1305,
+    packet: &[u8],
+    edit: impl FnOnce(&mut Vec<u8>) -> Option<()>,
+) -> Option<Vec<u8>> {
+    let (header, sealed) = packet.split_at(HEADER_LEN);
+    let nonce = [0, 0, 0, 0, header[5], header[6], 0, 0, 0, 0, 0, 0].into();
+    let (body, tag) = sealed.split_last_chunk::<16>().unwrap();
+    let mut body = body.to_vec();
+    cipher.decrypt_inout_detached(&nonce, header, (&mut body[..]).into(), tag.into()).ok()?;
+    edit(&mut body)?;
+    let tag = cipher.encrypt_inout_detached(&nonce, header, (&mut body[..]).into()).unwrap();
+    Some([header, &body, &tag].concat())
 }
