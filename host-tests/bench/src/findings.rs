@@ -1,5 +1,9 @@
 //! Figures beside their targets, and the tables that show them.
 
+use std::fmt::Display;
+use std::io::{self, Write};
+
+use anyhow::{Context, Result};
 use comfy_table::{CellAlignment, Table, presets};
 
 use crate::chart::{Bar, Chart, Panel};
@@ -47,7 +51,7 @@ impl Findings {
         self.lines.iter().filter(|line| matches!(line.verdict, Some((_, false)))).count()
     }
 
-    pub fn print(&self) {
+    pub fn print(&self) -> Result<()> {
         let row = |Line { part, name, measured, verdict }: &Line| {
             let (target, verdict) = match verdict {
                 Some((target, true)) => (target.as_str(), "met"),
@@ -56,7 +60,7 @@ impl Findings {
             };
             vec![format!("{part}: {name}"), measured.clone(), target.into(), verdict.into()]
         };
-        print_table(&["Figure", "Measured", "Target", "Verdict"], self.lines.iter().map(row));
+        print_table(&["Figure", "Measured", "Target", "Verdict"], self.lines.iter().map(row))
     }
 
     fn add(&mut self, name: &str, measured: String, verdict: Option<(String, bool)>) {
@@ -65,11 +69,16 @@ impl Findings {
 }
 
 /// In Markdown, with names in the first column and figures in the rest.
-pub fn print_table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) {
+pub fn print_table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> Result<()> {
     let mut table = Table::new();
     table.load_preset(presets::ASCII_MARKDOWN).set_header(header).add_rows(rows);
     table.column_iter_mut().skip(1).for_each(|it| it.set_cell_alignment(CellAlignment::Right));
-    println!("{table}");
+    print_line(table)
+}
+
+/// Unlike `println!`, it does not panic once the reader has gone.
+pub fn print_line(text: impl Display) -> Result<()> {
+    writeln!(io::stdout(), "{text}").context("cannot print")
 }
 
 pub fn mean(values: impl ExactSizeIterator<Item = f64>) -> f64 {

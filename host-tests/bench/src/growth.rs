@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::fields::{Script, run_store};
 use crate::findings::{Findings, decimal, mean, print_table, whole};
-use crate::{Options, callgrind, heap, meter, rollback};
+use crate::{Options, callgrind, heap, meter, rollback, workers};
 
 const LIMIT: f64 = 12.0;
 const RATE: u8 = 20;
@@ -66,9 +66,10 @@ fn play(frames: usize, state_bytes: usize) -> Result<()> {
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
 pub enum Dimension {
+    /// The slowest to count, so it begins first.
+    Rooms,
     Objects,
     Frames,
-    Rooms,
     State,
 }
 
@@ -143,26 +144,37 @@ fn measure_both(work: &Work, size: usize) -> Result<[[f64; 2]; 2]> {
 }
 
 pub fn measure_all(options: &Options, findings: &mut Findings) -> Result<()> {
-    let mut rows = Vec::new();
+    // The clock needs the machine to itself, and callgrind does not.
+    let mut timed = Vec::new();
     for &dimension in Dimension::value_variants() {
-        let ((size, work), unit) = (dimension.work(options.seconds)?, dimension.unit());
-        let (costs, mut counts) = (measure_both(&work, size)?, Vec::new());
-        for (size, [ms, megabytes]) in [size, 10 * size].into_iter().zip(costs) {
-            let count = Grow { dimension, size, seconds: options.seconds }.instructions()?;
-            rows.push(vec![
-                format!("{} {unit}", whole(size as f64)),
-                whole(ms),
-                decimal(megabytes),
-                whole(count / 1e6),
-            ]);
-            counts.push(count);
-        }
-        let name = |cost| format!("times the {cost} at ten times the {unit}");
-        for (index, cost) in ["time", "memory"].into_iter().enumerate() {
-            findings.at_most(&name(cost), costs[1][index] / costs[0][index], LIMIT, decimal);
-        }
-        findings.note(&name("instructions"), decimal(counts[1] / counts[0]));
+        let (size, work) = dimension.work(options.seconds)?;
+        let runs = [size, 10 * size].map(|size| Grow { dimension, size, seconds: options.seconds });
+        timed.extend(runs.into_iter().zip(measure_both(&work, size)?));
     }
-    print_table(&["", "ms", "MB", "Million instructions"], rows);
+    let rows = workers::on_every_core(timed, |(run, [ms, megabytes])| {
+        Ok(Row { run, ms, megabytes, instructions: run.instructions()? })
+    })?;
+    print_table(&["", "ms", "MB", "Million instructions"], rows.iter().map(Row::cells))?;
+    for [small, large] in rows.as_chunks().0 {
+        let name =
+            |cost| format!("times the {cost} at ten times the {}", small.run.dimension.unit());
+        findings.at_most(&name("time"), large.ms / small.ms, LIMIT, decimal);
+        findings.at_most(&name("memory"), large.megabytes / small.megabytes, LIMIT, decimal);
+        findings.note(&name("instructions"), decimal(large.instructions / small.instructions));
+    }
     Ok(())
+}
+
+struct Row {
+    run: Grow,
+    ms: f64,
+    megabytes: f64,
+    instructions: f64,
+}
+
+impl Row {
+    fn cells(&self) -> Vec<String> {
+        let label = format!("{} {}", whole(self.run.size as f64), self.run.dimension.unit());
+        vec![label, whole(self.ms), decimal(self.megabytes), whole(self.instructions / 1e6)]
+    }
 }

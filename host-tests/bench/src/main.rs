@@ -14,16 +14,23 @@ mod rollback;
 mod solo;
 mod stream;
 mod wire;
+mod workers;
 
+use std::io::{self, Write};
 use std::ops::Range;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Instant;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::{Parser, Subcommand, ValueEnum, value_parser};
 
-use self::findings::Findings;
-use self::rollback::{Bout, Load};
+use self::findings::{Findings, print_line};
+use self::rollback::{Bout, Load, RealTime};
+
+const ELSEWHERE: &str = "Two targets have commands of their own:
+  the server's capacity     fdsync load, as in docs/server.md
+  the firmware's budgets    embedded-demo/firmware/check";
 
 /// Measures FDSync beside ggrs, fortress-rollback, renet and yrs.
 ///
@@ -80,11 +87,20 @@ impl Options {
 }
 
 impl Part {
-    fn run(self, options: &Options, findings: &mut Findings) -> Result<()> {
+    fn load(self) -> Option<Load> {
         match self {
-            Self::Duel => rollback::compare(Load::Duel, options, findings),
-            Self::Crowd => rollback::compare(Load::Crowd, options, findings),
-            Self::Noise => rollback::compare(Load::Noise, options, findings),
+            Self::Duel => Some(Load::Duel),
+            Self::Crowd => Some(Load::Crowd),
+            Self::Noise => Some(Load::Noise),
+            _ => None,
+        }
+    }
+
+    fn run(self, options: &Options, real_time: &RealTime, findings: &mut Findings) -> Result<()> {
+        match self {
+            Self::Duel => rollback::compare(Load::Duel, options, real_time, findings),
+            Self::Crowd => rollback::compare(Load::Crowd, options, real_time, findings),
+            Self::Noise => rollback::compare(Load::Noise, options, real_time, findings),
             Self::Stream => stream::compare(options, findings),
             Self::Fields => fields::compare(options, findings),
             Self::Storm => solo::storm(options, findings),
@@ -98,7 +114,7 @@ impl Part {
 
 fn run(options: &Options) -> Result<ExitCode> {
     match options.inner {
-        Some(Inner::Bout(bout)) => println!("{}", bout.play()?.frames),
+        Some(Inner::Bout(bout)) => print_line(bout.play()?.frames)?,
         Some(Inner::Grow(grow)) => grow.run()?,
         None => return run_parts(options),
     }
@@ -107,37 +123,44 @@ fn run(options: &Options) -> Result<ExitCode> {
 
 fn run_parts(options: &Options) -> Result<ExitCode> {
     let parts = if options.parts.is_empty() { Part::value_variants() } else { &options.parts };
-    if parts
-        .iter()
-        .any(|part| matches!(part, Part::Duel | Part::Crowd | Part::Noise | Part::Growth))
-    {
+    let loads = Vec::from_iter(parts.iter().filter_map(|part| part.load()));
+    if !loads.is_empty() || parts.contains(&Part::Growth) {
         callgrind::require()?;
     }
     if let Some(folder) = &options.charts {
         std::fs::create_dir_all(folder).with_context(|| format!("cannot create {folder:?}"))?;
     }
-    let mut findings = Findings::default();
+    let real_time = RealTime::play(&loads, options)?;
+    let (mut findings, mut failed) = (Findings::default(), Vec::new());
     for part in parts {
-        let name = format!("{part:?}").to_lowercase();
-        println!("## {name}\n");
+        let (name, began) = (format!("{part:?}").to_lowercase(), Instant::now());
+        print_line(format_args!("## {name}\n"))?;
         findings.part.clone_from(&name);
-        part.run(options, &mut findings).context(name)?;
-        println!();
+        // One part's failure does not cost the minutes that the others take.
+        if let Err(error) = part.run(options, &real_time, &mut findings) {
+            complain(&error);
+            failed.push(name);
+        }
+        print_line(format_args!("\nThis part took {} s.\n", began.elapsed().as_secs()))?;
     }
-    println!("## Targets\n");
-    findings.print();
-    println!("\nMissed: {}. Two targets have commands of their own:", findings.misses());
-    println!("  the server's capacity     fdsync load, as in docs/server.md");
-    println!("  the firmware's budgets    embedded-demo/firmware/check");
+    print_line("## Targets\n")?;
+    findings.print()?;
+    print_line(format_args!("\nMissed: {}. {ELSEWHERE}", findings.misses()))?;
     if let Some(folder) = &options.charts {
         chart::draw_all(folder, &findings.panels)?;
     }
+    ensure!(failed.is_empty(), "not measured to the end: {}", failed.join(", "));
     Ok(if findings.misses() == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn complain(error: &anyhow::Error) {
+    // The exit status tells too.
+    _ = writeln!(io::stderr(), "error: {error:#}");
 }
 
 fn main() -> ExitCode {
     run(&Options::parse()).unwrap_or_else(|error| {
-        eprintln!("error: {error:#}");
+        complain(&error);
         ExitCode::from(2)
     })
 }

@@ -1,14 +1,16 @@
 //! `storm`, `rts`, `soak` and `range`, which no peer runs. The lab plays them.
 
-use anyhow::Result;
-use fdsync_workloads::{Report, Trial, Workload};
+use anyhow::{Context, Result};
+use fdsync_workloads::{Report, Shooting, Trial, Workload};
 
-use crate::findings::{Findings, decimal, greatest, least, percent, whole};
-use crate::{Options, meter};
+use crate::findings::{
+    Findings, decimal, greatest, least, mean, percent, print_line, print_table, whole,
+};
+use crate::{Options, meter, workers};
 
 /// A report for each seed.
 pub fn run(trial: Trial, options: &Options) -> Result<Vec<Report>> {
-    options.seeds().map(|seed| Ok(trial.with_seed(seed).run()?)).collect()
+    workers::on_every_core(options.seeds(), |seed| Ok(trial.with_seed(seed).run()?))
 }
 
 /// What must hold in every workload.
@@ -29,7 +31,7 @@ fn worst(reports: &[Report], figure: impl Fn(&Report) -> Option<f64>) -> f64 {
 
 fn run_and_show(trial: Trial, options: &Options, findings: &mut Findings) -> Result<Vec<Report>> {
     let reports = run(trial, options)?;
-    println!("{}", reports[0]);
+    print_line(&reports[0])?;
     judge_agreement(&reports, findings);
     findings.at_most("disconnects", worst(&reports, |it| Some(it.disconnects as f64)), 0.0, whole);
     Ok(reports)
@@ -64,19 +66,47 @@ pub fn range(options: &Options, findings: &mut Findings) -> Result<()> {
         Some(it.wire_bytes_per_s / it.shooting?.wire_bytes_per_s_without_interest)
     });
     findings.at_most("bytes over those without interest, worst seed", bytes, 0.25, decimal);
-    Ok(())
+    print_shooting(&reports)
+}
+
+/// Each feature of state sync and its absence, over all seeds.
+fn print_shooting(reports: &[Report]) -> Result<()> {
+    let seeds = reports.iter().map(|it| Some((it.wire_bytes_per_s, it.shooting?)));
+    let seeds = seeds.collect::<Option<Vec<_>>>().context("the lab gave no shooting")?;
+    let row = |name: &str, show: fn(f64) -> String, figure: fn(f64, Shooting) -> f64| {
+        let values = || seeds.iter().map(|&(bytes, shooting)| figure(bytes, shooting));
+        vec![name.into(), show(mean(values())), show(least(values())), show(greatest(values()))]
+    };
+    let rows = [
+        row("Hits confirmed", percent, |_, it| it.hit_agreement),
+        row("without compensation", percent, |_, it| it.hit_agreement_uncompensated),
+        row("Bytes/s", whole, |bytes, _| bytes),
+        row("without interest", whole, |_, it| it.wire_bytes_per_s_without_interest),
+        row("Response in ms", whole, |_, it| it.response_ms),
+        row("without prediction", whole, |_, it| it.response_ms_without_prediction),
+        row("Frozen frames", percent, |_, it| it.frozen_share),
+        row("without interpolation", percent, |_, it| it.frozen_share_without_interpolation),
+        row("Entities in sight", percent, |_, it| it.visible_share),
+        row("Hits that a player sees", whole, |_, it| {
+            it.hits_seen as f64 / f64::from(Workload::Range.players())
+        }),
+        row("Corrections", whole, |_, it| it.corrections as f64),
+    ];
+    print_line("")?;
+    print_table(&["Over the seeds", "Mean", "Least", "Greatest"], rows)
 }
 
 /// Seed 0 alone, since a run has 60 reconnects and takes half a minute.
 pub fn soak(options: &Options, findings: &mut Findings) -> Result<()> {
     let trial = Trial::new(Workload::Soak).with_seconds(30 * options.seconds);
-    for (part, trial, p50, p95) in
-        [("soak", trial, 450.0, 600.0), ("soak, no referee", trial.without_referee(), 650.0, 850.0)]
-    {
-        findings.part = part.into();
+    let runs = workers::on_every_core([trial, trial.without_referee()], |trial| {
         let (report, cpu_time) = meter::time(|| trial.run());
-        let reports = [report?];
-        println!("{}", reports[0]);
+        Ok(([report?], cpu_time))
+    })?;
+    let targets = [("soak", 450.0, 600.0), ("soak, no referee", 650.0, 850.0)];
+    for ((reports, cpu_time), (part, p50, p95)) in runs.into_iter().zip(targets) {
+        findings.part = part.into();
+        print_line(&reports[0])?;
         judge_agreement(&reports, findings);
         findings.holds("stores identical", reports[0].store.is_some_and(|it| it.store_converged));
         let median = worst(&reports, |it| it.reconnects?.reconnect_ms_p50);

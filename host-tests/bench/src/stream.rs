@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use fdsync_core::{Instant, secs};
-use fdsync_workloads::{Trial, Workload};
+use fdsync_workloads::{Report, Trial, Workload};
 use renet::{ChannelConfig, ConnectionConfig, RenetClient, RenetServer, SendType};
 
 use crate::chart::{Bar, Chart};
@@ -24,7 +24,7 @@ struct Figures {
 
 pub fn compare(options: &Options, findings: &mut Findings) -> Result<()> {
     let reports = solo::run(Trial::new(Workload::Stream).with_seconds(options.seconds), options)?;
-    let of_report = |report: &fdsync_workloads::Report| Figures {
+    let of_report = |report: &Report| Figures {
         p99_ms: report.latency_ms_p99.unwrap_or(f64::INFINITY),
         wire_bytes_per_s: report.wire_bytes_per_s,
     };
@@ -42,7 +42,7 @@ pub fn compare(options: &Options, findings: &mut Findings) -> Result<()> {
             let p99 = mean(seeds.iter().map(|it| it.p99_ms));
             vec![label.to_string(), whole(bytes(seeds)), whole(p99)]
         }),
-    );
+    )?;
 
     solo::judge_agreement(&reports, findings);
     let worst = greatest(entries[0].1.iter().map(|it| it.p99_ms));

@@ -47,3 +47,12 @@ fn a_part_with_a_peer_gets_a_verdict_and_a_chart() {
     let chart = std::fs::read_to_string(folder.join("bytes.svg")).unwrap();
     assert!(chart.contains("FDSync") && chart.contains("renet"));
 }
+
+#[test]
+fn a_closed_pipe_is_an_error_and_no_panic() {
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let output = bench("storm --seeds 1 --seconds 1").stdout(writer).output().unwrap();
+    assert_eq!(output.status.code(), Some(2));
+    assert!(String::from_utf8_lossy(&output.stderr).starts_with("error: cannot print"));
+}

@@ -110,7 +110,7 @@ pub fn compare(options: &Options, findings: &mut Findings) -> Result<()> {
     let row = |(label, costs): &(&str, Costs)| {
         [label.to_string()].into_iter().chain(figures(costs).map(decimal)).collect()
     };
-    print_table(&columns, entries.iter().map(row));
+    print_table(&columns, entries.iter().map(row))?;
 
     let [bytes, micros, megabytes, allocations] = figures(&entries[0].1);
     findings.at_most("bytes a write", bytes, 7.0, decimal);
@@ -119,8 +119,10 @@ pub fn compare(options: &Options, findings: &mut Findings) -> Result<()> {
     });
     findings.at_most("MB of a client", megabytes, 2.0, decimal);
     let report = Trial::new(Workload::Fields).with_seconds(seconds).run()?;
-    let room = report.field_costs.context("the lab gave no costs")?.room_replica_bytes;
+    let costs = report.field_costs.context("the lab gave no costs")?;
+    let room = costs.room_replica_bytes;
     findings.at_most("MB of the room without its members", room as f64 / 1e6, 2.0, decimal);
+    findings.note("MB of the room with its two members", decimal(costs.room_bytes as f64 / 1e6));
     solo::judge_agreement(&[report], findings);
     if !options.no_peers {
         let peer = least(entries[1..].iter().map(|(_, costs)| figures(costs)[1]));

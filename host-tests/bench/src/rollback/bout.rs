@@ -33,11 +33,11 @@ impl Load {
     }
 
     pub fn players(self) -> usize {
-        if self == Self::Duel { 2 } else { 8 }
+        self.workload().players().into()
     }
 
     pub fn rate(self) -> u8 {
-        if self == Self::Duel { 60 } else { 20 }
+        self.workload().rate()
     }
 
     pub fn tick(self) -> Span {
@@ -87,6 +87,11 @@ impl Contender {
         !matches!(self, Self::Fdsync | Self::FdsyncRoom)
     }
 
+    /// Such a one cannot play on virtual time.
+    pub fn reads_the_system_clock(self) -> bool {
+        matches!(self, Self::Ggrs | Self::GgrsHashing)
+    }
+
     pub fn hashes(self) -> bool {
         !matches!(self, Self::Ggrs | Self::Fortress)
     }
@@ -125,7 +130,7 @@ pub struct Figures {
     pub frames: u64,
 }
 
-#[derive(Clone, Copy, Debug, clap::Args)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::Args)]
 pub struct Bout {
     pub load: Load,
     pub contender: Contender,

@@ -44,8 +44,6 @@ impl NonBlockingSocket<usize> for Socket {
 }
 
 impl<I: Controls> Peer<I> for Fortress<I> {
-    const READS_THE_SYSTEM_CLOCK: bool = false;
-
     fn open(Bout { load, contender, seed, .. }: Bout, socket: Socket) -> Result<Self> {
         let (player, origin) = (socket.player, Instant::now());
         VIRTUAL_NOW.set(fdsync_core::Instant::ZERO);

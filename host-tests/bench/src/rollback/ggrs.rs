@@ -39,8 +39,6 @@ impl NonBlockingSocket<usize> for Socket {
 }
 
 impl<I: Controls> Peer<I> for Ggrs<I> {
-    const READS_THE_SYSTEM_CLOCK: bool = true;
-
     fn open(Bout { load, contender, .. }: Bout, socket: Socket) -> Result<Self> {
         let (player, interval) = (socket.player, FRAMES_PER_COMPARISON);
         let mut builder = SessionBuilder::new()

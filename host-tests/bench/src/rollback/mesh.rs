@@ -26,8 +26,6 @@ thread_local! {
 
 /// One player's session of a peer.
 pub trait Peer<I>: Sized {
-    const READS_THE_SYSTEM_CLOCK: bool;
-
     fn open(bout: Bout, socket: Socket) -> Result<Self>;
 
     /// Polls the network and, once everyone is there, gives `input` and does what is requested.
@@ -94,7 +92,8 @@ pub struct Mesh<I, P> {
     tick: Span,
     wire: Rc<RefCell<Wire>>,
     players: Vec<Player<I, P>>,
-    began: time::Instant,
+    /// Only in real time.
+    began: Option<time::Instant>,
 }
 
 impl<I: Controls, P: Peer<I>> Mesh<I, P> {
@@ -113,7 +112,8 @@ impl<I: Controls, P: Peer<I>> Mesh<I, P> {
             })
         };
         let players = (0..load.players()).map(player).collect::<Result<_>>()?;
-        Ok(Self { tick: load.tick(), wire, players, began: time::Instant::now() })
+        let began = contender.reads_the_system_clock().then(time::Instant::now);
+        Ok(Self { tick: load.tick(), wire, players, began })
     }
 }
 
@@ -128,10 +128,10 @@ impl<I: Controls, P: Peer<I>> Playing for Mesh<I, P> {
             if now == end {
                 return Ok(());
             }
-            if P::READS_THE_SYSTEM_CLOCK {
+            if let Some(began) = self.began {
                 // Ticks and arrivals keep their order on a busy machine, so it causes no stalls.
                 let since_start = Duration::from_micros(now.as_micros());
-                thread::sleep(since_start.saturating_sub(self.began.elapsed()));
+                thread::sleep(since_start.saturating_sub(began.elapsed()));
             }
             VIRTUAL_NOW.set(now);
             let before = session.frame();

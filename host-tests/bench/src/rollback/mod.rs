@@ -1,6 +1,7 @@
 //! `duel`, `crowd` and `noise`: FDSync beside ggrs and fortress-rollback.
 //!
-//! A [`bout`] is one library's match. FDSync plays it as a [`star`] round a [`hub`], and the peers as a [`mesh`].
+//! A [`bout`] is one library's match. FDSync plays it as a [`star`] round a [`hub`], and the peers
+//! as a [`mesh`].
 
 mod bout;
 mod fortress;
@@ -12,8 +13,6 @@ mod star;
 
 pub use bout::{Bout, Load};
 
-use std::thread;
-
 use anyhow::Result;
 use clap::ValueEnum;
 use fdsync_core::Span;
@@ -21,13 +20,44 @@ use fdsync_workloads::Trial;
 
 use self::bout::{Contender, Figures, Playing};
 use crate::chart::{Bar, Chart};
-use crate::findings::{Findings, greatest, least, mean, percent, print_table, whole};
-use crate::{Options, callgrind, solo};
+use crate::findings::{Findings, greatest, least, mean, percent, print_line, print_table, whole};
+use crate::{Options, callgrind, solo, workers};
 
 /// Callgrind is slow, and this many seconds already give hundreds of frames a player.
 const COUNTED_SECONDS: u32 = 20;
+/// A bout in real time mostly sleeps, and so many of them still leave a core idle.
+const REAL_TIME_THREADS: usize = 30;
 
 type Figure = fn(&Figures) -> f64;
+
+/// The bouts that take as long as they last, of all loads, played side by side.
+pub struct RealTime(Vec<(Bout, Figures)>);
+
+impl RealTime {
+    pub fn play(loads: &[Load], options: &Options) -> Result<Self> {
+        let mut all = Vec::new();
+        for contender in contenders(options).filter(|it| it.reads_the_system_clock()) {
+            all.extend(loads.iter().flat_map(|&load| bouts(load, contender, options)));
+        }
+        if !all.is_empty() {
+            print_line(format_args!("First, {} matches of ggrs play in real time.\n", all.len()))?;
+        }
+        workers::on_threads(REAL_TIME_THREADS, all, |bout| Ok((bout, bout.play()?))).map(Self)
+    }
+
+    /// Any other bout is played now, with the machine to itself.
+    fn figures_of(&self, bout: Bout) -> Result<Figures> {
+        self.0.iter().find(|it| it.0 == bout).map_or_else(|| bout.play(), |it| Ok(it.1))
+    }
+}
+
+fn contenders(options: &Options) -> impl Iterator<Item = Contender> {
+    Contender::value_variants().iter().copied().filter(|it| !(options.no_peers && it.is_peer()))
+}
+
+fn bouts(load: Load, contender: Contender, options: &Options) -> impl Iterator<Item = Bout> {
+    options.seeds().map(move |seed| Bout { load, contender, seconds: options.seconds, seed })
+}
 
 /// One contender's figures.
 struct Entry {
@@ -37,20 +67,6 @@ struct Entry {
 }
 
 impl Entry {
-    fn measure(load: Load, contender: Contender, options: &Options) -> Result<Self> {
-        let bout = |seed| Bout { load, contender, seconds: options.seconds, seed };
-        let seeds = if matches!(contender, Contender::Ggrs | Contender::GgrsHashing) {
-            // It plays in real time and mostly sleeps.
-            let threads: Vec<_> =
-                options.seeds().map(bout).map(|bout| thread::spawn(move || bout.play())).collect();
-            threads.into_iter().map(|it| it.join().expect("a bout panicked")).collect::<Result<_>>()
-        } else {
-            options.seeds().map(|seed| bout(seed).play()).collect()
-        }?;
-        let instructions = instructions_per_frame(load, contender, options.seconds)?;
-        Ok(Self { contender, seeds, instructions })
-    }
-
     fn mean(&self, figure: Figure) -> f64 {
         mean(self.seeds.iter().map(figure))
     }
@@ -93,12 +109,19 @@ pub fn record_crowd(length: Span) -> Result<hub::Tape> {
     Ok(game.into_tape())
 }
 
-pub fn compare(load: Load, options: &Options, findings: &mut Findings) -> Result<()> {
-    let contenders = Contender::value_variants().iter();
-    let entries = contenders
-        .filter(|contender| !(options.no_peers && contender.is_peer()))
-        .map(|&contender| Entry::measure(load, contender, options))
-        .collect::<Result<Vec<_>>>()?;
+pub fn compare(
+    load: Load,
+    options: &Options,
+    real_time: &RealTime,
+    findings: &mut Findings,
+) -> Result<()> {
+    let count = |contender| instructions_per_frame(load, contender, options.seconds);
+    let counts = workers::on_every_core(contenders(options), count)?;
+    let mut entries = Vec::new();
+    for (contender, instructions) in contenders(options).zip(counts) {
+        let seeds = bouts(load, contender, options).map(|bout| real_time.figures_of(bout));
+        entries.push(Entry { contender, seeds: seeds.collect::<Result<_>>()?, instructions });
+    }
     print_table(
         &[
             "A player",
@@ -111,7 +134,7 @@ pub fn compare(load: Load, options: &Options, findings: &mut Findings) -> Result
             "µs",
         ],
         entries.iter().map(Entry::row),
-    );
+    )?;
     let trial = Trial::new(load.workload()).with_seconds(options.seconds);
     solo::judge_agreement(&solo::run(trial, options)?, findings);
     judge_alone(&entries, findings);
