@@ -1,5 +1,6 @@
 //! Drives a room, alone or from the task of this device's own player.
 
+use core::fmt;
 use core::ops::{Deref, DerefMut};
 
 use embassy_futures::select::{Either, select};
@@ -12,9 +13,9 @@ use fdsync_core::{
 use crate::clock::{alarm, now};
 use crate::link::{LINGER, MAX_BURST};
 use crate::log::log;
-use crate::{Link, Memory, Pairing};
+use crate::{Link, Pairing, StaticMemory};
 
-/// Where a member of a [`Host`]'s room is.
+/// Where a member of a [`Host`]'s room is. It is not exported: only the host sends and receives.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Peer<A> {
     /// On this device.
@@ -27,7 +28,7 @@ pub enum Peer<A> {
 /// the rest. With no player, call `set_schema` before using, saving or loading its store.
 ///
 /// Await [`next_event`](Self::next_event) in a loop to serve it, or give it to
-/// [`Player::host`](crate::Player::host), to whom it is the [`Link`] that leads to the room.
+/// [`Session::host`](crate::Session::host), to whom it is the [`Link`] that leads to the room.
 pub struct Host<L: Link> {
     room: Room<L>,
     /// For when no player lends one.
@@ -35,7 +36,7 @@ pub struct Host<L: Link> {
 }
 
 struct Room<L: Link> {
-    core: &'static mut fdsync_core::Host<Peer<L::Address>, Memory>,
+    core: &'static mut fdsync_core::Host<Peer<L::Address>, StaticMemory>,
     pairing: &'static Pairing,
     own: &'static mut OwnPlayer,
     link: L,
@@ -56,7 +57,7 @@ impl<L: Link> Host<L> {
     // Inlined, the room would take up its size in the caller's stack frame for good.
     #[inline(never)]
     pub fn open(
-        memory: &mut Memory,
+        memory: &mut StaticMemory,
         link: L,
         pairing: &Pairing,
         config: RoomConfig,
@@ -179,7 +180,7 @@ impl<L: Link> Link for Host<L> {
 }
 
 impl<L: Link> Deref for Host<L> {
-    type Target = fdsync_core::Host<Peer<L::Address>, Memory>;
+    type Target = fdsync_core::Host<Peer<L::Address>, StaticMemory>;
 
     fn deref(&self) -> &Self::Target {
         self.room.core
@@ -189,5 +190,11 @@ impl<L: Link> Deref for Host<L> {
 impl<L: Link> DerefMut for Host<L> {
     fn deref_mut(&mut self) -> &mut Self::Target {
         self.room.core
+    }
+}
+
+impl<L: Link> fmt::Debug for Host<L> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Host").field("room", &self.room.pairing.room).finish_non_exhaustive()
     }
 }

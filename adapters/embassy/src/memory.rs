@@ -1,14 +1,15 @@
 //! Tables cut from one `static`, front to back, and never given back.
 
+use core::fmt;
 use core::mem::MaybeUninit;
 
-use fdsync_core::OutOfMemory;
+use fdsync_core::{Memory, OutOfMemory};
 use static_cell::ConstStaticCell;
 
 use crate::log::log;
 
-/// `BYTES` of RAM for players, rooms and links. Declare it as a `static`, start generously, and
-/// trim it to what [`Memory::used`] reports.
+/// `BYTES` of RAM for sessions, hosts and links. Declare it as a `static`, start generously, and
+/// trim it to what [`StaticMemory::used`] reports.
 pub struct Storage<const BYTES: usize>(ConstStaticCell<[MaybeUninit<u8>; BYTES]>);
 
 impl<const BYTES: usize> Storage<BYTES> {
@@ -19,19 +20,19 @@ impl<const BYTES: usize> Storage<BYTES> {
     }
 
     /// The memory, the first time that this is called.
-    pub fn take(&'static self) -> Option<Memory> {
-        Some(Memory::new(self.0.try_take()?))
+    pub fn take(&'static self) -> Option<StaticMemory> {
+        Some(StaticMemory::new(self.0.try_take()?))
     }
 }
 
-/// Hands out a [`Storage`]. What it has handed out stays taken, and is never dropped.
-pub struct Memory {
+/// The [`Memory`] of a [`Storage`]. What it has handed out stays taken, and is never dropped.
+pub struct StaticMemory {
     free: &'static mut [MaybeUninit<u8>],
     capacity: usize,
 }
 
-impl Memory {
-    /// Memory over bytes from elsewhere, such as an external RAM.
+impl StaticMemory {
+    /// Hands out bytes from elsewhere, such as an external RAM.
     pub fn new(bytes: &'static mut [MaybeUninit<u8>]) -> Self {
         Self { capacity: bytes.len(), free: bytes }
     }
@@ -74,7 +75,7 @@ impl Memory {
     }
 }
 
-impl fdsync_core::Memory for Memory {
+impl Memory for StaticMemory {
     type Table<T: 'static> = &'static mut [T];
 
     #[expect(unsafe_code)]
@@ -89,5 +90,20 @@ impl fdsync_core::Memory for Memory {
         }
         // SAFETY: every slot has just been written.
         Ok(unsafe { table.assume_init_mut() })
+    }
+}
+
+impl<const BYTES: usize> fmt::Debug for Storage<BYTES> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Storage").field("bytes", &BYTES).finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for StaticMemory {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("StaticMemory")
+            .field("used", &self.used())
+            .field("capacity", &self.capacity)
+            .finish_non_exhaustive()
     }
 }

@@ -3,6 +3,7 @@
 //! There is no checksum, since the protocol authenticates what it acts on. The zero in front ends
 //! whatever noise came before, so noise costs only the datagrams that it touches.
 
+use core::fmt;
 use core::future::pending;
 
 use embassy_futures::poll_once;
@@ -12,7 +13,7 @@ use embedded_io_async::{Read, Write};
 use fdsync_core::{Memory as _, OutOfMemory};
 
 use crate::log::log;
-use crate::{Link, Memory};
+use crate::{Link, StaticMemory};
 
 /// Few, since a datagram that waits behind others on a slow line arrives stale.
 const QUEUED_FRAMES: usize = 3;
@@ -30,7 +31,7 @@ pub struct Serial<R, W> {
 impl<R: Read, W: Write> Serial<R, W> {
     /// Takes the two halves of a port, for datagrams up to the room's `max_datagram`.
     pub fn new(
-        memory: &mut Memory,
+        memory: &mut StaticMemory,
         reader: R,
         writer: W,
         max_datagram: u16,
@@ -63,6 +64,12 @@ impl<R: Read, W: Write> Link for Serial<R, W> {
         )
         .await;
         (len, ())
+    }
+}
+
+impl<R, W> fmt::Debug for Serial<R, W> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Serial").finish_non_exhaustive()
     }
 }
 

@@ -1,5 +1,6 @@
 //! A link over embassy-net.
 
+use core::fmt;
 use core::task::Poll;
 
 use embassy_futures::poll_once;
@@ -9,7 +10,7 @@ use embassy_time::{Duration, Instant};
 use fdsync_core::{MAX_DATAGRAM, Memory as _, OutOfMemory};
 
 use crate::log::log;
-use crate::{Link, Memory};
+use crate::{Link, StaticMemory};
 
 /// Each way: a burst of a snapshot's pieces, or a tick's datagrams of a full room.
 const QUEUED_BYTES: usize = 3 * MAX_DATAGRAM;
@@ -28,7 +29,7 @@ impl Udp {
     /// Listens on `port`, or on any free one for 0. It takes one of the stack's sockets, and
     /// embassy-net panics if its `StackResources` have none left.
     pub fn bind(
-        memory: &mut Memory,
+        memory: &mut StaticMemory,
         stack: Stack<'static>,
         port: u16,
     ) -> Result<Self, OutOfMemory> {
@@ -80,5 +81,11 @@ impl Link for Udp {
                 Err(_) => log!(debug, "udp: dropped a datagram that is too long"),
             }
         }
+    }
+}
+
+impl fmt::Debug for Udp {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Udp").field("port", &self.socket.endpoint().port).finish_non_exhaustive()
     }
 }

@@ -1,6 +1,7 @@
 //! A client for a page's animation loop, whose connection lives on between pictures.
 
 use std::cell::{RefCell, RefMut};
+use std::fmt;
 use std::ops::{Deref, DerefMut};
 use std::rc::Rc;
 
@@ -85,7 +86,7 @@ impl<S: Simulation> SessionBuilder<S> {
     where
         S::Assets: 'static,
     {
-        let token = token.trim_start_matches('\u{feff}').trim();
+        let token = token.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
         let token = Token::from_bytes(&BASE64.decode(token).map_err(|_| Error::TokenText)?)?;
         let config = self.config.with_reliable_transport(true);
         let client = Client::new(now(), &mut Heap, config, self.assets, token, entropy())?;
@@ -146,5 +147,23 @@ impl<S: Simulation> DerefMut for ClientGuard<'_, S> {
 impl<S: Simulation> Drop for ClientGuard<'_, S> {
     fn drop(&mut self) {
         self.0.flush();
+    }
+}
+
+impl<S: Simulation> fmt::Debug for Session<S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Session").finish_non_exhaustive()
+    }
+}
+
+impl<S: Simulation> fmt::Debug for SessionBuilder<S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("SessionBuilder").field("config", &self.config).finish_non_exhaustive()
+    }
+}
+
+impl<S: Simulation> fmt::Debug for ClientGuard<'_, S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ClientGuard").field("status", &self.status()).finish_non_exhaustive()
     }
 }

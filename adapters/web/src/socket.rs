@@ -63,7 +63,7 @@ impl Socket {
     }
 
     /// What has been sent still goes out.
-    pub(crate) fn close(&self) {
+    fn close(&self) {
         self.stream.set_onmessage(None);
         let _ = self.stream.close();
     }

@@ -1,7 +1,7 @@
 //! The arena over any link, as a guest or as the host. A bot holds the buttons.
 
 use fdsync_embassy::{
-    ClientConfig, Host, Link, Memory, Pacing, Player, RoomSettings, Status, now, secs, small,
+    ClientConfig, Host, Link, Pacing, RoomSettings, Session, StaticMemory, Status, now, secs, small,
 };
 use fdsync_games::arena::{self, Arena, Bot, MAX_PLAYERS, Sparks};
 
@@ -25,68 +25,68 @@ pub const CLIENT: ClientConfig =
 
 /// Plays in the room at `address`, and switches off.
 pub async fn join<L: Link>(
-    mut memory: Memory,
+    mut memory: StaticMemory,
     link: L,
     address: L::Address,
     settings: RoomSettings,
 ) -> ! {
-    let mut player = {
+    let mut session = {
         let user = parameters::required("user");
         let token = defmt::unwrap!(parameters::pairing(settings).token(user, fill_random));
-        defmt::unwrap!(Player::join(&mut memory, link, address, token, CLIENT, (), fill_random))
+        defmt::unwrap!(Session::connect(&mut memory, link, address, token, CLIENT, (), fill_random))
     };
     defmt::info!("storage: {} bytes", memory.used());
-    play(&mut player, |_| {}).await;
-    player.leave().await;
+    play(&mut session, |_| {}).await;
+    session.leave().await;
     power_off()
 }
 
 /// Opens a room and plays in it, and switches off once the others have left too.
-pub async fn host<L: Link>(mut memory: Memory, link: L, settings: RoomSettings) -> ! {
-    let mut player = {
+pub async fn host<L: Link>(mut memory: StaticMemory, link: L, settings: RoomSettings) -> ! {
+    let mut session = {
         let (pairing, user) = (parameters::pairing(settings), parameters::required("user"));
         let config = small::room();
         let mut host = defmt::unwrap!(Host::open(&mut memory, link, &pairing, config, fill_random));
         host.set_listed(true);
-        defmt::unwrap!(Player::host(&mut memory, host, user, CLIENT, (), fill_random))
+        defmt::unwrap!(Session::host(&mut memory, host, user, CLIENT, (), fill_random))
     };
     defmt::info!("storage: {} bytes", memory.used());
-    play(&mut player, |host| while host.poll_event().is_some() {}).await;
-    let mut host = player.leave().await;
+    play(&mut session, |host| while host.poll_event().is_some() {}).await;
+    let mut host = session.leave().await;
     while host.stats().members > 0 {
         host.next_event().await;
     }
     power_off()
 }
 
-async fn play<L: Link>(player: &mut Player<Arena, L>, tend_link: impl Fn(&mut L)) {
+async fn play<L: Link>(session: &mut Session<Arena, L>, tend_link: impl Fn(&mut L)) {
     let mut bot = Bot::new(parameters::optional::<u32>("bot").unwrap_or(0).into());
     let (mut log, mut sparks, mut drawn_at) = (HashLog::from_parameters(), Sparks::new(), now());
-    defmt::unwrap!(player.ready(&()));
+    defmt::unwrap!(session.ready(&()));
     while !log.is_complete() {
-        player.tick().await;
-        if let (Some(arena), Some(seat)) = (player.state(), player.seats().iter().next()) {
+        session.wait().await;
+        if let (Some(arena), Some(seat)) = (session.state(), session.seat()) {
             let controls = bot.play(arena, seat);
-            player.input(controls);
+            session.input(controls);
         }
-        player.advance().await;
+        session.update().await;
 
-        tend_link(player.link());
-        while let Some(event) = player.poll_event() {
+        tend_link(session.link());
+        while let Some(event) = session.poll_event() {
             sparks.handle_event(&event);
         }
-        while let Some(frame) = player.poll_confirmed() {
+        while let Some(frame) = session.poll_confirmed() {
             log.add(frame.id(), frame.hash());
         }
-        if let Status::Disconnected(reason) = player.status() {
+        if let Status::Disconnected(reason) = session.status() {
             defmt::panic!("{}", reason);
         }
         let last_drawn_at = core::mem::replace(&mut drawn_at, now());
         sparks.advance(drawn_at - last_drawn_at);
-        picture::draw(player, &sparks, &mut Display::keeping_row(0));
+        picture::draw(session, &sparks, &mut Display::keeping_row(0));
     }
     if let Some(file) = parameters::created_file("screenshot")
-        && screenshot::save(file, |display| picture::draw(player, &sparks, display)).is_err()
+        && screenshot::save(file, |display| picture::draw(session, &sparks, display)).is_err()
     {
         defmt::panic!("cannot write the screenshot");
     }

@@ -4,8 +4,7 @@ use core::task::{Context, Waker};
 
 use embassy_net::driver::{Capabilities, Driver, HardwareAddress, LinkState, RxToken, TxToken};
 use embassy_net::{Config, Ipv4Address, Ipv4Cidr, Runner, StackResources, StaticConfigV4};
-use fdsync_core::Memory as _;
-use fdsync_embassy::{Memory, OutOfMemory, Udp};
+use fdsync_embassy::{Memory as _, OutOfMemory, StaticMemory, Udp};
 
 /// The address that QEMU forwards ports to.
 pub const GUEST: Ipv4Address = Ipv4Address::new(10, 0, 2, 15);
@@ -28,7 +27,7 @@ pub trait Ethernet {
 
 /// Makes a stack with no gateway and no DNS, and one socket on it. A task must run the runner.
 pub fn open<E: Ethernet>(
-    memory: &mut Memory,
+    memory: &mut StaticMemory,
     chip: E,
     address: Ipv4Address,
     port: u16,

@@ -1,15 +1,16 @@
 //! What the display shows.
 
-use fdsync_embassy::{Client, Memory, Status};
+use fdsync_embassy::{Client, Status};
 use fdsync_games::arena::{Arena, Lobby, LobbyPlayer, MAX_PLAYERS, Scene, Sparks};
 
 use crate::board::display::Display;
 
-pub(crate) fn draw(client: &Client<Arena, Memory>, sparks: &Sparks, display: &mut Display) {
+pub(crate) fn draw(client: &Client<Arena>, sparks: &Sparks, display: &mut Display) {
     let mut players = [None; MAX_PLAYERS];
     for player in client.players() {
         if let Some(place) = players.get_mut(player.seat.index()) {
-            *place = Some(LobbyPlayer { name: Some(player.user.as_str()), is_ready: player.is_ready });
+            *place =
+                Some(LobbyPlayer { name: Some(player.user.as_str()), is_ready: player.is_ready });
         }
     }
     let banner = match client.status() {

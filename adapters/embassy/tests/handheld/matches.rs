@@ -76,7 +76,7 @@ fn a_player_stays_connected_through_a_long_loading_screen() {
     run(async {
         let [first, second] = radios();
         let (mut host, mut ann) = (hosting_player(first), guest(second, 0, "ann", 1));
-        let waiting = join(host.run_until(Instant::MAX), ann.run_until(Instant::MAX));
+        let waiting = join(host.wait_until(Instant::MAX), ann.wait_until(Instant::MAX));
         beside(waiting, Timer::after_secs(30)).await;
         assert_eq!((ann.status(), ann.stats().reconnects), (Status::Lobby, 0));
     });
@@ -124,11 +124,11 @@ fn only_listed_rooms_are_found_and_each_once() {
 #[test]
 fn a_flood_of_noise_does_not_stop_the_game_loop() {
     run(async {
-        guest(Jammed, (), "ann", 1).tick().await;
+        guest(Jammed, (), "ann", 1).wait().await;
         let mut host = hosting_player(Jammed);
         while host.status() != Status::Lobby {
-            host.tick().await;
-            host.advance().await;
+            host.wait().await;
+            host.update().await;
         }
         assert!(Instant::now().as_millis() < 500);
     });

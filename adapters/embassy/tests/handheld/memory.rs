@@ -1,7 +1,6 @@
 //! Tables from a static.
 
-use fdsync_core::Memory as _;
-use fdsync_embassy::{Host, OutOfMemory, RoomConfig, SetupError, Storage};
+use fdsync_embassy::{Host, Memory as _, OutOfMemory, RoomConfig, SetupError, Storage};
 
 use crate::radio::Jammed;
 use crate::support::{fill_random, memory, pairing, run};

@@ -1,7 +1,7 @@
 //! The store of a room on a handheld.
 
 use embassy_time::Instant;
-use fdsync_embassy::{Frame, Game, Host, Key, Link, Pairing, Player, Schema, schema, small};
+use fdsync_embassy::{Frame, Game, Host, Key, Link, Pairing, Schema, Session, schema, small};
 use serde::{Deserialize, Serialize};
 
 use crate::radio::radios;
@@ -28,17 +28,17 @@ fn pairing() -> Pairing {
     Pairing::new(Key::from_bytes([1; 32]), "club".parse().unwrap(), settings)
 }
 
-fn hosting_player<L: Link>(link: L) -> Player<Club, Host<L>> {
+fn hosting_player<L: Link>(link: L) -> Session<Club, Host<L>> {
     let room = Host::open(&mut memory(), link, &pairing(), small::room(), fill_random).unwrap();
     let (user, config) = ("host".parse().unwrap(), small::client(*pairing().settings()));
-    Player::host(&mut memory(), room, user, config, (), fill_random).unwrap()
+    Session::host(&mut memory(), room, user, config, (), fill_random).unwrap()
 }
 
-async fn wait_for_badges<L: Link>(player: &mut Player<Club, L>, badges: u32) {
+async fn wait_for_badges<L: Link>(player: &mut Session<Club, L>, badges: u32) {
     while !player.store().is_settled() || player.store().get("ann", Profile::BADGES) != Some(badges)
     {
-        player.tick().await;
-        player.advance().await;
+        player.wait().await;
+        player.update().await;
     }
 }
 
@@ -58,14 +58,14 @@ fn a_host_loads_its_store_before_anyone_joins_and_runs_the_games_merge() {
         let token = pairing().token("ann".parse().unwrap(), fill_random).unwrap();
         let config = small::client(*pairing().settings());
         let mut ann =
-            Player::join(&mut memory(), second, 1, token, config, (), fill_random).unwrap();
+            Session::connect(&mut memory(), second, 1, token, config, (), fill_random).unwrap();
         let story = async {
             wait_for_badges(&mut ann, 0b001).await;
             ann.store().merge("ann", Profile::BADGES, &0b100);
             ann.store().commit().unwrap();
             wait_for_badges(&mut ann, 0b101).await;
         };
-        beside(host.run_until(Instant::MAX), story).await;
+        beside(host.wait_until(Instant::MAX), story).await;
         assert_eq!(host.link().store().get("ann", Profile::BADGES), Some(0b101));
     });
 }

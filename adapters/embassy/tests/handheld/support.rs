@@ -9,7 +9,7 @@ use std::task::{Context, Poll, Wake, Waker};
 use embassy_futures::select::{Either, select};
 use embassy_time::{Duration, Instant, MockDriver};
 use fdsync_embassy::{
-    Frame, FrameId, Game, Host, Key, Link, Memory, Pairing, Player, Status, small,
+    Frame, FrameId, Game, Host, Key, Link, Pairing, Session, StaticMemory, Status, small,
 };
 use serde::{Deserialize, Serialize};
 
@@ -35,8 +35,8 @@ impl Game for Mixer {
 
 pub(crate) type HashLog = Vec<(FrameId, u64)>;
 
-pub(crate) fn memory() -> Memory {
-    Memory::new(Box::leak(Box::new_uninit_slice(64 * 1024)))
+pub(crate) fn memory() -> StaticMemory {
+    StaticMemory::new(Box::leak(Box::new_uninit_slice(64 * 1024)))
 }
 
 pub(crate) fn scrambled(number: u64) -> u64 {
@@ -59,35 +59,35 @@ pub(crate) fn room<L: Link>(link: L) -> Host<L> {
     Host::open(&mut memory(), link, &pairing(1), small::room(), fill_random).unwrap()
 }
 
-pub(crate) fn hosting_player<L: Link>(link: L) -> Player<Mixer, Host<L>> {
+pub(crate) fn hosting_player<L: Link>(link: L) -> Session<Mixer, Host<L>> {
     let (user, config) = ("host".parse().unwrap(), small::client(*pairing(1).settings()));
-    Player::host(&mut memory(), room(link), user, config, (), fill_random).unwrap()
+    Session::host(&mut memory(), room(link), user, config, (), fill_random).unwrap()
 }
 
-pub(crate) fn guest<L: Link>(link: L, host: L::Address, user: &str, key: u8) -> Player<Mixer, L> {
+pub(crate) fn guest<L: Link>(link: L, host: L::Address, user: &str, key: u8) -> Session<Mixer, L> {
     let token = pairing(key).token(user.parse().unwrap(), fill_random).unwrap();
     let config = small::client(*pairing(key).settings());
-    Player::join(&mut memory(), link, host, token, config, (), fill_random).unwrap()
+    Session::connect(&mut memory(), link, host, token, config, (), fill_random).unwrap()
 }
 
 /// Plays until frame `last` is confirmed, or the player is out.
-pub(crate) async fn play<L: Link>(player: &mut Player<Mixer, L>, last: u32) -> HashLog {
+pub(crate) async fn play<L: Link>(player: &mut Session<Mixer, L>, last: u32) -> HashLog {
     play_drawing_for(player, last, Duration::MIN).await
 }
 
 /// As [`play`], with a drawing that keeps the processor for so long each frame.
 pub(crate) async fn play_drawing_for<L: Link>(
-    player: &mut Player<Mixer, L>,
+    player: &mut Session<Mixer, L>,
     last: u32,
     drawing: Duration,
 ) -> HashLog {
     let mut log = HashLog::new();
     player.ready(&()).unwrap();
     while player.confirmed_frame().0 < last && !matches!(player.status(), Status::Disconnected(_)) {
-        player.tick().await;
+        player.wait().await;
         let input = scrambled(u64::from(player.frame().0 / 8) + player.stats().bytes_sent / 999);
         player.input(input as u8);
-        player.advance().await;
+        player.update().await;
         while player.poll_event().is_some() {}
         while let Some(frame) = player.poll_confirmed() {
             log.push((frame.id(), frame.hash()));

@@ -12,8 +12,8 @@ use defmt::unwrap;
 use embassy_executor::Spawner;
 use embassy_net::Runner;
 use fdsync_embassy::{
-    Frame, Game, Host, Key, Link, Memory, Name, Pairing, Player, Schema, Storage, Store, Udp,
-    schema, small,
+    Frame, Game, Host, Key, Link, Name, Pairing, Schema, Session, Storage, Store, Udp, schema,
+    small,
 };
 use fdsync_firmware::board::{self, fill_random};
 use fdsync_firmware::network::{self, Buffered, DESKTOP, GUEST};
@@ -61,16 +61,17 @@ fn set_up(spawner: Spawner) {
 
     let (udp, runner) = unwrap!(network::open(memory, hosts_plug, DESKTOP, PORT));
     let room = unwrap!(Host::open(memory, udp, &pairing, small::room(), fill_random));
-    let player = Player::host(memory, room, "ann".parse().unwrap(), config, (), fill_random);
+    let session = Session::host(memory, room, "ann".parse().unwrap(), config, (), fill_random);
     spawner.spawn(run_network(runner).unwrap());
-    spawner.spawn(host(unwrap!(player)).unwrap());
+    spawner.spawn(host(unwrap!(session)).unwrap());
     let hosts_bytes = memory.used();
 
     let (udp, runner) = unwrap!(network::open(memory, guests_plug, GUEST, PORT));
     let token = unwrap!(pairing.token(BOB.parse().unwrap(), fill_random));
-    let player = Player::join(memory, udp, (DESKTOP, PORT).into(), token, config, (), fill_random);
+    let session =
+        Session::connect(memory, udp, (DESKTOP, PORT).into(), token, config, (), fill_random);
     spawner.spawn(run_network(runner).unwrap());
-    spawner.spawn(guest(unwrap!(player)).unwrap());
+    spawner.spawn(guest(unwrap!(session)).unwrap());
     defmt::info!("host: {} bytes, guest: {} bytes", hosts_bytes, memory.used() - hosts_bytes);
 }
 
@@ -80,50 +81,47 @@ async fn run_network(mut runner: Runner<'static, Buffered<Plug>>) {
 }
 
 #[embassy_executor::task]
-async fn host(mut player: Player<Club, Host<Udp>>) {
-    wait_until(&mut player, |store| store.get(BOB, Profile::BADGES) == Some(0b101)).await;
-    let mut store = player.link().store();
+async fn host(mut session: Session<Club, Host<Udp>>) {
+    wait_for(&mut session, |store| store.get(BOB, Profile::BADGES) == Some(0b101)).await;
+    let mut store = session.link().store();
     store.set(BOB, Profile::RANK, &1);
     store.commit().unwrap();
     // On a real device, this goes to flash.
     let mut file = heapless::Vec::<u8, 256>::new();
-    player.link().save_store(|bytes| file.extend_from_slice(bytes).unwrap());
+    session.link().save_store(|bytes| file.extend_from_slice(bytes).unwrap());
     defmt::info!("saved: {} bytes", file.len());
 
-    wait_until(&mut player, |store| store.get(BOB, Profile::BADGES) == Some(0b111)).await;
-    player.link().load_store(&file).unwrap();
-    wait_until(&mut player, |_| false).await;
+    wait_for(&mut session, |store| store.get(BOB, Profile::BADGES) == Some(0b111)).await;
+    session.link().load_store(&file).unwrap();
+    wait_for(&mut session, |_| false).await;
 }
 
 #[embassy_executor::task]
-async fn guest(mut player: Player<Club, Udp>) {
+async fn guest(mut session: Session<Club, Udp>) {
     let nick: Name = "Bøb 山".parse().unwrap();
-    wait_until(&mut player, |store| store.loading().is_none()).await;
-    let mut store = player.store();
+    wait_for(&mut session, |store| store.loading().is_none()).await;
+    let mut store = session.store();
     store.create::<Profile>(BOB);
     store.set(BOB, Profile::NICK, &nick);
     for badge in [0b001, 0b100] {
         store.merge(BOB, Profile::BADGES, &badge);
         store.commit().unwrap();
     }
-    wait_until(&mut player, |store| store.get(BOB, Profile::RANK) == Some(1)).await;
+    wait_for(&mut session, |store| store.get(BOB, Profile::RANK) == Some(1)).await;
 
-    let mut store = player.store();
+    let mut store = session.store();
     store.set(BOB, Profile::NICK, &"unsaved".parse().unwrap());
     store.merge(BOB, Profile::BADGES, &0b010);
     store.commit().unwrap();
-    wait_until(&mut player, |store| store.get(BOB, Profile::NICK).as_ref() == Some(&nick)).await;
-    defmt::assert_eq!(player.store().get(BOB, Profile::BADGES), Some(0b101));
+    wait_for(&mut session, |store| store.get(BOB, Profile::NICK).as_ref() == Some(&nick)).await;
+    defmt::assert_eq!(session.store().get(BOB, Profile::BADGES), Some(0b101));
     defmt::info!("the guest is back at what was saved");
     board::power_off()
 }
 
-async fn wait_until<L: Link>(
-    player: &mut Player<Club, L>,
-    holds: impl Fn(&Store<'_, Memory>) -> bool,
-) {
-    while !holds(&player.store()) {
-        player.tick().await;
-        player.advance().await;
+async fn wait_for<L: Link>(session: &mut Session<Club, L>, holds: impl Fn(&Store<'_>) -> bool) {
+    while !holds(&session.store()) {
+        session.wait().await;
+        session.update().await;
     }
 }

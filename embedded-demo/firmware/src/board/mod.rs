@@ -13,7 +13,7 @@ use cortex_m_rt::{ExceptionFrame, STACK_PAINT_VALUE, exception};
 use defmt_semihosting as _;
 use embassy_executor::Spawner;
 use embassy_net::Runner;
-use fdsync_embassy::{Memory, Udp};
+use fdsync_embassy::{StaticMemory, Udp};
 use semihosting::fs::File;
 use semihosting::io::Read;
 use semihosting::process;
@@ -24,7 +24,7 @@ use self::lan9118::Lan9118;
 use crate::network::{self, Buffered, GUEST};
 
 /// Switches the Ethernet chip on, and listens on `port`; on any for 0. Call this once.
-pub fn start_udp(spawner: Spawner, memory: &mut Memory, port: u16) -> Udp {
+pub fn start_udp(spawner: Spawner, memory: &mut StaticMemory, port: u16) -> Udp {
     let (udp, runner) = defmt::unwrap!(network::open(memory, Lan9118::start(), GUEST, port));
     spawner.spawn(serve_network(runner).unwrap());
     udp

@@ -5,7 +5,7 @@ use core::task::{Context, Poll, Waker};
 use embassy_executor::Spawner;
 use embassy_sync::blocking_mutex::raw::CriticalSectionRawMutex;
 use embassy_time::{Duration, Instant, Timer};
-use fdsync_core::math::Rng;
+use fdsync_embassy::math::Rng;
 use fdsync_firmware::network::Ethernet;
 
 const DELAY: Duration = Duration::from_millis(50);

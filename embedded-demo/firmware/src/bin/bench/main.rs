@@ -12,7 +12,7 @@ mod unmetered;
 
 use embassy_executor::Spawner;
 use embassy_net::Runner;
-use fdsync_embassy::{Host, Key, Link, Pairing, Player, Storage, Udp, small};
+use fdsync_embassy::{Host, Key, Link, Pairing, Session, Storage, Udp, small};
 use fdsync_firmware::network::{self, Buffered, DESKTOP, GUEST};
 use fdsync_firmware::{board, game};
 use fdsync_games::arena::{self, Bot};
@@ -42,16 +42,17 @@ fn set_up(spawner: Spawner) {
 
     let (udp, runner) = defmt::unwrap!(network::open(memory, hosts_plug, DESKTOP, PORT));
     let room = defmt::unwrap!(Host::open(memory, udp, &pairing, small::room(), repeating(2)));
-    let player = Player::host(memory, room, "ann".parse().unwrap(), game::CLIENT, (), repeating(3));
+    let session =
+        Session::host(memory, room, "ann".parse().unwrap(), game::CLIENT, (), repeating(3));
     spawner.spawn(hosts_network(runner).unwrap());
-    spawner.spawn(host(defmt::unwrap!(player)).unwrap());
+    spawner.spawn(host(defmt::unwrap!(session)).unwrap());
 
     let (udp, runner) = defmt::unwrap!(network::open(memory, guests_plug, GUEST, PORT));
     let token = defmt::unwrap!(pairing.token("bob".parse().unwrap(), repeating(4)));
     let address = (DESKTOP, PORT).into();
-    let player = Player::join(memory, udp, address, token, game::CLIENT, (), repeating(5));
+    let session = Session::connect(memory, udp, address, token, game::CLIENT, (), repeating(5));
     spawner.spawn(guests_network(runner).unwrap());
-    spawner.spawn(guest(defmt::unwrap!(player)).unwrap());
+    spawner.spawn(guest(defmt::unwrap!(session)).unwrap());
 }
 
 #[embassy_executor::task]
@@ -65,21 +66,21 @@ async fn guests_network(mut runner: Runner<'static, Buffered<Plug>>) {
 }
 
 #[embassy_executor::task]
-async fn host(mut player: Player<UnmeteredArena, Host<Udp>>) {
-    defmt::unwrap!(player.ready(&()));
-    play_until(&mut player, &mut Bot::new(1), u32::MAX).await;
+async fn host(mut session: Session<UnmeteredArena, Host<Udp>>) {
+    defmt::unwrap!(session.ready(&()));
+    play_until(&mut session, &mut Bot::new(1), u32::MAX).await;
 }
 
 #[embassy_executor::task]
-async fn guest(mut player: Player<UnmeteredArena, Udp>) {
+async fn guest(mut session: Session<UnmeteredArena, Udp>) {
     let bot = &mut Bot::new(2);
-    defmt::unwrap!(player.ready(&()));
-    play_until(&mut player, bot, WARM_UP).await;
+    defmt::unwrap!(session.ready(&()));
+    play_until(&mut session, bot, WARM_UP).await;
     meter::NETWORK.take_instructions();
-    let before = player.stats();
-    meter::LIBRARY.count(play_until(&mut player, bot, WARM_UP + FRAMES)).await;
+    let before = session.stats();
+    meter::LIBRARY.count(play_until(&mut session, bot, WARM_UP + FRAMES)).await;
 
-    let after = player.stats();
+    let after = session.stats();
     let frames = after.confirmed_frames - before.confirmed_frames;
     defmt::assert_eq!((after.desyncs, after.restores), (0, 0));
     defmt::info!("frames: {}, with {} rollbacks", frames, after.rollbacks - before.rollbacks);
@@ -88,15 +89,15 @@ async fn guest(mut player: Player<UnmeteredArena, Udp>) {
     board::power_off()
 }
 
-async fn play_until<L: Link>(player: &mut Player<UnmeteredArena, L>, bot: &mut Bot, last: u32) {
-    while player.confirmed_frame().0 < last {
-        player.tick().await;
-        if let (Some(state), Some(seat)) = (player.state(), player.seats().iter().next()) {
+async fn play_until<L: Link>(session: &mut Session<UnmeteredArena, L>, bot: &mut Bot, last: u32) {
+    while session.confirmed_frame().0 < last {
+        session.wait().await;
+        if let (Some(state), Some(seat)) = (session.state(), session.seats().iter().next()) {
             let controls = meter::LIBRARY.except(|| bot.play(&state.0, seat));
-            player.input(controls);
+            session.input(controls);
         }
-        player.advance().await;
-        while player.poll_event().is_some() {}
-        while player.poll_confirmed().is_some() {}
+        session.update().await;
+        while session.poll_event().is_some() {}
+        while session.poll_confirmed().is_some() {}
     }
 }

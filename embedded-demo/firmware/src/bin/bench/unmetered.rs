@@ -3,7 +3,7 @@
 //! A game cannot hand its `Frame` to another, so the arena is stepped by a rehearsal with the same
 //! inputs. A rehearsal drops effects, so the count lacks what the library spends on those.
 
-use fdsync_core::{Frame, FrameId, Part, Rehearsal, Seat, Seats, Setup, Simulation};
+use fdsync_embassy::{Frame, FrameId, Part, Rehearsal, Seat, Seats, Setup, Simulation};
 use fdsync_games::arena::{self, Arena, Controls};
 use serde::{Deserialize, Serialize};
 

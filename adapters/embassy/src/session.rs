@@ -1,17 +1,18 @@
 //! Drives a client from the game loop's own task.
 
+use core::fmt;
 use core::ops::{Deref, DerefMut};
 
 use embassy_futures::select::{Either, select};
 use embassy_futures::yield_now;
 use embassy_time::{Duration, Instant, Timer};
 use fdsync_core::{
-    Client, ClientConfig, Event, MAX_DATAGRAM, Memory as _, Name, SetupError, Simulation, Token,
+    ClientConfig, Event, MAX_DATAGRAM, Memory as _, Name, SetupError, Simulation, Token,
 };
 
 use crate::clock::{alarm, now};
 use crate::link::{LINGER, MAX_BURST};
-use crate::{Host, Link, Memory, log};
+use crate::{Client, Host, Link, StaticMemory, log};
 
 /// How often the loop turns while no match sets the pace.
 const IDLE_TICK: Duration = Duration::from_hz(60);
@@ -20,19 +21,19 @@ const IDLE_TICK: Duration = Duration::from_hz(60);
 /// states and statistics.
 ///
 /// The network is served while one of its futures is awaited. Any of them may be dropped.
-pub struct Player<S: Simulation, L: Link> {
-    client: &'static mut Client<S, Memory>,
+pub struct Session<S: Simulation, L: Link> {
+    client: &'static mut Client<S>,
     buffer: &'static mut [u8],
     link: L,
     room: L::Address,
 }
 
-impl<S: Simulation, L: Link> Player<S, L> {
+impl<S: Simulation, L: Link> Session<S, L> {
     /// Starts to connect to the room at the address `room`.
     // Inlined, the client would take up its size in the caller's stack frame for good.
     #[inline(never)]
-    pub fn join(
-        memory: &mut Memory,
+    pub fn connect(
+        memory: &mut StaticMemory,
         link: L,
         room: L::Address,
         token: Token,
@@ -47,15 +48,15 @@ impl<S: Simulation, L: Link> Player<S, L> {
 
     /// Serves the network until the next logic frame is due; outside a match, for a 60th of a
     /// second.
-    pub async fn tick(&mut self) {
+    pub async fn wait(&mut self) {
         let idle = || Instant::now() + IDLE_TICK;
         let due = self.client.next_tick().map_or_else(idle, |due| alarm(Some(due)));
-        self.run_until(due).await;
+        self.wait_until(due).await;
     }
 
     /// Serves the network until `deadline`, for a loop that its display paces. To stay connected
     /// while loading, `select` between the work and this with `Instant::MAX`.
-    pub async fn run_until(&mut self, deadline: Instant) {
+    pub async fn wait_until(&mut self, deadline: Instant) {
         let mut taken_late = 0;
         while taken_late < MAX_BURST {
             let wake = alarm(self.client.poll_timeout()).min(deadline);
@@ -74,7 +75,7 @@ impl<S: Simulation, L: Link> Player<S, L> {
     }
 
     /// Runs the logic frames that are due, and sends the inputs.
-    pub async fn advance(&mut self) {
+    pub async fn update(&mut self) {
         self.client.advance(now());
         self.transmit();
         // Lets the link's task send before the game draws. After one yield the executor may
@@ -92,7 +93,7 @@ impl<S: Simulation, L: Link> Player<S, L> {
     pub async fn leave(mut self) -> L {
         self.client.leave();
         self.transmit();
-        self.run_until(Instant::now() + LINGER).await;
+        self.wait_until(Instant::now() + LINGER).await;
         self.link
     }
 
@@ -110,13 +111,13 @@ impl<S: Simulation, L: Link> Player<S, L> {
     }
 }
 
-impl<S: Simulation, L: Link> Player<S, Host<L>> {
+impl<S: Simulation, L: Link> Session<S, Host<L>> {
     /// Takes a seat in this device's own room, and from then on serves that too. The player's
     /// inputs are held back by the others' latency, so that hosting is no advantage.
     ///
     /// The room gets the game's schema, so [`link`](Self::link) can write, save and load its store.
     pub fn host(
-        memory: &mut Memory,
+        memory: &mut StaticMemory,
         mut host: Host<L>,
         user: Name,
         config: ClientConfig,
@@ -128,20 +129,26 @@ impl<S: Simulation, L: Link> Player<S, Host<L>> {
             host.set_schema(S::SCHEMA)?;
         }
         let token = host.invite_own_player(user, &mut fill_random)?;
-        Self::join(memory, host, (), token, config, assets, fill_random)
+        Self::connect(memory, host, (), token, config, assets, fill_random)
     }
 }
 
-impl<S: Simulation, L: Link> Deref for Player<S, L> {
-    type Target = Client<S, Memory>;
+impl<S: Simulation, L: Link> Deref for Session<S, L> {
+    type Target = Client<S>;
 
     fn deref(&self) -> &Self::Target {
         self.client
     }
 }
 
-impl<S: Simulation, L: Link> DerefMut for Player<S, L> {
+impl<S: Simulation, L: Link> DerefMut for Session<S, L> {
     fn deref_mut(&mut self) -> &mut Self::Target {
         self.client
+    }
+}
+
+impl<S: Simulation, L: Link> fmt::Debug for Session<S, L> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Session").field("status", &self.status()).finish_non_exhaustive()
     }
 }
