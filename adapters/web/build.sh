@@ -2,13 +2,11 @@
 # Builds the demo into dist/. For `serve` and `check` to source.
 
 WEB=$(realpath "$(dirname "${BASH_SOURCE[0]}")")
-# shellcheck source=../../host-tests/cross/toolchain.sh
-source "$WEB/../../host-tests/cross/toolchain.sh"
+# shellcheck source=../../host-tests/cross/programs.sh
+source "$WEB/../../host-tests/cross/programs.sh"
 cd "$WEB" || return
 
 WASM=wasm32-unknown-unknown
-BUILDS=$(realpath -m "${CARGO_TARGET_DIR:-../../target}")
-export FDSYNC=$BUILDS/debug/fdsync
 
 # The command must be of the same version as the crate.
 need_wasm_bindgen() {
@@ -16,7 +14,9 @@ need_wasm_bindgen() {
     version=$(grep -A 1 '^name = "wasm-bindgen"$' ../../Cargo.lock | sed -n 's/version = "\(.*\)"/\1/p')
     [[ $("$CROSS_CACHE/tools/bin/wasm-bindgen" --version 2>&1) == "wasm-bindgen $version" ]] && return
     echo "Building wasm-bindgen $version, once" >&2
-    cargo install --quiet --debug --root "$CROSS_CACHE/tools" --bin wasm-bindgen "wasm-bindgen-cli@$version"
+    # Not --locked: its lock file may name a release that is too new for a registry's mirror.
+    cargo install --quiet --debug --root "$CROSS_CACHE/tools" --no-default-features \
+        --bin wasm-bindgen "wasm-bindgen-cli@$version"
 }
 
 # bind MODULE FOLDER: writes a release build of wasm there, with its script and its types.
@@ -31,7 +31,7 @@ build_demo() {
     command -v npm >/dev/null || apt_install npm
     [[ node_modules/.package-lock.json -nt package-lock.json ]] || npm ci --silent
 
-    cargo build --locked -p fdsync-cli
+    build_command
     cross_cargo "$WASM" build --locked --release -p fdsync-web-demo -p fdsync-web --lib --examples
     bind fdsync_web_demo demo/wasm
     rm -rf dist

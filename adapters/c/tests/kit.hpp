@@ -85,6 +85,11 @@ struct Machine {
     void host(Options options) {
         FdsyncGame it = game();
         OK(fdsync_host(&it, "127.0.0.1:0", "key", "den", "ann", options.data(), options.size(), &session));
+        // So that no guest takes the first seat.
+        do {
+            OK(fdsync_wait(session));
+            OK(update());
+        } while (view.status == FDSYNC_STATUS_CONNECTING);
     }
 
     void join(Machine &host, Options options, const char *user = "bob") {

@@ -17,6 +17,7 @@ const PATIENCE_MS = 120_000;
 export const site = await openSite(process.env.FDSYNC, "dist", 0);
 const browser = await puppeteer.launch({
   executablePath: process.env.CHROMIUM,
+  timeout: PATIENCE_MS,
   args: [
     ..."--disable-gpu --disable-quic --no-first-run --disable-sync".split(" "),
     ..."--disable-background-networking --disable-component-update".split(" "),
@@ -54,6 +55,7 @@ export async function until(what, look) {
 /** A tab hides the one before it, and a window does not. */
 export async function open(path, type = "window") {
   const page = await browser.newPage({ type });
+  page.setDefaultTimeout(PATIENCE_MS);
   page.on("pageerror", (error) => thrown.push(error.message));
   pages.push(page);
   await page.goto(site.url + path);
