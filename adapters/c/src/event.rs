@@ -17,43 +17,43 @@ pub const FDSYNC_NO_SEAT: u32 = 0xffff_ffff;
 #[derive(Clone, Copy)]
 pub enum FdsyncEventType {
     /// The room has let the session in, for the first time or again.
-    FdsyncEventConnected,
+    FdsyncEventConnected = 0,
     /// The room has fallen silent, and the session is trying to get back in.
-    FdsyncEventReconnecting,
+    FdsyncEventReconnecting = 1,
     /// The session is out for good: `error`, `message`.
-    FdsyncEventDisconnected,
+    FdsyncEventDisconnected = 2,
     /// What fdsync_player says of `seat` has changed.
-    FdsyncEventSeatChanged,
+    FdsyncEventSeatChanged = 3,
     /// The session has a state of a new match.
-    FdsyncEventMatchStarted,
+    FdsyncEventMatchStarted = 4,
     /// The match ended with `frame`. `data` is its outcome, or NULL if it was cut short.
-    FdsyncEventMatchEnded,
+    FdsyncEventMatchEnded = 5,
     /// The player of `seat` entered the match, or returned, at `frame`.
-    FdsyncEventJoined,
+    FdsyncEventJoined = 6,
     /// The player of `seat` left the match at `frame`.
-    FdsyncEventLeft,
+    FdsyncEventLeft = 7,
     /// The match stands still after `frame`.
-    FdsyncEventPaused,
+    FdsyncEventPaused = 8,
     /// The match goes on with `frame`.
-    FdsyncEventResumed,
+    FdsyncEventResumed = 9,
     /// Play this effect now: `key`, `data`. It will be confirmed or cancelled.
-    FdsyncEventEffectPredicted,
+    FdsyncEventEffectPredicted = 10,
     /// A predicted effect really happened: `key`, `data`, `frame`.
-    FdsyncEventEffectConfirmed,
+    FdsyncEventEffectConfirmed = 11,
     /// A predicted effect did not happen after all: `key`, `data`.
-    FdsyncEventEffectCancelled,
+    FdsyncEventEffectCancelled = 12,
     /// The command of `seat` whose id is `key` is in `frame`.
-    FdsyncEventCommandLanded,
+    FdsyncEventCommandLanded = 13,
     /// The input of `seat` exceeds the room's budget, and was not sent.
-    FdsyncEventInputTooLarge,
+    FdsyncEventInputTooLarge = 14,
     /// The state of `seat` differs from `frame` on; with FDSYNC_NO_SEAT, this session's. It is healed.
-    FdsyncEventDesync,
+    FdsyncEventDesync = 15,
     /// The state was replaced by a snapshot of `frame`. Skipped frames have no events.
-    FdsyncEventRestored,
+    FdsyncEventRestored = 16,
     /// As many events as `key` were dropped, since 1,024 were waiting.
-    FdsyncEventMissed,
+    FdsyncEventMissed = 17,
     /// The recording of this match has stopped: `error`, `message`.
-    FdsyncEventRecordingFailed,
+    FdsyncEventRecordingFailed = 18,
 }
 
 /// Something that happened. Its pointers are valid until the next fdsync_poll_event or fdsync_free.

@@ -57,7 +57,7 @@ pub(crate) struct Game {
     step: unsafe extern "C" fn(*mut c_void, *mut FdsyncFrame),
     save: unsafe extern "C" fn(*mut c_void, *mut c_void, usize) -> usize,
     load: unsafe extern "C" fn(*mut c_void, *const c_void, usize) -> bool,
-    max_state: usize,
+    max_snapshot: usize,
     held: Mutex<Held>,
     failure: OnceLock<Failure>,
     pub(crate) fields: Fields,
@@ -76,7 +76,7 @@ struct Held {
 }
 
 impl Game {
-    pub(crate) unsafe fn new(game: *const FdsyncGame, max_state: u32) -> Fallible<Arc<Self>> {
+    pub(crate) unsafe fn new(game: *const FdsyncGame, max_snapshot: u32) -> Fallible<Arc<Self>> {
         // First and alone, since another version's struct may be shorter.
         let version = *unsafe { value(game.cast::<u32>(), "game") }?;
         if version != FDSYNC_VERSION {
@@ -97,7 +97,7 @@ impl Game {
             step,
             save,
             load,
-            max_state: max_state as usize,
+            max_snapshot: max_snapshot as usize,
             held: Mutex::default(),
             failure: OnceLock::new(),
             fields: unsafe { Fields::new(array(game.fields, game.field_count, "fields")?) }?,
@@ -138,13 +138,14 @@ impl Game {
             (self.save)(self.world, buffer.as_mut_ptr().cast(), buffer.len())
         };
         let mut len = save(buffer);
-        if (buffer.len() + 1..=self.max_state).contains(&len) {
+        if (buffer.len() + 1..=self.max_snapshot).contains(&len) {
             buffer.resize(len, 0);
             len = save(buffer);
         }
         let saved = buffer.get(..len).ok_or_else(|| {
-            let max = self.max_state;
-            let cause = format!("`save` wants {len} bytes, and FDSYNC_CLIENT_MAX_STATE is {max}");
+            let max = self.max_snapshot;
+            let cause =
+                format!("`save` wants {len} bytes, and FDSYNC_CLIENT_MAX_SNAPSHOT is {max}");
             FdsyncErrorTooLarge.because(cause)
         })?;
         Ok(state.insert(saved.into()).clone())

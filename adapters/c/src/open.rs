@@ -33,7 +33,7 @@ unsafe fn open(
     call(|| unsafe {
         out(session, "session")?(std::ptr::null_mut());
         let options = Options::new(options, option_count)?;
-        let game = Game::new(game, options.max_state()?)?;
+        let game = Game::new(game, options.max_snapshot()?)?;
         session.write(Box::into_raw(FdsyncSession::new(begin(&game, &options)?, game)));
         Ok(())
     })

@@ -53,7 +53,7 @@ pub const FDSYNC_ROOM_STORE_BYTES: u32 = 14;
 pub const FDSYNC_ROOM_MAX_VALUE: u32 = 15;
 
 /// How many seats the user takes: up to 8, 1 by default, and 0 to watch.
-pub const FDSYNC_USER_PLAYERS: u32 = 100;
+pub const FDSYNC_USER_LOCAL_PLAYERS: u32 = 100;
 /// For how long a token lets its holder in: 3,600 s by default.
 pub const FDSYNC_USER_TOKEN_SECS: u32 = 101;
 
@@ -66,13 +66,13 @@ pub const FDSYNC_CLIENT_PREDICTION_WINDOW: u32 = 202;
 /// The most new frames that one update simulates to catch up: at least 2, 16 by default.
 pub const FDSYNC_CLIENT_MAX_STEPS: u32 = 203;
 /// The largest state, with the players' last inputs: 64 bytes to 64 MiB, 1 MiB by default.
-pub const FDSYNC_CLIENT_MAX_STATE: u32 = 204;
+pub const FDSYNC_CLIENT_MAX_SNAPSHOT: u32 = 204;
 /// How long the first connection is tried for: 10,000 ms by default.
-pub const FDSYNC_CLIENT_CONNECT_MS: u32 = 205;
+pub const FDSYNC_CLIENT_CONNECT_TIMEOUT_MS: u32 = 205;
 /// How long a lost one is tried again for: by default as long as the seat is held.
-pub const FDSYNC_CLIENT_RECONNECT_MS: u32 = 206;
+pub const FDSYNC_CLIENT_RECONNECT_TIMEOUT_MS: u32 = 206;
 /// 1 to compress the snapshots that this client gives.
-pub const FDSYNC_CLIENT_COMPRESS: u32 = 207;
+pub const FDSYNC_CLIENT_SNAPSHOT_COMPRESSION: u32 = 207;
 
 /// Waits for everyone, up to the timeout. The default.
 pub const FDSYNC_PACING_WAIT: u32 = 0;
@@ -92,8 +92,8 @@ impl Options<'_> {
             if !matches!(
                 *key,
                 FDSYNC_ROOM_SEATS..=FDSYNC_ROOM_MAX_VALUE
-                    | FDSYNC_USER_PLAYERS..=FDSYNC_USER_TOKEN_SECS
-                    | FDSYNC_CLIENT_INPUT_DELAY..=FDSYNC_CLIENT_COMPRESS
+                    | FDSYNC_USER_LOCAL_PLAYERS..=FDSYNC_USER_TOKEN_SECS
+                    | FDSYNC_CLIENT_INPUT_DELAY..=FDSYNC_CLIENT_SNAPSHOT_COMPRESSION
             ) {
                 return Err(FdsyncErrorArgument.because(format_args!("{key} is no option's key")));
             }
@@ -148,16 +148,16 @@ impl Options<'_> {
     pub(crate) fn grant(&self, room: Name, user: Name) -> Fallible<Grant> {
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
         Ok(Grant::new(room, user, self.settings()?)
-            .with_local_players(self.get(FDSYNC_USER_PLAYERS)?.unwrap_or(1))
+            .with_local_players(self.get(FDSYNC_USER_LOCAL_PLAYERS)?.unwrap_or(1))
             .with_expiry(now + self.get(FDSYNC_USER_TOKEN_SECS)?.unwrap_or(3600)))
     }
 
-    pub(crate) fn max_state(&self) -> Fallible<u32> {
-        Ok(self.get(FDSYNC_CLIENT_MAX_STATE)?.unwrap_or(1 << 20))
+    pub(crate) fn max_snapshot(&self) -> Fallible<u32> {
+        Ok(self.get(FDSYNC_CLIENT_MAX_SNAPSHOT)?.unwrap_or(1 << 20))
     }
 
     pub(crate) fn room(&self) -> Fallible<RoomConfig> {
-        Ok(RoomConfig::new().with_max_snapshot(self.max_state()?))
+        Ok(RoomConfig::new().with_max_snapshot(self.max_snapshot()?))
     }
 
     pub(crate) fn client(&self) -> Fallible<ClientConfig> {
@@ -166,15 +166,17 @@ impl Options<'_> {
         let delay = max.map_or(InputDelay::Fixed(min), |max| InputDelay::Adaptive { min, max });
         let client = &mut ClientConfig::new()
             .with_input_delay(delay)
-            .with_max_snapshot(self.max_state()?)
+            .with_max_snapshot(self.max_snapshot()?)
             .with_room_limits(self.largest_room()?);
         self.apply(FDSYNC_CLIENT_PREDICTION_WINDOW, client, ClientConfig::with_prediction_window)?;
         self.apply(FDSYNC_CLIENT_MAX_STEPS, client, ClientConfig::with_max_steps)?;
-        self.apply(FDSYNC_CLIENT_CONNECT_MS, client, |it, ms| it.with_connect_timeout(millis(ms)))?;
-        self.apply(FDSYNC_CLIENT_RECONNECT_MS, client, |it, ms| {
+        self.apply(FDSYNC_CLIENT_CONNECT_TIMEOUT_MS, client, |it, ms| {
+            it.with_connect_timeout(millis(ms))
+        })?;
+        self.apply(FDSYNC_CLIENT_RECONNECT_TIMEOUT_MS, client, |it, ms| {
             it.with_reconnect_timeout(millis(ms))
         })?;
-        self.apply(FDSYNC_CLIENT_COMPRESS, client, |it, wanted: u32| {
+        self.apply(FDSYNC_CLIENT_SNAPSHOT_COMPRESSION, client, |it, wanted: u32| {
             it.with_snapshot_compression(wanted != 0)
         })?;
         Ok(*client)

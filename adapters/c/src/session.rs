@@ -41,19 +41,19 @@ pub(crate) enum Source {
 #[derive(Clone, Copy)]
 pub enum FdsyncStatus {
     /// It has not been let in yet.
-    FdsyncStatusConnecting,
+    FdsyncStatusConnecting = 0,
     /// It is in the room, before a match or after one.
-    FdsyncStatusLobby,
+    FdsyncStatusLobby = 1,
     /// It is in a match, and waits for a state or is catching up.
-    FdsyncStatusSyncing,
+    FdsyncStatusSyncing = 2,
     /// The match, or the replay, runs.
-    FdsyncStatusPlaying,
+    FdsyncStatusPlaying = 3,
     /// The match is paused.
-    FdsyncStatusPaused,
+    FdsyncStatusPaused = 4,
     /// It has lost the room and is trying to get back in.
-    FdsyncStatusReconnecting,
+    FdsyncStatusReconnecting = 5,
     /// It is out for good.
-    FdsyncStatusDisconnected,
+    FdsyncStatusDisconnected = 6,
 }
 
 /// What there is to draw. Its bytes are what `save` wrote. They are valid until the session next

@@ -144,9 +144,9 @@ static void a_refused_load_ends_the_session_with_its_cause() {
 static void a_state_that_outgrows_its_limit_names_the_option() {
     Machine machine;
     machine.on_step = [&](FdsyncFrame *) { machine.log.resize(2000); };
-    OK(machine.offline({{FDSYNC_CLIENT_MAX_STATE, 1000}}));
+    OK(machine.offline({{FDSYNC_CLIENT_MAX_SNAPSHOT, 1000}}));
     OK(fdsync_ready(machine.session, 0, nullptr, 0));
-    FAILS(failure_of(machine), FDSYNC_ERROR_TOO_LARGE, "FDSYNC_CLIENT_MAX_STATE");
+    FAILS(failure_of(machine), FDSYNC_ERROR_TOO_LARGE, "FDSYNC_CLIENT_MAX_SNAPSHOT");
 }
 
 static void step_cannot_reach_the_store_nor_free_its_session() {
@@ -234,7 +234,7 @@ static void a_stranger_is_refused_and_a_host_that_leaves_closes_the_room() {
     guest.join(host, {});
     run({&host, &guest}, [&] { return guest.saw(FDSYNC_EVENT_SEAT_CHANGED); });
     stranger.name = "test 2";
-    stranger.join(host, {{FDSYNC_USER_PLAYERS, 0}}, "eve");
+    stranger.join(host, {{FDSYNC_USER_LOCAL_PLAYERS, 0}}, "eve");
     FAILS(failure_of(stranger), FDSYNC_ERROR_OTHER_GAME, "another game");
     FdsyncPlayer player;
     OK(fdsync_player(guest.session, 0, &player));

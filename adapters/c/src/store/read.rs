@@ -21,19 +21,19 @@ use crate::session::{FdsyncSession, Inner, Source, with};
 pub enum FdsyncStoreEventType {
     /// The whole store has arrived, or events were dropped. Read what is needed anew.
     #[default]
-    FdsyncStoreLoaded,
+    FdsyncStoreLoaded = 0,
     /// An object came to exist: `kind`, `object`, and as `data` the name of any owner.
-    FdsyncStoreCreated,
+    FdsyncStoreCreated = 1,
     /// An object is gone: `kind`, `object`.
-    FdsyncStoreDeleted,
+    FdsyncStoreDeleted = 2,
     /// A field has a new value: `kind`, `object`, `field`, `frame`, and `data` or `number`.
-    FdsyncStoreSet,
+    FdsyncStoreSet = 3,
     /// A local write lost to another, or to a deletion. The same, with the value that lost.
-    FdsyncStoreOverruled,
+    FdsyncStoreOverruled = 4,
     /// The room has applied a local commit: `commit`.
-    FdsyncStoreCommitted,
+    FdsyncStoreCommitted = 5,
     /// The room has refused a local commit: `commit`, `error`, `message`.
-    FdsyncStoreRefused,
+    FdsyncStoreRefused = 6,
 }
 
 /// Something that happened to the store. Its pointers are NULL unless its type sets them, and valid
