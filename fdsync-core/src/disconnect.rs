@@ -83,4 +83,7 @@ pub enum Disconnect {
     /// The room is for state sync, and its server does not simulate this game.
     #[error("the server has no authority for this game")]
     NoAuthority,
+    /// The token names a seat that another user has, or that no newcomer can take.
+    #[error("the seat that the token names is not free")]
+    SeatTaken,
 }

@@ -2,11 +2,13 @@
 //! the API.
 
 use crate::memory::{Memory, OutOfMemory};
+use crate::schema::Schema;
 use crate::settings::{MAX_DATAGRAM, RoomSettings};
-use crate::store::{Follower, Limits, Reference, Role, Schema, Store};
+use crate::store::{Follower, Limits, Reference, Role, Store};
 use crate::wire::{Reader, Writer};
 
 /// A room's store, and one member's copy of it.
+#[expect(missing_debug_implementations, reason = "no part of the API")]
 pub struct StorePair<M: Memory> {
     room: Reference<M>,
     member: Follower<M>,

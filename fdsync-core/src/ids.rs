@@ -207,6 +207,35 @@ impl Serialize for Name {
 
 impl<'de> Deserialize<'de> for Name {
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        <&str>::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+        deserializer.deserialize_str(NameVisitor)
+    }
+}
+
+/// Takes text that is not borrowed too, as from a reader or from JSON with an escape in it.
+struct NameVisitor;
+
+impl serde::de::Visitor<'_> for NameVisitor {
+    type Value = Name;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a name")
+    }
+
+    fn visit_str<E: serde::de::Error>(self, text: &str) -> Result<Name, E> {
+        text.parse().map_err(E::custom)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde::de::value::{Error, StrDeserializer};
+
+    use super::*;
+
+    #[test]
+    fn a_name_is_read_from_text_that_is_not_borrowed_and_is_still_checked() {
+        let read = |text| Name::deserialize(StrDeserializer::<Error>::new(text));
+        assert_eq!(read("the \"ace\"").unwrap().as_str(), "the \"ace\"");
+        assert_eq!(read("").unwrap_err().to_string(), NameError::Empty.to_string());
     }
 }

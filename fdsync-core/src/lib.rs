@@ -13,6 +13,7 @@
 //! |---|---|
 //! | [`math`] | Numbers, vectors, angles and random numbers with the same bits everywhere |
 //! | `wire` | Bytes to typed packets and back |
+//! | `schema` | The kinds and fields that a game declares for its store |
 //! | `link` | One connection: tokens, handshake, sealing, measurements, bandwidth |
 //! | `frame` | Inputs, pacing, rollback, hashes and snapshots |
 //! | `store` | Objects, fields, versions and commits; entities and interest |
@@ -27,9 +28,69 @@
 //! `poll_transmit` gives until it gives nothing, and take the events from `poll_event`. Packets are
 //! built from the current state when they are polled, so calling late or in another order is
 //! harmless.
+//!
+//! This is all that an adapter does, here with no network between a client and its room:
+//!
+//! ```
+//! use fdsync_core::*;
+//!
+//! #[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
+//! struct Clicks(u32);
+//!
+//! impl Game for Clicks {
+//!     type Input = bool;
+//!     const NAME: &'static str = "clicks 1";
+//!
+//!     fn step(&mut self, frame: &mut Frame<Self>) {
+//!         self.0 += frame.inputs().filter(|&(_, &is_down)| is_down).count() as u32;
+//!     }
+//! }
+//!
+//! struct Heap;
+//!
+//! impl Memory for Heap {
+//!     type Table<T: 'static> = Box<[T]>;
+//!
+//!     fn table<T: 'static>(
+//!         &mut self,
+//!         len: usize,
+//!         fill: impl FnMut() -> T,
+//!     ) -> Result<Box<[T]>, OutOfMemory> {
+//!         Ok(std::iter::repeat_with(fill).take(len).collect())
+//!     }
+//! }
+//!
+//! // A real program draws each of these arrays from a source of randomness.
+//! let (key, settings, mut now) = (Key::from_bytes([1; 32]), RoomSettings::new(1), Instant::ZERO);
+//! let token = key.mint(&Grant::new("den".parse()?, "ann".parse()?, settings), [2; 32])?;
+//! let mut host = Host::new(&mut Heap, key, "den".parse()?, settings, RoomConfig::new(), [3; 32])?;
+//! let config = ClientConfig::new();
+//! let mut client = Client::<Clicks, _>::new(now, &mut Heap, config, (), token, [4; 32])?;
+//! client.ready(&())?;
+//!
+//! let mut buffer = [0; MAX_DATAGRAM];
+//! while now < Instant::ZERO + secs(2) {
+//!     now += millis(5);
+//!     client.handle_timeout(now);
+//!     client.input(true);
+//!     client.advance(now);
+//!     while let Some(len) = client.poll_transmit(now, &mut buffer) {
+//!         if let Some(reply) = host.handle_datagram(now, None, "an address", &mut buffer[..len]) {
+//!             client.handle_datagram(now, &mut reply.as_bytes().to_vec());
+//!         }
+//!     }
+//!     host.handle_timeout(now);
+//!     while let Some((_address, len)) = host.poll_transmit(now, &mut buffer) {
+//!         client.handle_datagram(now, &mut buffer[..len]);
+//!     }
+//! }
+//! assert!(client.state().is_some_and(|clicks| clicks.0 > 100));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 #![cfg_attr(not(test), no_std)]
 #![forbid(unsafe_code)]
+#![warn(missing_debug_implementations)]
 #![cfg_attr(
     not(test),
     deny(
@@ -45,6 +106,7 @@
 )]
 
 mod client;
+mod debug;
 mod disconnect;
 mod frame;
 #[cfg(feature = "fuzzing")]
@@ -60,6 +122,7 @@ mod queue;
 mod replay;
 mod room;
 mod samples;
+mod schema;
 mod settings;
 mod store;
 mod time;
@@ -84,17 +147,20 @@ pub use replay::{
     Recorder, Recording, Replay, ReplayError, ReplayInfo, ReplayReader, ReplaySource, WorldReplay,
 };
 pub use room::{Authority, ClientReport, Host, Room, RoomConfig, RoomEvent, RoomStats};
+pub use schema::{Field, Kind, Schema};
+#[doc(hidden)]
+pub use schema::{FieldSpec, KindSpec, Typed, merge_with};
 pub use settings::{MAX_DATAGRAM, Pacing, RoomSettings, SetupError};
 pub use store::{
-    Change, ChangeKind, Changes, CommitId, EntityId, Field, Kind, LoadError, Schema, Sight, Store,
-    StoreError, StoreEvent, StoreProgress,
+    Change, ChangeKind, Changes, CommitId, EntityId, LoadError, Sight, Store, StoreError,
+    StoreEvent, StoreProgress,
 };
-#[doc(hidden)]
-pub use store::{FieldSpec, KindSpec, Typed, merge_with};
 pub use time::{Instant, Span, micros, millis, secs};
 pub use view::{
     Entity, Past, Publisher, Rewound, StateSync, View, ViewEvent, ViewStats, ViewTime, World,
 };
+#[doc(hidden)]
+pub use wire::datagram::connection_of;
 pub use wire::notice::Ruling;
 
 /// Property tests try the same cases on every run.

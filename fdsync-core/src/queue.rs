@@ -6,18 +6,18 @@ pub(crate) struct Queue<T: 'static, M: Memory> {
     ring: M::Table<Option<T>>,
     first: usize,
     len: usize,
-    lost: u32,
+    missed: u32,
 }
 
 impl<T, M: Memory> Queue<T, M> {
     pub(crate) fn new(memory: &mut M, capacity: usize) -> Result<Self, OutOfMemory> {
-        Ok(Self { ring: memory.table(capacity, || None)?, first: 0, len: 0, lost: 0 })
+        Ok(Self { ring: memory.table(capacity, || None)?, first: 0, len: 0, missed: 0 })
     }
 
     pub(crate) fn push(&mut self, event: T) {
         if self.len == self.ring.len() {
             self.take_first();
-            self.note_lost();
+            self.note_missed();
         }
         if let Some(place) = self.slot(self.len) {
             *place = Some(event);
@@ -25,13 +25,17 @@ impl<T, M: Memory> Queue<T, M> {
         }
     }
 
-    pub(crate) fn note_lost(&mut self) {
-        self.lost = self.lost.saturating_add(1);
+    pub(crate) fn note_missed(&mut self) {
+        self.missed = self.missed.saturating_add(1);
     }
 
-    /// The oldest event. If some were lost, `lost` first makes one of their count.
-    pub(crate) fn pop(&mut self, lost: fn(u32) -> T) -> Option<T> {
-        if self.lost > 0 { Some(lost(core::mem::take(&mut self.lost))) } else { self.take_first() }
+    /// The oldest event. If some were missed, `missed` first makes one of their count.
+    pub(crate) fn pop(&mut self, missed: fn(u32) -> T) -> Option<T> {
+        if self.missed > 0 {
+            Some(missed(core::mem::take(&mut self.missed)))
+        } else {
+            self.take_first()
+        }
     }
 
     fn take_first(&mut self) -> Option<T> {

@@ -122,7 +122,7 @@ impl From<Disconnect> for Failure {
         use Disconnect::*;
         match reason {
             WrongKey | TokenExpired => FdsyncErrorToken,
-            RoomFull | ServerFull | TooManyConnections => FdsyncErrorFull,
+            RoomFull | SeatTaken | ServerFull | TooManyConnections => FdsyncErrorFull,
             OtherGame | OtherSchema => FdsyncErrorOtherGame,
             TimedOut => FdsyncErrorTimedOut,
             Closed | ShuttingDown | Left => FdsyncErrorClosed,

@@ -1,13 +1,13 @@
 //! A strategy game in lockstep, whose armies grow. Two players save it, and go on another evening
-//! with the other as the host, which changes their seats.
+//! with the other as the host, each in their old seat.
 
 use std::error::Error;
 use std::{env, fs, process, thread};
 
 use fdsync_smol::math::{Vec2, fixed};
 use fdsync_smol::{
-    ClientConfig, Event, Frame, FrameId, Grant, Name, RoomSettings, Session, Setup, Simulation,
-    Status, generate_key, mint_token,
+    ClientConfig, Event, Frame, FrameId, Grant, RoomSettings, Seat, Session, Setup, Simulation,
+    generate_key, mint_token,
 };
 use serde::{Deserialize, Serialize};
 
@@ -36,6 +36,12 @@ struct Realm {
     /// By seat.
     armies: [Vec<Unit>; 2],
     has_adjourned: [bool; 2],
+}
+
+impl Realm {
+    fn sizes(&self) -> [usize; 2] {
+        self.armies.each_ref().map(Vec::len)
+    }
 }
 
 impl Simulation for Realm {
@@ -75,37 +81,12 @@ impl Simulation for Realm {
     }
 }
 
-/// Seats go by order of arrival, so a save says who had which.
-#[derive(Serialize, Deserialize)]
-struct Save {
-    users: Vec<Name>,
-    realm: Realm,
-}
-
-/// Waits for the other player, and readies up to go on from the save if there is one.
-/// Returns the users by seat.
-fn muster(session: &mut Session<Realm>, save: Option<Save>) -> Fallible<Vec<Name>> {
-    while session.update().players().count() < 2 {
-        if let Status::Disconnected(reason) = session.client().status() {
-            return Err(reason.into());
-        }
-        session.wait();
+/// One player's program. It plays for an evening, from the saved game if it has one.
+fn play(session: &mut Session<Realm>, recruits: u8, saved: Option<Realm>) -> Fallible<Realm> {
+    if let Some(realm) = saved {
+        session.client().start_from(realm);
     }
-    let mut client = session.client();
-    let users = Vec::from_iter(client.players().map(|player| player.user.clone()));
-    if let Some(mut save) = save {
-        if save.users != users {
-            save.realm.armies.reverse();
-        }
-        client.start_from(save.realm);
-    }
-    client.ready(&())?;
-    Ok(users)
-}
-
-/// One player's program. It plays for an evening, and returns the game and its own army's size.
-fn play(session: &mut Session<Realm>, recruits: u8, save: Option<Save>) -> Fallible<(Save, usize)> {
-    let users = muster(session, save)?;
+    session.client().ready(&())?;
     let mut last_order = Some(Order::Adjourn);
     loop {
         session.wait();
@@ -117,9 +98,7 @@ fn play(session: &mut Session<Realm>, recruits: u8, save: Option<Save>) -> Falli
                     client.command(&Order::March(Vec2::ZERO))?;
                 }
                 Event::MatchEnded { .. } => {
-                    let realm = client.confirmed_state().ok_or("no state")?.clone();
-                    let army = realm.armies[client.seat().ok_or("no seat")?.index()].len();
-                    return Ok((Save { users, realm }, army));
+                    return Ok(client.confirmed_state().ok_or("no state")?.clone());
                 }
                 Event::Disconnected(reason) => return Err(reason.into()),
                 _ => {}
@@ -131,44 +110,49 @@ fn play(session: &mut Session<Realm>, recruits: u8, save: Option<Save>) -> Falli
     }
 }
 
-/// Each player is a name and how many units they train. Only the guest brings a save.
-fn evening(
-    host: (&str, u8),
-    guest: (&str, u8),
-    save: Option<Save>,
-) -> Fallible<(Save, [usize; 2])> {
+struct Player {
+    user: &'static str,
+    seat: Seat,
+    recruits: u8,
+}
+
+impl Player {
+    fn grant(&self) -> Fallible<Grant> {
+        Ok(Grant::new("realm".parse()?, self.user.parse()?, SETTINGS).with_seat(self.seat))
+    }
+}
+
+/// Only the guest brings a saved game.
+fn evening(host: &Player, guest: &Player, saved: Option<Realm>) -> Fallible<Realm> {
     let key = generate_key()?;
-    let grant = |user: &str| -> Fallible<Grant> {
-        Ok(Grant::new("realm".parse()?, user.parse()?, SETTINGS))
-    };
     let builder = || Session::<Realm>::builder().with_client_config(LOCKSTEP);
-    let mut hosting = builder().host("127.0.0.1:0", &key, &grant(host.0)?)?;
+    let mut hosting = builder().host("127.0.0.1:0", &key, &host.grant()?)?;
     let address = hosting.local_addr().ok_or("no socket")?;
-    let mut joining = builder().connect(address, mint_token(&key, &grant(guest.0)?)?)?;
+    let mut joining = builder().connect(address, mint_token(&key, &guest.grant()?)?)?;
 
     // The host's session outlives both programs, since dropping it closes the room.
     let (by_host, by_guest) = thread::scope(|scope| {
-        let by_host = scope.spawn(|| play(&mut hosting, host.1, None));
-        let by_guest = play(&mut joining, guest.1, save);
+        let by_host = scope.spawn(|| play(&mut hosting, host.recruits, None));
+        let by_guest = play(&mut joining, guest.recruits, saved);
         (by_host.join().expect("the host's thread panicked"), by_guest)
     });
-    let ((host_save, host_army), (save, guest_army)) = (by_host?, by_guest?);
-    assert_eq!(host_save.realm, save.realm);
-    println!("{} has {host_army} units, and {} has {guest_army}", host.0, guest.0);
-    Ok((save, [host_army, guest_army]))
+    let realm = by_guest?;
+    assert_eq!(by_host?, realm);
+    println!("{} hosted, and the armies have {:?} units", host.user, realm.sizes());
+    Ok(realm)
 }
 
 fn main() -> Fallible<()> {
-    let (ann, bob) = (("ann", 200), ("bob", 30));
-    let (save, armies) = evening(ann, bob, None)?;
-    assert_eq!(armies, [200, 30]);
+    let ann = Player { user: "ann", seat: Seat(0), recruits: 200 };
+    let bob = Player { user: "bob", seat: Seat(1), recruits: 30 };
+    let realm = evening(&ann, &bob, None)?;
+    assert_eq!(realm.sizes(), [200, 30]);
 
     let file = env::temp_dir().join(format!("fdsync-realm-{}.json", process::id()));
-    fs::write(&file, serde_json::to_vec(&save)?)?;
-    let save = serde_json::from_slice(&fs::read(&file)?)?;
+    fs::write(&file, serde_json::to_vec(&realm)?)?;
+    let saved = serde_json::from_slice(&fs::read(&file)?)?;
     fs::remove_file(file)?;
 
-    let (_, armies) = evening(bob, ann, Some(save))?;
-    assert_eq!(armies, [60, 400]);
+    assert_eq!(evening(&bob, &ann, Some(saved))?.sizes(), [400, 60]);
     Ok(())
 }

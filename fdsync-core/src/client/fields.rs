@@ -5,8 +5,9 @@ use crate::frame::Simulation;
 use crate::link::lanes::{Beat, Lanes};
 use crate::link::{FieldItem, Packet};
 use crate::memory::{Memory, OutOfMemory};
+use crate::schema::Schema;
 use crate::settings::RoomSettings;
-use crate::store::{Follower, Limits, Schema, Store};
+use crate::store::{Follower, Limits, Store};
 use crate::time::{Instant, earliest};
 use crate::wire::section::Section;
 

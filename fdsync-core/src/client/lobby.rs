@@ -6,8 +6,9 @@ use crate::frame::{Event, Simulation, fingerprint};
 use crate::ids::{FrameId, Name, Seat};
 use crate::link::discovery::Query;
 use crate::memory::Memory;
+use crate::settings::MAX_CHOICE;
 use crate::wire::Reader;
-use crate::wire::notice::{ChoiceBytes, Finding, MAX_CHOICE, Ruling, SeatHolder};
+use crate::wire::notice::{ChoiceBytes, Finding, Ruling, SeatHolder};
 
 /// The player in a seat.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -21,11 +22,11 @@ pub struct PlayerInfo<'a, Choice> {
     pub is_connected: bool,
     /// Whether they are ready for the next match.
     pub is_ready: bool,
-    /// What they last readied up with.
+    /// What they last chose, or readied up with.
     pub choice: Choice,
 }
 
-/// Why a player could not ready up.
+/// Why a player could not choose, or ready up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum ChoiceError {
@@ -62,13 +63,34 @@ pub(super) struct Wish {
 impl<S: Simulation, M: Memory> Client<S, M> {
     /// Readies the first local player for the next match, which starts when everyone is ready.
     /// This may be called before the client has connected, and holds for one match. A player
-    /// who restarts is back in a running match without it, so there it counts for the next.
+    /// who restarts gets back into a running match without it, so there it counts for the next.
     pub fn ready(&mut self, choice: &S::Choice) -> Result<(), ChoiceError> {
         self.ready_player(0, choice)
     }
 
     /// As [`ready`](Self::ready), for one of several local players, counted from 0.
     pub fn ready_player(&mut self, player: usize, choice: &S::Choice) -> Result<(), ChoiceError> {
+        let ticket = u32::from_le_bytes(self.entropy.draw());
+        self.wish(player, choice, Some(ticket))
+    }
+
+    /// Shows the others the first local player's choice, as in a character select, and leaves
+    /// the player not ready.
+    pub fn choose(&mut self, choice: &S::Choice) -> Result<(), ChoiceError> {
+        self.choose_player(0, choice)
+    }
+
+    /// As [`choose`](Self::choose), for one of several local players, counted from 0.
+    pub fn choose_player(&mut self, player: usize, choice: &S::Choice) -> Result<(), ChoiceError> {
+        self.wish(player, choice, None)
+    }
+
+    fn wish(
+        &mut self,
+        player: usize,
+        choice: &S::Choice,
+        ticket: Option<u32>,
+    ) -> Result<(), ChoiceError> {
         let max = self.settings.unwrap_or(self.config.room_limits).max_choice();
         let mut buffer = [0; MAX_CHOICE];
         let bytes = postcard::to_slice(choice, &mut buffer).ok().filter(|bytes| bytes.len() <= max);
@@ -78,7 +100,7 @@ impl<S: Simulation, M: Memory> Client<S, M> {
         let has_seat = self.settings.is_none() || player < self.seats.len();
         let wish =
             self.wishes.get_mut(player).filter(|_| has_seat).ok_or(ChoiceError::NoSuchPlayer)?;
-        *wish = Wish { ticket: Some(u32::from_le_bytes(self.entropy.draw())), choice };
+        *wish = Wish { ticket, choice };
         self.announce(Topic::Ready(player as u8));
         Ok(())
     }
@@ -87,8 +109,7 @@ impl<S: Simulation, M: Memory> Client<S, M> {
     /// readying up. The match stands still until the others have been sent the state, and its frames
     /// count from 0 again. Of several players' states, that of the lowest seat is taken.
     ///
-    /// Seats go by order of arrival, so a user may have another than when the state was saved.
-    /// Wait until [`players`](Self::players) lists everyone, and rearrange the state to match.
+    /// Give each user the seat that they had with [`Grant::with_seat`](crate::Grant::with_seat).
     pub fn start_from(&mut self, state: S) {
         self.engine.set_saved(Some(state));
     }

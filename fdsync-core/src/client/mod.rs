@@ -146,7 +146,7 @@ impl<S: Simulation, M: Memory> Client<S, M> {
             Connection::Closed(reason, _) => Status::Disconnected(*reason),
             Connection::Open(session) if session.is_welcomed => {
                 match self.engine.inputs.paused_at() {
-                    _ if !self.engine.is_in_match() => Status::Lobby,
+                    _ if !(self.engine.is_in_match() || session.awaits_state) => Status::Lobby,
                     _ if !(self.engine.is_running() && session.is_fed && session.has_caught_up) => {
                         Status::Syncing
                     }

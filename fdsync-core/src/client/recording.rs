@@ -2,6 +2,7 @@
 
 use super::{Client, Connection};
 use crate::frame::Simulation;
+use crate::ids::FrameId;
 use crate::memory::Memory;
 use crate::replay::{Recorder, Recording, Scene, Subject};
 use crate::wire::notice::Checkpoint;
@@ -43,7 +44,7 @@ impl<S: Simulation, M: Memory> Client<S, M> {
                     .outlook
                     .newest()
                     .and_then(|it| it.0.checked_sub(2 * settings.frames_per_update()))
-                    .map(crate::FrameId),
+                    .map(FrameId),
                 tracks: Some(&self.outlook.mirror.tracks),
                 max_entity: updates.max_entity,
             }),

@@ -57,6 +57,8 @@ pub(super) struct Session {
     /// The latest feed, and whether the room still runs it.
     pub(super) epoch: Option<Epoch>,
     pub(super) is_fed: bool,
+    /// The room will feed it as soon as there is a state to go on from.
+    pub(super) awaits_state: bool,
     /// It has reached the live frame since that feed began.
     pub(super) has_caught_up: bool,
     /// Where the room last said that its timeline was.
@@ -85,6 +87,7 @@ impl Session {
             is_welcomed: false,
             epoch: None,
             is_fed: false,
+            awaits_state: false,
             has_caught_up: false,
             room_frame: FrameId(0),
             is_referee: false,

@@ -49,7 +49,7 @@ impl<S: Simulation, M: Memory> Effects<S, M> {
             *free = Some(pending);
             self.len += 1;
         } else {
-            events.note_lost();
+            events.note_missed();
         }
     }
 

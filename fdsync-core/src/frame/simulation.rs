@@ -4,12 +4,51 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::{Frame, Setup};
-use crate::Schema;
+use crate::schema::Schema;
 
 /// A game as a pure function from inputs to state.
 ///
 /// The value is the rollback scope: it is cloned to roll back and serialized to be hashed and
 /// sent. A small game implements [`Game`] instead.
+///
+/// ```
+/// use fdsync_core::{Frame, Seat, Setup, Simulation};
+///
+/// #[derive(Clone, serde::Serialize, serde::Deserialize)]
+/// struct Tug {
+///     rope: i32,
+///     strengths: [i32; 2],
+/// }
+///
+/// impl Simulation for Tug {
+///     type Input = bool; // Whether the player pulls.
+///     type Command = ();
+///     type Effect = &'static str; // A sound.
+///     type Assets = ();
+///     type Choice = u8; // A character's strength.
+///     type Outcome = Seat; // The winner.
+///
+///     const NAME: &'static str = "tug 1";
+///
+///     fn start(setup: &Setup<Self>, (): &()) -> Self {
+///         let mut strengths = [0; 2];
+///         for (seat, strength) in setup.choices() {
+///             strengths[seat.index()] = strength.into();
+///         }
+///         Self { rope: 0, strengths }
+///     }
+///
+///     fn step(&mut self, frame: &mut Frame<Self>, (): &()) {
+///         for (seat, _) in frame.inputs().filter(|&(_, &pulls)| pulls) {
+///             self.rope += self.strengths[seat.index()] * [-1, 1][seat.index()];
+///         }
+///         if self.rope.abs() > 1_000 {
+///             frame.emit(0, "cheer");
+///             frame.end(Seat((self.rope > 0).into()));
+///         }
+///     }
+/// }
+/// ```
 pub trait Simulation: Clone + Serialize + DeserializeOwned + 'static {
     /// What a player is doing, sampled every frame.
     type Input: Input;
@@ -52,7 +91,8 @@ pub trait Simulation: Clone + Serialize + DeserializeOwned + 'static {
     fn step(&mut self, frame: &mut Frame<'_, Self>, assets: &Self::Assets);
 }
 
-/// A [`Simulation`] that has only inputs and starts from its default value.
+/// A [`Simulation`] that has only inputs and starts from its default value. The
+/// [crate's overview](crate#driving-a-state-machine) has one.
 pub trait Game: Clone + Default + Serialize + DeserializeOwned + 'static {
     /// What a player is doing, sampled every frame.
     type Input: Input;
@@ -88,6 +128,31 @@ impl<G: Game> Simulation for G {
 }
 
 /// One player's controls during one frame.
+///
+/// ```
+/// use fdsync_core::Input;
+///
+/// #[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+/// struct Pad {
+///     stick: i8,
+///     jump: bool,
+/// }
+///
+/// impl Input for Pad {
+///     fn predict(&self) -> Self {
+///         Self { jump: false, ..*self }
+///     }
+///
+///     fn merge(&mut self, newer: Self) {
+///         *self = Self { jump: self.jump || newer.jump, ..newer };
+///     }
+/// }
+///
+/// let mut pad = Pad { stick: 0, jump: true };
+/// pad.merge(Pad { stick: 1, jump: false });
+/// assert_eq!(pad, Pad { stick: 1, jump: true });
+/// assert_eq!(pad.predict(), Pad { stick: 1, jump: false });
+/// ```
 pub trait Input: Clone + Default + PartialEq + Serialize + DeserializeOwned + 'static {
     /// Stands in for the next frame's input while that is unknown or missing: keep what is held,
     /// clear what is momentary.

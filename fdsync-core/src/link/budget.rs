@@ -9,6 +9,7 @@ use crate::time::{Instant, Span, micros, millis, secs};
 
 /// The classes of traffic, most urgent first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
 pub enum Priority {
     /// Lobby, hashes, acknowledgements and snapshots. A snapshot takes only what inputs leave.
     Control,

@@ -7,6 +7,7 @@ use core::hash::Hash;
 use super::crypto::{Entropy, KeyedHash, Keys, Purpose, Secret};
 use super::token::{Grant, Key};
 use crate::disconnect::Disconnect;
+use crate::memory::OutOfMemory;
 use crate::settings::{SetupError, check};
 use crate::time::{Instant, Span, millis};
 use crate::wire::Writer;
@@ -139,7 +140,7 @@ impl Gate {
     /// From now on takes the tokens of any of these keys, and no others. Connections go on.
     pub fn set_keys(&mut self, keys: &[Key]) -> Result<(), SetupError> {
         check("the number of keys", keys.len(), 1..=Self::MAX_KEYS)?;
-        self.keys = heapless::Vec::from_slice(keys).map_err(|_| crate::OutOfMemory)?;
+        self.keys = heapless::Vec::from_slice(keys).map_err(|_| OutOfMemory)?;
         Ok(())
     }
 
@@ -193,11 +194,9 @@ impl Gate {
     }
 
     fn cookie_hash(&self, issued_ms: u64, address: &impl Hash) -> KeyedHash {
-        // A cookie's time comes round again after 49 days, so each such era has its own secret.
-        let (era, mut secret) = ((issued_ms >> u32::BITS).to_le_bytes(), self.cookie_secret);
-        secret.iter_mut().zip(era).for_each(|(byte, change)| *byte ^= change);
+        // The whole time, since the part that a cookie holds comes round again after 49 days.
         let mut hash =
-            KeyedHash::new(&secret, Purpose::Cookie).and(&(issued_ms as u32).to_le_bytes());
+            KeyedHash::new(&self.cookie_secret, Purpose::Cookie).and(&issued_ms.to_le_bytes());
         address.hash(&mut hash);
         hash
     }

@@ -1,13 +1,12 @@
 //! Connect tokens: who may enter which room, sealed with the server's key.
 
-use core::fmt;
-
 use chacha20poly1305::XChaCha20Poly1305;
 use chacha20poly1305::aead::{AeadInOut, KeyInit};
 use serde::{Deserialize, Serialize};
 
 use super::crypto::{Entropy, KeyedHash, Purpose, Secret};
-use crate::ids::Name;
+use crate::ids::{Name, Seat};
+use crate::memory::OutOfMemory;
 use crate::settings::{RoomSettings, SetupError, check};
 use crate::wire::datagram::Tag;
 use crate::wire::notice::MAX_LOCAL_PLAYERS;
@@ -18,8 +17,6 @@ const FORMAT_VERSION: u8 = 1;
 const MAX_SEALED: usize = 138;
 /// Late in the year 3058: the most that five bytes of varint hold.
 const NEVER: u64 = (1 << 35) - 1;
-
-const REFEREE: u8 = u8::MAX;
 
 type Nonce = [u8; 24];
 
@@ -44,7 +41,7 @@ impl Key {
         let nonce: Nonce = Entropy::new(entropy).draw();
         let mut token = Token { bytes: [0; Token::MAX_BYTES], len: 0 };
         // A checked grant always fits: `the_largest_grant_fits` holds it to that.
-        token.len = self.seal(grant, nonce, &mut token.bytes).ok_or(crate::OutOfMemory)?;
+        token.len = self.seal(grant, nonce, &mut token.bytes).ok_or(OutOfMemory)?;
         Ok(token)
     }
 
@@ -85,33 +82,79 @@ impl Key {
     }
 }
 
-impl fmt::Debug for Key {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Key(..)")
+/// What a grant asks for. It takes one byte, since a token has no more to spare.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "u8", into = "u8")]
+enum Place {
+    /// So many of the lowest free seats; none for a spectator.
+    AnySeats(u8),
+    Seat(Seat),
+    Referee,
+}
+
+impl Place {
+    const FIRST_SEAT: u8 = 128;
+    const REFEREE: u8 = u8::MAX;
+}
+
+impl From<u8> for Place {
+    fn from(byte: u8) -> Self {
+        match byte {
+            Self::REFEREE => Self::Referee,
+            Self::FIRST_SEAT.. => Self::Seat(Seat(byte - Self::FIRST_SEAT)),
+            count => Self::AnySeats(count),
+        }
+    }
+}
+
+/// What is out of range stays so, and never comes back as another kind of place.
+impl From<Place> for u8 {
+    fn from(place: Place) -> Self {
+        match place {
+            Place::AnySeats(count) => count.min(Place::FIRST_SEAT - 1),
+            Place::Seat(seat) => Place::FIRST_SEAT.saturating_add(seat.0).min(Place::REFEREE - 1),
+            Place::Referee => Place::REFEREE,
+        }
     }
 }
 
 /// What a token lets its holder do.
+///
+/// ```
+/// use fdsync_core::{Grant, RoomSettings, Seat};
+///
+/// let grant = Grant::new("den".parse()?, "ann".parse()?, RoomSettings::new(2))
+///     .with_seat(Seat(1))
+///     .with_expiry(1_800_000_000);
+/// assert_eq!(grant.user().as_str(), "ann");
+/// # Ok::<(), fdsync_core::NameError>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Grant {
     pub(crate) room: Name,
     pub(crate) user: Name,
-    /// Zero for a spectator, or `REFEREE`.
-    players: u8,
+    place: Place,
     expires_at: u64,
     pub(crate) settings: RoomSettings,
 }
 
 impl Grant {
-    /// Lets `user` take a seat in `room`, with no expiry. If the room is not open yet, it opens
-    /// with `settings`; otherwise it keeps its own.
+    /// Lets `user` take the lowest free seat in `room`, with no expiry. If the room is not open
+    /// yet, it opens with `settings`; otherwise it keeps its own.
     pub fn new(room: Name, user: Name, settings: RoomSettings) -> Self {
-        Self { room, user, players: 1, expires_at: NEVER, settings }
+        Self { room, user, place: Place::AnySeats(1), expires_at: NEVER, settings }
     }
 
-    /// Takes this many seats, for up to 8 players who share one client.
+    /// Takes this one seat, or ends in [`SeatTaken`](crate::Disconnect::SeatTaken). A user who has
+    /// a seat in the room already keeps that.
+    pub fn with_seat(mut self, seat: Seat) -> Self {
+        self.place = Place::Seat(seat);
+        self
+    }
+
+    /// Takes this many of the lowest free seats instead, for up to 8 players who share one client.
     pub fn with_local_players(mut self, count: u8) -> Self {
-        self.players = count.min(REFEREE - 1);
+        self.place = Place::AnySeats(count);
         self
     }
 
@@ -123,7 +166,7 @@ impl Grant {
     /// Watches as the room's referee, whose hashes and snapshots are trusted over the players'. A
     /// room has at most one, which does not keep it open.
     pub fn refereeing(mut self) -> Self {
-        self.players = REFEREE;
+        self.place = Place::Referee;
         self
     }
 
@@ -149,11 +192,19 @@ impl Grant {
     }
 
     pub(crate) fn is_referee(&self) -> bool {
-        self.players == REFEREE
+        self.place == Place::Referee
     }
 
     pub(crate) fn players(&self) -> usize {
-        if self.is_referee() { 0 } else { self.players.into() }
+        match self.place {
+            Place::AnySeats(count) => count.into(),
+            Place::Seat(_) => 1,
+            Place::Referee => 0,
+        }
+    }
+
+    pub(crate) fn seat(&self) -> Option<Seat> {
+        if let Place::Seat(seat) = self.place { Some(seat) } else { None }
     }
 
     pub(crate) fn has_expired(&self, unix_secs: u64) -> bool {
@@ -162,11 +213,9 @@ impl Grant {
 
     fn check(&self) -> Result<(), SetupError> {
         self.settings.check()?;
-        check(
-            "local_players",
-            self.players(),
-            0..=MAX_LOCAL_PLAYERS.min(self.settings.seats).into(),
-        )
+        let seats = usize::from(self.settings.seats);
+        check("seat", self.seat().unwrap_or_default().0, 0..=seats - 1)?;
+        check("local_players", self.players(), 0..=seats.min(MAX_LOCAL_PLAYERS.into()))
     }
 }
 
@@ -220,12 +269,6 @@ impl Token {
 
     pub(crate) fn sealed(&self) -> &[u8] {
         self.as_bytes().get(Self::SEALED_AT..).unwrap_or_default()
-    }
-}
-
-impl fmt::Debug for Token {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Token(..)")
     }
 }
 
@@ -311,9 +354,21 @@ pub(crate) mod tests {
     }
 
     #[test]
+    fn no_count_and_no_seat_is_encoded_as_another_kind_of_place() {
+        assert_eq!(u8::from(Place::Seat(Seat(3))), 131);
+        for number in 0..=u8::MAX {
+            let again = |place| Place::from(u8::from(place));
+            assert!(matches!(again(Place::AnySeats(number)), Place::AnySeats(_)));
+            assert!(matches!(again(Place::Seat(Seat(number))), Place::Seat(_)));
+        }
+    }
+
+    #[test]
     fn a_bad_setting_is_named_when_minting() {
         let grant = Grant { settings: RoomSettings::new(2).with_rate(5), ..largest_grant() };
         let error = KEY.mint(&grant, [1; 32]).unwrap_err();
         assert_eq!(error.to_string(), "rate must be from 10 to 120, not 5");
+        let error = KEY.mint(&largest_grant().with_seat(Seat(32)), [1; 32]).unwrap_err();
+        assert_eq!(error.to_string(), "seat must be from 0 to 31, not 32");
     }
 }

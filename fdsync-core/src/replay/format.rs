@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh32::{Xxh32, xxh32};
 
 use crate::disconnect::Disconnect;
+use crate::ids::FrameId;
 use crate::memory::OutOfMemory;
 use crate::settings::{Pacing, RoomSettings};
 use crate::wire::{Reader, Writer};
@@ -40,7 +41,7 @@ pub enum ReplayError {
     Empty,
     /// The simulation came to another hash than the match did.
     #[error("the simulation differs from the recorded match by frame {0}")]
-    Diverged(crate::FrameId),
+    Diverged(FrameId),
     /// Its source failed. The source knows why.
     #[error("the replay could not be read")]
     Unreadable,
@@ -55,8 +56,9 @@ pub enum ReplayError {
     OutOfMemory(#[from] OutOfMemory),
 }
 
-impl From<Disconnect> for ReplayError {
-    fn from(reason: Disconnect) -> Self {
+impl ReplayError {
+    /// Why a frame could not be simulated.
+    pub(super) fn of_step(reason: Disconnect) -> Self {
         if reason == Disconnect::StateTooLarge {
             Self::StateTooLarge
         } else {
@@ -90,7 +92,7 @@ pub(super) enum Kind {
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(super) struct UpdateHead {
-    pub(super) frame: crate::FrameId,
+    pub(super) frame: FrameId,
     /// Every entity follows, and none as a change.
     pub(super) is_whole: bool,
     /// The tracks are below this.

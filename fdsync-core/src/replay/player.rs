@@ -106,8 +106,8 @@ impl<S: Simulation, R: ReplaySource, M: Memory> Replay<S, R, M> {
                 Record::Frame(frame, mut entries) if frame == wanted => {
                     let entries = core::iter::from_fn(|| entries.value());
                     let at =
-                        self.playback.step(entries, &self.assets, &mut self.scratch, &mut emit)?;
-                    at.ok_or(ReplayError::Damaged { offset })?
+                        self.playback.step(entries, &self.assets, &mut self.scratch, &mut emit);
+                    at.map_err(ReplayError::of_step)?.ok_or(ReplayError::Damaged { offset })?
                 }
                 Record::Frame(..) => return Err(ReplayError::Damaged { offset }),
                 Record::Snapshot(at, bytes) if at.frame >= wanted && !self.playback.has_ended() => {

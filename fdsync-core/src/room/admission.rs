@@ -199,6 +199,9 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             return Ok(Seats::NONE);
         } else if is_returning {
             return Ok(own);
+        } else if let Some(seat) = applicant.grant.seat() {
+            let is_free = self.open_seats().contains(seat);
+            return if is_free { Ok(Seats::only(seat)) } else { Err(Disconnect::SeatTaken) };
         }
         let seats: Seats = self.open_seats().iter().take(wanted).collect();
         let has_place = if wanted == 0 {

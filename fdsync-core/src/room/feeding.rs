@@ -107,7 +107,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
                     (is_ready && self.settings.allows_late_join()).then_some(())?;
                     self.enter_match(member.seats);
                 }
-                self.members.get_mut(index)?.feeding = lacking;
+                self.members.get_mut(index)?.set_feeding(lacking);
             }
             Feeding::Yes(fed) if fed.record.standing == Standing::Diverged && is_playing => {
                 let has_donor = self.has_donor();

@@ -10,7 +10,7 @@ use crate::link::gate::RoomId;
 use crate::link::{Item, Received};
 use crate::memory::Memory;
 use crate::time::{Instant, Span, secs};
-use crate::wire::datagram::Datagram;
+use crate::wire::datagram::connection_of;
 use crate::wire::notice::{ChoiceBytes, ClientNotice};
 use crate::wire::section::{ClientFrames, Epoch};
 use crate::wire::{Reader, expand, runs};
@@ -76,8 +76,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         from: A,
         datagram: &'a mut [u8],
     ) -> Option<(u8, Option<Received<'a>>)> {
-        let Datagram::Sealed(header) = Datagram::parse(datagram)? else { return None };
-        let (index, len) = (RoomId::of_connection(header.connection).1, datagram.len());
+        let (index, len) = (RoomId::of_connection(connection_of(datagram)?).1, datagram.len());
         let member =
             self.members.get_mut(index).filter(|member| member.allowance.has_tokens(now))?;
         let was_cut_off = now - member.link.last_heard() > CUT_OFF;
@@ -115,10 +114,14 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
                     .ok()
                     .filter(|choice| choice.len() <= self.settings.max_choice())?;
                 let holder = self.holders.get(seat.index())?.as_ref()?;
-                if holder.ticket != ticket {
+                // A client that has restarted has no choice to tell, and the old one stands.
+                let has_chosen = !choice.is_empty() && choice != holder.choice;
+                if holder.ticket != ticket || has_chosen {
                     self.update_holders(Seats::only(seat), |holder| {
                         (holder.ticket, holder.has_saved_state) = (ticket, has_saved_state);
-                        ticket.inspect(|_| holder.choice.clone_from(&choice));
+                        if has_chosen || ticket.is_some() {
+                            holder.choice.clone_from(&choice);
+                        }
                     });
                 }
             }

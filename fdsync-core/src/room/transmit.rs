@@ -196,6 +196,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         member.has_ticked = false;
         // Frames that overtake the notice of their feed are dropped.
         member.link.insist_on(Topic::Match.number());
+        let awaits_state = member.is_wanting();
         let Member { link, feeding, seats, is_referee, is_delayed, finding, .. } = member;
         let mut fed = if let Feeding::Yes(fed) = feeding { Some(fed) } else { None };
 
@@ -218,6 +219,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
                             id: self.match_id,
                             feed: fed.map(|fed| fed.feed),
                             ended_at,
+                            awaits_state,
                         }
                     }
                     Topic::SnapshotWanted => {

@@ -21,6 +21,8 @@ pub const MAX_DATAGRAM: usize = 1200;
 pub(crate) const MIN_DATAGRAM: usize = 200;
 /// The longest encoded command.
 const MAX_COMMAND: usize = 16 * 1024;
+/// The longest encoded choice, in a room whose input budget is no smaller.
+pub(crate) const MAX_CHOICE: usize = 64;
 /// The largest budget of a seat.
 pub(crate) const MAX_INPUT_BUDGET: usize = 1024;
 pub(crate) const MAX_SNAPSHOT: usize = 64 << 20;
@@ -35,6 +37,15 @@ pub(crate) const SEND_LIMITS: RangeInclusive<usize> = 2_000..=1 << 30;
 const DATAGRAM_OVERHEAD: usize = 72;
 
 /// The rules of a room. They are checked when a token is minted or a room is opened.
+///
+/// ```
+/// use fdsync_core::{Pacing, RoomSettings};
+///
+/// const SETTINGS: RoomSettings = RoomSettings::new(4).with_rate(20).with_pacing(Pacing::Optimistic);
+/// assert!(SETTINGS.check().is_ok());
+/// let error = SETTINGS.with_rate(5).check().unwrap_err();
+/// assert_eq!(error.to_string(), "rate must be from 10 to 120, not 5");
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RoomSettings {
     pub(crate) seats: u8,
@@ -288,7 +299,7 @@ impl RoomSettings {
     }
 
     pub(crate) fn max_choice(&self) -> usize {
-        self.input_budget().min(crate::wire::notice::MAX_CHOICE)
+        self.input_budget().min(MAX_CHOICE)
     }
 
     #[inline]

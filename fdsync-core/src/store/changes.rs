@@ -3,8 +3,9 @@
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::{Field, Kind, StoreError};
+use super::StoreError;
 use crate::ids::FrameId;
+use crate::schema::{Field, Kind};
 use crate::wire::ops::Stamp;
 use crate::wire::{Reader, Writer};
 

@@ -4,10 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use super::Limits;
 use super::handle::StoreProgress;
-use super::rules::{Permission, Rules};
 use super::table::Table;
 use crate::ids::Name;
 use crate::memory::Memory;
+use crate::schema::rules::{Permission, Rules};
 
 /// The room's own id among the writers.
 pub(super) const ROOM: u8 = u8::MAX;

@@ -3,11 +3,11 @@
 use super::decided::Decided;
 use super::messages::Cause;
 use super::pending::{Act, Listed, Op, Pending, WHOLE, size_of_op};
-use super::rules::{Merge, Rule};
 use super::table::{Object, Table};
 use super::{CommitId, Limits, StoreError};
 use crate::ids::{FrameId, Name};
 use crate::memory::{Memory, OutOfMemory};
+use crate::schema::rules::{Merge, Rule};
 
 /// What an operation counts for in a commit besides its name and value. That covers what it takes
 /// in any message, and its place while it is pending.

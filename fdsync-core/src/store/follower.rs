@@ -4,8 +4,9 @@ use super::decided::{Author, NOBODY};
 use super::messages::{self, Down, Hello, Up};
 
 use super::table::Cell;
-use super::{Limits, Replica, Role, Schema, StoreProgress};
+use super::{Limits, Replica, Role, StoreProgress};
 use crate::memory::{Memory, OutOfMemory};
+use crate::schema::Schema;
 use crate::wire::ops::{Action, Ops, Target};
 use crate::wire::{Reader, Writer};
 

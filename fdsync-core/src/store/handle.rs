@@ -8,15 +8,40 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::messages::Cause;
 use super::pending::{Act, WHOLE};
-use super::{CommitId, Field, Kind, Replica, StoreError, StoreEvent, dump_object};
+use super::{CommitId, Replica, StoreError, StoreEvent, dump_object};
 use crate::ids::FrameId;
 use crate::memory::Memory;
+use crate::schema::{Field, Kind};
 use crate::wire::Reader;
 
 /// Named objects with typed fields, which converge for everyone in a room.
 ///
 /// Writes gather until [`commit`](Self::commit), which also reports the first of them that was
 /// wrong. Reads show the room's values with the local writes on top, also while offline.
+///
+/// ```
+/// use fdsync_core::*;
+/// # struct Heap;
+/// # impl Memory for Heap {
+/// #     type Table<T: 'static> = Box<[T]>;
+/// #     fn table<T: 'static>(&mut self, len: usize, fill: impl FnMut() -> T)
+/// #         -> Result<Box<[T]>, OutOfMemory>
+/// #     { Ok(std::iter::repeat_with(fill).take(len).collect()) }
+/// # }
+/// # let (settings, config) = (RoomSettings::new(2).with_store(4096), RoomConfig::new());
+/// # let mut room = Room::<(), _>::new(&mut Heap, RoomId(0), settings, config, [0; 32])?;
+/// # room.set_schema(SCHEMA)?;
+///
+/// schema! { const SCHEMA; struct Task { TITLE: String, VOTES: i64 [sum] } }
+///
+/// let mut store = room.store(); // A client's works alike.
+/// store.create::<Task>("milk");
+/// store.set("milk", Task::TITLE, "Buy milk");
+/// store.merge("milk", Task::VOTES, &1);
+/// store.commit()?;
+/// assert_eq!(store.get("milk", Task::VOTES), Some(1));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 ///
 /// A game's `step` has no way to the store, since a value with two owners would desync it:
 ///

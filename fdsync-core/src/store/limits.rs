@@ -1,6 +1,6 @@
 //! The sizes that follow from a room's two settings for its store.
 
-use super::rules::Rule;
+use crate::schema::rules::Rule;
 use crate::settings::RoomSettings;
 
 /// What a message takes besides the operations of the largest commit.

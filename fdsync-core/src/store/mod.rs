@@ -24,9 +24,7 @@ mod outgoing;
 mod pending;
 mod reference;
 mod replica;
-mod rules;
 mod saved;
-mod schema;
 mod spool;
 mod table;
 
@@ -41,4 +39,3 @@ pub(crate) use journal::{Told, dump_object};
 pub(crate) use limits::Limits;
 pub(crate) use reference::Reference;
 pub(crate) use replica::Replica;
-pub use schema::{Field, FieldSpec, Kind, KindSpec, Schema, Typed, merge_with};

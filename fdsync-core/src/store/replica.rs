@@ -4,11 +4,12 @@ use super::changes::Head;
 use super::decided::{Author, Decided, NOBODY, ROOM};
 use super::drafts::Drafts;
 use super::journal::{Entry, Journal};
-use super::rules::{MAX_RULES_LEN, Rules};
 use super::table::{Cell, Object, Table};
-use super::{Change, ChangeKind, Changes, Limits, Role, Schema, Told};
+use super::{Change, ChangeKind, Changes, Limits, Role, Told};
 use crate::ids::{FrameId, Name};
 use crate::memory::{Memory, OutOfMemory};
+use crate::schema::Schema;
+use crate::schema::rules::{MAX_RULES_LEN, Rules};
 use crate::wire::ops::{Action, Stamp};
 use crate::wire::{Reader, Writer};
 

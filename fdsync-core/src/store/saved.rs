@@ -2,11 +2,11 @@
 
 use xxhash_rust::xxh32::{Xxh32, xxh32};
 
-use super::rules::Rules;
 use super::table::{cell_size, object_size};
 use super::{Change, ChangeKind, Changes, LoadError, Reference, dump_object};
 use crate::ids::Name;
 use crate::memory::Memory;
+use crate::schema::rules::Rules;
 use crate::wire::Reader;
 
 const SIGNATURE: [u8; 8] = *b"FDSYNCS\x1a";

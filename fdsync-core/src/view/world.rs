@@ -10,13 +10,67 @@ use crate::frame::{Frame, Input, Setup, Simulation};
 use crate::ids::Seat;
 use crate::math::{Fixed, Vec3};
 use crate::memory::Memory;
-use crate::store::{EntityId, Schema, Sight, Store};
+use crate::schema::Schema;
+use crate::store::{EntityId, Sight, Store};
 use crate::wire::Writer;
 
 /// A game that only its [`Authority`](crate::Authority) simulates. Clients send it their inputs and
 /// are sent the entities that they see.
 ///
 /// It need not be deterministic, and is never cloned or serialized.
+///
+/// ```
+/// use fdsync_core::math::{Fixed, Vec2, Vec3, fixed};
+/// use fdsync_core::*;
+///
+/// #[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
+/// struct Walker(Vec2);
+///
+/// impl Entity for Walker {
+///     fn position(&self) -> Vec3 {
+///         self.0.into()
+///     }
+///
+///     fn blend(&self, next: &Self, t: Fixed) -> Self {
+///         Self(self.0.lerp(next.0, t))
+///     }
+/// }
+///
+/// /// A walker for each seat.
+/// struct Road([Walker; 8]);
+///
+/// impl World for Road {
+///     type Input = i8;
+///     type Command = ();
+///     type Choice = ();
+///     type Assets = ();
+///     type Entity = Walker;
+///
+///     const NAME: &'static str = "road 1";
+///
+///     fn start(_: &Setup<StateSync<Self>>, (): &()) -> Self {
+///         Self(Default::default())
+///     }
+///
+///     fn step(&mut self, frame: &mut Frame<StateSync<Self>>, _: &Past<Walker>, (): &()) {
+///         for (seat, pace) in frame.inputs() {
+///             Self::control(&mut self.0[seat.index()], pace, &());
+///         }
+///     }
+///
+///     fn control(walker: &mut Walker, &pace: &i8, (): &()) {
+///         walker.0.x += Fixed::from_int(pace.signum().into());
+///     }
+///
+///     fn publish(&self, publisher: &mut Publisher<Walker>) {
+///         (0..).zip(&self.0).for_each(|(id, walker)| publisher.add(EntityId(id), walker));
+///     }
+///
+///     fn sight(&self, seat: Option<Seat>) -> Sight {
+///         seat.map_or(Sight::EVERYTHING, |seat| Sight::of(EntityId(seat.0.into()), fixed!(300)))
+///     }
+/// }
+/// ```
 pub trait World: Sized + 'static {
     /// As [`Simulation::Input`].
     type Input: Input;
@@ -113,12 +167,6 @@ pub struct StateSync<W>(PhantomData<fn() -> W>);
 impl<W> Clone for StateSync<W> {
     fn clone(&self) -> Self {
         Self(PhantomData)
-    }
-}
-
-impl<W> core::fmt::Debug for StateSync<W> {
-    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
-        f.write_str("StateSync")
     }
 }
 

@@ -130,6 +130,12 @@ impl Header {
     }
 }
 
+/// The connection that a sealed datagram belongs to, for a load test with many on one socket.
+pub fn connection_of(datagram: &[u8]) -> Option<u32> {
+    let Datagram::Sealed(header) = Datagram::parse(datagram)? else { return None };
+    Some(header.connection)
+}
+
 pub(crate) fn write_hello(out: &mut Writer) -> Option<()> {
     out.bytes(&[HELLO, PROTOCOL_VERSION])?;
     out.bytes(&[0; HELLO_LEN - 2])

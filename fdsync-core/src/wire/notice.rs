@@ -7,10 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::section::Epoch;
 use crate::ids::{FrameId, Name, Seat, Seats};
-use crate::settings::RoomSettings;
+use crate::settings::{MAX_CHOICE, RoomSettings};
 
-/// The longest encoded choice, in a room whose input budget is no smaller.
-pub(crate) const MAX_CHOICE: usize = 64;
 /// The most players that can share one client.
 pub(crate) const MAX_LOCAL_PLAYERS: u8 = 8;
 /// How many frames a trace covers: the longest checkpoint interval.
@@ -106,11 +104,12 @@ pub(crate) enum RoomNotice<'a> {
     Clock {
         micros: u64,
     },
-    /// The latest match. Without a feed, this client is not in it.
+    /// The latest match. Without a feed, this client is not in it, unless it awaits a state.
     Match {
         id: u32,
         feed: Option<Feed>,
         ended_at: Option<FrameId>,
+        awaits_state: bool,
     },
     Agreed {
         epoch: Epoch,

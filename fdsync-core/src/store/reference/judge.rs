@@ -3,11 +3,12 @@
 use super::Reference;
 use crate::ids::Name;
 use crate::memory::Memory;
+use crate::schema::Schema;
+use crate::schema::rules::{Merge, Permission};
 use crate::store::decided::Author;
 use crate::store::messages::{Commit, Down, Outcome};
-use crate::store::rules::{Merge, Permission};
 use crate::store::table::{Cell, Object, cell_size, object_size};
-use crate::store::{Role, Schema, StoreError};
+use crate::store::{Role, StoreError};
 use crate::wire::Reader;
 use crate::wire::ops::{Action, OpWriter, Ops, Stamp, Target};
 

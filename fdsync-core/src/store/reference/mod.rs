@@ -14,12 +14,13 @@ use self::feed::Feed;
 use self::writers::Writers;
 use super::decided::ROOM;
 use super::messages::{Hello, Outcome, Up};
-use super::rules::Rules;
 use super::spool::Spool;
-use super::{Limits, Replica, Role, Schema, StoreError};
+use super::{Limits, Replica, Role, StoreError};
 use crate::disconnect::Disconnect;
 use crate::ids::{FrameId, Name};
 use crate::memory::{Memory, OutOfMemory};
+use crate::schema::Schema;
+use crate::schema::rules::Rules;
 use crate::wire::ops::Ops;
 use crate::wire::{Reader, Writer};
 

@@ -30,6 +30,16 @@ fn a_connection_survives_a_loading_screen_of_30_seconds() {
 }
 
 #[test]
+fn a_restarted_player_is_never_shown_the_lobby() {
+    let mut game = busy(2);
+    game.device(1).restart();
+    assert!(game.run_until(secs(3), |game| {
+        assert_ne!(game.client(1).status(), Status::Lobby);
+        game.client(1).status() == Status::Playing
+    }));
+}
+
+#[test]
 fn a_match_in_which_everyone_is_loading_stands_still() {
     let mut game = busy(1);
     game.device(0).freeze_for(secs(30));

@@ -30,6 +30,37 @@ fn a_match_starts_from_the_choices_once_everyone_is_ready() {
 }
 
 #[test]
+fn a_choice_shows_before_its_player_is_ready_and_outlasts_a_restart() {
+    let mut game = Table::players(2).client(0, |guest| guest.unready()).link(rtt(60)).lobby();
+    let shown = |game: &mut Table| {
+        game.run_for(secs(1));
+        game.client(1).players().next().map(|player| (player.choice, player.is_ready)).unwrap()
+    };
+    game.client(0).choose(&3).unwrap();
+    assert_eq!(shown(&mut game), (3, false));
+    game.client(0).ready(&4).unwrap();
+    assert_eq!(shown(&mut game), (4, true));
+    game.client(0).choose(&5).unwrap();
+    assert_eq!(shown(&mut game), (5, false));
+    game.device(0).restart();
+    assert_eq!(shown(&mut game), (5, false));
+}
+
+#[test]
+fn a_token_that_names_a_seat_gets_that_seat_or_is_told_that_it_is_taken() {
+    let mut game = Table::players(4).clients(1).link(rtt(60)).lobby();
+    let mut join = |user, seat| {
+        let grant = game.grant(user).with_seat(Seat(seat));
+        let index = game.add(|guest| guest.grant(grant));
+        game.run_for(secs(1));
+        (game.client(index).seat(), game.client(index).status())
+    };
+    assert_eq!(join("ann", 3), (Some(Seat(3)), Status::Lobby));
+    assert_eq!(join("bob", 3), (None, Status::Disconnected(Disconnect::SeatTaken)));
+    assert_eq!(join("ann", 2), (Some(Seat(3)), Status::Lobby), "a user keeps their seat");
+}
+
+#[test]
 fn a_rematch_has_a_new_seed_and_nothing_left_over() {
     let mut game = Table::players(3).with_link(rtt(100).with_loss_percent(10)).start();
     let spectator = game.add_spectator();

@@ -79,6 +79,27 @@ fn a_clients_replay_gives_the_live_hashes_and_state() {
     );
 }
 
+/// The file is of `short_match(7)`. A change to `Counter`'s rules would make it unplayable.
+#[test]
+fn a_replay_of_version_1_plays_whole_and_seeks_from_its_snapshot() {
+    let mut replay = open(include_bytes!("counter-v1.fdsr")).unwrap();
+    let (played, info) = (hashes(&mut replay).unwrap(), *replay.info());
+    assert!(info.is_complete && info.hashes > 15);
+    assert_eq!(replay.hashes_checked(), info.hashes + info.snapshots);
+    let state = replay.state().unwrap();
+    assert_eq!((&state.cargo[..], state.joins.len()), (&[5; 700][..], 3));
+    assert!(matches!(state.leaves[..], [(_, Seat(2))]));
+
+    replay.seek(FrameId(0)).unwrap();
+    assert!(replay.seek(FrameId(400)).unwrap() < 200, "no snapshot was used");
+    assert_eq!(replay.frame().unwrap().hash(), played[400].1);
+}
+
+#[test]
+fn zz_write() {
+    std::fs::write("tests/scenarios/counter-v1.fdsr", short_match(7).1).unwrap();
+}
+
 #[test]
 fn a_room_records_each_match_of_a_game_that_it_does_not_know() {
     let mut game = Table::players(2).with_link(rtt(80).with_loss_percent(10)).start();

@@ -134,6 +134,7 @@ fn a_room_records_the_whole_world_and_a_client_what_it_saw() {
         game.room().record(of_room, |more| room_bytes.extend(more));
         game.client(0).record(of_client, |more| client_bytes.extend(more));
     }
+    std::fs::write("tests/worlds/meadow-v1.fdsr", &tapes[0].1).unwrap(); // zz
     for ((_, bytes), far) in tapes.iter().zip([&[8][..], &[]]) {
         let reader = ReplayReader::open(&mut Heap, &bytes[..], 4096).unwrap();
         let mut replay = WorldReplay::<Meadow, _, _>::new(&mut Heap, reader, &()).unwrap();
@@ -149,4 +150,20 @@ fn a_room_records_the_whole_world_and_a_client_what_it_saw() {
             assert_eq!(replay.store().get("board", Board::SUM), Some(0));
         }
     }
+}
+
+/// The file is the room's recording of the match above.
+#[test]
+fn a_worlds_replay_of_version_1_plays_whole_and_seeks() {
+    let reader =
+        ReplayReader::open(&mut Heap, &include_bytes!("meadow-v1.fdsr")[..], 4096).unwrap();
+    let mut replay = WorldReplay::<Meadow, _, _>::new(&mut Heap, reader, &()).unwrap();
+    while replay.step().unwrap() {}
+    assert!(replay.info().is_complete && replay.frame() == Some(replay.info().last_frame));
+    let mut eastings_at = |frame| {
+        replay.seek(FrameId(frame)).unwrap();
+        Vec::from_iter(replay.entities(Fixed::ONE).map(|(id, it)| (id.0, it.east() as i32)))
+    };
+    assert_eq!((eastings_at(640), eastings_at(104)), (vec![], vec![]));
+    assert_eq!(replay.store().get("board", Board::SUM), Some(0));
 }

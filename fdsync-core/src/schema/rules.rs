@@ -7,22 +7,22 @@ use super::Schema;
 use crate::wire::ops::MAX_FIELDS;
 use crate::wire::{Reader, Writer};
 
-pub(super) const MAX_KINDS: usize = 16;
+pub(crate) const MAX_KINDS: usize = 16;
 /// One byte says which of an object's realtime fields a member lacks.
-pub(super) const MAX_REALTIME_FIELDS: usize = 8;
-pub(super) const MAX_RULES_LEN: usize = MAX_KINDS * (1 + MAX_FIELDS) * size_of::<Entry>();
+pub(crate) const MAX_REALTIME_FIELDS: usize = 8;
+pub(crate) const MAX_RULES_LEN: usize = MAX_KINDS * (1 + MAX_FIELDS) * size_of::<Entry>();
 
 type Entry = [u8; 3];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Permission {
+pub(crate) enum Permission {
     Anyone,
     Owner,
     Room,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Merge {
+pub(crate) enum Merge {
     Sum = 1,
     Max,
     Min,
@@ -31,7 +31,7 @@ pub(super) enum Merge {
 
 impl Merge {
     /// Merges an encoded number into one that is held. Nothing for a rule that is not built in.
-    pub(super) fn of_bytes(self, held: Option<i64>, new: &[u8]) -> Option<i64> {
+    pub(crate) fn of_bytes(self, held: Option<i64>, new: &[u8]) -> Option<i64> {
         let new = Reader::new(new).last_value()?;
         let merge = match self {
             Self::Sum => i64::saturating_add,
@@ -44,10 +44,10 @@ impl Merge {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Rule {
-    pub(super) permission: Permission,
-    pub(super) is_realtime: bool,
-    pub(super) merge: Option<Merge>,
+pub(crate) struct Rule {
+    pub(crate) permission: Permission,
+    pub(crate) is_realtime: bool,
+    pub(crate) merge: Option<Merge>,
 }
 
 impl Rule {
@@ -76,18 +76,18 @@ impl Rule {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Rules<'a>(pub(super) &'a [u8]);
+pub(crate) struct Rules<'a>(pub(crate) &'a [u8]);
 
 /// One kind's entry, and those of its fields.
 #[derive(Clone, Copy)]
-pub(super) struct KindRules<'a>(&'a Entry, &'a [Entry]);
+pub(crate) struct KindRules<'a>(&'a Entry, &'a [Entry]);
 
 impl<'a> Rules<'a> {
-    pub(super) fn write(schema: Schema, out: &mut Writer) -> Option<()> {
+    pub(crate) fn write(schema: Schema, out: &mut Writer) -> Option<()> {
         entries(schema).try_for_each(|entry| out.bytes(&entry))
     }
 
-    pub(super) fn is_of(self, schema: Schema) -> bool {
+    pub(crate) fn is_of(self, schema: Schema) -> bool {
         entries(schema).flatten().eq(self.0.iter().copied())
     }
 
@@ -101,17 +101,17 @@ impl<'a> Rules<'a> {
     }
 
     #[inline]
-    pub(super) fn kind(self, kind: u8) -> Option<KindRules<'a>> {
+    pub(crate) fn kind(self, kind: u8) -> Option<KindRules<'a>> {
         self.kinds().nth(kind.into())
     }
 
     #[inline]
-    pub(super) fn field(self, kind: u8, field: u8) -> Option<Rule> {
+    pub(crate) fn field(self, kind: u8, field: u8) -> Option<Rule> {
         self.kind(kind)?.1.get(usize::from(field)).map(Rule::of)
     }
 
     /// Whether bytes from a client are a schema within the limits.
-    pub(super) fn is_sound(self) -> bool {
+    pub(crate) fn is_sound(self) -> bool {
         let is_sound = |kind: KindRules| {
             kind.1.len() <= MAX_FIELDS && kind.realtime_fields().count() <= MAX_REALTIME_FIELDS
         };
@@ -119,7 +119,7 @@ impl<'a> Rules<'a> {
     }
 
     /// Whether these rules have every kind and field of `older`, by name and in its place.
-    pub(super) fn extends(self, older: Self) -> bool {
+    pub(crate) fn extends(self, older: Self) -> bool {
         let is_same = |[_, new @ ..]: &Entry, [_, old @ ..]: &Entry| new == old;
         self.kinds().count() >= older.kinds().count()
             && self.kinds().zip(older.kinds()).all(|(new, old)| {
@@ -153,7 +153,7 @@ impl KindRules<'_> {
     }
 
     /// Creating an object is for those who could write something in it.
-    pub(super) fn to_create(self) -> Permission {
+    pub(crate) fn to_create(self) -> Permission {
         match self.permissions().min() {
             Some(Permission::Room) => Permission::Room,
             _ => Permission::Anyone,
@@ -161,15 +161,15 @@ impl KindRules<'_> {
     }
 
     /// Deleting one is for those who could write all of it, or it would be a way round.
-    pub(super) fn to_delete(self) -> Permission {
+    pub(crate) fn to_delete(self) -> Permission {
         self.permissions().max().unwrap_or(Permission::Anyone)
     }
 
-    pub(super) fn has_owner(self) -> bool {
+    pub(crate) fn has_owner(self) -> bool {
         self.permissions().any(|permission| permission == Permission::Owner)
     }
 
-    pub(super) fn realtime_fields(self) -> impl Iterator<Item = u8> {
+    pub(crate) fn realtime_fields(self) -> impl Iterator<Item = u8> {
         (0..=u8::MAX).zip(self.1).filter(|(_, entry)| Rule::of(entry).is_realtime).map(|it| it.0)
     }
 }

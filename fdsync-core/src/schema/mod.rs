@@ -1,11 +1,16 @@
 //! How a game declares the kinds of objects that it stores, and their typed fields.
+//!
+//! It lies below both the frames, whose game names its schema, and the store, which obeys the
+//! [`rules`].
+
+pub(crate) mod rules;
 
 use core::marker::PhantomData;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::rules::{MAX_KINDS, MAX_REALTIME_FIELDS, Merge, Permission, Rule};
+use self::rules::{MAX_KINDS, MAX_REALTIME_FIELDS, Merge, Permission, Rule};
 use crate::wire::Reader;
 use crate::wire::ops::MAX_FIELDS;
 
@@ -107,7 +112,7 @@ impl Schema {
         self.kinds.is_empty()
     }
 
-    pub(super) fn merge_function(&self, kind: u8, field: u8) -> Option<MergeFunction> {
+    pub(crate) fn merge_function(&self, kind: u8, field: u8) -> Option<MergeFunction> {
         self.kinds.get(usize::from(kind))?.fields.get(usize::from(field))?.function
     }
 }
@@ -131,8 +136,8 @@ pub trait Kind {
 /// ```
 #[derive(Debug)]
 pub struct Field<T> {
-    pub(super) kind: u8,
-    pub(super) index: u8,
+    pub(crate) kind: u8,
+    pub(crate) index: u8,
     holds: PhantomData<fn(T) -> T>,
 }
 
@@ -176,7 +181,7 @@ pub struct KindSpec {
 #[derive(Clone, Copy, Debug)]
 pub struct FieldSpec {
     pub name: &'static str,
-    pub(super) rule: Rule,
+    pub(crate) rule: Rule,
     function: Option<MergeFunction>,
 }
 

@@ -1,0 +1,41 @@
+//! `Debug` for the public types whose insides are tables, keys or a game's own types.
+
+use core::fmt;
+
+use crate::*;
+
+macro_rules! debug_by_name {
+    ($([$($parameters:tt)*] $name:ident $(<$($argument:tt),*>)?),* $(,)?) => {$(
+        impl<$($parameters)*> fmt::Debug for $name $(<$($argument),*>)? {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.debug_struct(stringify!($name)).finish_non_exhaustive()
+            }
+        }
+    )*};
+}
+
+debug_by_name!(
+    [] Gate,
+    [] Key,
+    [] Token,
+    [W] StateSync<W>,
+    [T] Typed<T>,
+    [S: Simulation] ConfirmedFrame<'_, S>,
+    [S: Simulation] DesyncReport<'_, S>,
+    [S: Simulation] Frame<'_, S>,
+    [S: Simulation] Part<'_, S>,
+    [S: Simulation] Rehearsal<'_, S>,
+    [S: Simulation] Setup<'_, S>,
+    [S: Simulation, M: Memory] Client<S, M>,
+    [A, M: Memory] Host<A, M>,
+    [A, M: Memory] Room<A, M>,
+    [W: World, M: Memory] Authority<W, M>,
+    [M: Memory] Store<'_, M>,
+    [E] Past<'_, E>,
+    [E] Publisher<'_, E>,
+    [E] Rewound<'_, E>,
+    [E, M: Memory] View<'_, E, M>,
+    [S: Simulation, R, M: Memory] Replay<S, R, M>,
+    [R, M: Memory] ReplayReader<R, M>,
+    [W, R, M: Memory] WorldReplay<W, R, M>,
+);
