@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Tools for building and running on other targets. Source this file from bash, then call:
 #
-#   need_tools [TARGET...]           install what these targets lack; with none, what any lacks
+#   need_tools [TARGET...]           install what these targets lack; with none, all that are run
 #   cross_cargo TARGET COMMAND ...   cargo for that target, with its linker and runner set
 #
 # cross_cargo gives up after $CROSS_TIME_LIMIT seconds, if that is set.
@@ -86,6 +86,8 @@ missing_packages() {
             command -v qemu-riscv32 >/dev/null || echo qemu-user
         elif [[ $target == wasm32-* ]]; then
             command -v node >/dev/null || echo nodejs
+        elif [[ $target == x86_64-pc-windows-gnu ]]; then
+            command -v x86_64-w64-mingw32-gcc >/dev/null || echo gcc-mingw-w64-x86-64-win32
         fi
     done | sort -u
 }

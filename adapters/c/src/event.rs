@@ -2,7 +2,7 @@
 
 use std::ffi::{CString, c_char};
 
-use fdsync_smol::{ConfirmedFrame, Event, FrameId, Seat};
+use fdsync_smol::{ConfirmedFrame, Error, Event, FrameId, Seat};
 
 use crate::boundary::{FdsyncBytes, give, out};
 use crate::game::{Bytes, State};
@@ -155,13 +155,13 @@ fn translate(event: Event<State>) -> Option<(FdsyncEventType, Details)> {
 }
 
 fn next_event(inner: &mut Inner) -> Option<(FdsyncEventType, Details)> {
-    let Source::Live(session) = &mut inner.source else {
-        return inner.effects.pop_front().and_then(translate);
-    };
-    if let Some(error) = session.poll_recording_error() {
+    if let Some(error) = inner.take_error(|error| matches!(error, Error::Record(..))) {
         let details = Details { failure: Some(error.into()), ..Details::default() };
         return Some((FdsyncEventType::FdsyncEventRecordingFailed, details));
     }
+    let Source::Live(session) = &mut inner.source else {
+        return inner.effects.pop_front().and_then(translate);
+    };
     let mut client = session.client();
     let (what, mut details) = std::iter::from_fn(|| client.poll_event()).find_map(translate)?;
     // The core knows of the game's own failure only that the session left.

@@ -107,6 +107,7 @@ impl From<Error> for Failure {
         match &error {
             Error::Setup(_) | Error::Url(_) => FdsyncErrorArgument,
             Error::TokenText | Error::Token(_) => FdsyncErrorToken,
+            Error::Unreachable(_) => FdsyncErrorTimedOut,
             Error::NotHosting => FdsyncErrorState,
             Error::Replay(_, ReplayError::OtherGame) => FdsyncErrorOtherGame,
             Error::Replay(_, ReplayError::Diverged(_)) => FdsyncErrorDiverged,

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 
-use fdsync_smol::{Disconnect, Event, FrameId, Replay, ReplayError, Session, Status};
+use fdsync_smol::{Error, Event, FrameId, Replay, ReplayError, Session, Status};
 
 use crate::boundary::{FdsyncBytes, call, enter, give, value};
 use crate::event::Loan;
@@ -22,6 +22,8 @@ pub(crate) struct Inner {
     states: [Option<State>; 3],
     /// Of the frame that a replay last played.
     pub(crate) effects: VecDeque<Event<State>>,
+    /// Polled from the session, and left for the call that reports its kind.
+    error: Option<Error>,
     pub(crate) is_frame_unpolled: bool,
     pub(crate) event: Loan,
     pub(crate) player: Loan,
@@ -80,9 +82,9 @@ pub struct FdsyncView {
 
 impl FdsyncSession {
     pub(crate) fn new(source: Source, game: Arc<Game>) -> Box<Self> {
-        let (states, effects, is_frame_unpolled, event, player, store) = Default::default();
+        let (states, effects, error, is_frame_unpolled, event, player, store) = Default::default();
         let inner =
-            Inner { source, states, effects, is_frame_unpolled, event, player, store, game };
+            Inner { source, states, effects, error, is_frame_unpolled, event, player, store, game };
         Box::new(Self(Mutex::new(inner)))
     }
 }
@@ -105,6 +107,13 @@ impl Source {
 }
 
 impl Inner {
+    pub(crate) fn take_error(&mut self, is_wanted: fn(&mut Error) -> bool) -> Option<Error> {
+        if let (None, Source::Live(session)) = (&self.error, &mut self.source) {
+            self.error = session.poll_error();
+        }
+        self.error.take_if(is_wanted)
+    }
+
     fn view(&self, status: Status, frame: FrameId) -> FdsyncView {
         use FdsyncStatus::*;
         let [state, previous_state, confirmed_state] = self.states.each_ref().map(|state| {
@@ -176,11 +185,8 @@ pub unsafe extern "C" fn fdsync_update(
         unsafe { give(view, FdsyncView { local_seats, confirmed_frame, blend, ..rest }) };
         shown?;
         let Status::Disconnected(reason) = status else { return Ok(()) };
-        let cause = inner.source.live()?.poll_transport_error();
-        Err(match cause.filter(|_| reason == Disconnect::TimedOut) {
-            Some(cause) => FdsyncErrorTimedOut.because(format_args!("{reason}: {cause}")),
-            None => Failure::from(reason),
-        })
+        let cause = inner.take_error(|error| matches!(error, Error::Unreachable(_)));
+        Err(cause.map_or_else(|| reason.into(), Failure::from))
     };
     unsafe { with(session, update) }
 }

@@ -6,10 +6,11 @@ use smol::stream::StreamExt;
 
 use crate::Fallible;
 
-#[cfg(unix)]
-const SIGNALS: &[Signal] = &[Signal::Int, Signal::Term];
-#[cfg(windows)]
-const SIGNALS: &[Signal] = &[Signal::Int];
+/// Windows has Ctrl-C alone.
+pub(crate) fn catch_signals(wanted: &[Signal]) -> Fallible<Signals> {
+    let known = wanted.iter().filter(|&&signal| cfg!(unix) || signal == Signal::Int);
+    Ok(Signals::new(known).map_err(|error| format!("cannot catch signals: {error}"))?)
+}
 
 pub(crate) struct Interrupt {
     signals: Signals,
@@ -18,9 +19,7 @@ pub(crate) struct Interrupt {
 
 impl Interrupt {
     pub(crate) fn catch() -> Fallible<Self> {
-        let signals =
-            Signals::new(SIGNALS).map_err(|error| format!("cannot catch signals: {error}"))?;
-        Ok(Self { signals, has_come: false })
+        Ok(Self { signals: catch_signals(&[Signal::Int, Signal::Term])?, has_come: false })
     }
 
     pub(crate) async fn wait(&mut self) {

@@ -1,10 +1,10 @@
-//! What can go wrong before a connection exists, or with a file. Other trouble is an event.
+//! What can go wrong outside a match. Trouble within one is an event.
 
 use std::io;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
-use fdsync_core::{LoadError, ReplayError, SetupError, TokenError};
+use fdsync_core::{Disconnect, LoadError, ReplayError, SetupError, TokenError};
 
 /// Why a session, a server, a key, a token or a replay failed. The message holds the cause.
 #[derive(Debug, thiserror::Error)]
@@ -19,9 +19,13 @@ pub enum Error {
     /// A socket could not be opened there.
     #[error("cannot listen on {0}: {1}")]
     Bind(SocketAddr, io::Error),
+    /// A session has timed out, and this was its transport's last error: a refused connection or
+    /// a bad certificate, say.
+    #[error("{timeout}: {0}", timeout = Disconnect::TimedOut)]
+    Unreachable(io::Error),
     /// A key file could not be read, or holds no key.
     #[error("cannot read the key file {0:?}: {1}")]
-    LoadKey(PathBuf, io::Error),
+    ReadKey(PathBuf, io::Error),
     /// A key file could not be written, or exists already.
     #[error("cannot write the key file {0:?}: {1}")]
     SaveKey(PathBuf, io::Error),

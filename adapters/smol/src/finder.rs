@@ -13,7 +13,7 @@ const ASK_EVERY: Span = millis(500);
 const FORGET_AFTER: Span = millis(2_200);
 const MAX_ROOMS: usize = 256;
 
-/// Keeps a list of up to 256 hosts that were started [`listed`](crate::SessionBuilder::listed).
+/// Keeps a list of up to 256 hosts that are [listed](crate::SessionBuilder::with_listed).
 pub struct RoomFinder {
     socket: Socket,
     ask_at: SocketAddr,

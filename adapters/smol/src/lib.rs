@@ -3,6 +3,7 @@
 //! | To | Use |
 //! |---|---|
 //! | Join a room, host one or play offline, from any game loop or async task | [`Session`] |
+//! | List the hosts on a LAN | [`RoomFinder`] |
 //! | Serve many rooms | [`Server`] |
 //! | Play over something other than UDP | [`Transport`], [`Server::add_transport`], [`SessionBuilder::connect_over`] |
 //! | Have a server simulate its rooms, or record them | [`Referee`], [`Archive`] |
@@ -16,10 +17,12 @@
 //! ```
 
 #![forbid(unsafe_code)]
+#![warn(missing_debug_implementations)]
 
 mod alarm;
 mod authority;
 mod credentials;
+mod debug;
 mod error;
 mod finder;
 mod heap;
@@ -44,9 +47,12 @@ pub use server::{
 };
 pub use session::{ClientGuard, Session, SessionBuilder};
 pub use system::now;
+pub use transport::Transport;
 #[cfg(feature = "websocket")]
 pub use transport::websocket::{Certificate, WebSocketConfig, WebSocketListener};
-pub use transport::{Transport, resolve};
+// For the `fdsync` command, and no part of the stable API.
+#[doc(hidden)]
+pub use transport::{any_address_for, resolve};
 
 /// The core's client with its tables on the heap. A [`Session`] lends it out.
 pub type Client<S> = fdsync_core::Client<S, Heap>;

@@ -62,7 +62,7 @@ struct Outputs {
 impl Play {
     pub(super) fn run(mut self, output: Output) -> Fallible {
         let (known, token) = match self.room.take() {
-            Some(room) => (Some(room.game), room.mint(DEFAULT_TTL_SECS)?),
+            Some(room) => (Some(room.game), room.mint(room.settings(), DEFAULT_TTL_SECS)?),
             None => (None, parse_token(self.token.as_deref().unwrap_or_default())?),
         };
         let needs_state = self.hash_log.is_some() || self.corrupt_at.is_some();

@@ -1,11 +1,11 @@
 //! `fdsync token`
 
-use clap::value_parser;
-use fdsync_smol::token_text;
+use clap::{ArgGroup, ValueEnum, value_parser};
+use fdsync_smol::{Pacing, RoomSettings, token_text};
 use serde_json::json;
 
 use crate::Fallible;
-use crate::flags::{DAY_SECS, RoomFlags};
+use crate::flags::{Bounded, DAY_SECS, RoomFlags, set};
 use crate::output::Output;
 
 pub(super) const DEFAULT_TTL_SECS: u32 = 3600;
@@ -18,11 +18,72 @@ pub(crate) struct Token {
     #[arg(long, value_name = "SECONDS", default_value_t = DEFAULT_TTL_SECS)]
     #[arg(value_parser = value_parser!(u32).range(1..=365 * DAY_SECS))]
     ttl: u32,
+    #[command(flatten)]
+    own_game: OwnGame,
+}
+
+/// Each flag is a method of [`RoomSettings`], and has its default.
+#[derive(clap::Args)]
+#[command(next_help_heading = "The room of a game of your own")]
+#[command(group = ArgGroup::new("setting").multiple(true).requires("own_game")
+    .conflicts_with_all(["game", "players"]))]
+struct OwnGame {
+    /// Open a room of so many seats, with the library's defaults and the flags below: 1 to 32
+    #[arg(long, value_name = "SEATS", conflicts_with_all = ["game", "players"])]
+    own_game: Option<Bounded<1, 32>>,
+    /// Logic frames a second: 10 to 120 [default: 60]
+    #[arg(long, value_name = "N", group = "setting")]
+    rate: Option<Bounded<10, 120>>,
+    /// When an input is declared missing [default: wait]
+    #[arg(long, group = "setting")]
+    pacing: Option<PacingName>,
+    /// Start with so many players, and let others join the match: 1 to the seats
+    #[arg(long, value_name = "N", group = "setting")]
+    late_join: Option<Bounded<1, 32>>,
+    /// The most input and commands for each seat and frame: 16 to 1024 [default: 256]
+    #[arg(long, value_name = "BYTES", group = "setting")]
+    input_budget: Option<Bounded<16, 1024>>,
+    /// The longest command: 0 to 16384 [default: 16384]
+    #[arg(long, value_name = "BYTES", group = "setting")]
+    max_command: Option<Bounded<0, 16_384>>,
+    /// Give the room a store of this size: 1 to 65536
+    #[arg(long, value_name = "KIB", group = "setting")]
+    store_kib: Option<Bounded<1, 65_536>>,
+    /// The longest value in the store: 16 to 16384 [default: 256]
+    #[arg(long, value_name = "BYTES", group = "setting")]
+    max_value: Option<Bounded<16, 16_384>>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum PacingName {
+    /// After waiting for 500 ms
+    Wait,
+    /// As soon as its frame is due
+    Optimistic,
+    /// Never: a frame is played once everyone has moved
+    Turns,
+}
+
+impl OwnGame {
+    fn settings(&self) -> Option<RoomSettings> {
+        let mut room = RoomSettings::new(self.own_game?.0 as u8).with_pacing(match self.pacing {
+            None | Some(PacingName::Wait) => Pacing::default(),
+            Some(PacingName::Optimistic) => Pacing::Optimistic,
+            Some(PacingName::Turns) => Pacing::Turns,
+        });
+        room = set(room, self.rate, |it, hertz| it.with_rate(hertz as u8));
+        room = set(room, self.late_join, |it, count| it.with_late_join(count as u8));
+        room = set(room, self.input_budget, |it, bytes| it.with_input_budget(bytes as u16));
+        room = set(room, self.max_command, |it, bytes| it.with_max_command(bytes as u16));
+        room = set(room, self.store_kib, |it, kib| it.with_store(kib << 10));
+        Some(set(room, self.max_value, |it, bytes| it.with_max_value(bytes as u16)))
+    }
 }
 
 impl Token {
     pub(super) fn run(self, output: Output) -> Fallible {
-        let text = token_text(&self.room.mint(self.ttl)?);
+        let settings = self.own_game.settings().unwrap_or_else(|| self.room.settings());
+        let text = token_text(&self.room.mint(settings, self.ttl)?);
         output.print(&text, json!({ "token": text }))
     }
 }

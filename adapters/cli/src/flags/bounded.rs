@@ -40,3 +40,15 @@ impl<const MIN: u32, const MAX: u32> Visitor<'_> for Bounded<MIN, MAX> {
         Self::new(value).ok_or_else(|| E::invalid_value(Unexpected::Signed(value), &self))
     }
 }
+
+/// `config`, changed by `with` if there is a value.
+pub(crate) fn set<C, const MIN: u32, const MAX: u32>(
+    config: C,
+    value: Option<Bounded<MIN, MAX>>,
+    with: impl FnOnce(C, u32) -> C,
+) -> C {
+    match value {
+        Some(Bounded(value)) => with(config, value),
+        None => config,
+    }
+}

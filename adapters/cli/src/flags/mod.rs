@@ -6,7 +6,7 @@ mod link;
 mod room;
 
 pub(crate) use address::{Address, Endpoint};
-pub(crate) use bounded::Bounded;
+pub(crate) use bounded::{Bounded, set};
 pub(crate) use link::LinkFlags;
 pub(crate) use room::{RoomFlags, player_counts};
 

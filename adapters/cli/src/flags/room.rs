@@ -5,7 +5,7 @@ use std::time::SystemTime;
 
 use clap::builder::RangedI64ValueParser;
 use clap::{Args, value_parser};
-use fdsync_smol::{Grant, Name, Token, load_key, mint_token};
+use fdsync_smol::{Grant, Name, RoomSettings, Token, load_key, mint_token};
 
 use crate::Fallible;
 use crate::games::{Game, MAX_PLAYERS};
@@ -37,11 +37,16 @@ pub(crate) struct RoomFlags {
 }
 
 impl RoomFlags {
-    pub(crate) fn mint(self, ttl_secs: u32) -> Fallible<Token> {
+    /// Those of the built-in game.
+    pub(crate) fn settings(&self) -> RoomSettings {
+        self.game.settings(self.players)
+    }
+
+    pub(crate) fn mint(&self, settings: RoomSettings, ttl_secs: u32) -> Fallible<Token> {
         let expiry = SystemTime::UNIX_EPOCH.elapsed()?.as_secs() + u64::from(ttl_secs);
-        let grant = Grant::new(self.room, self.user, self.game.settings(self.players))
+        let grant = Grant::new(self.room.clone(), self.user.clone(), settings)
             .with_local_players(if self.spectate { 0 } else { 1 })
             .with_expiry(expiry);
-        Ok(mint_token(&load_key(self.key_file)?, &grant)?)
+        Ok(mint_token(&load_key(&self.key_file)?, &grant)?)
     }
 }

@@ -8,7 +8,7 @@ mod window;
 
 use std::path::Path;
 
-use fdsync_smol::{Client, ClientGuard, Disconnect, Event, Session, Status, now};
+use fdsync_smol::{Client, ClientGuard, Error, Event, Session, Status, now};
 
 pub(crate) use self::picture::Picture;
 pub(crate) use self::screen::{Screen, ScreenFlags};
@@ -54,9 +54,7 @@ impl<F: Front> Player<F> {
         loop {
             let wishes = screen.take_wishes();
             self.run_frame(&wishes, &mut screen.view);
-            if let Some(cause) = self.session.poll_recording_error() {
-                log(format_args!("warning: the recording has stopped: {cause}"));
-            }
+            self.check()?;
             let mut client = self.session.client();
             if wishes.toggles_pause {
                 let is_paused = client.status() == Status::Paused;
@@ -68,11 +66,9 @@ impl<F: Front> Player<F> {
                 return screen.close(|view, picture| view.draw(&self.front, &mut client, picture));
             } else if let Status::Disconnected(reason) = client.status() {
                 drop(client);
-                let cause =
-                    self.session.poll_transport_error().filter(|_| reason == Disconnect::TimedOut);
-                return Err(
-                    cause.map_or(reason.into(), |cause| format!("{reason}: {cause}").into())
-                );
+                // The transport may know more.
+                self.check()?;
+                return Err(reason.into());
             } else if client.state().is_some() {
                 // Not before, so that a failure to join stays the only message.
                 screen.tell_if_headless();
@@ -85,6 +81,14 @@ impl<F: Front> Player<F> {
             }
             self.session.wait();
         }
+    }
+
+    fn check(&mut self) -> Result<(), Error> {
+        while let Some(error) = self.session.poll_error() {
+            let Error::Record(..) = error else { return Err(error) };
+            log(format_args!("warning: the recording has stopped: {error}"));
+        }
+        Ok(())
     }
 
     /// The steps of `Session::update`, taken apart to time the network and the logic.

@@ -4,10 +4,11 @@ mod lane;
 
 use std::collections::HashMap;
 use std::io;
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
+use std::net::{SocketAddr, UdpSocket};
 use std::time::Duration;
 
 use fdsync_lab::{Conditions, Direction, Impairment};
+use fdsync_smol::any_address_for;
 use smol::channel::{Receiver, Sender, bounded};
 use smol::future::{or, yield_now};
 use smol::{Async, LocalExecutor, Timer};
@@ -69,10 +70,7 @@ impl Relay {
         if clients >= self.max_clients {
             return Err(io::Error::other(format!("--max-clients is {clients}")));
         }
-        let socket = Async::<UdpSocket>::bind(match self.server {
-            SocketAddr::V4(_) => SocketAddr::from((Ipv4Addr::UNSPECIFIED, 0)),
-            SocketAddr::V6(_) => SocketAddr::from((Ipv6Addr::UNSPECIFIED, 0)),
-        })?;
+        let socket = Async::<UdpSocket>::bind(any_address_for(self.server))?;
         socket.get_ref().connect(self.server)?;
         Ok(socket)
     }

@@ -3,6 +3,7 @@
 use std::fs;
 
 use crate::kit::*;
+use crate::websocket::certify;
 
 const CONFIG: &str =
     "# Für den Test\nlisten = \"127.0.0.1:0\"\nkey_file = \"../key\"\nmax_rooms = 1\n";
@@ -68,13 +69,46 @@ fn the_manuals_config_is_valid_and_its_table_has_every_flag() {
     folder.run("key server.key");
     let server = folder.serve("--config a.toml --listen 127.0.0.1:0 --ws 127.0.0.1:0");
     assert!(server.get("/health").ends_with("ok\n"));
+    for key in keys(&folder) {
+        assert!(manual.contains(&format!("`{key}`")), "{key}");
+    }
+}
 
+#[test]
+fn the_golden_config_has_every_key_and_keeps_serving() {
+    let (folder, golden) = (Folder::new("golden-config"), include_str!("../golden/server-v1.toml"));
+    for key in keys(&folder) {
+        assert!(golden.contains(&format!("\n{key} = ")), "{key}");
+    }
+    folder.write("a.toml", golden);
+    folder.run("key older.key --json").json();
+    certify(&folder, "own");
+    let server = folder.serve("--config a.toml");
+    assert!(server.ws.starts_with("wss://"));
+    let room = "--key-file older.key --room den --user ann --players 1";
+    folder.run(&format!("play --headless --json --frames 1 --server {} {room}", server.udp)).json();
+    wait_until(|| folder.read("log").contains(r#""message":"recording""#));
+}
+
+#[test]
+fn a_new_key_is_taken_on_a_timer_where_there_are_no_signals() {
+    let folder = Folder::new("timed-reload");
+    folder.write("a.toml", "key_file = 'key'\nreload_seconds = 1");
+    let server = folder.serve("--config a.toml --listen 127.0.0.1:0");
+    folder.run("key new --json").json();
+    folder.write("a.toml", "key_file = ['new', 'key']");
+    wait_until(|| folder.read("log").contains("keys reloaded keys=2"));
+    let room = "--key-file new --room den --user ann --players 1";
+    folder.run(&format!("play --headless --json --frames 1 --server {} {room}", server.udp)).json();
+}
+
+/// Those that a config can have, by the flags in the help.
+fn keys(folder: &Folder) -> Vec<String> {
     let help = folder.run("serve --help").stdout;
     let flags =
         help.lines().filter_map(|line| line.trim().strip_prefix("--")?.split([' ', '[']).next());
-    for key in
-        flags.filter(|flag| !["config", "json"].contains(flag)).map(|it| it.replace('-', "_"))
-    {
-        assert!(manual.contains(&format!("`{key}`")), "{key}");
-    }
+    let keys = flags.filter(|flag| !["config", "json"].contains(flag));
+    let keys = Vec::from_iter(keys.map(|flag| flag.replace('-', "_")));
+    assert!(keys.contains(&"max_rooms".into()), "{help}");
+    keys
 }

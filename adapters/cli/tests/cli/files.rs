@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use fdsync_smol::{Frame, FrameId, Game, RoomSettings, Session};
+use fdsync_smol::{FrameId, RoomSettings, Session};
 use serde_json::{Value, json};
 
 use crate::kit::*;
@@ -28,6 +28,15 @@ fn the_golden_replay_keeps_verifying_from_any_frame() {
     assert!(tail.starts_with("650 ") && folder.read("whole").ends_with(&tail));
     folder.run("replay verify a --from 721").assert_error(1, "its last is 720");
     folder.run("replay verify a --hash-log ./a").assert_error(1, "would overwrite the replay");
+}
+
+#[test]
+fn the_golden_hash_log_is_still_written_and_read() {
+    let log = include_str!("../golden/hash-log-v1.txt");
+    let folder = folder_with("golden-log", &[("a", GOLDEN), ("old", log.as_bytes())]);
+    folder.run("replay verify a --from 711 --hash-log new --json").json();
+    assert_eq!(folder.read("new"), log);
+    assert_eq!(folder.run("diff old new --json").json()["shared_frames"], 10);
 }
 
 #[test]
@@ -71,15 +80,6 @@ fn each_flaw_of_a_replay_has_its_own_message() {
 
 #[test]
 fn another_games_replay_is_described_but_not_played() {
-    #[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
-    struct Idle;
-
-    impl Game for Idle {
-        type Input = ();
-        const NAME: &'static str = "idle";
-        fn step(&mut self, _: &mut Frame<'_, Self>) {}
-    }
-
     let (folder, settings) =
         (Folder::new("foreign"), RoomSettings::new(1).with_last_frame(FrameId(4)));
     let mut session = Session::<Idle>::builder().offline(settings).unwrap();

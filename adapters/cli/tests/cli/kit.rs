@@ -8,6 +8,7 @@ use std::process::{Child, Command, Stdio};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
+use fdsync_smol::{Frame, Game};
 use serde_json::Value;
 
 /// It only keeps a failure from hanging.
@@ -15,6 +16,16 @@ pub(crate) const PATIENCE: Duration = Duration::from_secs(90);
 
 /// Flags of `serve`.
 pub(crate) const LOCAL: &str = "--listen 127.0.0.1:0 --key-file key";
+
+/// A game that the command does not know.
+#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
+pub(crate) struct Idle;
+
+impl Game for Idle {
+    type Input = ();
+    const NAME: &'static str = "idle";
+    fn step(&mut self, _: &mut Frame<'_, Self>) {}
+}
 
 pub(crate) struct Folder(pub(crate) PathBuf);
 

@@ -13,5 +13,6 @@ mod range;
 mod recovery;
 #[cfg(unix)]
 mod signals;
+mod tokens;
 mod websocket;
 mod whiteboard;

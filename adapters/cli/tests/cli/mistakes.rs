@@ -21,6 +21,10 @@ fn wrong_usage_exits_with_2() {
         ("play --server 127.0.0.1:0 --token x --room den", "cannot be used with"),
         ("token --key-file key --room den", "--user"),
         ("token --key-file key --room den --user a\tb", "control characters"),
+        ("token --key-file key --room den --user ann --rate 30", "--own-game"),
+        ("token --key-file key --room den --user ann --game range --rate 30", "--game"),
+        ("token --key-file key --room den --user ann --own-game 2 --players 3", "cannot be used"),
+        ("token --key-file key --room den --user ann --own-game 33", "from 1 to 32"),
     ] {
         folder.run(line).assert_error(2, cause);
     }
@@ -37,6 +41,7 @@ fn a_failure_exits_with_1() {
         ("key key".into(), "key file \"key\""),
         (format!("token --key-file absent {room}"), "key file \"absent\""),
         (format!("token --key-file notes {room}"), "\"notes\": it is not one unbroken line"),
+        (format!("token --key-file key {room} --own-game 2 --late-join 3"), "to 2, not 3"),
         (format!("serve --key-file key --listen {at}"), "cannot listen on"),
         (format!("proxy --to {at} --listen {at}"), "cannot listen on"),
         (format!("play --server {at} --token AQID"), "not a token"),

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 
 use fdsync_core::{ReplayError, ReplayReader, ReplaySource, Simulation, World};
 
+use crate::system::lock;
 use crate::{Error, Heap, Replay, WorldReplay};
 
 /// Opens a replay of any game, to describe it.
@@ -39,6 +40,7 @@ pub fn open_world_replay<W: World>(
 
 /// A buffered file as a [`ReplaySource`]. One that is still being recorded is read as far as it
 /// went when it was opened.
+#[derive(Debug)]
 pub struct ReplayFile {
     file: BufReader<File>,
     position: u64,
@@ -47,6 +49,7 @@ pub struct ReplayFile {
 }
 
 /// Shared, since the core's constructors drop their source when they fail.
+#[derive(Debug)]
 struct Origin {
     path: PathBuf,
     failure: Mutex<Option<io::Error>>,
@@ -54,7 +57,7 @@ struct Origin {
 
 impl Origin {
     fn explain(&self, error: ReplayError) -> Error {
-        match self.failure.lock().ok().and_then(|mut failure| failure.take()) {
+        match lock(&self.failure).take() {
             Some(cause) => Error::ReadReplay(self.path.clone(), cause),
             None => Error::Replay(self.path.clone(), error),
         }
@@ -98,7 +101,7 @@ impl ReplaySource for ReplayFile {
         match self.read(offset, buffer) {
             Ok(len) => Some(len),
             Err(cause) => {
-                *self.origin.failure.lock().ok()? = Some(cause);
+                *lock(&self.origin.failure) = Some(cause);
                 None
             }
         }

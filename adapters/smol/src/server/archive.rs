@@ -69,8 +69,12 @@ pub(super) struct Ledger {
 }
 
 impl Ledger {
-    pub(super) fn open(archive: Archive) -> Result<Self, Error> {
+    /// `place` must be empty: files that are being written are counted in the ledger that made them.
+    pub(super) fn install(archive: Archive, place: &mut Option<Self>) -> Result<(), Error> {
         let failed = |cause| Error::Record(archive.folder.clone(), cause);
+        if place.is_some() {
+            return Err(failed(io::Error::other("the server has an archive already")));
+        }
         fs::create_dir_all(&archive.folder).map_err(failed)?;
         let mut closed = BTreeSet::new();
         for entry in fs::read_dir(&archive.folder).map_err(failed)? {
@@ -83,10 +87,10 @@ impl Ledger {
             }
         }
         let bytes = closed.iter().map(|file| file.len).sum();
-        let mut ledger = Self { archive, closed, bytes };
+        let ledger = place.insert(Self { archive, closed, bytes });
         ledger.make_space(0);
         ledger.expire();
-        Ok(ledger)
+        Ok(())
     }
 
     /// Deletes what is too old, and returns when to do so again.
@@ -141,7 +145,10 @@ impl Shelf for Filing<'_> {
         let room = self.room.as_str().replace(|letter| !is_safe(letter), "_");
         let name = format!("{PREFIX}{:0TIME_DIGITS$}-{room}{SUFFIX}", unix_secs().unwrap_or(0));
         let output = create_numbered(&self.with_ledger(|ledger| ledger.archive.folder.join(name)))?;
-        self.services.announce(ServerEvent::Recording(self.room.clone(), output.path.clone()));
+        self.services.announce(ServerEvent::RecordingStarted {
+            room: self.room.clone(),
+            path: output.path.clone(),
+        });
         Ok(output)
     }
 
@@ -161,7 +168,10 @@ impl Shelf for Filing<'_> {
     }
 
     fn fail(&mut self, error: Error) {
-        self.services.announce(ServerEvent::RecordingStopped(self.room.clone(), error.to_string()));
+        self.services.announce(ServerEvent::RecordingFailed {
+            room: self.room.clone(),
+            cause: error.to_string(),
+        });
     }
 }
 

@@ -6,6 +6,7 @@ use crate::limits::check;
 
 /// How much a [`Server`](super::Server) takes on, and with how many threads.
 #[derive(Clone, Copy, Debug)]
+#[must_use]
 pub struct ServerConfig {
     pub(super) max_rooms: u32,
     pub(super) max_connections: u32,

@@ -113,7 +113,7 @@ impl Door {
             self.throttle.charge(now(), from);
         }
         let Verdict::Refused(reason) = verdict else { return None };
-        services.announce(ServerEvent::Refused(room.clone(), user.clone(), reason));
+        services.announce(ServerEvent::Refused { room: room.clone(), user: user.clone(), reason });
         Some(reason)
     }
 

@@ -7,6 +7,7 @@ mod archive;
 mod config;
 mod crew;
 mod door;
+mod event;
 mod official;
 mod open;
 mod referee;
@@ -20,14 +21,13 @@ mod world;
 
 use std::future::poll_fn;
 use std::net::{SocketAddr, ToSocketAddrs};
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
 use fdsync_core::{
-    Disconnect, Gate, Instant, Key, Name, Room, RoomEvent, RoomStats, Simulation, Span, millis,
+    Disconnect, Gate, Instant, Key, Name, Room, RoomStats, Simulation, Span, millis,
 };
 
 pub use self::archive::Archive;
@@ -35,6 +35,7 @@ use self::archive::Ledger;
 pub use self::config::ServerConfig;
 use self::crew::Crew;
 use self::door::Door;
+pub use self::event::ServerEvent;
 pub use self::referee::Referee;
 use self::services::Services;
 pub use self::stats::{RoomSurvey, ServerStats};
@@ -49,34 +50,38 @@ const BUSY_CONNECTIONS: usize = 256;
 /// So the server then works in rounds, this far apart.
 const ROUND: Span = millis(1);
 
-/// Something that happened on a [`Server`], with the name of its room.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum ServerEvent {
-    /// The first valid token for the room has opened it.
-    Opened(Name),
-    /// Something happened in the room.
-    Room(Name, RoomEvent),
-    /// A match of the room is being recorded to this file.
-    Recording(Name, PathBuf),
-    /// The match goes on unrecorded, for this reason. The next one is recorded again.
-    RecordingStopped(Name, String),
-    /// The room goes on without its referee, for this reason.
-    RefereeLost(Name, String),
-    /// This user had a genuine token for the room, and was turned away. Those refused for too many
-    /// handshakes are only counted.
-    Refused(Name, Name, Disconnect),
-    /// Something panicked while the room ran, or its world was too slow, as the message tells. The
-    /// room is closed and freed.
-    Failed(Name, String),
-    /// The room is gone, and its memory with it.
-    Freed(Name),
-}
-
 /// Relays any game for whoever has a token that was minted with one of its keys.
 ///
 /// It serves while [`next_event`](Self::next_event) is awaited, on any executor or under
 /// [`block_on`](crate::block_on). Dropping it closes its rooms.
+///
+/// ```
+/// use fdsync_smol::{Server, ServerConfig, ServerEvent, block_on, generate_key, mint_token};
+/// # use fdsync_smol::{Frame, Game, Grant, RoomSettings, Session};
+/// # #[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
+/// # struct Chess;
+/// # impl Game for Chess {
+/// #     type Input = ();
+/// #     const NAME: &'static str = "chess 1";
+/// #     fn step(&mut self, _: &mut Frame<Self>) {}
+/// # }
+///
+/// let key = generate_key()?;
+/// let mut server = Server::bind("127.0.0.1:0", key.clone(), ServerConfig::new())?;
+///
+/// // A matchmaker mints a token, and a player connects with it.
+/// let grant = Grant::new("den".parse()?, "ann".parse()?, RoomSettings::new(2));
+/// let token = mint_token(&key, &grant)?;
+/// let _ann = Session::<Chess>::builder().connect(server.local_addr(), token)?;
+///
+/// while let Some(event) = block_on(server.next_event()) {
+///     if let ServerEvent::Opened { room } = event {
+///         assert_eq!(room.as_str(), "den");
+///         server.shut_down();
+///     }
+/// }
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct Server {
     services: Arc<Services>,
     door: Door,
@@ -130,11 +135,9 @@ impl Server {
     }
 
     /// Records every match, of any game, that starts from now on. It deletes at once what the
-    /// archive's limits do not allow.
+    /// archive's limits do not allow. A server takes one archive, and refuses a second.
     pub fn record(&mut self, archive: Archive) -> Result<(), Error> {
-        let ledger = Ledger::open(archive)?;
-        *lock(&self.services.ledger) = Some(ledger);
-        Ok(())
+        Ledger::install(archive, &mut lock(&self.services.ledger))
     }
 
     /// Where it listens for UDP. This tells the port after binding port 0.

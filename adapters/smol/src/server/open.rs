@@ -55,7 +55,7 @@ impl Open {
         if matches!(self.room.settings().pacing(), Pacing::StateSync { .. }) {
             if let Err(cause) = self.rule(now, services) {
                 // Nobody else has the world's state, so the room ends with its authority.
-                services.announce(ServerEvent::Failed(self.name.clone(), cause));
+                services.announce(ServerEvent::Failed { room: self.name.clone(), cause });
                 self.room.close(now);
             }
         } else if !self.has_sought_official && !self.room.is_deserted() {
@@ -66,7 +66,7 @@ impl Open {
         while self.exchange(now, services, outgoing) {}
         if let Some(official) = self.official.take_if(|official| official.is_out()) {
             if let Some(cause) = official.retire(now, &mut self.room) {
-                services.announce(ServerEvent::RefereeLost(self.name.clone(), cause));
+                services.announce(ServerEvent::RefereeLost { room: self.name.clone(), cause });
             }
             self.exchange(now, services, outgoing);
         }
@@ -107,7 +107,7 @@ impl Open {
         }
         while let Some(event) = next {
             has_admitted |= matches!(event, RoomEvent::Admitted { .. });
-            services.announce(ServerEvent::Room(self.name.clone(), event));
+            services.announce(ServerEvent::Room { room: self.name.clone(), event });
             next = self.room.poll_event();
         }
         has_admitted
@@ -116,8 +116,9 @@ impl Open {
     /// The room turns away those of other games.
     fn seek_official(&mut self, now: Instant, services: &Services) {
         self.official = lock(&services.candidates).iter().find_map(|candidate| {
-            let lost =
-                |cause| services.announce(ServerEvent::RefereeLost(self.name.clone(), cause));
+            let lost = |cause| {
+                services.announce(ServerEvent::RefereeLost { room: self.name.clone(), cause })
+            };
             let appointed = contain(|| candidate.appoint(now, &self.name, *self.room.settings()))
                 .and_then(|appointed| appointed.map_err(|cause| cause.to_string()));
             let mut official = Supervised::new(appointed.map_err(lost).ok()?);

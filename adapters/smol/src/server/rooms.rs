@@ -81,7 +81,7 @@ impl Rooms {
         }
         self.slots[slot] = Some(Box::new(Open::new(name.clone(), room)));
         self.by_name.insert(name.clone(), slot);
-        self.services.announce(ServerEvent::Opened(name.clone()));
+        self.services.announce(ServerEvent::Opened { room: name.clone() });
         Ok(slot)
     }
 
@@ -156,7 +156,7 @@ impl Rooms {
 
     fn give_up(&mut self, slot: usize, panic: String) {
         let Some(open) = &mut self.slots[slot] else { return };
-        self.services.announce(ServerEvent::Failed(open.name.clone(), panic));
+        self.services.announce(ServerEvent::Failed { room: open.name.clone(), cause: panic });
         // If this panics too, its members time out.
         let _ = contain(|| {
             open.room.close(now());
@@ -172,6 +172,6 @@ impl Rooms {
         let _ = contain(|| open.dispose(&self.services));
         self.by_name.remove(&name);
         self.free_slots.push(slot);
-        self.services.announce(ServerEvent::Freed(name));
+        self.services.announce(ServerEvent::Freed { room: name });
     }
 }

@@ -62,8 +62,8 @@ impl Services {
     pub(super) fn announce(&self, event: ServerEvent) {
         let mut bulletin = lock(&self.bulletin);
         match event {
-            ServerEvent::Opened(_) => bulletin.open_rooms += 1,
-            ServerEvent::Freed(_) => bulletin.open_rooms -= 1,
+            ServerEvent::Opened { .. } => bulletin.open_rooms += 1,
+            ServerEvent::Freed { .. } => bulletin.open_rooms -= 1,
             _ => {}
         }
         bulletin.events.push_back(event);

@@ -1,11 +1,10 @@
 //! Moves datagrams between a client and its route, on the game's thread and in the background.
 
-use std::io;
 use std::net::SocketAddr;
 use std::sync::{Mutex, MutexGuard};
 use std::task::{Context, Poll, Waker};
 
-use fdsync_core::{Host, Instant, MAX_DATAGRAM, Simulation};
+use fdsync_core::{Disconnect, Host, Instant, MAX_DATAGRAM, Simulation, Status};
 
 use super::inbox::Inbox;
 use super::route::Route;
@@ -26,13 +25,15 @@ pub(super) struct Line {
     inbox: Inbox,
     alarm: Alarm,
     background: Waker,
+    has_timed_out: bool,
     is_closing: bool,
 }
 
 impl<S: Simulation> Driver<S> {
     pub(super) fn new(client: Client<S>, route: Route) -> Self {
         let (inbox, alarm, background) = (Inbox::new(), Alarm::new(), Waker::noop().clone());
-        let line = Line { route, inbox, alarm, background, is_closing: false };
+        let line =
+            Line { route, inbox, alarm, background, has_timed_out: false, is_closing: false };
         Self { client: Mutex::new(client), line: Mutex::new(line) }
     }
 
@@ -44,12 +45,12 @@ impl<S: Simulation> Driver<S> {
         lock(&self.line).route.transport()?.local_addr()
     }
 
-    pub(super) fn take_transport_error(&self) -> Option<io::Error> {
-        lock(&self.line).route.transport()?.take_error()
-    }
-
-    pub(super) fn take_world_error(&self) -> Option<Error> {
-        lock(&self.line).route.take_world_error()
+    pub(super) fn take_error(&self) -> Option<Error> {
+        let Line { route, has_timed_out, .. } = &mut *lock(&self.line);
+        route.take_world_error().or_else(|| {
+            // Until the timeout, the transport is still trying.
+            route.transport().filter(|_| *has_timed_out)?.take_error().map(Error::Unreachable)
+        })
     }
 
     /// Nothing unless the session hosts its room.
@@ -120,6 +121,7 @@ impl Line {
             // A hosted room answers at once.
             self.deliver(client);
         }
+        self.has_timed_out = client.status() == Status::Disconnected(Disconnect::TimedOut);
         client.poll_timeout().into_iter().chain(self.route.deadline()).min()
     }
 }

@@ -40,7 +40,8 @@ impl<S: Simulation> Session<S> {
 fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let draft = path.with_added_extension("new");
     let mut file = File::create(&draft)?;
-    file.write_all(bytes)?;
-    file.sync_all()?;
-    fs::rename(draft, path)
+    let written = file.write_all(bytes).and_then(|()| file.sync_all());
+    drop(file);
+    // The first error is the one to tell.
+    written.and_then(|()| fs::rename(&draft, path)).inspect_err(|_| _ = fs::remove_file(&draft))
 }

@@ -11,7 +11,7 @@ use std::net::SocketAddr;
 use std::ops::{Deref, DerefMut};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, MutexGuard};
-use std::thread::{self, JoinHandle};
+use std::thread;
 use std::time::Duration;
 
 use async_io::{Timer, block_on};
@@ -21,7 +21,7 @@ pub use self::builder::SessionBuilder;
 use self::driver::{Driver, Line};
 use self::route::Route;
 use crate::replay::{Series, Tape};
-use crate::system::{now, until};
+use crate::system::{Thread, now, until};
 use crate::{Client, Error};
 
 /// How long a loop waits while no frame is scheduled: in the lobby, in a pause and in turns.
@@ -33,9 +33,35 @@ const IDLE_WAIT: Duration = Duration::from_millis(10);
 /// thread of the session's own keeps the connection and a hosted room going. That thread never
 /// steps the game, only a hosted [`World`](fdsync_core::World). Dropping the session leaves the
 /// room, and closes a hosted one.
+///
+/// ```
+/// use fdsync_smol::{Frame, Game, RoomSettings, Session};
+///
+/// #[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
+/// struct Score(u32);
+///
+/// impl Game for Score {
+///     type Input = u32;
+///     const NAME: &'static str = "score 1";
+///
+///     fn step(&mut self, frame: &mut Frame<Self>) {
+///         self.0 += frame.inputs().map(|(_, points)| points).sum::<u32>();
+///     }
+/// }
+///
+/// // To play with others, call `connect` or `host` in place of `offline`.
+/// let mut session = Session::<Score>::builder().offline(RoomSettings::new(1))?;
+/// session.client().ready(&())?;
+/// while session.update().state().is_none_or(|score| score.0 < 10) {
+///     session.client().input(2);
+///     session.wait();
+/// }
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct Session<S: Simulation> {
+    /// Waited for first, so that the goodbyes are out and the game is dropped on its own thread.
+    _background: Thread,
     driver: Arc<Driver<S>>,
-    background: Option<JoinHandle<()>>,
     recording: Option<(Tape, Series)>,
 }
 
@@ -74,8 +100,7 @@ impl<S: Simulation> Session<S> {
         let driver = Arc::new(Driver::new(client, route));
         let shared = Arc::clone(&driver);
         let run = move || block_on(poll_fn(|task| shared.poll(task)));
-        let background = thread::Builder::new().name("fdsync".into()).spawn(run);
-        Ok(Self { driver, background: Some(background.map_err(Error::System)?), recording: None })
+        Ok(Self { _background: Thread::spawn("fdsync", run)?, driver, recording: None })
     }
 
     /// Takes in what has arrived and lends the client, to give it input or to ready up. No frame
@@ -111,15 +136,15 @@ impl<S: Simulation> Session<S> {
         self.driver.local_addr()
     }
 
-    /// Why the transport last failed to reach the server, once: a refused connection or a bad
-    /// certificate, say. It goes on trying, so this only explains a timeout.
-    pub fn poll_transport_error(&mut self) -> Option<std::io::Error> {
-        self.driver.take_transport_error()
-    }
-
-    /// Why the world of a hosted room has failed, once. Everyone is told that the room was closed.
-    pub fn poll_world_error(&mut self) -> Option<Error> {
-        self.driver.take_world_error()
+    /// The next failure that no call could return. Each is given once.
+    ///
+    /// | Error | Means |
+    /// |---|---|
+    /// | [`Error::Record`] | The match goes on unrecorded. The next one is recorded again. |
+    /// | [`Error::World`] | The hosted room is closed, and everyone has been told. |
+    /// | [`Error::Unreachable`] | The client has timed out, and the transport knows why. |
+    pub fn poll_error(&mut self) -> Option<Error> {
+        self.driver.take_error().or_else(|| self.recording.as_mut()?.1.error.take())
     }
 
     /// Removes a user from the room that this session hosts. Returns whether it had them.
@@ -133,8 +158,8 @@ impl<S: Simulation> Session<S> {
     ///
     /// The file is written four times a second, and completed when the match or the session ends.
     pub fn record(&mut self, path: impl AsRef<Path>) -> Result<PathBuf, Error> {
-        let (series, first) = Series::begin(path.as_ref())?;
-        let _ = self.stop_recording();
+        let (mut series, first) = Series::begin(path.as_ref())?;
+        series.error = self.stop_recording().err();
         self.recording = Some((Tape::default(), series));
         Ok(first)
     }
@@ -147,12 +172,6 @@ impl<S: Simulation> Session<S> {
         series.error.take().map_or(Ok(()), Err)
     }
 
-    /// Why the recording of a match has stopped, such as a full disk, once. The match goes on, and
-    /// the next one is recorded again.
-    pub fn poll_recording_error(&mut self) -> Option<Error> {
-        self.recording.as_mut()?.1.error.take()
-    }
-
     fn time_to_wait(&mut self) -> Duration {
         self.client().next_tick().map_or(IDLE_WAIT, until)
     }
@@ -162,8 +181,6 @@ impl<S: Simulation> Drop for Session<S> {
     fn drop(&mut self) {
         let _ = self.stop_recording();
         self.driver.close();
-        // Joined so that the goodbyes are out and the port is free. A panic has been printed.
-        let _ = self.background.take().map(JoinHandle::join);
     }
 }
 

@@ -11,7 +11,7 @@ use std::task::Context;
 
 pub(crate) use self::batch::Batch;
 pub(crate) use self::udp::Socket;
-pub use self::udp::resolve;
+pub use self::udp::{any_address_for, resolve};
 
 /// The most datagrams that are read in one go, so that a flood cannot hold up timers or a frame.
 pub(crate) const BATCH: usize = 256;
@@ -43,7 +43,8 @@ pub trait Transport: Send + 'static {
         None
     }
 
-    /// Why it last failed to reach its peer, once. It only explains a timeout.
+    /// Why it last failed to reach its peer, once. It becomes an
+    /// [`Error::Unreachable`](crate::Error::Unreachable) if the session times out.
     fn take_error(&mut self) -> Option<io::Error> {
         None
     }

@@ -26,6 +26,14 @@ pub fn resolve(address: impl ToSocketAddrs) -> Result<SocketAddr, Error> {
     found.ok_or_else(|| Error::Address(ErrorKind::NotFound.into()))
 }
 
+/// What to bind a socket to that is to reach `peer`.
+pub fn any_address_for(peer: SocketAddr) -> SocketAddr {
+    match peer {
+        SocketAddr::V4(_) => (Ipv4Addr::UNSPECIFIED, 0).into(),
+        SocketAddr::V6(_) => (Ipv6Addr::UNSPECIFIED, 0).into(),
+    }
+}
+
 /// A socket to bind to `address`.
 pub(super) fn unbound(address: SocketAddr, kind: Type) -> io::Result<socket2::Socket> {
     let socket = socket2::Socket::new(Domain::for_address(address), kind, None)?;
@@ -43,10 +51,7 @@ impl Socket {
 
     /// It is not connected to `peer`, so it goes on working when the machine changes networks.
     pub(crate) fn to_reach(peer: SocketAddr) -> Result<Self, Error> {
-        Self::bind(match peer {
-            SocketAddr::V4(_) => (Ipv4Addr::UNSPECIFIED, 0).into(),
-            SocketAddr::V6(_) => (Ipv6Addr::UNSPECIFIED, 0).into(),
-        })
+        Self::bind(any_address_for(peer))
     }
 
     fn open(address: SocketAddr) -> io::Result<Self> {

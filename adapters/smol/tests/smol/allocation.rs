@@ -51,7 +51,7 @@ fn closed_rooms_give_their_memory_back() {
     };
     let players = std::thread::spawn(move || ["a", "b", "c", "d"].map(visit));
     let mut most = 0;
-    while block_on(server.next_event()) != Some(ServerEvent::Freed(name("d"))) {
+    while block_on(server.next_event()) != Some(ServerEvent::Freed { room: name("d") }) {
         most = most.max(BYTES.get() - before);
     }
     // What is kept is the server's own buffers, which it takes once.

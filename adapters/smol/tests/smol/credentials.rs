@@ -34,6 +34,26 @@ fn a_saved_key_is_private_and_never_overwritten() {
 }
 
 #[test]
+fn the_golden_key_file_and_token_still_open_their_room() {
+    let file = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/golden/key-v1.txt");
+    let (key, copy) = (load_key(&file).unwrap(), fresh_path("golden.key"));
+    save_key(&key, &copy).unwrap();
+    assert_eq!(fs::read(copy).unwrap(), fs::read(file).unwrap());
+
+    let text = include_str!("../golden/token-v1.txt");
+    let token = parse_token(text).unwrap();
+    assert_eq!(token_text(&token), text.trim_end());
+    let mut server = Server::bind("127.0.0.1:0", key, ServerConfig::new()).unwrap();
+    let _bob = Player::builder().connect(server.local_addr(), token).unwrap();
+    let give_up = async {
+        smol::Timer::after(std::time::Duration::from_secs(60)).await;
+        None
+    };
+    let first = block_on(smol::future::or(server.next_event(), give_up));
+    assert_eq!(first, Some(ServerEvent::Opened { room: name("höhle") }));
+}
+
+#[test]
 fn a_key_file_survives_an_editor() {
     let path = fresh_path("edited.key");
     for text in as_pasted("BwcHBwcHBwcHBwcHBwcHBwcHBwcHBwcHBwcHBwcHBwc=") {

@@ -24,7 +24,7 @@ fn survive(mischief: fn()) -> String {
     let mut lost = None;
     play_until(&mut [&mut good, &mut bad], |_| {
         lost = lost.take().or(server.events.try_iter().find_map(|event| match event {
-            ServerEvent::RefereeLost(room, cause) => Some((room, cause)),
+            ServerEvent::RefereeLost { room, cause } => Some((room, cause)),
             _ => None,
         }));
         lost.is_some()
@@ -37,7 +37,7 @@ fn survive(mischief: fn()) -> String {
         server.shut_down();
     };
     server.orders.try_send(check).unwrap();
-    server.events_up_to(&ServerEvent::Freed(name("good")));
+    server.events_up_to(&ServerEvent::Freed { room: name("good") });
     let (room, cause) = lost.unwrap();
     assert_eq!(room, name("bad"));
     cause
@@ -84,7 +84,10 @@ fn a_panic_while_a_room_runs_closes_that_room_alone() {
     let (mut good, mut bad) = (server.playing("good"), join(address, &grant("bad", "ann", SOLO)));
     play_frames(&mut [&mut bad], 5);
     IS_ARMED.store(true, Ordering::Relaxed);
-    server.events_up_to(&ServerEvent::Failed(name("bad"), "it panicked: a bug".into()));
+    server.events_up_to(&ServerEvent::Failed {
+        room: name("bad"),
+        cause: "it panicked: a bug".into(),
+    });
     assert_eq!(fate(&mut bad), Disconnect::Closed);
     play_frames(&mut [&mut good], 10);
     server.playing("bad");

@@ -17,7 +17,7 @@ fn a_full_server_refuses_a_newcomer_but_not_one_who_returns() {
     let _returned = server.playing("one");
     assert_eq!(fate(&mut first), Disconnect::Replaced);
     drop(second);
-    server.events_up_to(&ServerEvent::Freed(name("two")));
+    server.events_up_to(&ServerEvent::Freed { room: name("two") });
     server.playing("three");
 }
 
@@ -35,7 +35,11 @@ fn a_room_that_would_take_too_much_memory_is_never_made() {
     let server = Running::start(ServerConfig::new().with_max_room_bytes(4 << 20));
     let mut greedy = join(server.address, &grant("vast", "ann", RoomSettings::new(32)));
     assert_eq!(fate(&mut greedy), Disconnect::RoomOverBudget);
-    let refused = ServerEvent::Refused(name("vast"), name("ann"), Disconnect::RoomOverBudget);
+    let refused = ServerEvent::Refused {
+        room: name("vast"),
+        user: name("ann"),
+        reason: Disconnect::RoomOverBudget,
+    };
     assert_eq!(server.events_up_to(&refused), []);
     server.playing("small");
 }

@@ -58,10 +58,15 @@ fn a_full_disk_stops_the_recording_once_and_not_the_match() {
     let mut ann = solo(RoomSettings::new(1));
     ann.record("/dev/full").unwrap();
     play_frames(&mut [&mut ann], 5);
-    let message = ann.poll_recording_error().unwrap().to_string();
+    let message = ann.poll_error().unwrap().to_string();
     assert!(message.starts_with(r#"cannot record to "/dev/full": No space left"#), "{message}");
     play_frames(&mut [&mut ann], 30);
     assert!(ann.stop_recording().is_ok());
+
+    ann.record("/dev/full").unwrap();
+    play_frames(&mut [&mut ann], 30);
+    ann.record("/dev/null").unwrap();
+    assert!(matches!(ann.poll_error(), Some(Error::Record(..))), "recording anew has lost it");
 }
 
 #[test]

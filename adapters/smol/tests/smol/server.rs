@@ -74,10 +74,10 @@ fn each_room_plays_its_own_match() {
 fn a_dropped_session_says_goodbye_and_its_room_is_freed() {
     let server = Running::start(ServerConfig::new());
     drop(server.playing("den"));
-    let events = server.events_up_to(&ServerEvent::Freed(name("den")));
+    let events = server.events_up_to(&ServerEvent::Freed { room: name("den") });
     let left = RoomEvent::Dismissed { user: name("ann"), reason: Disconnect::Left };
-    assert_eq!(events[0], ServerEvent::Opened(name("den")));
-    assert!(events.contains(&ServerEvent::Room(name("den"), left)));
+    assert_eq!(events[0], ServerEvent::Opened { room: name("den") });
+    assert!(events.contains(&ServerEvent::Room { room: name("den"), event: left }));
 }
 
 #[test]
@@ -87,7 +87,7 @@ fn a_full_server_refuses_a_new_room_until_one_is_freed() {
     let mut refused = join(server.address, &grant("three", "ann", SOLO));
     assert_eq!(fate(&mut refused), Disconnect::ServerFull);
     drop(first);
-    server.events_up_to(&ServerEvent::Freed(name("one")));
+    server.events_up_to(&ServerEvent::Freed { room: name("one") });
     let _third = server.playing("three");
     play_frames(&mut [&mut second], 5);
 }
@@ -103,7 +103,11 @@ fn an_expired_token_opens_no_room() {
     let server = Running::start(ServerConfig::new());
     let mut late = join(server.address, &grant("den", "ann", SOLO).with_expiry(1));
     assert_eq!(fate(&mut late), Disconnect::TokenExpired);
-    let refused = ServerEvent::Refused(name("den"), name("ann"), Disconnect::TokenExpired);
+    let refused = ServerEvent::Refused {
+        room: name("den"),
+        user: name("ann"),
+        reason: Disconnect::TokenExpired,
+    };
     assert_eq!(server.events_up_to(&refused), []);
 }
 
@@ -121,7 +125,10 @@ fn shutting_down_tells_every_room_and_ends_the_events() {
     let mut players = [server.playing("one"), server.playing("two")];
     server.orders.try_send(Server::shut_down).unwrap();
     assert_eq!(players.each_mut().map(fate), [Disconnect::Closed; 2]);
-    assert_eq!(server.events.iter().filter(|it| matches!(it, ServerEvent::Freed(_))).count(), 2);
+    assert_eq!(
+        server.events.iter().filter(|it| matches!(it, ServerEvent::Freed { .. })).count(),
+        2
+    );
 }
 
 #[test]
@@ -150,7 +157,10 @@ fn rooms_on_several_threads_play_and_are_counted_and_closed() {
     server.orders.try_send(order).unwrap();
     let [kicked, closed @ ..] = players.each_mut().map(fate);
     assert_eq!((kicked, closed), (Disconnect::Kicked, [Disconnect::Closed; 5]));
-    assert_eq!(server.events.iter().filter(|it| matches!(it, ServerEvent::Freed(_))).count(), 6);
+    assert_eq!(
+        server.events.iter().filter(|it| matches!(it, ServerEvent::Freed { .. })).count(),
+        6
+    );
 }
 
 #[test]
@@ -171,7 +181,7 @@ fn a_drain_lets_a_match_end_and_its_player_return_but_opens_no_room() {
     let mut returned = join(server.address, &anns);
     assert_eq!(fate(&mut returned), Disconnect::ShuttingDown);
     assert_eq!(returned.client().confirmed_frame(), FrameId(120));
-    assert_eq!(server.events.iter().last(), Some(ServerEvent::Freed(name("den"))));
+    assert_eq!(server.events.iter().last(), Some(ServerEvent::Freed { room: name("den") }));
 }
 
 #[test]

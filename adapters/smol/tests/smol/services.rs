@@ -24,10 +24,12 @@ fn plant(folder: &Path, file: &str, len: u64, age_hours: u64) {
 
 /// The files that were recorded, with no warning, by the time that `room` is freed.
 fn recordings_up_to_freeing(server: &Running, room: &str) -> Vec<PathBuf> {
-    let events = server.events_up_to(&ServerEvent::Freed(name(room))).into_iter();
+    let events = server.events_up_to(&ServerEvent::Freed { room: name(room) }).into_iter();
     let path = |event| match event {
-        ServerEvent::Recording(_, path) => Some(path),
-        ServerEvent::RecordingStopped(..) | ServerEvent::RefereeLost(..) => panic!("{event:?}"),
+        ServerEvent::RecordingStarted { path, .. } => Some(path),
+        ServerEvent::RecordingFailed { .. } | ServerEvent::RefereeLost { .. } => {
+            panic!("{event:?}")
+        }
         _ => None,
     };
     events.filter_map(path).collect()
@@ -137,7 +139,7 @@ fn a_match_that_outgrows_the_budget_goes_on_and_what_was_written_plays() {
     let server = recording(Archive::new(&folder).with_max_bytes(600));
     let (mut ann, mut warning) = (server.playing("den"), None);
     play_until(&mut [&mut ann], |_| {
-        if let Ok(ServerEvent::RecordingStopped(_, cause)) = server.events.try_recv() {
+        if let Ok(ServerEvent::RecordingFailed { cause, .. }) = server.events.try_recv() {
             warning = Some(cause);
         }
         warning.is_some()
@@ -146,4 +148,13 @@ fn a_match_that_outgrows_the_budget_goes_on_and_what_was_written_plays() {
     play_frames(&mut [&mut ann], 20);
     let path = folder.join(&files_in(&folder)[0]);
     assert!(fs::metadata(&path).unwrap().len() <= 600 && !played(&path).info().is_complete);
+}
+
+#[test]
+fn a_server_takes_one_archive() {
+    let folder = empty_folder("one-archive");
+    let mut server = Server::bind("127.0.0.1:0", KEY, ServerConfig::new()).unwrap();
+    server.record(Archive::new(&folder)).unwrap();
+    let refusal = server.record(Archive::new(&folder)).unwrap_err().to_string();
+    assert!(refusal.ends_with("the server has an archive already"), "{refusal}");
 }

@@ -55,3 +55,11 @@ fn a_hosted_store_is_saved_and_reaches_the_guests_of_a_later_room() {
     std::fs::write(&file, "milk").unwrap();
     assert!(error(host.load_store(&file)).ends_with("not a saved FDSync store"));
 }
+
+#[test]
+fn a_save_that_fails_leaves_no_draft() {
+    let folder = empty_folder("store-in-the-way");
+    let mut ann = Session::<Tasks>::builder().offline(SETTINGS).unwrap();
+    assert!(matches!(ann.save_store(&folder), Err(Error::SaveStore(..))));
+    assert!(!folder.with_added_extension("new").exists());
+}

@@ -33,7 +33,7 @@ fn one_room_mixes_udp_and_websocket() {
 
         drop(bob);
         let left = RoomEvent::Dismissed { user: name("bob"), reason: Disconnect::Left };
-        server.events_up_to(&ServerEvent::Room(name("den"), left));
+        server.events_up_to(&ServerEvent::Room { room: name("den"), event: left });
     }
 }
 

@@ -146,9 +146,9 @@ fn survive(mischief: Mischief) -> String {
     bad.client().command(&mischief).unwrap();
     assert_fate(&mut bad, Disconnect::Closed);
     walk_on(&mut [&mut good], 1);
-    let mut events = server.events_up_to(&ServerEvent::Freed(name("bad"))).into_iter();
+    let mut events = server.events_up_to(&ServerEvent::Freed { room: name("bad") }).into_iter();
     let cause = events.find_map(|event| match event {
-        ServerEvent::Failed(room, cause) if room == name("bad") => Some(cause),
+        ServerEvent::Failed { room, cause } if room == name("bad") => Some(cause),
         _ => None,
     });
     cause.unwrap()
@@ -171,11 +171,11 @@ fn a_host_is_the_authority_until_its_world_panics() {
     let mut host = ready(builder.host("127.0.0.1:0", &KEY, &grant("den", "ann", settings(2))));
     let mut guest = join(host.local_addr().unwrap(), &grant("den", "bob", settings(2)), 1);
     walk_on(&mut [&mut host, &mut guest], 2);
-    assert!(host.poll_world_error().is_none());
+    assert!(host.poll_error().is_none());
     guest.client().command(&Mischief::Panic).unwrap();
     assert_fate(&mut guest, Disconnect::Closed);
     assert_fate(&mut host, Disconnect::Closed);
-    let error = host.poll_world_error().unwrap().to_string();
+    let error = host.poll_error().unwrap().to_string();
     assert_eq!(error, "the room was closed because its world failed: it panicked: out of cheese");
 }
 
@@ -212,9 +212,9 @@ fn a_server_records_its_worlds() {
     let mut player = join(server.address, &grant("one", "ann", settings(1)), 1);
     walk_on(&mut [&mut player], 1);
     drop(player);
-    let events = server.events_up_to(&ServerEvent::Freed(name("one")));
+    let events = server.events_up_to(&ServerEvent::Freed { room: name("one") });
     let path = events.iter().find_map(|event| match event {
-        ServerEvent::Recording(_, path) => Some(path),
+        ServerEvent::RecordingStarted { path, .. } => Some(path),
         _ => None,
     });
     assert!(recorded(path.unwrap()).last() >= Some(&20));

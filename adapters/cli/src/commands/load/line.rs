@@ -3,9 +3,9 @@
 //! With a socket for each player, the load would take more time in the kernel than the server does.
 
 use std::io::ErrorKind;
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
+use std::net::{SocketAddr, UdpSocket};
 
-use fdsync_smol::{Instant, MAX_DATAGRAM, now};
+use fdsync_smol::{Instant, MAX_DATAGRAM, any_address_for, now};
 
 use super::player::Player;
 use crate::Fallible;
@@ -24,12 +24,7 @@ pub(super) struct Line {
 
 impl Line {
     pub(super) fn open(server: SocketAddr) -> Fallible<Self> {
-        let any = if server.is_ipv4() {
-            Ipv4Addr::UNSPECIFIED.into()
-        } else {
-            Ipv6Addr::UNSPECIFIED.into()
-        };
-        let socket = UdpSocket::bind(SocketAddr::new(any, 0))
+        let socket = UdpSocket::bind(any_address_for(server))
             .and_then(|socket| {
                 socket.connect(server).and(socket.set_nonblocking(true)).and(Ok(socket))
             })

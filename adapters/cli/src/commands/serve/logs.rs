@@ -99,22 +99,22 @@ impl Drop for Logs {
 /// Names go in as string fields, which are quoted and escaped, so none can pass for a part of the log.
 pub(super) fn log_event(event: &ServerEvent) {
     match event {
-        ServerEvent::Opened(room) => info!(room = room.as_str(), "room opened"),
-        ServerEvent::Room(room, event) => log_room_event(room.as_str(), event),
-        ServerEvent::Recording(room, path) => {
+        ServerEvent::Opened { room } => info!(room = room.as_str(), "room opened"),
+        ServerEvent::Room { room, event } => log_room_event(room.as_str(), event),
+        ServerEvent::RecordingStarted { room, path } => {
             info!(room = room.as_str(), path = &*path.to_string_lossy(), "recording");
         }
-        ServerEvent::RecordingStopped(room, cause) => {
+        ServerEvent::RecordingFailed { room, cause } => {
             warn!(room = room.as_str(), cause, "the recording has stopped");
         }
-        ServerEvent::RefereeLost(room, cause) => {
+        ServerEvent::RefereeLost { room, cause } => {
             warn!(room = room.as_str(), cause, "going on without a referee");
         }
-        ServerEvent::Refused(room, user, reason) => {
+        ServerEvent::Refused { room, user, reason } => {
             warn!(room = room.as_str(), user = user.as_str(), ?reason, "refused");
         }
-        ServerEvent::Failed(room, cause) => error!(room = room.as_str(), cause, "room failed"),
-        ServerEvent::Freed(room) => info!(room = room.as_str(), "room freed"),
+        ServerEvent::Failed { room, cause } => error!(room = room.as_str(), cause, "room failed"),
+        ServerEvent::Freed { room } => info!(room = room.as_str(), "room freed"),
         event => info!(?event),
     }
 }

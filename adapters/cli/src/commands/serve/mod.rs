@@ -19,13 +19,12 @@ use self::settings::Settings;
 use crate::Fallible;
 use crate::desync_dir::DesyncDir;
 use crate::games::{Game, Simulated, with_front};
+use crate::interrupt::catch_signals;
 use crate::monitor::{Monitor, SAMPLE_INTERVAL};
 use crate::output::Output;
 
-#[cfg(unix)]
-const SIGNALS: &[Signal] = &[Signal::Int, Signal::Term, Signal::Hup];
-#[cfg(windows)]
-const SIGNALS: &[Signal] = &[Signal::Int];
+/// Windows has no `SIGTERM`, so there the first Ctrl-C drains.
+const DRAIN: Signal = if cfg!(unix) { Signal::Term } else { Signal::Int };
 
 #[derive(clap::Args)]
 pub(crate) struct Serve {
@@ -55,6 +54,7 @@ struct Addresses {
 
 enum Happening {
     Signal(Signal),
+    ReloadDue,
     SampleDue,
     Event(Option<ServerEvent>),
 }
@@ -64,8 +64,7 @@ impl Serve {
         let settings = self.settings()?;
         let (format, level) = (settings.log_format, settings.log_level);
         let _logs = Logs::start(format.unwrap_or_default(), level.unwrap_or_default())?;
-        let signals =
-            Signals::new(SIGNALS).map_err(|error| format!("cannot catch signals: {error}"))?;
+        let signals = catch_signals(&[Signal::Int, Signal::Term, Signal::Hup])?;
         let mut service = Service::start(settings)?;
         let Addresses { listen, ws, metrics } = &service.addresses;
         let others =
@@ -85,6 +84,8 @@ impl Serve {
             .monitor
             .as_ref()
             .map_or_else(Timer::never, |_| Timer::interval(SAMPLE_INTERVAL));
+        let mut reloads =
+            service.settings.reload_interval().map_or_else(Timer::never, Timer::interval);
         loop {
             let signal = async {
                 match signals.find_map(Result::ok).await {
@@ -96,17 +97,21 @@ impl Serve {
                 samples.next().await;
                 Happening::SampleDue
             };
+            let reload = async {
+                reloads.next().await;
+                Happening::ReloadDue
+            };
             let event = async { Happening::Event(service.server.next_event().await) };
-            match or(or(signal, sample), event).await {
+            match or(or(signal, sample), or(reload, event)).await {
                 Happening::Event(Some(event)) => log_event(&event),
                 Happening::Event(None) => return,
                 Happening::SampleDue => service.sample(),
-                Happening::Signal(Signal::Hup) => {
+                Happening::ReloadDue | Happening::Signal(Signal::Hup) => {
                     if let Err(cause) = self.settings().and_then(|it| service.reload(&it)) {
                         error!(cause = cause.to_string(), "not reloaded");
                     }
                 }
-                Happening::Signal(signal) => service.stop(signal == Signal::Term),
+                Happening::Signal(signal) => service.stop(signal == DRAIN),
             }
         }
     }

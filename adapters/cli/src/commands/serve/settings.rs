@@ -6,12 +6,14 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use fdsync_games::range::REWIND_WINDOW;
-use fdsync_smol::{Archive, Certificate, Key, RoomConfig, ServerConfig, WebSocketConfig, load_key};
+use fdsync_smol::{
+    Archive, Certificate, Key, RoomConfig, ServerConfig, WebSocketConfig, load_key, millis,
+};
 use serde::{Deserialize, Deserializer};
 
 use super::logs::{Format, Level};
 use crate::Fallible;
-use crate::flags::{Address, Bounded};
+use crate::flags::{Address, Bounded, set};
 
 /// The limit keeps a wrong path from filling the memory.
 const MAX_FILE: u64 = 1 << 20;
@@ -28,6 +30,9 @@ pub(super) struct Settings {
     #[arg(long, value_name = "F", required_unless_present = "config")]
     #[serde(default, deserialize_with = "one_or_more")]
     key_file: Option<Vec<PathBuf>>,
+    /// Read the keys and the certificate again this often, as SIGHUP does: 1 to 86400
+    #[arg(long, value_name = "SECONDS")]
+    reload_seconds: Option<Bounded<1, 86_400>>,
     /// Over how many threads the rooms are spread: 1 to 256 [default: 1]
     #[arg(long, value_name = "N")]
     threads: Option<Bounded<1, 256>>,
@@ -37,6 +42,12 @@ pub(super) struct Settings {
     /// Keep spectators this far behind the players: 0 to 120 [default: 0]
     #[arg(long, value_name = "SECONDS")]
     spectator_delay: Option<Bounded<0, 120>>,
+    /// For how many past frames a room keeps inputs: 64 to 16384 [default: 10 s, at least 256]
+    #[arg(long, value_name = "N")]
+    history_frames: Option<Bounded<64, 16_384>>,
+    /// In state sync, how far into the past a shot can be judged: 0 to 500 [default: 350]
+    #[arg(long, value_name = "MS")]
+    rewind_ms: Option<Bounded<0, 500>>,
     /// Simulate each room of a built-in game, to rule on desyncs and to give out snapshots
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true)]
     #[arg(default_missing_value = "true")]
@@ -117,18 +128,6 @@ fn one_or_more<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Vec<PathBuf>
     }))
 }
 
-/// `config`, changed by `with` if there is a value.
-fn set<C, const MIN: u32, const MAX: u32>(
-    config: C,
-    value: Option<Bounded<MIN, MAX>>,
-    with: impl FnOnce(C, u32) -> C,
-) -> C {
-    match value {
-        Some(Bounded(value)) => with(config, value),
-        None => config,
-    }
-}
-
 impl Settings {
     /// These flags, and for the rest what the file says.
     pub(super) fn over(self, config: Option<&Path>) -> Fallible<Self> {
@@ -142,6 +141,7 @@ impl Settings {
             record_days record_mib ws tls_cert tls_key max_streams max_streams_per_address
             max_rooms max_connections handshakes_per_minute max_room_mib max_snapshot_kib
             receive_kb_per_second send_kb_per_second metrics log_format log_level
+            reload_seconds history_frames rewind_ms
         );
         settings.checked()
     }
@@ -194,9 +194,15 @@ impl Settings {
         Duration::from_secs(self.drain_seconds.map_or(DEFAULT_DRAIN_SECS, |it| it.0).into())
     }
 
+    pub(super) fn reload_interval(&self) -> Option<Duration> {
+        self.reload_seconds.map(|Bounded(secs)| Duration::from_secs(secs.into()))
+    }
+
     pub(super) fn server_config(&self) -> ServerConfig {
         let mut room = RoomConfig::new().with_rewind_window(REWIND_WINDOW);
         room = set(room, self.spectator_delay, |it, secs| it.with_spectator_delay_secs(secs as u8));
+        room = set(room, self.history_frames, |it, frames| it.with_history(frames as u16));
+        room = set(room, self.rewind_ms, |it, ms| it.with_rewind_window(millis(ms.into())));
         room = set(room, self.max_snapshot_kib, |it, kib| it.with_max_snapshot(kib << 10));
         room = set(room, self.receive_kb_per_second, |it, kb| it.with_receive_limit(kb * 1000));
         room = set(room, self.send_kb_per_second, |it, kb| it.with_send_limit(kb * 1000));
@@ -242,4 +248,32 @@ fn explain(error: &toml::de::Error, text: &str) -> String {
         message => message,
     };
     format!("line {}, {:?}: {message}", index + 1, key.trim())
+}
+
+#[test]
+fn each_number_of_the_golden_config_reaches_its_setting() {
+    let golden = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/golden/server-v1.toml");
+    let settings = Settings::read(&golden).unwrap();
+    let room = RoomConfig::new()
+        .with_spectator_delay_secs(3)
+        .with_history(900)
+        .with_rewind_window(millis(200))
+        .with_max_snapshot(512 << 10)
+        .with_receive_limit(500_000)
+        .with_send_limit(1_000_000);
+    let server = ServerConfig::new()
+        .with_room_config(room)
+        .with_threads(2)
+        .with_max_rooms(50)
+        .with_max_connections(400)
+        .with_handshakes_per_minute(300)
+        .with_max_room_bytes(32 << 20);
+    let streams = WebSocketConfig::new().with_max_streams(100).with_max_streams_per_address(10);
+    let archive = Archive::new(golden.with_file_name("recordings"))
+        .with_max_age(Duration::from_hours(7 * 24))
+        .with_max_bytes(256 << 20);
+    let read = (settings.server_config(), settings.websocket_config(None), settings.archive());
+    assert_eq!(format!("{read:?}"), format!("{:?}", (server, streams, Some(archive))));
+    assert_eq!(settings.drain_limit().as_secs(), 20);
+    assert_eq!(settings.reload_interval(), Some(Duration::from_secs(600)));
 }

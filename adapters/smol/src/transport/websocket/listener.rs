@@ -28,7 +28,7 @@ const ACCEPT_RETRY: Duration = Duration::from_millis(50);
 const BACKLOG: i32 = 1024;
 
 /// The options of a [`WebSocketListener`].
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 #[must_use]
 pub struct WebSocketConfig {
     certificate: Option<Certificate>,

@@ -1,0 +1,25 @@
+//! `Debug` for the types that hold a game, a key or a lock, and so show only their name.
+
+use std::fmt::{self, Debug, Formatter};
+
+use fdsync_core::Simulation;
+
+use crate::heap::Table;
+#[cfg(feature = "websocket")]
+use crate::{Certificate, WebSocketListener};
+use crate::{ClientGuard, Referee, RoomFinder, ServedWorld, Server, Session, SessionBuilder};
+
+macro_rules! opaque {
+    ($($name:ident $(<$($lifetime:lifetime,)? $parameter:ident $(: $bound:path)?>)?),*) => {$(
+        impl$(<$parameter $(: $bound)?>)? Debug for $name$(<$($lifetime,)? $parameter>)? {
+            fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+                f.debug_struct(stringify!($name)).finish_non_exhaustive()
+            }
+        }
+    )*};
+}
+
+opaque!(Session<S: Simulation>, SessionBuilder<S: Simulation>, ClientGuard<'_, S: Simulation>);
+opaque!(Server, Referee<S: Simulation>, ServedWorld, RoomFinder, Table<T>);
+#[cfg(feature = "websocket")]
+opaque!(Certificate, WebSocketListener);

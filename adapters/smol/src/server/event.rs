@@ -1,0 +1,66 @@
+//! What a server tells its owner.
+
+use std::path::PathBuf;
+
+use fdsync_core::{Disconnect, Name, RoomEvent};
+
+/// Something that happened on a [`Server`](super::Server).
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ServerEvent {
+    /// The first valid token for a room has opened it.
+    Opened {
+        /// The room.
+        room: Name,
+    },
+    /// Something happened in a room.
+    Room {
+        /// The room.
+        room: Name,
+        /// What happened.
+        event: RoomEvent,
+    },
+    /// A match is being recorded.
+    RecordingStarted {
+        /// The room.
+        room: Name,
+        /// The file.
+        path: PathBuf,
+    },
+    /// A match goes on unrecorded. The next one is recorded again.
+    RecordingFailed {
+        /// The room.
+        room: Name,
+        /// Why, for a log.
+        cause: String,
+    },
+    /// A room goes on without its referee.
+    RefereeLost {
+        /// The room.
+        room: Name,
+        /// Why, for a log.
+        cause: String,
+    },
+    /// A user had a genuine token, and was turned away. Those refused for too many handshakes are
+    /// only counted.
+    Refused {
+        /// The room.
+        room: Name,
+        /// The user.
+        user: Name,
+        /// What they were told.
+        reason: Disconnect,
+    },
+    /// Something panicked while a room ran, or its world was too slow. It is closed and freed.
+    Failed {
+        /// The room.
+        room: Name,
+        /// Why, for a log.
+        cause: String,
+    },
+    /// A room is gone, and its memory with it.
+    Freed {
+        /// The room.
+        room: Name,
+    },
+}
