@@ -46,7 +46,8 @@ pub enum FdsyncEventType {
     FdsyncEventCommandLanded = 13,
     /// The input of `seat` exceeds the room's budget, and was not sent.
     FdsyncEventInputTooLarge = 14,
-    /// The state of `seat` differs from `frame` on; with FDSYNC_NO_SEAT, this session's. It is healed.
+    /// The state of `seat` differs from `frame` on; with FDSYNC_NO_SEAT, this session's. It is
+    /// healed.
     FdsyncEventDesync = 15,
     /// The state was replaced by a snapshot of `frame`. Skipped frames have no events.
     FdsyncEventRestored = 16,

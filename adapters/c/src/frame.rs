@@ -151,7 +151,8 @@ pub unsafe extern "C" fn fdsync_frame_random(frame: *mut FdsyncFrame, limit: u32
     unsafe { draw(frame, limit, false) }
 }
 
-/// As fdsync_frame_random, from the seed and the frame alone, so a misprediction does not change it.
+/// As fdsync_frame_random, from the seed and the frame alone, so a misprediction does not change
+/// it.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn fdsync_frame_steady_random(frame: *mut FdsyncFrame, limit: u32) -> u32 {
     unsafe { draw(frame, limit, true) }

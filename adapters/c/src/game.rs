@@ -174,7 +174,8 @@ impl<'de> Deserialize<'de> for Bytes {
     }
 }
 
-/// Split by what happens to each part when an input is missing, so that C supplies no more functions.
+/// Split by what happens to each part when an input is missing, so that C supplies no more
+/// functions.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Controls {
     pub(crate) held: Bytes,

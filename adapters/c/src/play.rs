@@ -78,9 +78,9 @@ pub unsafe extern "C" fn fdsync_unready(session: *mut FdsyncSession) -> FdsyncRe
     }
 }
 
-/// Gives a local player's controls as they are now. `held` is for sticks and keys that are down: the
-/// newest sample counts, and goes on while inputs are missing. `taps` has a bit for each button that
-/// went down since the last call: each reaches one frame, and is never predicted.
+/// Gives a local player's controls as they are now. `held` is for sticks and keys that are down:
+/// the newest sample counts, and goes on while inputs are missing. `taps` has a bit for each button
+/// that went down since the last call: each reaches one frame, and is never predicted.
 ///
 /// The two must fit in the room's input budget, where they take up to 7 bytes more than `len`.
 #[unsafe(no_mangle)]

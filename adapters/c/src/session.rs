@@ -191,8 +191,8 @@ pub unsafe extern "C" fn fdsync_update(
     unsafe { with(session, update) }
 }
 
-/// Sleeps until the next logic frame is due, or for 10 ms if none is scheduled. It paces a loop that
-/// has no display to do so.
+/// Sleeps until the next logic frame is due, or for 10 ms if none is scheduled. It paces a loop
+/// that has no display to do so.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn fdsync_wait(session: *mut FdsyncSession) -> FdsyncResult {
     unsafe { with(session, |inner| inner.source.live().map(Session::wait)) }

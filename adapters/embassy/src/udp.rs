@@ -45,8 +45,8 @@ impl Udp {
         Ok(Self { socket, emptied_at: Instant::now() })
     }
 
-    /// The stack keeps a datagram for an absent neighbour at the head of the queue for ever, and only
-    /// closing the socket takes it out.
+    /// The stack keeps a datagram for an absent neighbour at the head of the queue for ever, and
+    /// only closing the socket takes it out.
     fn unblock(&mut self) {
         let now = Instant::now();
         if poll_once(self.socket.flush()).is_ready() {

@@ -33,7 +33,8 @@ pub fn save_key(key: &Key, path: impl AsRef<Path>) -> Result<(), Error> {
     })
 }
 
-/// Reads a key that [`save_key`] wrote, even if it was saved again as UTF-16 or with more whitespace.
+/// Reads a key that [`save_key`] wrote, even if it was saved again as UTF-16 or with more
+/// whitespace.
 pub fn load_key(path: impl AsRef<Path>) -> Result<Key, Error> {
     let path = path.as_ref();
     read_key(path).map_err(|cause| Error::ReadKey(path.into(), cause))

@@ -1,4 +1,5 @@
-//! FDSync over UDP and WebSocket on desktops. It re-exports the core, so a game needs this crate and serde.
+//! FDSync over UDP and WebSocket on desktops. It re-exports the core, so a game needs this crate
+//! and serde.
 //!
 //! | To | Use |
 //! |---|---|

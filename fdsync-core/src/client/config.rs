@@ -160,8 +160,8 @@ impl ClientConfig {
         self
     }
 
-    /// Compresses the snapshots that this client gives, with LZ4, which takes up to 16 KiB of stack.
-    /// Every client can take a compressed one.
+    /// Compresses the snapshots that this client gives, with LZ4, which takes up to 16 KiB of
+    /// stack. Every client can take a compressed one.
     pub const fn with_snapshot_compression(mut self, compresses: bool) -> Self {
         self.compress = if compresses { Some(compress) } else { None };
         self
@@ -174,8 +174,8 @@ impl ClientConfig {
         self
     }
 
-    /// Says whether the transport resends what is lost, as a WebSocket does. Each input is then sent
-    /// once. By default inputs are repeated as often as the loss calls for.
+    /// Says whether the transport resends what is lost, as a WebSocket does. Each input is then
+    /// sent once. By default inputs are repeated as often as the loss calls for.
     pub const fn with_reliable_transport(mut self, is_reliable: bool) -> Self {
         self.is_reliable = is_reliable;
         self
@@ -202,8 +202,8 @@ impl ClientConfig {
         self
     }
 
-    /// In state sync, over how long an error in the own entity fades, up to a second, and beyond what
-    /// distance it jumps instead. By default 150 ms and 50.
+    /// In state sync, over how long an error in the own entity fades, up to a second, and beyond
+    /// what distance it jumps instead. By default 150 ms and 50.
     pub const fn with_smoothing(mut self, span: Span, snap_distance: Fixed) -> Self {
         (self.view.smoothing, self.view.snap_distance) = (span, snap_distance);
         self

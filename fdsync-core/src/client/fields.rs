@@ -85,7 +85,8 @@ impl<M: Memory> Fields<M> {
 
 impl<S: Simulation, M: Memory> Client<S, M> {
     /// The room's shared objects. It works with a match or without one, and while offline. The game
-    /// must have a [`SCHEMA`](Simulation::SCHEMA), and the room [a store](RoomSettings::with_store).
+    /// must have a [`SCHEMA`](Simulation::SCHEMA), and the room [a
+    /// store](RoomSettings::with_store).
     pub fn store(&mut self) -> Store<'_, M> {
         self.fields.store.replica.moment = (self.match_id.unwrap_or(0), self.confirmed_frame());
         Store(&mut self.fields.store.replica)

@@ -106,8 +106,8 @@ impl<S: Simulation, M: Memory> Client<S, M> {
     }
 
     /// Has the next match go on from `state` rather than from [`Simulation::start`]. Call it before
-    /// readying up. The match stands still until the others have been sent the state, and its frames
-    /// count from 0 again. Of several players' states, that of the lowest seat is taken.
+    /// readying up. The match stands still until the others have been sent the state, and its
+    /// frames count from 0 again. Of several players' states, that of the lowest seat is taken.
     ///
     /// Give each user the seat that they had with [`Grant::with_seat`](crate::Grant::with_seat).
     pub fn start_from(&mut self, state: S) {

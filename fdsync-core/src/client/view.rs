@@ -29,7 +29,8 @@ impl<S: Simulation, M: Memory> Client<S, M> {
         let frame = FrameId(update.saturating_mul(interval)).min(FrameId::LAST);
         let clock =
             self.pacer.as_ref().filter(|_| session.has_caught_up).and_then(|it| it.position(now));
-        // The room takes a packet that has arrived for a baseline, so only a fresh start mends this.
+        // The room takes a packet that has arrived for a baseline, so only a fresh start mends
+        // this.
         if S::IS_STATE_SYNC
             && session.epoch == Some(epoch)
             && self.outlook.hear(frame, bytes, clock).is_none()

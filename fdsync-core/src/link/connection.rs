@@ -247,7 +247,8 @@ impl Link {
 
     /// When the next piece of `block` can go.
     pub(crate) fn piece_due(&self, sender: &Sender, block: Block) -> Option<Instant> {
-        // The frames that follow a small snapshot are many times its size, and of no use without it.
+        // The frames that follow a small snapshot are many times its size, and of no use without
+        // it.
         let open_at =
             if block.is_small() { self.open_at() } else { self.spare_at(Priority::Control) };
         Some(sender.due(block)?.max(open_at))

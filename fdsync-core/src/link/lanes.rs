@@ -95,8 +95,8 @@ impl Lanes {
         self.realtime_portion = has_realtime.then_some(portion - (out.len() - start));
     }
 
-    /// Writes a realtime section after the pipe's part, if the path has room for one. `fill` returns
-    /// whether it had room for everything.
+    /// Writes a realtime section after the pipe's part, if the path has room for one. `fill`
+    /// returns whether it had room for everything.
     pub(crate) fn write_realtime(
         &mut self,
         now: Instant,

@@ -101,7 +101,8 @@ impl Outflow {
         self.sent..self.written.min(self.limit)
     }
 
-    /// When there is something to send: at `hurried` if it is lost or is `much`, else at `unhurried`.
+    /// When there is something to send: at `hurried` if it is lost or is `much`, else at
+    /// `unhurried`.
     pub(super) fn due(&self, much: usize, hurried: Instant, unhurried: Instant) -> Option<Instant> {
         let unsent = self.unsent();
         let is_much = unsent.end.saturating_sub(unsent.start) >= much as u64;

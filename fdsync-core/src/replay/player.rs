@@ -136,8 +136,8 @@ impl<S: Simulation, R: ReplaySource, M: Memory> Replay<S, R, M> {
         }
     }
 
-    /// Goes to `frame`, or to the nearest one that the replay has, from the last snapshot before it.
-    /// Returns how many frames that took simulating.
+    /// Goes to `frame`, or to the nearest one that the replay has, from the last snapshot before
+    /// it. Returns how many frames that took simulating.
     pub fn seek(&mut self, frame: FrameId) -> Result<u32, ReplayError> {
         let snapshot = self.find_last(
             |record| matches!(record, Record::Snapshot(at, _) if at.frame <= frame),

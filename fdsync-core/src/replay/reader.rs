@@ -175,7 +175,8 @@ impl<R: ReplaySource, M: Memory> ReplayReader<R, M> {
         })
     }
 
-    /// The record at `offset` and where the next begins; nothing if the replay stops before its end.
+    /// The record at `offset` and where the next begins; nothing if the replay stops before its
+    /// end.
     pub(super) fn read(&mut self, offset: u64) -> Result<Option<(Record<'_>, u64)>, ReplayError> {
         let Some((kind, payload, next)) = read_record(&mut self.source, offset, &mut self.buffer)?
         else {

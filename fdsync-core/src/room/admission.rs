@@ -160,8 +160,8 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             .for_each(|member| member.is_held_back = true);
     }
 
-    /// Whether nobody but a referee is connected, no seat is held and nothing is left to send, so that a server
-    /// can drop the room.
+    /// Whether nobody but a referee is connected, no seat is held and nothing is left to send, so
+    /// that a server can drop the room.
     pub fn is_deserted(&self) -> bool {
         let is_gone =
             |member: &Member<A>| member.is_referee || matches!(member.dismissal, Some((_, 0)));
@@ -177,7 +177,8 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             .any(|member| {
                 let is_older =
                     applicant.challenged_ms().wrapping_sub(member.challenged_ms).cast_signed() < 0;
-                // A client that never heard the room accept it is still trying, and must get an answer.
+                // A client that never heard the room accept it is still trying, and must get an
+                // answer.
                 let is_unheard = matches!(member.dismissal, Some((Disconnect::TimedOut, _)));
                 is_older || (member.salt == applicant.join.salt && !is_unheard)
             })

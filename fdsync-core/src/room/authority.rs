@@ -66,7 +66,8 @@ impl<W: World, M: Memory> Authority<W, M> {
     }
 
     /// Steps the frames that are due. Call it whenever the room has been handed a datagram or a
-    /// timeout, before polling that. Returns false, and steps nothing, if the room plays another game.
+    /// timeout, before polling that. Returns false, and steps nothing, if the room plays another
+    /// game.
     pub fn drive<A: Clone + PartialEq>(&mut self, now: Instant, room: &mut Room<A, M>) -> bool {
         if room.settings.updates().is_none()
             || room.fingerprint.is_some_and(|it| it != self.fingerprint)

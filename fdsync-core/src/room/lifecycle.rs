@@ -45,8 +45,9 @@ impl WindDown {
 }
 
 impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
-    /// Starts no more matches, and closes the room with [`ShuttingDown`](crate::Disconnect::ShuttingDown)
-    /// once the one that runs has ended. Until then players can still return to it.
+    /// Starts no more matches, and closes the room with
+    /// [`ShuttingDown`](crate::Disconnect::ShuttingDown) once the one that runs has ended. Until
+    /// then players can still return to it.
     pub fn wind_down(&mut self, now: Instant) {
         self.winding_down.get_or_insert(WindDown::AwaitsEnd);
         self.review(now);

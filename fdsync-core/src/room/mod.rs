@@ -79,8 +79,8 @@ pub enum RoomEvent {
         /// The first frame whose hash differs.
         frame: FrameId,
     },
-    /// A world has published an entity whose id is not below `max_entities`, or which encodes to more
-    /// than `max_entity`. It is left out. Only the first of a match is told.
+    /// A world has published an entity whose id is not below `max_entities`, or which encodes to
+    /// more than `max_entity`. It is left out. Only the first of a match is told.
     EntityRefused(EntityId),
     /// So many events were not polled in time.
     Missed(u32),

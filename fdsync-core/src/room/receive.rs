@@ -22,8 +22,8 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
     /// Takes a member's datagram, and decrypts it in place. Any other changes nothing
     /// here, though its bytes may be overwritten.
     ///
-    /// Returns whether the room needs polling. If not, the datagram has given it nothing to do before
-    /// the deadline that it last named, as holds for junk and for most inputs.
+    /// Returns whether the room needs polling. If not, the datagram has given it nothing to do
+    /// before the deadline that it last named, as holds for junk and for most inputs.
     pub fn handle_datagram(&mut self, now: Instant, from: A, datagram: &mut [u8]) -> bool {
         let Some((index, packet)) = self.open(now, from, datagram) else { return false };
         let Some(mut packet) = packet else { return true };

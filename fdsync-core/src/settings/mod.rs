@@ -41,7 +41,8 @@ const DATAGRAM_OVERHEAD: usize = 72;
 /// ```
 /// use fdsync_core::{Pacing, RoomSettings};
 ///
-/// const SETTINGS: RoomSettings = RoomSettings::new(4).with_rate(20).with_pacing(Pacing::Optimistic);
+/// const SETTINGS: RoomSettings =
+///     RoomSettings::new(4).with_rate(20).with_pacing(Pacing::Optimistic);
 /// assert!(SETTINGS.check().is_ok());
 /// let error = SETTINGS.with_rate(5).check().unwrap_err();
 /// assert_eq!(error.to_string(), "rate must be from 10 to 120, not 5");

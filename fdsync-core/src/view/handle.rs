@@ -177,8 +177,8 @@ impl<E: Entity, M: Memory> View<'_, E, M> {
         )
     }
 
-    /// The next thing that has happened. Events are worked out when they are polled, so none is lost,
-    /// and an entity that came and went between two polls has none.
+    /// The next thing that has happened. Events are worked out when they are polled, so none is
+    /// lost, and an entity that came and went between two polls has none.
     pub fn poll_event(&mut self) -> Option<ViewEvent> {
         let outlook = &mut *self.outlook;
         if core::mem::take(&mut outlook.prediction.has_snapped) {

@@ -1,7 +1,8 @@
 //! State sync as a game meets it: what it implements, and the three tricks that hide the network.
 //!
-//! [`prediction`] moves a player's own entity at once. [`interpolation`] draws the others a little in
-//! the past, at a time that the [`clock`] chooses. [`rewind`] lets the authority see what a shooter saw.
+//! [`prediction`] moves a player's own entity at once. [`interpolation`] draws the others a little
+//! in the past, at a time that the [`clock`] chooses. [`rewind`] lets the authority see what a
+//! shooter saw.
 
 mod clock;
 mod handle;

@@ -47,8 +47,8 @@ impl<M: Memory> Prediction<M> {
         (self.kept, self.has_snapped) = (None, false);
     }
 
-    /// The entity to draw, `blend` of the way from the frame before `frame` to that one. `run` applies
-    /// the inputs of the frames after the first up to the second.
+    /// The entity to draw, `blend` of the way from the frame before `frame` to that one. `run`
+    /// applies the inputs of the frames after the first up to the second.
     pub(super) fn update<E: Entity>(
         &mut self,
         (track, word): (u32, Sample),

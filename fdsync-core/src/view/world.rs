@@ -96,8 +96,8 @@ pub trait World: Sized + 'static {
     /// Builds frame 0.
     fn start(setup: &Setup<'_, StateSync<Self>>, assets: &Self::Assets) -> Self;
 
-    /// Advances one frame. It moves each player's entity with [`control`](Self::control), and judges
-    /// shots by `past`.
+    /// Advances one frame. It moves each player's entity with [`control`](Self::control), and
+    /// judges shots by `past`.
     fn step(
         &mut self,
         frame: &mut Frame<'_, StateSync<Self>>,
@@ -125,8 +125,8 @@ pub trait World: Sized + 'static {
 
 /// One thing in a [`World`], as it is sent. All of it is always of one frame.
 ///
-/// Only the bytes that have changed travel, so use [`Quantized`](crate::math::Quantized) for numbers
-/// that move.
+/// Only the bytes that have changed travel, so use [`Quantized`](crate::math::Quantized) for
+/// numbers that move.
 pub trait Entity: Clone + Serialize + DeserializeOwned {
     /// Where it is. Sight is a sphere, and is looked up by `x` and `y`.
     fn position(&self) -> Vec3;

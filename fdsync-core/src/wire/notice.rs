@@ -66,8 +66,8 @@ pub(crate) struct Feed {
 pub enum Ruling {
     /// Most players agreed on another hash.
     Majority,
-    /// The players were evenly split and each side stood by its hash, so that of the lowest seat was
-    /// taken to be right.
+    /// The players were evenly split and each side stood by its hash, so that of the lowest seat
+    /// was taken to be right.
     LowestSeat,
     /// The players were evenly split, and one side came to another hash when it simulated the same
     /// frames again.

@@ -1,4 +1,5 @@
-//! Operations on a store's objects, as commits, the room's log and realtime sections all carry them.
+//! Operations on a store's objects, as commits, the room's log and realtime sections all carry
+//! them.
 //!
 //! An operation names its object by the gap from the one before, so a sorted batch of small writes
 //! takes three bytes each besides the values.

@@ -27,8 +27,8 @@ pub struct Report {
     #[serde(serialize_with = "as_hex")]
     pub last_hash: u64,
     /// The share of compared frames on which all clients' hashes agreed, from 0 to 1. In
-    /// `fields`, the share of clients whose store ends with the room's hash. In `range`, the share of
-    /// the entities that clients held which were as the server had published them.
+    /// `fields`, the share of clients whose store ends with the room's hash. In `range`, the share
+    /// of the entities that clients held which were as the server had published them.
     pub hash_agreement: f64,
     /// Bytes a second that a player sent and received, with 28 of IP and UDP for each datagram.
     pub wire_bytes_per_s: f64,

@@ -141,7 +141,8 @@ impl<'a, L: Load> Run<'a, L> {
     /// Returns how long that took, if it came to pass.
     ///
     /// The live frame is the room's newest, or that of the last of the other players if it is
-    /// earlier: lockstep trails the room, and rollback runs ahead for seconds after the room waited.
+    /// earlier: lockstep trails the room, and rollback runs ahead for seconds after the room
+    /// waited.
     pub(crate) fn time_return(&mut self, player: usize) -> Option<Span> {
         let (since, players) = (self.game.now(), self.players());
         let is_back = self.watch_for(PATIENCE, |game| {

@@ -77,7 +77,8 @@ impl Lab {
     }
 }
 
-/// It changes nothing, so that a run which fails or is interrupted leaves an older report as it was.
+/// It changes nothing, so that a run which fails or is interrupted leaves an older report as it
+/// was.
 fn check_writable(path: &Path) -> io::Result<()> {
     match File::create_new(path).map(drop) {
         Ok(()) => fs::remove_file(path),

@@ -32,8 +32,8 @@ pub(crate) enum Game {
     Range,
 }
 
-/// Evaluates an expression in which `$front` names the [`Front`] of a [`Game`]. With `else`, that is
-/// a [`Simulated`] one, and the second expression is for the range.
+/// Evaluates an expression in which `$front` names the [`Front`] of a [`Game`]. With `else`, that
+/// is a [`Simulated`] one, and the second expression is for the range.
 macro_rules! with_front {
     ($game:expr, $front:ident => $body:expr) => {
         $crate::games::with_front!($game, $front => $body, else {

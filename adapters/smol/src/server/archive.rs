@@ -69,7 +69,8 @@ pub(super) struct Ledger {
 }
 
 impl Ledger {
-    /// `place` must be empty: files that are being written are counted in the ledger that made them.
+    /// `place` must be empty: files that are being written are counted in the ledger that made
+    /// them.
     pub(super) fn install(archive: Archive, place: &mut Option<Self>) -> Result<(), Error> {
         let failed = |cause| Error::Record(archive.folder.clone(), cause);
         if place.is_some() {

@@ -43,8 +43,8 @@ impl ServerConfig {
     }
 
     /// The most players and spectators at a time: at least 1, 16,384 by default. One more gets
-    /// [`TooManyConnections`](fdsync_core::Disconnect::TooManyConnections), unless a seat is held for
-    /// them.
+    /// [`TooManyConnections`](fdsync_core::Disconnect::TooManyConnections), unless a seat is held
+    /// for them.
     pub const fn with_max_connections(mut self, count: u32) -> Self {
         self.max_connections = count;
         self
@@ -52,14 +52,15 @@ impl ServerConfig {
 
     /// How often one IPv4 address or IPv6 /64 may present a genuine token: 1 to a million times a
     /// minute, 6,000 by default, which may all come at once. A newcomer beyond that gets
-    /// [`TooManyHandshakes`](fdsync_core::Disconnect::TooManyHandshakes), and a returning user waits.
+    /// [`TooManyHandshakes`](fdsync_core::Disconnect::TooManyHandshakes), and a returning user
+    /// waits.
     pub const fn with_handshakes_per_minute(mut self, count: u32) -> Self {
         self.handshakes_per_minute = count;
         self
     }
 
-    /// The most memory that one room's tables may take, without its referee: at least 64 KiB, 64 MiB
-    /// by default. A token whose settings need more ends in
+    /// The most memory that one room's tables may take, without its referee: at least 64 KiB, 64
+    /// MiB by default. A token whose settings need more ends in
     /// [`RoomOverBudget`](fdsync_core::Disconnect::RoomOverBudget).
     pub const fn with_max_room_bytes(mut self, bytes: u64) -> Self {
         self.max_room_bytes = bytes;

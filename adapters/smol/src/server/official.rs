@@ -26,7 +26,8 @@ pub(super) trait Official: Send {
     fn advance(&mut self, now: Instant) -> bool;
     /// Returns whether it had anything to tell the room.
     fn transmit(&mut self, now: Instant, room: &mut ServedRoom) -> bool;
-    /// Has the next `transmit` say goodbye. It runs none of the game's code, which may have panicked.
+    /// Has the next `transmit` say goodbye. It runs none of the game's code, which may have
+    /// panicked.
     fn resign(&mut self);
     fn max_load_percent(&self) -> u8;
     fn record(&self, recorder: &mut Recorder, sink: &mut dyn FnMut(&[u8])) -> Recording;

@@ -19,7 +19,8 @@ type Observer<S> = Arc<dyn Fn(&Name, &mut Client<S>) + Send + Sync>;
 /// Has a [`Server`](super::Server) simulate each room of the game `S`. The referee rules on
 /// desyncs, gives out the snapshots, and puts snapshots into the server's recordings.
 ///
-/// It steps the game on its room's thread. If it panics, or is too slow, its room goes on without it.
+/// It steps the game on its room's thread. If it panics, or is too slow, its room goes on without
+/// it.
 #[must_use]
 pub struct Referee<S: Simulation> {
     assets: S::Assets,

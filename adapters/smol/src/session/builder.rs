@@ -89,8 +89,8 @@ where
         self.connect_over(Socket::to_reach(server)?, server, token)
     }
 
-    /// As [`connect`](Self::connect), to a `ws://` or `wss://` URL. A `wss://` server's certificate must
-    /// lead to one of the system's roots, or of those in the file that `SSL_CERT_FILE` names.
+    /// As [`connect`](Self::connect), to a `ws://` or `wss://` URL. A `wss://` server's certificate
+    /// must lead to one of the system's roots, or of those in the file that `SSL_CERT_FILE` names.
     #[cfg(feature = "websocket")]
     pub fn connect_websocket(self, url: &str, token: Token) -> Result<Session<S>, Error> {
         let dialer = crate::transport::websocket::Dialer::start(url)?;

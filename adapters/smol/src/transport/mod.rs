@@ -30,7 +30,8 @@ pub trait Transport: Send + 'static {
     /// grow.
     fn send(&mut self, to: SocketAddr, datagram: &[u8]);
 
-    /// Has `task` woken when [`receive`](Self::receive) should next be called, which may be at once.
+    /// Has `task` woken when [`receive`](Self::receive) should next be called, which may be at
+    /// once.
     fn wake_when_ready(&mut self, task: &mut Context<'_>);
 
     /// Whether it resends what is lost. Each input is then sent once.

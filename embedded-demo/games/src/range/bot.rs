@@ -11,7 +11,8 @@ use crate::arena::Direction;
 pub struct Bot {
     rng: Rng,
     intent: Intent,
-    /// The frame at which it last chose, and the frames from then until it turns and until it shoots.
+    /// The frame at which it last chose, and the frames from then until it turns and until it
+    /// shoots.
     chose_at: FrameId,
     turns_in: u32,
     shoots_in: u32,

@@ -1,5 +1,5 @@
-//! A top-down shooter for state sync, on a map twenty times the size of the screen. Whoever has shot
-//! the most after a minute wins the round, and the next round follows.
+//! A top-down shooter for state sync, on a map twenty times the size of the screen. Whoever has
+//! shot the most after a minute wins the round, and the next round follows.
 //!
 //! | On the server | |
 //! |---|---|

@@ -7,7 +7,8 @@ use super::MAX_THINGS;
 
 use super::thing::{BOARD, Board, Shooter, Thing};
 
-/// The ways of hiding latency, which can be turned off to see what each does. All are on by default.
+/// The ways of hiding latency, which can be turned off to see what each does. All are on by
+/// default.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Aids {

@@ -106,7 +106,8 @@ impl<I: Input, M: Memory> Inputs<I, M> {
         }
     }
 
-    /// Works out again what a draft's chunk amounts to, now that an earlier one has fared otherwise.
+    /// Works out again what a draft's chunk amounts to, now that an earlier one has fared
+    /// otherwise.
     fn retape(&mut self, seat: Seat, frame: FrameId) {
         let idle = self.cell(seat, frame - 1).map(|cell| cell.tape.idle());
         let tape = self.tape_after(seat, frame, false).or(idle).unwrap_or_default();

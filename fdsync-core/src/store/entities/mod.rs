@@ -1,10 +1,10 @@
 //! The entities of state sync: realtime values that only an authority writes, each sent as one unit
 //! and only to those who see it.
 //!
-//! They are not in the table of objects, since everyone hears of those, and since deltas, drawing and
-//! rewinding all need an entity's recent past. Both sides keep that in a [`history`]. The room's
-//! [`Stage`] has the whole world, a [`grid`] to find what is near, and a [`viewer`] for each member.
-//! A client's [`Mirror`] has what it sees.
+//! They are not in the table of objects, since everyone hears of those, and since deltas, drawing
+//! and rewinding all need an entity's recent past. Both sides keep that in a [`history`]. The
+//! room's [`Stage`] has the whole world, a [`grid`] to find what is near, and a [`viewer`] for each
+//! member. A client's [`Mirror`] has what it sees.
 
 mod grid;
 mod history;

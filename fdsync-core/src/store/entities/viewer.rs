@@ -188,8 +188,8 @@ impl<M: Memory> Viewers<M> {
         self.viewers.get(usize::from(member)).is_some_and(|viewer| viewer.unsent.is_some())
     }
 
-    /// Writes at most `most` of the entities that are next in a member's queue, and tells `sent` the
-    /// track of each.
+    /// Writes at most `most` of the entities that are next in a member's queue, and tells `sent`
+    /// the track of each.
     pub(crate) fn write(
         &mut self,
         member: u8,

@@ -84,7 +84,8 @@ impl<M: Memory> Reference<M> {
         }
     }
 
-    /// Takes a member's next message. `writer` is the member's id here, which its first one gets it.
+    /// Takes a member's next message. `writer` is the member's id here, which its first one gets
+    /// it.
     pub(crate) fn hear(
         &mut self,
         mut message: Reader,

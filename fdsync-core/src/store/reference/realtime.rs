@@ -55,7 +55,8 @@ impl<M: Memory> Reference<M> {
         is_news.then(|| self.writers.mark_for_all(slot, bit))
     }
 
-    /// Notes the last commit that a member has applied. It is sent the values of those objects only.
+    /// Notes the last commit that a member has applied. It is sent the values of those objects
+    /// only.
     pub(crate) fn hear_cursor(&mut self, id: u8, cursor: u32) {
         let cursor = cursor.min(self.cursor());
         if let Some(writer) = self.writers.get_mut(id).filter(|writer| cursor > writer.cursor) {

@@ -67,7 +67,8 @@ pub struct Tape {
 }
 
 impl Tape {
-    /// Plays the match to so many rooms. As on a server, each datagram is for another than the last.
+    /// Plays the match to so many rooms. As on a server, each datagram is for another than the
+    /// last.
     pub fn replay(&self, rooms: usize) -> Result<()> {
         let mut hubs = (0..rooms).map(|_| Hub::new(self.load)).collect::<Result<Vec<_>>>()?;
         let mut buffer = [0; MAX_DATAGRAM];

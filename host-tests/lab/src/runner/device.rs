@@ -42,8 +42,8 @@ impl<S: Simulation, M: Memory + 'static> Device<'_, S, M> {
         self.machine().frame_time = (hertz > 0).then(|| secs(1) / hertz.into());
     }
 
-    /// Makes each frame that it simulates, anew or in a rollback, take so much virtual time: none by
-    /// default. Meanwhile it renders and sends nothing, and what arrives waits.
+    /// Makes each frame that it simulates, anew or in a rollback, take so much virtual time: none
+    /// by default. Meanwhile it renders and sends nothing, and what arrives waits.
     pub fn set_step_cost(&mut self, cost: Span) {
         self.machine().step_cost = cost;
     }

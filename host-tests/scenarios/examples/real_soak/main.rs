@@ -107,7 +107,8 @@ impl Soak {
         Player::join(self.server, self.tokens[index].clone(), self.writes + index as u64)
     }
 
-    /// How long it takes until a player shows the frame of the last of the others, or the one before.
+    /// How long it takes until a player shows the frame of the last of the others, or the one
+    /// before.
     fn time_return(&mut self, index: usize) -> Fallible<Span> {
         let since = now();
         self.run_until("a reconnect", |soak| {

@@ -13,8 +13,8 @@ pub(super) struct Life {
     pub(super) commits_unanswered: u32,
     /// The frame that it is to be corrupted at, until it has been restored after that.
     pub(super) corrupt_at: Option<FrameId>,
-    /// It had confirmed that frame by the last check. The logs do not say whether a later frame came
-    /// before or after a restore.
+    /// It had confirmed that frame by the last check. The logs do not say whether a later frame
+    /// came before or after a restore.
     pub(super) was_corrupt: bool,
     /// By key, which is a seat.
     effects: [Effects; MAX_SEATS as usize],

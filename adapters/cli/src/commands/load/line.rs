@@ -5,7 +5,7 @@
 use std::io::ErrorKind;
 use std::net::{SocketAddr, UdpSocket};
 
-use fdsync_smol::{Instant, MAX_DATAGRAM, any_address_for, now};
+use fdsync_smol::{Instant, MAX_DATAGRAM, any_address_for, connection_of, now};
 
 use super::player::Player;
 use crate::Fallible;
@@ -13,13 +13,11 @@ use crate::Fallible;
 /// A default socket buffer holds two ticks of so many.
 const MAX_PLAYERS: usize = 128;
 
-type ConnectionId = [u8; 4];
-
 pub(super) struct Line {
     pub(super) socket: UdpSocket,
     pub(super) players: Vec<Player>,
     /// Of each player, as far as known.
-    connections: Vec<Option<ConnectionId>>,
+    connections: Vec<Option<u32>>,
 }
 
 impl Line {
@@ -73,8 +71,7 @@ impl Line {
     }
 
     fn deliver(&mut self, datagram: &[u8]) {
-        // In a sealed datagram it follows the kind.
-        let id = datagram.get(1..).and_then(<[u8]>::first_chunk).copied();
+        let id = connection_of(datagram);
         if let Some(index) =
             id.and_then(|id| self.connections.iter().position(|&known| known == Some(id)))
         {
@@ -98,7 +95,7 @@ fn a_player_who_dials_gives_up_its_connection_id() {
     let grant = Grant::new("den".parse().unwrap(), "ann".parse().unwrap(), super::player::SETTINGS);
     let token = mint_token(&generate_key().unwrap(), &grant).unwrap();
     let index = line.add(Player::join(token, 0).unwrap());
-    line.connections[index] = Some([1; 4]);
+    line.connections[index] = Some(1);
     line.tick(index, now(), &mut [0; _]).unwrap();
     assert_eq!(line.connections, [None]);
 }

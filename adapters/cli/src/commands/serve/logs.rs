@@ -96,7 +96,8 @@ impl Drop for Logs {
     }
 }
 
-/// Names go in as string fields, which are quoted and escaped, so none can pass for a part of the log.
+/// Names go in as string fields, which are quoted and escaped, so none can pass for a part of the
+/// log.
 pub(super) fn log_event(event: &ServerEvent) {
     match event {
         ServerEvent::Opened { room } => info!(room = room.as_str(), "room opened"),

@@ -1,7 +1,8 @@
 //! Datagrams over WebSocket, one in each binary message.
 //!
 //! The [`listener`] and the [`dialer`] each run on a thread of their own, so that no TLS handshake
-//! delays a room or a frame. A [`pump`] moves one connection's datagrams to and from the [`queues`].
+//! delays a room or a frame. A [`pump`] moves one connection's datagrams to and from the
+//! [`queues`].
 
 mod dialer;
 mod listener;

@@ -1,7 +1,8 @@
 //! Keeps one connection from holding the thread.
 //!
-//! A socket is ready for as long as its peer keeps it full, and the libraries above it read on until
-//! they have a message. Empty fragments never make one, so no other task or timer would get a turn.
+//! A socket is ready for as long as its peer keeps it full, and the libraries above it read on
+//! until they have a message. Empty fragments never make one, so no other task or timer would get a
+//! turn.
 
 use std::io;
 use std::pin::Pin;
