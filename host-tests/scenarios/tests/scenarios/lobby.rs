@@ -31,7 +31,8 @@ fn a_match_starts_from_the_choices_once_everyone_is_ready() {
 
 #[test]
 fn a_choice_shows_before_its_player_is_ready_and_outlasts_a_restart() {
-    let mut game = Table::players(2).client(0, |guest| guest.unready()).link(rtt(60)).lobby();
+    let mut game =
+        Table::players(2).with_guest(0, |guest| guest.unready()).with_link(rtt(60)).lobby();
     let shown = |game: &mut Table| {
         game.run_for(secs(1));
         game.client(1).players().next().map(|player| (player.choice, player.is_ready)).unwrap()
@@ -48,10 +49,10 @@ fn a_choice_shows_before_its_player_is_ready_and_outlasts_a_restart() {
 
 #[test]
 fn a_token_that_names_a_seat_gets_that_seat_or_is_told_that_it_is_taken() {
-    let mut game = Table::players(4).clients(1).link(rtt(60)).lobby();
+    let mut game = Table::players(4).with_clients(1).with_link(rtt(60)).lobby();
     let mut join = |user, seat| {
         let grant = game.grant(user).with_seat(Seat(seat));
-        let index = game.add(|guest| guest.grant(grant));
+        let index = game.add(|guest| guest.with_grant(grant));
         game.run_for(secs(1));
         (game.client(index).seat(), game.client(index).status())
     };
