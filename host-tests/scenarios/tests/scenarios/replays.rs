@@ -96,11 +96,6 @@ fn a_replay_of_version_1_plays_whole_and_seeks_from_its_snapshot() {
 }
 
 #[test]
-fn zz_write() {
-    std::fs::write("tests/scenarios/counter-v1.fdsr", short_match(7).1).unwrap();
-}
-
-#[test]
 fn a_room_records_each_match_of_a_game_that_it_does_not_know() {
     let mut game = Table::players(2).with_link(rtt(80).with_loss_percent(10)).start();
     all_fidget(&mut game);

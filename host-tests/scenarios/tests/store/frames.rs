@@ -73,7 +73,6 @@ fn a_recording_has_the_store_in_order_with_the_frames_from_any_frame_on() {
         game.client(1).record(of_client, |more| client_bytes.extend(more));
         game.room().record(of_room, |more| room_bytes.extend(more));
     }
-    std::fs::write("tests/store/shop-v1.fdsr", &tapes[1].1).unwrap(); // zz
     // The last is the room's recording of this match, as the first release wrote it.
     for bytes in [&tapes[0].1[..], &tapes[1].1, include_bytes!("shop-v1.fdsr")] {
         let reader = ReplayReader::open(&mut Heap, bytes, 4096).unwrap();

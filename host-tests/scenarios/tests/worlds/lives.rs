@@ -134,7 +134,6 @@ fn a_room_records_the_whole_world_and_a_client_what_it_saw() {
         game.room().record(of_room, |more| room_bytes.extend(more));
         game.client(0).record(of_client, |more| client_bytes.extend(more));
     }
-    std::fs::write("tests/worlds/meadow-v1.fdsr", &tapes[0].1).unwrap(); // zz
     for ((_, bytes), far) in tapes.iter().zip([&[8][..], &[]]) {
         let reader = ReplayReader::open(&mut Heap, &bytes[..], 4096).unwrap();
         let mut replay = WorldReplay::<Meadow, _, _>::new(&mut Heap, reader, &()).unwrap();
@@ -164,6 +163,7 @@ fn a_worlds_replay_of_version_1_plays_whole_and_seeks() {
         replay.seek(FrameId(frame)).unwrap();
         Vec::from_iter(replay.entities(Fixed::ONE).map(|(id, it)| (id.0, it.east() as i32)))
     };
-    assert_eq!((eastings_at(640), eastings_at(104)), (vec![], vec![]));
+    assert!(matches!(eastings_at(640)[..], [(0, 0), (7, 40), (8, 4900..5100)]));
+    assert_eq!(eastings_at(104), [(0, 0), (7, 4), (8, 5000), (9, 5)]);
     assert_eq!(replay.store().get("board", Board::SUM), Some(0));
 }
