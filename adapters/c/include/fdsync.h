@@ -12,6 +12,10 @@
 // Errors
 //   - A result below zero is an error, and fdsync_error_message says why.
 //   - No Rust panic leaves a function. No exception or longjmp may leave one of the game's.
+// Later releases
+//   - They may add functions, options, stats, errors, statuses and events. Numbers never change.
+//   - A struct grows only at its end, and with a new FDSYNC_VERSION. A session keeps to the layout
+//     that its FdsyncGame's `version` names, so a program needs no rebuild for a newer library.
 
 #ifndef FDSYNC_H
 #define FDSYNC_H
@@ -77,7 +81,7 @@
 #define FDSYNC_ROOM_MAX_VALUE 15
 
 // How many seats the user takes: up to 8, 1 by default, and 0 to watch.
-#define FDSYNC_USER_PLAYERS 100
+#define FDSYNC_USER_LOCAL_PLAYERS 100
 
 // For how long a token lets its holder in: 3,600 s by default.
 #define FDSYNC_USER_TOKEN_SECS 101
@@ -95,16 +99,16 @@
 #define FDSYNC_CLIENT_MAX_STEPS 203
 
 // The largest state, with the players' last inputs: 64 bytes to 64 MiB, 1 MiB by default.
-#define FDSYNC_CLIENT_MAX_STATE 204
+#define FDSYNC_CLIENT_MAX_SNAPSHOT 204
 
 // How long the first connection is tried for: 10,000 ms by default.
-#define FDSYNC_CLIENT_CONNECT_MS 205
+#define FDSYNC_CLIENT_CONNECT_TIMEOUT_MS 205
 
 // How long a lost one is tried again for: by default as long as the seat is held.
-#define FDSYNC_CLIENT_RECONNECT_MS 206
+#define FDSYNC_CLIENT_RECONNECT_TIMEOUT_MS 206
 
 // 1 to compress the snapshots that this client gives.
-#define FDSYNC_CLIENT_COMPRESS 207
+#define FDSYNC_CLIENT_SNAPSHOT_COMPRESSION 207
 
 // Waits for everyone, up to the timeout. The default.
 #define FDSYNC_PACING_WAIT 0
@@ -252,43 +256,44 @@ enum FdsyncEventType
 #endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
  {
   // The room has let the session in, for the first time or again.
-  FDSYNC_EVENT_CONNECTED,
+  FDSYNC_EVENT_CONNECTED = 0,
   // The room has fallen silent, and the session is trying to get back in.
-  FDSYNC_EVENT_RECONNECTING,
+  FDSYNC_EVENT_RECONNECTING = 1,
   // The session is out for good: `error`, `message`.
-  FDSYNC_EVENT_DISCONNECTED,
+  FDSYNC_EVENT_DISCONNECTED = 2,
   // What fdsync_player says of `seat` has changed.
-  FDSYNC_EVENT_SEAT_CHANGED,
+  FDSYNC_EVENT_SEAT_CHANGED = 3,
   // The session has a state of a new match.
-  FDSYNC_EVENT_MATCH_STARTED,
+  FDSYNC_EVENT_MATCH_STARTED = 4,
   // The match ended with `frame`. `data` is its outcome, or NULL if it was cut short.
-  FDSYNC_EVENT_MATCH_ENDED,
+  FDSYNC_EVENT_MATCH_ENDED = 5,
   // The player of `seat` entered the match, or returned, at `frame`.
-  FDSYNC_EVENT_JOINED,
+  FDSYNC_EVENT_JOINED = 6,
   // The player of `seat` left the match at `frame`.
-  FDSYNC_EVENT_LEFT,
+  FDSYNC_EVENT_LEFT = 7,
   // The match stands still after `frame`.
-  FDSYNC_EVENT_PAUSED,
+  FDSYNC_EVENT_PAUSED = 8,
   // The match goes on with `frame`.
-  FDSYNC_EVENT_RESUMED,
+  FDSYNC_EVENT_RESUMED = 9,
   // Play this effect now: `key`, `data`. It will be confirmed or cancelled.
-  FDSYNC_EVENT_EFFECT_PREDICTED,
+  FDSYNC_EVENT_EFFECT_PREDICTED = 10,
   // A predicted effect really happened: `key`, `data`, `frame`.
-  FDSYNC_EVENT_EFFECT_CONFIRMED,
+  FDSYNC_EVENT_EFFECT_CONFIRMED = 11,
   // A predicted effect did not happen after all: `key`, `data`.
-  FDSYNC_EVENT_EFFECT_CANCELLED,
+  FDSYNC_EVENT_EFFECT_CANCELLED = 12,
   // The command of `seat` whose id is `key` is in `frame`.
-  FDSYNC_EVENT_COMMAND_LANDED,
+  FDSYNC_EVENT_COMMAND_LANDED = 13,
   // The input of `seat` exceeds the room's budget, and was not sent.
-  FDSYNC_EVENT_INPUT_TOO_LARGE,
-  // The state of `seat` differs from `frame` on; with FDSYNC_NO_SEAT, this session's. It is healed.
-  FDSYNC_EVENT_DESYNC,
+  FDSYNC_EVENT_INPUT_TOO_LARGE = 14,
+  // The state of `seat` differs from `frame` on; with FDSYNC_NO_SEAT, this session's. It is
+  // healed.
+  FDSYNC_EVENT_DESYNC = 15,
   // The state was replaced by a snapshot of `frame`. Skipped frames have no events.
-  FDSYNC_EVENT_RESTORED,
+  FDSYNC_EVENT_RESTORED = 16,
   // As many events as `key` were dropped, since 1,024 were waiting.
-  FDSYNC_EVENT_MISSED,
+  FDSYNC_EVENT_MISSED = 17,
   // The recording of this match has stopped: `error`, `message`.
-  FDSYNC_EVENT_RECORDING_FAILED,
+  FDSYNC_EVENT_RECORDING_FAILED = 18,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -305,19 +310,19 @@ enum FdsyncStatus
 #endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
  {
   // It has not been let in yet.
-  FDSYNC_STATUS_CONNECTING,
+  FDSYNC_STATUS_CONNECTING = 0,
   // It is in the room, before a match or after one.
-  FDSYNC_STATUS_LOBBY,
+  FDSYNC_STATUS_LOBBY = 1,
   // It is in a match, and waits for a state or is catching up.
-  FDSYNC_STATUS_SYNCING,
+  FDSYNC_STATUS_SYNCING = 2,
   // The match, or the replay, runs.
-  FDSYNC_STATUS_PLAYING,
+  FDSYNC_STATUS_PLAYING = 3,
   // The match is paused.
-  FDSYNC_STATUS_PAUSED,
+  FDSYNC_STATUS_PAUSED = 4,
   // It has lost the room and is trying to get back in.
-  FDSYNC_STATUS_RECONNECTING,
+  FDSYNC_STATUS_RECONNECTING = 5,
   // It is out for good.
-  FDSYNC_STATUS_DISCONNECTED,
+  FDSYNC_STATUS_DISCONNECTED = 6,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -335,19 +340,19 @@ enum FdsyncStoreEventType
 #endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
  {
   // The whole store has arrived, or events were dropped. Read what is needed anew.
-  FDSYNC_STORE_LOADED,
+  FDSYNC_STORE_LOADED = 0,
   // An object came to exist: `kind`, `object`, and as `data` the name of any owner.
-  FDSYNC_STORE_CREATED,
+  FDSYNC_STORE_CREATED = 1,
   // An object is gone: `kind`, `object`.
-  FDSYNC_STORE_DELETED,
+  FDSYNC_STORE_DELETED = 2,
   // A field has a new value: `kind`, `object`, `field`, `frame`, and `data` or `number`.
-  FDSYNC_STORE_SET,
+  FDSYNC_STORE_SET = 3,
   // A local write lost to another, or to a deletion. The same, with the value that lost.
-  FDSYNC_STORE_OVERRULED,
+  FDSYNC_STORE_OVERRULED = 4,
   // The room has applied a local commit: `commit`.
-  FDSYNC_STORE_COMMITTED,
+  FDSYNC_STORE_COMMITTED = 5,
   // The room has refused a local commit: `commit`, `error`, `message`.
-  FDSYNC_STORE_REFUSED,
+  FDSYNC_STORE_REFUSED = 6,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -552,7 +557,8 @@ FdsyncResult fdsync_frame_command(const struct FdsyncFrame *frame,
 // comes from the match's seed, the frame and its inputs, so nobody can know it ahead.
 uint32_t fdsync_frame_random(struct FdsyncFrame *frame, uint32_t limit);
 
-// As fdsync_frame_random, from the seed and the frame alone, so a misprediction does not change it.
+// As fdsync_frame_random, from the seed and the frame alone, so a misprediction does not change
+// it.
 uint32_t fdsync_frame_steady_random(struct FdsyncFrame *frame, uint32_t limit);
 
 // Tells the game loop of a sound or the like, once, however often the frame is simulated. Make the
@@ -626,9 +632,9 @@ FdsyncResult fdsync_ready(struct FdsyncSession *session,
 // Takes back the readiness of all local players, unless the match has started by then.
 FdsyncResult fdsync_unready(struct FdsyncSession *session);
 
-// Gives a local player's controls as they are now. `held` is for sticks and keys that are down: the
-// newest sample counts, and goes on while inputs are missing. `taps` has a bit for each button that
-// went down since the last call: each reaches one frame, and is never predicted.
+// Gives a local player's controls as they are now. `held` is for sticks and keys that are down:
+// the newest sample counts, and goes on while inputs are missing. `taps` has a bit for each button
+// that went down since the last call: each reaches one frame, and is never predicted.
 //
 // The two must fit in the room's input budget, where they take up to 7 bytes more than `len`.
 FdsyncResult fdsync_input(struct FdsyncSession *session,
@@ -668,8 +674,8 @@ const char *fdsync_error_message(void);
 // `view`. That may be NULL.
 FdsyncResult fdsync_update(struct FdsyncSession *session, struct FdsyncView *view);
 
-// Sleeps until the next logic frame is due, or for 10 ms if none is scheduled. It paces a loop that
-// has no display to do so.
+// Sleeps until the next logic frame is due, or for 10 ms if none is scheduled. It paces a loop
+// that has no display to do so.
 FdsyncResult fdsync_wait(struct FdsyncSession *session);
 
 // Plays a replay's next frame and leaves the world at it. FDSYNC_NONE once there is none and every
