@@ -40,8 +40,8 @@ pub fn run(script: &Script) -> Result<Costs> {
     let (mut game, replica_bytes) = set_up(script)?;
     let sent = |game: &mut Match<Editor>| {
         [
-            game.with_link(WRITER).traffic().wire_bytes_sent,
-            game.with_link(READER).traffic().wire_bytes_received,
+            game.link(WRITER).traffic().wire_bytes_sent,
+            game.link(READER).traffic().wire_bytes_received,
         ]
     };
     let (before, allocations) = (sent(&mut game), heap::allocations());

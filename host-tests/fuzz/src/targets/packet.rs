@@ -87,7 +87,7 @@ fn direct_frames(game: &mut Match<Tally>, scene: Scene, step: u16) {
         (Scene::Donor, 4) => game.client(BYSTANDER).rehearse_desync(FrameId(14), corrupt),
         (_, 5) => drop(game.client(VICTIM).command(&vec![7; 40])),
         (Scene::Eventful, 8 | 11) => game.client(VICTIM).set_paused(step == 8),
-        (Scene::Eventful, 14) => game.with_link(VICTIM).change_address(),
+        (Scene::Eventful, 14) => game.link(VICTIM).change_address(),
         (Scene::Eventful, 22) => drop(game.client(VICTIM).command(&Vec::new())),
         (Scene::Eventful, 34) => game.client(VICTIM).leave(),
         _ => {}
@@ -130,7 +130,7 @@ fn forge<S: Simulation<Input = u16, Assets = (), Choice = u8>>(
         direct(&mut game, step);
         let end = game.now() + millis(50);
         while game.run_until(end - game.now(), |_| !sealed.borrow().is_empty()) {
-            sealed.take().iter().for_each(|bytes| game.with_link(VICTIM).inject(direction, bytes));
+            sealed.take().iter().for_each(|bytes| game.link(VICTIM).inject(direction, bytes));
         }
         games::read(&mut game.client(VICTIM).store());
         game.room().record(&mut recorders[0], |_| {});
