@@ -86,4 +86,7 @@ pub enum Disconnect {
     /// The token names a seat that another user has, or that no newcomer can take.
     #[error("the seat that the token names is not free")]
     SeatTaken,
+    /// The server's `RoomConfig` rules out the token's settings.
+    #[error("the server's config rules out such a room, as a spectator delay does state sync")]
+    RoomRuledOut,
 }

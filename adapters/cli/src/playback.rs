@@ -31,7 +31,11 @@ pub(crate) struct Playback<S: Simulation> {
 impl PlaybackFlags {
     /// The default, if it is of no known game: opening it then says so.
     pub(crate) fn game(&self) -> Fallible<Game> {
-        Ok(Game::of_replay(&inspect_replay(&self.file)?).unwrap_or_default())
+        let file = &self.file;
+        Game::of_replay(&inspect_replay(file)?).ok_or_else(|| {
+            format!("{file:?} is of another game or version: only the built-in ones play here")
+                .into()
+        })
     }
 }
 

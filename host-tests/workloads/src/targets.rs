@@ -55,9 +55,9 @@ impl Limits {
             Workload::Crowd => against_peer(60_000.0, 0.17, 1.30),
             Workload::Noise => against_peer(123_600.0, 0.25, 1.28),
             Workload::Storm => Self { share: Some(0.02), ..base() },
-            // Set against renet 2.0 with no resend delay, which takes 15,100 bytes a second.
+            // Set against renet 2.0 with no resend delay, which takes 13,243 bytes a second.
             Workload::Stream => {
-                Self { wire_bytes_per_s: Some(15_099.0), latency_ms: Some(84.0), ..base() }
+                Self { wire_bytes_per_s: Some(13_242.0), latency_ms: Some(84.0), ..base() }
             }
             Workload::Rts => {
                 Self { rejoin_ms: Some(5_000.0), others_stall_ms: Some(1_000.0), ..base() }

@@ -1,7 +1,7 @@
 //! Finds out which game a token is for. It is sealed, so only the room can tell.
 
 use std::thread::sleep;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use fdsync_smol::{Disconnect, Session, Simulation, Status};
 
@@ -9,7 +9,10 @@ use super::Game;
 use crate::Fallible;
 use crate::interrupt::Interrupt;
 
+/// Another player's wrong guess may hold the room for a moment, so a given game is tried again too.
 const MAX_TRIES: usize = 12;
+/// A player who knows the game has a window to show, and so waits no longer for the answer.
+const PATIENCE_IF_GIVEN: Duration = Duration::from_secs(1);
 /// For the room to hear the goodbye of a wrong guess, this player's or another's.
 const PAUSE: Duration = Duration::from_millis(200);
 
@@ -44,15 +47,17 @@ impl Search {
         session: &mut Session<S>,
         interrupt: &mut Interrupt,
     ) -> bool {
-        if self.given.is_some() {
-            return true;
-        }
-        while session.client().status() == Status::Connecting && !interrupt.has_come() {
+        let started = Instant::now();
+        let is_patient = || self.given.is_none() || started.elapsed() < PATIENCE_IF_GIVEN;
+        while session.client().status() == Status::Connecting
+            && is_patient()
+            && !interrupt.has_come()
+        {
             session.wait();
         }
         let client = session.client();
         // An empty room takes the game of whoever comes first, so being let in proves nothing.
-        self.seen = client.settings().and_then(Game::of_room).or(self.seen);
+        self.seen = self.given.or(client.settings().and_then(Game::of_room)).or(self.seen);
         !matches!(
             client.status(),
             Status::Disconnected(Disconnect::OtherGame | Disconnect::OtherPacing)

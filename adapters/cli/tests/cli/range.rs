@@ -50,6 +50,7 @@ fn tokens_alone_find_the_game_and_the_server_records_more_than_a_player_sees() {
     assert!(seen > 3 && seen < 60 && all > 120, "{seen} and {all}");
     let csv = export("ann --format csv");
     assert!(csv.starts_with("frame,id,kind,x,y,score\n") && csv.contains(",shooter,"), "{csv}");
+    assert!(csv.lines().all(|row| row.split(',').count() == 6), "{csv}");
     folder.run("replay verify ann --hash-log log").assert_error(1, "no hashes");
 }
 

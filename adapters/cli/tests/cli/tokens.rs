@@ -1,4 +1,4 @@
-//! `token`, for a game that the command does not know.
+//! Tokens whose game the command does not know.
 
 use fdsync_smol::{Pacing, RoomSettings, Session, Status, parse_token};
 
@@ -30,4 +30,17 @@ fn an_own_games_room_has_the_librarys_defaults_and_what_the_flags_say() {
         .with_store(16 << 10)
         .with_max_value(1024);
     assert_eq!(settings(flags), tuned);
+}
+
+#[test]
+fn a_player_gets_in_although_anothers_wrong_guess_held_the_room() {
+    let folder = Folder::new("wrong-guess");
+    let server = folder.serve(LOCAL);
+    let room = "--room den --players 1";
+    let guess = enter(&folder, &server.udp, &format!("{room} --spectate"));
+    let play = format!("play --server {} --key-file key --user bob {room}", server.udp);
+    let player = folder.start(&format!("{play} --headless --frames 5 --json"));
+    wait_until(|| server.metric(r#"refusals_total{reason="OtherGame"}"#) >= 1.);
+    drop(guess);
+    assert_eq!(player.finish().json()["frames"], 5);
 }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap};
 use std::sync::Arc;
 
-use fdsync_core::{Applicant, Disconnect, Instant, Name, Room, RoomId, micros};
+use fdsync_core::{Applicant, Disconnect, Instant, Name, Room, RoomId, SetupError, micros};
 
 use super::open::Open;
 use super::services::Services;
@@ -64,12 +64,15 @@ impl Rooms {
     pub(super) fn open(&mut self, applicant: &Applicant) -> Result<usize, Disconnect> {
         let (name, settings) = (applicant.grant().room(), *applicant.grant().settings());
         let config = self.services.config;
-        let bytes = ServedRoom::bytes_needed(settings, config.room);
         if applicant.has_expired() {
             return Err(Disconnect::TokenExpired);
-        } else if !bytes.is_ok_and(|bytes| bytes as u64 <= config.max_room_bytes) {
-            return Err(Disconnect::RoomOverBudget);
-        } else if self.services.open_rooms() >= config.max_rooms as usize {
+        }
+        match ServedRoom::bytes_needed(settings, config.room) {
+            Ok(bytes) if bytes as u64 <= config.max_room_bytes => {}
+            Ok(_) | Err(SetupError::OutOfMemory(_)) => return Err(Disconnect::RoomOverBudget),
+            Err(_) => return Err(Disconnect::RoomRuledOut),
+        }
+        if self.services.open_rooms() >= config.max_rooms as usize {
             return Err(Disconnect::ServerFull);
         }
         let slot = self.free_slots.last().copied().unwrap_or(self.slots.len());

@@ -3,8 +3,8 @@
 use std::net::{SocketAddr, ToSocketAddrs};
 
 use fdsync_core::{
-    ClientConfig, Grant, Host, Key, Name, RoomConfig, RoomSettings, Simulation, StateSync, Token,
-    World,
+    ClientConfig, Grant, Host, Key, Name, RoomConfig, RoomSettings, SetupError, Simulation,
+    StateSync, Token, World,
 };
 
 use super::Session;
@@ -13,6 +13,9 @@ use crate::authority::{Founder, founder};
 use crate::system::{entropy, now};
 use crate::transport::{Socket, Transport, resolve};
 use crate::{Client, Error, Heap, generate_key, mint_token};
+
+/// As many as one client has players.
+const MAX_OFFLINE_SEATS: u64 = 8;
 
 /// The options of a [`Session`]. It comes from [`Session::builder`].
 ///
@@ -132,6 +135,11 @@ where
 
     /// Plays with no socket. Every seat, of up to 8, is a local player's.
     pub fn offline(self, settings: RoomSettings) -> Result<Session<S>, Error> {
+        let (value, max) = (settings.seats().into(), MAX_OFFLINE_SEATS);
+        if value > max {
+            let setting = "seats in offline play";
+            return Err(SetupError::OutOfRange { setting, value, min: 1, max }.into());
+        }
         let name: Name = "offline".parse().expect("it is short and printable");
         let grant = Grant::new(name.clone(), name, settings).with_local_players(settings.seats());
         self.open_room(None, &generate_key()?, &grant)

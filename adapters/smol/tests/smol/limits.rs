@@ -43,3 +43,21 @@ fn a_room_that_would_take_too_much_memory_is_never_made() {
     assert_eq!(server.events_up_to(&refused), []);
     server.playing("small");
 }
+
+#[test]
+fn a_room_that_the_config_rules_out_is_not_blamed_on_memory() {
+    let delayed = RoomConfig::new().with_spectator_delay_secs(3);
+    let server = Running::start(ServerConfig::new().with_room_config(delayed));
+    let pacing = Pacing::StateSync { updates_per_sec: 20, max_visible: 16, max_entity: 16 };
+    let settings = SOLO.with_pacing(pacing);
+    let mut session = join(server.address, &grant("world", "ann", settings));
+    assert_eq!(fate(&mut session), Disconnect::RoomRuledOut);
+    server.playing("frames");
+}
+
+#[test]
+fn too_many_seats_for_offline_play_are_called_seats() {
+    let error = Session::<Sums>::builder().offline(RoomSettings::new(9)).unwrap_err();
+    assert_eq!(error.to_string(), "seats in offline play must be from 1 to 8, not 9");
+    assert!(Session::<Sums>::builder().offline(RoomSettings::new(8)).is_ok());
+}

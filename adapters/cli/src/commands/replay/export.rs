@@ -108,7 +108,7 @@ fn print_lines(
     let mut out = BufWriter::new(io::stdout().lock());
     let (mut before, separator, closing) = match format {
         Format::Jsonl => ("", "\n", "\n"),
-        Format::Csv => (csv_heading, "\n", "\n"),
+        Format::Csv => (csv_heading, "", ""),
         Format::Object => ("{\"frames\":[", ",", "]}\n"),
     };
     while let Some(text) = next()? {
@@ -170,5 +170,5 @@ fn csv_row<F: Simulated>(line: &Line<'_, InputOf<F>>, has_store: bool) -> Fallib
     } else if has_store {
         cells.push(String::new());
     }
-    Ok(cells.join(","))
+    Ok(cells.join(",") + "\n")
 }

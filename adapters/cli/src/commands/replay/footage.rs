@@ -103,9 +103,9 @@ impl Update {
     pub(super) fn csv_rows(&self) -> String {
         let row = |Exported { id, kind, x, y, score }: &Exported| {
             let score = score.map(|score| score.to_string()).unwrap_or_default();
-            format!("{},{id},{kind},{x},{y},{score}", self.frame)
+            format!("{},{id},{kind},{x},{y},{score}\n", self.frame)
         };
-        Vec::from_iter(self.entities.iter().map(row)).join("\n")
+        self.entities.iter().map(row).collect()
     }
 }
 
