@@ -63,6 +63,11 @@ impl<'a> LocalObject<'a> {
     }
 }
 
+/// Whether an operation that has an object's name is for it, and not for an earlier namesake.
+pub(super) fn is_for(op: &PendingOp, base: Option<Object>) -> bool {
+    op.born == 0 || base.is_some_and(|base| base.born == op.born)
+}
+
 /// A field's value with the local writes before the index `end` applied. `number` is space for a merged one.
 pub(super) fn read<'a, M: Memory>(
     committed: &'a Committed<M>,
@@ -73,11 +78,10 @@ pub(super) fn read<'a, M: Memory>(
     let LocalObject { exists, base, since, .. } =
         LocalObject::find_before(end, reliable, committed.visible(), (kind, name));
     let name = name.as_bytes();
-    let is_for_it = |op: &PendingOp| op.born == 0 || base.is_some_and(|base| base.born == op.born);
     let reliable = reliable.on(kind, name, field).filter(|it| (since..end).contains(&it.index));
     let mut local = reliable.chain(realtime.on(kind, name, field)).filter(|queued| {
-        matches!(queued.op.what, OpKind::Set | OpKind::Unset | OpKind::Merge)
-            && is_for_it(&queued.op)
+        matches!(queued.op.what, OpKind::Set | OpKind::StampedSet | OpKind::Unset | OpKind::Merge)
+            && is_for(&queued.op, base)
     });
     let held = base.and_then(|base| base.value(field));
     match local.next() {

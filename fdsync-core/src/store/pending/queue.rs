@@ -37,6 +37,8 @@ pub(crate) enum OpKind {
     /// Closes a commit. Its value is the commit's notes, and its version its size.
     End,
     Unset,
+    /// A realtime set that has its frame already. It becomes a plain one as its commit ends.
+    StampedSet,
 }
 
 /// The layout is a file format.

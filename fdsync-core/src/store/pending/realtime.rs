@@ -94,7 +94,11 @@ impl<M: Memory> RealtimeWrites<M> {
             };
             // A crash of the room can take back the version that this write followed.
             let held = object.field(field).map_or(0, |held| held.stamp.version);
-            let version = version.min(held.saturating_add(1));
+            let version = if version == Stamp::IF_OWN {
+                version
+            } else {
+                version.min(held.saturating_add(1))
+            };
             let write =
                 Action::Write { field, stamp: Stamp { version, frame, ..Stamp::default() }, value };
             if let Err(Full) = writer.write(out, Target::Slot(slot), write) {
@@ -140,7 +144,9 @@ impl<M: Memory> RealtimeWrites<M> {
             if sent_in != 0 && has_arrived(sent_in) && echo.value == Some(local.value) {
                 self.ops.remove(local.index);
             }
-        } else if echo.stamp > (Stamp { version, frame, writer: me }) && born == object.born {
+        } else if born == object.born
+            && (version == Stamp::IF_OWN || echo.stamp > (Stamp { version, frame, writer: me }))
+        {
             events.push_change(local.overruled(version, frame), local.value);
             self.ops.remove(local.index);
         }

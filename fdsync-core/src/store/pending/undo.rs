@@ -289,7 +289,7 @@ impl<'a, M: Memory> StepWriter<'a, M> {
         value: Option<&Vec<u8>>,
     ) -> Result<(), StoreError> {
         self.make_space(place.1, value.map_or(0, Vec::len))?;
-        self.pending.replace(self.committed, place, (value.map(Vec::as_slice), Stamp::IF_OWN))
+        self.pending.replace_own(self.committed, place, value.map(Vec::as_slice))
     }
 
     fn add(&mut self, place: (u8, &str, u8), amount: i64) -> Result<(), StoreError> {

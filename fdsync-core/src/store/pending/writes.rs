@@ -185,6 +185,35 @@ impl<M: Memory> PendingWrites<M> {
         self.push(&committed.limits, op, name, value.unwrap_or_default(), 0)
     }
 
+    /// Adds a write that takes the place of this writer's own value in a field, and of no other.
+    #[cfg(any(test, feature = "alloc"))]
+    pub(super) fn replace_own(
+        &mut self,
+        committed: &Committed<M>,
+        place @ (kind, name, field): (u8, &str, u8),
+        value: Option<&[u8]>,
+    ) -> Result<(), StoreError> {
+        let Some(value) = value.filter(|_| committed.rules().is_realtime(kind, field)) else {
+            return self.replace(committed, place, (value, Stamp::IF_OWN));
+        };
+        // The write that it takes back may never reach the room, so the room cannot go by whose
+        // value it holds. With that write's stamp, it loses to all that would beat that.
+        let object = self.object(committed, kind, name);
+        let waiting = self.realtime.ops.on(kind, name.as_bytes(), field).next().map(|it| it.op);
+        let held = object.base.and_then(|base| base.field(field)).map(|held| held.stamp);
+        let (what, version, frame) = match (waiting, held) {
+            (Some(op), _) if overlay::is_for(&op, object.base) => {
+                (OpKind::StampedSet, op.version, op.frame)
+            }
+            (_, Some(own)) if own.writer == committed.me.writer => {
+                (OpKind::StampedSet, own.version, own.frame)
+            }
+            _ => (OpKind::Set, Stamp::IF_OWN, FrameId(0)),
+        };
+        let op = PendingOp { what, kind, field, version, frame, ..object.target() };
+        self.push(&committed.limits, op, name, value, 0)
+    }
+
     /// Whether any write has been made since the last commit, even one that failed.
     pub(super) fn is_open(&self) -> bool {
         self.open_size > 0 || self.failure.is_some()
@@ -257,7 +286,8 @@ impl<M: Memory> PendingWrites<M> {
     ) -> Result<Option<CommitId>, TableError> {
         let Self { commits, realtime, .. } = self;
         let is_realtime = |QueuedOp { op, .. }: &QueuedOp| {
-            op.what == OpKind::Set && committed.rules().is_realtime(op.kind, op.field)
+            matches!(op.what, OpKind::Set | OpKind::StampedSet)
+                && committed.rules().is_realtime(op.kind, op.field)
         };
         let (mut has_reliable, mut has_realtime, mut new_ops, mut new_bytes) = (false, false, 0, 0);
         for queued in commits.ops.from(commits.open_start()) {
@@ -279,7 +309,11 @@ impl<M: Memory> PendingWrites<M> {
         if has_realtime {
             for index in start..commits.ops.end() {
                 if let Some(queued) = commits.ops.get(index).filter(is_realtime) {
-                    realtime.put(PendingOp { frame, ..queued.op }, queued.name, queued.value)?;
+                    let op = match queued.op.what {
+                        OpKind::StampedSet => PendingOp { what: OpKind::Set, ..queued.op },
+                        _ => PendingOp { frame, ..queued.op },
+                    };
+                    realtime.put(op, queued.name, queued.value)?;
                     let is_kept = !committed.rules().is_presence(queued.op.kind);
                     self.realtime_revision = self.realtime_revision.wrapping_add(is_kept.into());
                     commits.ops.remove(index);

@@ -157,3 +157,88 @@ fn undo_leaves_what_another_has_merged_in_unseen_before_this_users_own_merge() {
     assert_eq!(note(&server.store(), "b"), (true, None, 5));
     assert_eq!(server.store().get("c", Card::BEST), Some(10));
 }
+
+fn move_to(client: &mut TestClient, spot: u32) {
+    step(client, |store| store.set("a", Note::SPOT, &spot));
+}
+
+/// Has all three agree, and gives the note's spot.
+fn settled_spot(server: &mut Server, ann: &mut TestClient, bob: &mut TestClient) -> Option<u32> {
+    ann.sync(server);
+    bob.sync(server);
+    let spot = server.store().get("a", Note::SPOT);
+    assert_eq!([ann, bob].map(|client| client.store().get("a", Note::SPOT)), [spot; 2]);
+    spot
+}
+
+#[test]
+fn undo_leaves_a_realtime_value_that_another_has_written_unseen() {
+    // Bob writes having seen Ann's step, or at the same time and winning.
+    for has_seen in [true, false] {
+        let (mut server, mut ann, mut bob) = room();
+        move_to(&mut ann, 1);
+        settled_spot(&mut server, &mut ann, &mut bob);
+        move_to(&mut ann, 2);
+        ann.sync(&mut server);
+        if has_seen {
+            bob.sync(&mut server);
+        }
+        move_to(&mut bob, 9);
+        bob.sync(&mut server);
+        assert_eq!(ann.client.store(0, FrameId(50)).undo(), Ok(true));
+        assert_eq!(settled_spot(&mut server, &mut ann, &mut bob), Some(9));
+        assert!(ann.events().contains(&change(ChangeKind::Overruled, "a")));
+    }
+}
+
+#[test]
+fn undo_of_a_realtime_write_that_is_not_confirmed_leaves_what_has_beaten_that() {
+    let (mut server, mut ann, mut bob) = room();
+    [1, 2].into_iter().for_each(|spot| move_to(&mut ann, spot));
+    move_to(&mut bob, 9);
+    bob.sync(&mut server);
+    assert_eq!(ann.client.store(0, FrameId(50)).undo(), Ok(true));
+    assert_eq!(settled_spot(&mut server, &mut ann, &mut bob), Some(9));
+}
+
+#[test]
+fn a_realtime_field_goes_back_and_forth_wherever_the_packet_of_its_step_is() {
+    for place in ["unsent", "overtaken", "arrived", "confirmed"] {
+        let (mut server, mut ann, mut bob) = room();
+        move_to(&mut bob, 9);
+        bob.sync(&mut server);
+        ann.sync(&mut server);
+        [1, 2].into_iter().for_each(|spot| move_to(&mut ann, spot));
+        let packet = (place != "unsent").then(|| ann.realtime_to_room());
+        match (place, &packet) {
+            ("arrived", Some(packet)) => ann.deliver_to_room(&mut server, packet),
+            ("confirmed", _) => ann.sync(&mut server),
+            _ => {}
+        }
+        for spot in [1, 9] {
+            assert_eq!(ann.store().undo(), Ok(true));
+            ann.sync(&mut server);
+            packet.iter().for_each(|late| ann.deliver_to_room(&mut server, late));
+            assert_eq!(settled_spot(&mut server, &mut ann, &mut bob), Some(spot), "{place}");
+        }
+        assert_eq!(ann.store().redo(), Ok(true));
+        assert_eq!(settled_spot(&mut server, &mut ann, &mut bob), Some(1), "{place}");
+    }
+}
+
+#[test]
+fn an_object_comes_back_with_its_realtime_value_unless_another_has_written_that_first() {
+    for bobs in [None, Some(9)] {
+        let (mut server, mut ann, mut bob) = room();
+        move_to(&mut ann, 1);
+        ann.sync(&mut server);
+        step(&mut ann, |store| store.delete::<Note>("a"));
+        ann.sync(&mut server);
+        assert_eq!(ann.client.store(0, FrameId(50)).undo(), Ok(true));
+        ann.send_messages(&mut server);
+        bob.sync(&mut server);
+        bobs.into_iter().for_each(|spot| move_to(&mut bob, spot));
+        bob.sync(&mut server);
+        assert_eq!(settled_spot(&mut server, &mut ann, &mut bob), bobs.or(Some(1)));
+    }
+}
