@@ -126,6 +126,9 @@ pub enum Disconnect {
     /// The client's saved copy, or its earlier token, is another user's. Its commits stay unsent.
     #[error("the token is for another user than the one whose copy of the store this client has")]
     OtherUser,
+    /// The client's saved copy, or its earlier token, is for another room. Its commits stay unsent.
+    #[error("the token is for another room than the one whose copy of the store this client has")]
+    OtherRoom,
 }
 
 impl Disconnect {

@@ -123,7 +123,7 @@ impl From<Disconnect> for Failure {
     fn from(reason: Disconnect) -> Self {
         use Disconnect::*;
         match reason {
-            WrongKey | TokenExpired | TokenDamaged | OtherUser => FdsyncErrorToken,
+            WrongKey | TokenExpired | TokenDamaged | OtherUser | OtherRoom => FdsyncErrorToken,
             RoomFull | SeatTaken | ServerFull | TooManyConnections => FdsyncErrorFull,
             OtherGame | OtherSchema => FdsyncErrorOtherGame,
             TimedOut | TooSlowToCatchUp => FdsyncErrorTimedOut,

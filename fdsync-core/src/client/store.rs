@@ -63,6 +63,9 @@ impl<M: Memory> StoreChannel<M> {
         schema: SchemaRef,
     ) -> Result<(), Disconnect> {
         let limits = StoreLimits::of(room);
+        if self.client.is_saved_for_other_than(&limits) {
+            return Err(Disconnect::OtherRoom);
+        }
         (self.lanes, self.echo_due) = ((limits.bytes > 0).then(Lanes::default), None);
         self.client.connect(limits, schema).map_err(|_| Disconnect::SchemaTooLarge)
     }

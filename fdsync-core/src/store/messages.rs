@@ -2,6 +2,7 @@
 //! connection. A message follows its length, and operations follow the message.
 
 use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::author::WriterRole;
 use super::error::StoreError;
@@ -21,12 +22,24 @@ pub(super) struct EffectId {
     pub(super) key: u64,
 }
 
+/// Stands for a room's name, which a client cannot read in its token. The layout is a file format.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct RoomTag(u32);
+
+impl RoomTag {
+    pub(super) fn of(room: &Name) -> Self {
+        Self(xxh3_64(room.as_str().as_bytes()) as u32)
+    }
+}
+
 /// The client's schema follows it.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(super) struct StoreHello {
     /// Tells this run of the client from others, whose commits have the same numbers. A run that is
     /// kept on a device outlives its process.
     pub(super) incarnation: u32,
+    /// The room that the copy and the commits are for, once one has welcomed the run.
+    pub(super) room: Option<RoomTag>,
     pub(super) store_id: u32,
     /// The last commit that the client has all of; zero for none.
     pub(super) cursor: u32,
@@ -80,6 +93,7 @@ impl CommitOutcome {
 pub(super) enum StoreResponse {
     /// `applied` counts the client's commits that the room has dealt with.
     Welcome {
+        room: Option<RoomTag>,
         store_id: u32,
         /// The store goes on from the client's copy, so their slots mean the same.
         is_continued: bool,

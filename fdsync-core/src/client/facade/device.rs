@@ -10,9 +10,11 @@ impl<S: Syncable, M: Memory> Client<S, M> {
     /// Opens the store from all that the device has of it, which may be nothing, and from now on
     /// keeps it there with the commits that wait. Those get ids from 0 again, and their answers.
     ///
-    /// Call it first of all. After an error, drop the client. The bytes must be those of this room
-    /// and user, and no other client may have them open. Whenever the client has been used, write
-    /// what [`poll_save`](Self::poll_save) gives: a commit is not sent before that.
+    /// Call it first of all. After an error, drop the client. No other client may have the bytes
+    /// open. If they are of another room or user than the token, the client ends as
+    /// [`OtherRoom`](crate::Disconnect::OtherRoom) or [`OtherUser`](crate::Disconnect::OtherUser).
+    /// Whenever it has been used, write what [`poll_save`](Self::poll_save) gives: a commit is not
+    /// sent before that.
     pub fn open_saved_copy(&mut self, saved: &[u8]) -> Result<(), LoadError> {
         let schema = S::schema(S::assets(&self.frames));
         if schema.is_empty() {

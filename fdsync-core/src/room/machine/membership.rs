@@ -27,6 +27,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         if !handle_repeat(&mut self.members, applicant, &address) {
             let (user, claim) = (applicant.grant.user(), SeatClaim::of(applicant));
             let seats = self.judge(user, claim, &applicant.join)?;
+            self.store.learn_room(applicant.grant.room());
             let is_trusted = claim.is_referee
                 || self.seating.is_fresh_return(&self.state, user, seats, applicant.join.cookie);
             let outcome = self.connect(now, (applicant, address), is_trusted);

@@ -9,7 +9,7 @@ use self::subscriber::{Subscriber, Subscription, row_len, sent_len};
 use super::config::RoomConfig;
 use super::match_view::MatchView;
 use super::member::{MemberId, MemberRole, Members};
-use crate::ids::FrameId;
+use crate::ids::{FrameId, Name};
 use crate::link::lanes::Beat;
 use crate::link::{FieldItem, Link, Packet};
 use crate::memory::{Memory, OutOfMemory, row_mut};
@@ -76,6 +76,11 @@ impl<M: Memory> StoreService<M> {
 
     pub(super) fn has_store(&self) -> bool {
         !self.subscribers.is_empty()
+    }
+
+    pub(super) fn learn_room(&mut self, name: &Name) {
+        self.server.learn_room(name);
+        self.delayed.iter_mut().for_each(|delayed| delayed.server_mut().learn_room(name));
     }
 
     /// Nothing for a member that does not use the store.

@@ -13,7 +13,7 @@ use crate::schema::rules::Rules;
 use crate::store::author::Author;
 use crate::store::error::LoadError;
 use crate::store::limits::StoreLimits;
-use crate::store::messages::MAX_UNANSWERED;
+use crate::store::messages::{MAX_UNANSWERED, RoomTag};
 use crate::store::pending::PendingOp;
 use crate::store::records::{
     Sink, StoredFrames, TableRecord, WriteKind, read_record, write_frame, write_record,
@@ -45,6 +45,8 @@ enum DeviceRecord<'a> {
     Realtime(PendingOp, &'a str),
     /// So many of the commits here may have been sent.
     Sendable(u32),
+    /// The room that all this is for. A copy has none until one has welcomed it.
+    Room(RoomTag),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -112,11 +114,7 @@ impl<M: Memory> StoreClient<M> {
                 core::iter::once(snapshot).chain(core::iter::from_fn(|| frames.next()))
             {
                 while !records.rest().is_empty() {
-                    restore_record(
-                        read_record(&mut records)?,
-                        &mut self.replica,
-                        &mut device.saved,
-                    )?;
+                    self.restore_record(read_record(&mut records)?, &mut device.saved)?;
                 }
             }
             if !frames.is_torn() {
@@ -266,6 +264,7 @@ impl<M: Memory> StoreClient<M> {
         write_record(sink, &DeviceRecord::Start(header), rules.0);
         write_record(sink, &DeviceRecord::Digests, committed.shapes.bytes(usize::MAX));
         write_shapes(sink, &DeviceRecord::Shapes, game, rules);
+        self.room.into_iter().for_each(|room| write_record(sink, &DeviceRecord::Room(room), &[]));
         for object in committed.lasting_objects().take_while(|_| state.has_copy) {
             TableRecord::of_object(object, 0, |record, bytes| {
                 write_record(sink, &DeviceRecord::Table(record), bytes)
@@ -289,20 +288,24 @@ impl<M: Memory> StoreClient<M> {
             (device.needs_snapshot, device.retry_at) = (true, Some(now + RETRY));
         }
     }
-}
 
-fn restore_record<M: Memory>(
-    (record, bytes): (DeviceRecord, &[u8]),
-    replica: &mut Replica<M>,
-    saved: &mut DeviceState,
-) -> Result<(), LoadError> {
-    match record {
-        DeviceRecord::Start(_) | DeviceRecord::Digests => return Err(LoadError::Damaged),
-        DeviceRecord::Shapes => {}
-        DeviceRecord::Table(record) => record.apply(bytes, replica)?,
-        DeviceRecord::Op(op, name) => replica.pending.commits.restore(op, name, bytes)?,
-        DeviceRecord::Realtime(op, name) => replica.pending.restore_realtime(op, name, bytes)?,
-        DeviceRecord::Sendable(count) => saved.sendable = count,
+    fn restore_record(
+        &mut self,
+        (record, bytes): (DeviceRecord, &[u8]),
+        saved: &mut DeviceState,
+    ) -> Result<(), LoadError> {
+        let replica = &mut self.replica;
+        match record {
+            DeviceRecord::Start(_) | DeviceRecord::Digests => return Err(LoadError::Damaged),
+            DeviceRecord::Shapes => {}
+            DeviceRecord::Table(record) => record.apply(bytes, replica)?,
+            DeviceRecord::Op(op, name) => replica.pending.commits.restore(op, name, bytes)?,
+            DeviceRecord::Realtime(op, name) => {
+                replica.pending.restore_realtime(op, name, bytes)?
+            }
+            DeviceRecord::Sendable(count) => saved.sendable = count,
+            DeviceRecord::Room(room) => self.room = Some(room),
+        }
+        Ok(())
     }
-    Ok(())
 }

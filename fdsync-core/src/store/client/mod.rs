@@ -8,7 +8,7 @@ use super::committed::StoreProgress;
 use super::error::{Resync, StoreError};
 use super::handle::Store;
 use super::limits::StoreLimits;
-use super::messages::{self, StoreHello, StoreRequest, StoreResponse, read_schema};
+use super::messages::{self, RoomTag, StoreHello, StoreRequest, StoreResponse, read_schema};
 use super::object::StoredField;
 use super::packet_order::PacketOrder;
 use super::replica::{Divergence, Replica};
@@ -42,6 +42,8 @@ pub(crate) struct StoreClient<M: Memory> {
     /// The room counts this run's commits from so many, and the queue from zero.
     first_number: u32,
     store_id: u32,
+    /// The room that first welcomed this run. No other takes its commits.
+    room: Option<RoomTag>,
     /// The copy has come from a device, and has not caught up since.
     is_restored: bool,
     /// It changes whenever the copy does in a way that a device would keep.
@@ -70,6 +72,7 @@ impl<M: Memory> StoreClient<M> {
             incarnation: entropy as u32,
             first_number: 0,
             store_id: 0,
+            room: None,
             is_restored: false,
             revision: 0,
             device: None,
@@ -113,6 +116,12 @@ impl<M: Memory> StoreClient<M> {
 
     pub(crate) fn can_hold(&self, room: &StoreLimits) -> bool {
         self.capacity.covers(room)
+    }
+
+    /// Whether the device's copy is of a room with a store, and so not of this one. Such a room would
+    /// refuse the commits that wait, and gets no hello to tell by.
+    pub(crate) fn is_saved_for_other_than(&self, room: &StoreLimits) -> bool {
+        room.bytes == 0 && self.device.is_some() && self.store_id != 0
     }
 
     /// Begins a connection to a room with these limits, unless the schema exceeds them.
@@ -164,6 +173,7 @@ impl<M: Memory> StoreClient<M> {
         let Replica { committed, pending, divergence, .. } = &self.replica;
         let hello = StoreHello {
             incarnation: self.incarnation,
+            room: self.room,
             store_id: self.store_id,
             cursor: committed.cursor,
             is_whole: committed.loading.is_none() && !self.is_restored,
@@ -209,9 +219,22 @@ impl<M: Memory> StoreClient<M> {
         let ops = Ops::new(message.rest());
         self.revision = self.revision.wrapping_add(1);
         match response {
-            StoreResponse::Welcome { store_id, is_continued, writer, user, role, applied } => {
+            StoreResponse::Welcome {
+                room,
+                store_id,
+                is_continued,
+                writer,
+                user,
+                role,
+                applied,
+            } => {
                 if self.replica.committed.me.user.as_ref().is_some_and(|own| *own != user) {
                     return Err(Resync::OtherUser);
+                }
+                if self.room.is_none() && room.is_some() {
+                    // Before any commit is sent, or the next run could send it to another room too.
+                    self.device.iter_mut().for_each(DeviceCopy::ask_for_snapshot);
+                    self.room = room;
                 }
                 self.store_id = store_id;
                 self.handle_welcome(

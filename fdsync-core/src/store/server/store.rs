@@ -20,7 +20,7 @@ use crate::schema::shapes::{ShapeEntry, entries_in};
 use crate::settings::SetupError;
 use crate::store::author::{Author, WriterRole};
 use crate::store::limits::StoreLimits;
-use crate::store::messages::{StoreHello, StoreRequest, read_schema};
+use crate::store::messages::{RoomTag, StoreHello, StoreRequest, read_schema};
 use crate::store::object::StoredField;
 use crate::store::replica::Replica;
 use crate::trace::trace;
@@ -30,6 +30,8 @@ use crate::wire::{Reader, Writer};
 
 pub(crate) struct StoreServer<M: Memory> {
     pub(super) served: ServedStore<M>,
+    /// Nothing until the first token has named the room.
+    room: Option<RoomTag>,
     /// Nothing unless the room has storage.
     pub(super) staging: Option<Staging<M>>,
     /// What storage has is yet to come, and until then no message is taken.
@@ -59,6 +61,7 @@ impl<M: Memory> StoreServer<M> {
         let first = Term { id: (entropy[1] as u32).max(1), began_after: 0 };
         Ok(Self {
             served: ServedStore::new(memory, limits, users, entropy[0])?,
+            room: None,
             staging: None,
             is_awaiting_storage: false,
             lineage: Lineage::new(memory, users.min(1), first)?,
@@ -78,6 +81,11 @@ impl<M: Memory> StoreServer<M> {
     /// The number of the last commit that is served.
     pub(crate) fn cursor(&self) -> u32 {
         self.served.cursor()
+    }
+
+    /// Takes the room's name from a token. A client whose copy is of another room is then refused.
+    pub(crate) fn learn_room(&mut self, name: &Name) {
+        self.room.get_or_insert_with(|| RoomTag::of(name));
     }
 
     /// Notes the room's match, and the last frame that it has settled.
@@ -160,7 +168,9 @@ impl<M: Memory> StoreServer<M> {
         (user, role): (&Name, WriterRole),
     ) -> Result<SubscriberId, Disconnect> {
         let committed = &self.served.replica.committed;
-        if !admits(committed, rules, entries_in(shapes))
+        if hello.room.zip(self.room).is_some_and(|(theirs, own)| theirs != own) {
+            return Err(Disconnect::OtherRoom);
+        } else if !admits(committed, rules, entries_in(shapes))
             || (role == WriterRole::Player && rules.changes_rooms_rights_in(committed.rules()))
         {
             return Err(Disconnect::OtherSchema);
@@ -294,7 +304,7 @@ impl<M: Memory> StoreServer<M> {
             let store_id = self.lineage.id_at(committed.cursor);
             subscriber.write_messages(
                 (store_id, schema_version),
-                StreamSource { committed, log, run },
+                StreamSource { committed, log, run, room: self.room },
                 out,
             );
         }

@@ -8,7 +8,7 @@ use super::ledger::Run;
 use super::log::CommitLog;
 use crate::memory::Memory;
 use crate::store::committed::Committed;
-use crate::store::messages::{self, StoreResponse};
+use crate::store::messages::{self, RoomTag, StoreResponse};
 use crate::trace::trace;
 use crate::violation::Full;
 use crate::wire::{Reader, Writer};
@@ -18,6 +18,7 @@ pub(super) struct StreamSource<'a, M: Memory> {
     pub(super) committed: &'a Committed<M>,
     pub(super) log: &'a CommitLog<M>,
     pub(super) run: &'a Run,
+    pub(super) room: Option<RoomTag>,
 }
 
 #[derive(Clone, Copy)]
@@ -52,7 +53,7 @@ impl StreamPosition {
     /// the next message must wait for space.
     pub(super) fn advance<M: Memory>(
         self,
-        &StreamSource { committed, log, run }: &StreamSource<M>,
+        &StreamSource { committed, log, run, .. }: &StreamSource<M>,
         answered: &mut u32,
         out: &mut Writer,
     ) -> Option<Self> {

@@ -91,10 +91,19 @@ impl Subscriber {
         let Author { writer, user: Some(ref user), role } = self.author else { return Ok(()) };
         match self.link {
             SubscriberLink::Owed(Greeting::Welcome { is_continued }) => {
-                let (user, applied) = (user.clone(), source.run.progress.decided);
+                let (room, user, applied) =
+                    (source.room, user.clone(), source.run.progress.decided);
                 messages::write(
                     out,
-                    &StoreResponse::Welcome { store_id, is_continued, writer, user, role, applied },
+                    &StoreResponse::Welcome {
+                        room,
+                        store_id,
+                        is_continued,
+                        writer,
+                        user,
+                        role,
+                        applied,
+                    },
                 )?;
             }
             SubscriberLink::Owed(Greeting::Diverged) => {

@@ -177,6 +177,44 @@ fn another_users_client_sends_nothing_of_a_saved_copy() {
 }
 
 #[test]
+fn a_device_knows_its_room_before_it_sends_a_commit_and_another_room_takes_nothing_of_it() {
+    let (mut den, mut attic) = (Stored::new(), Stored::new());
+    den.server.learn_room(&"den".parse().unwrap());
+    attic.server.learn_room(&"attic".parse().unwrap());
+    let mut saved = Saved { ann: opened(&[], 1).unwrap(), file: Vec::new(), now: Instant::ZERO };
+    saved.ann.commit(|store| store.create::<Note>("a"));
+    while !den.server.store().contains::<Note>("a") {
+        saved.save(true);
+        den.exchange(&mut saved.ann);
+    }
+    saved.restart(&mut den);
+    let hello = written(1000, |out| saved.ann.client.write_messages(out));
+    let hello = Reader::new(&hello).with_length().unwrap();
+    let flow = attic.server.handle_message(hello, &mut None, (&saved.ann.user, WriterRole::Player));
+    assert_eq!(flow, Ok(ControlFlow::Break(crate::Disconnect::OtherRoom)));
+    assert_eq!((attic.server.schema_version(), attic.server.cursor()), (0, 1));
+}
+
+#[test]
+fn a_copy_that_names_no_room_opens_and_belongs_to_the_next_that_welcomes_it() {
+    let room = &mut Stored::new();
+    let mut saved = Saved::new(room);
+    let is_refused_by_attic = |file: &[u8]| {
+        let (mut ann, mut attic) = (opened(file, 5).unwrap(), server());
+        attic.learn_room(&"attic".parse().unwrap());
+        let hello = written(1000, |out| ann.client.write_messages(out));
+        let hello = Reader::new(&hello).with_length().unwrap();
+        attic.handle_message(hello, &mut None, (&ann.user, WriterRole::Player)).unwrap().is_break()
+    };
+    assert!(!is_refused_by_attic(&saved.file));
+    room.server.learn_room(&"den".parse().unwrap());
+    saved.restart(room);
+    saved.vote();
+    saved.sync(room);
+    assert_eq!((saved.votes(), is_refused_by_attic(&saved.file)), (Some(1), true));
+}
+
+#[test]
 fn a_commit_that_storage_refused_does_not_come_back_from_the_device() {
     let mut room = Stored::new();
     let mut saved = Saved::new(&mut room);

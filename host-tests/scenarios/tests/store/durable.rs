@@ -174,6 +174,33 @@ fn a_saved_copy_opens_offline_and_its_commits_outlast_leaving_and_a_kill() {
 }
 
 #[test]
+fn a_saved_copy_is_refused_by_any_other_room_and_keeps_its_commits_for_its_own() {
+    for settings in [SETTINGS, RoomSettings::new(2)] {
+        let game = &mut with_a_card(SETTINGS);
+        let grant = game.grant("bob");
+        let bob = join(game, |guest| guest.with_grant(grant).with_saved_copy());
+        let elsewhere = |user| Grant::new(name("attic"), name(user), settings);
+        let cyd = join(game, |guest| guest.with_grant(elsewhere("cyd")));
+        let other = game.add(|guest| guest.with_grant(elsewhere("bob")));
+        game.device(other).vanish();
+        game.run_for(secs(3));
+        game.link(bob).cut_for(secs(1));
+        add(game, bob, "b");
+        game.run_for(millis(500));
+
+        game.device(bob).restart();
+        let (token, now) = (game.token(other), game.device(bob).now());
+        game.client(bob).set_token(now, token);
+        assert_eq!(told(game, bob, secs(5)), [""; 0]);
+        assert_eq!(game.peek(bob).status(), Status::Disconnected(Disconnect::OtherRoom));
+        assert_eq!([bob, cyd, 0].map(|index| cards(game, index)), ["ab", "", "a"]);
+
+        game.device(bob).restart();
+        assert_eq!((told(game, bob, secs(3)), &*cards(game, 0)), (vec!["Committed".into()], "ab"));
+    }
+}
+
+#[test]
 fn a_client_keeps_its_copy_when_the_server_has_lost_the_room_until_the_app_agrees() {
     let game = &mut with_a_card(SETTINGS);
     game.disk().storage = MemoryStorage::default();
