@@ -221,11 +221,17 @@ impl<M: Memory> Store<'_, M> {
     }
 
     /// Hands `sink` the bytes of a file with what the room has committed, which a room can load or
-    /// import. While the store is [loading](Self::loading) it writes nothing, and returns `false`.
+    /// import. The file says how far it has this client's commits, so those that wait then apply
+    /// once. While the store is [loading](Self::loading) it writes nothing, and returns `false`.
     pub fn save(&self, mut sink: impl FnMut(&[u8])) -> bool {
         let is_whole = self.loading().is_none();
         if is_whole {
-            saved::write(&self.0.committed, Schema::EMPTY, &mut sink);
+            saved::write(
+                &self.0.committed,
+                Schema::EMPTY,
+                saved::CopySource::of(self.0),
+                &mut sink,
+            );
         }
         is_whole
     }

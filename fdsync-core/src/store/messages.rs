@@ -22,6 +22,26 @@ pub(super) struct EffectId {
     pub(super) key: u64,
 }
 
+/// One run of a client, whose commits are counted together. The layout is a file format.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct RunId {
+    pub(super) user: Name,
+    /// A referee's name is its own, whatever the users are called.
+    pub(super) is_referee: bool,
+    pub(super) incarnation: u32,
+}
+
+impl RunId {
+    pub(super) fn has_user_of(&self, other: &Self) -> bool {
+        self.user == other.user && self.is_referee == other.is_referee
+    }
+}
+
+/// By how much a count that wraps is ahead of another.
+pub(super) fn excess(count: u32, other: u32) -> u32 {
+    count.wrapping_sub(other).cast_signed().max(0).cast_unsigned()
+}
+
 /// Stands for a room's name, which a client cannot read in its token. The layout is a file format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct RoomTag(u32);

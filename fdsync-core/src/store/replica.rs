@@ -27,6 +27,16 @@ pub(super) enum Divergence {
     Accepted,
 }
 
+/// How the room knows a client's commits and its copy.
+#[derive(Clone, Copy, Default)]
+pub(super) struct ClientRun {
+    pub(super) incarnation: u32,
+    /// The room counts this run's commits from so many, and the queue from zero.
+    pub(super) first_number: u32,
+    /// Zero until a room has welcomed it.
+    pub(super) store_id: u32,
+}
+
 pub(crate) struct Replica<M: Memory> {
     pub(super) committed: Committed<M>,
     pub(super) pending: PendingWrites<M>,
@@ -37,6 +47,7 @@ pub(crate) struct Replica<M: Memory> {
     pub(super) match_id: u32,
     pub(super) frame: FrameId,
     pub(super) divergence: Divergence,
+    pub(super) run: ClientRun,
     pub(super) keys: KeyMaker,
     #[cfg(any(test, feature = "alloc"))]
     pub(super) history: UndoHistory,
@@ -58,6 +69,7 @@ impl<M: Memory> Replica<M> {
             match_id: 0,
             frame: FrameId(0),
             divergence: Divergence::NotFound,
+            run: ClientRun::default(),
             keys: KeyMaker::new(seed),
             #[cfg(any(test, feature = "alloc"))]
             history: UndoHistory::default(),

@@ -1,22 +1,30 @@
 //! A store as a file: a signature, a version, its schema, the changes that make it, and a checksum.
 
+use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh32::{Xxh32, xxh32};
 
+use super::author::WriterRole;
 use super::changes::{Change, ChangeKind, Changes, dump_object};
 use super::committed::Committed;
 use super::error::LoadError;
 use super::limits::BYTES_PER_SLOT;
+use super::messages::{RunId, StoreHello, excess};
 use super::object::{field_size, object_size};
+use super::replica::Replica;
 use crate::ids::Name;
 use crate::memory::Memory;
 use crate::schema::Schema;
 use crate::schema::rules::Rules;
 use crate::schema::shapes::entries_in;
 use crate::settings::RoomSettings;
+use crate::violation::invariant;
 use crate::wire::Reader;
 
 const SIGNATURE: [u8; 8] = *b"FDSYNCS\x1a";
-const VERSION: u8 = 2;
+/// A client's copy, which begins with its source.
+const VERSION: u8 = 3;
+/// A room's own store.
+const SOURCELESS_VERSION: u8 = 2;
 /// It has no shapes.
 const UNTYPED_VERSION: u8 = 1;
 
@@ -42,10 +50,49 @@ impl StoreSize {
     }
 }
 
+/// Whose copy a file is, which tells whose unanswered commits it has. The layout is a file format.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct CopySource {
+    store_id: u32,
+    cursor: u32,
+    saver: RunId,
+    /// The file has just so many of the saver's commits.
+    answered: u32,
+}
+
+impl CopySource {
+    /// Nothing unless a room has welcomed it as a client.
+    pub(super) fn of<M: Memory>(replica: &Replica<M>) -> Option<Self> {
+        let Replica { committed, pending, run, .. } = replica;
+        let (user, is_referee) =
+            (committed.me.user.clone()?, committed.me.role == WriterRole::Room);
+        Some(Self {
+            store_id: run.store_id,
+            cursor: committed.cursor,
+            saver: RunId { user, is_referee, incarnation: run.incarnation },
+            answered: run.first_number.wrapping_add(pending.commits.answered()),
+        })
+    }
+
+    /// The count of a client's commits from which on the file is known to have none.
+    pub(super) fn lacks_from(&self, run: &RunId, hello: &StoreHello) -> u32 {
+        if *run == self.saver {
+            // Its device may be behind what it had when it saved the file.
+            hello.answered.wrapping_add(excess(self.answered, hello.answered))
+        } else if hello.store_id == self.store_id && hello.cursor >= self.cursor {
+            // It has seen all that is in the file, and would have had the answers with that.
+            hello.answered
+        } else {
+            hello.sent
+        }
+    }
+}
+
 /// `game` is empty where the types are not known, and only their digests are.
 pub(super) fn write<M: Memory>(
     committed: &Committed<M>,
     game: Schema,
+    source: Option<CopySource>,
     sink: &mut dyn FnMut(&[u8]),
 ) {
     let mut checksum = Xxh32::new(0);
@@ -54,7 +101,13 @@ pub(super) fn write<M: Memory>(
         sink(bytes);
     };
     write(&SIGNATURE);
-    write(&[VERSION]);
+    write(&[if source.is_some() { VERSION } else { SOURCELESS_VERSION }]);
+    let mut buffer = [0; 64];
+    if let Some(source) = source
+        && let Ok(source) = invariant!(postcard::to_slice(&source, &mut buffer), "a name is short")
+    {
+        write(source);
+    }
     for part in [committed.rules().0, committed.shapes.bytes(usize::MAX)] {
         write(postcard::to_slice(&part.len(), &mut [0; 3]).map_or(&[], |it| it));
         write(part);
@@ -69,6 +122,7 @@ pub(super) fn write<M: Memory>(
 
 /// A file whose checksum is right.
 pub(super) struct SavedStore<'a> {
+    pub(super) source: Option<CopySource>,
     pub(super) rules: Rules<'a>,
     pub(super) digests: &'a [u8],
     shapes: Option<Reader<'a>>,
@@ -90,6 +144,7 @@ impl<'a> SavedStore<'a> {
             let (rest, checksum) = reader.rest().split_last_chunk()?;
             let is_intact = xxh32(file.strip_suffix(checksum)?, 0) == u32::from_le_bytes(*checksum);
             let mut rest = is_intact.then_some(Reader::new(rest))?;
+            let source = if version == VERSION { Some(rest.value()?) } else { None };
             let rules = Rules(rest.value()?);
             let (digests, has_shapes) =
                 if version == UNTYPED_VERSION { Default::default() } else { rest.value()? };
@@ -97,7 +152,7 @@ impl<'a> SavedStore<'a> {
             if has_shapes {
                 Schema::EMPTY.reads_shapes(rules, &mut rest)?;
             }
-            Some(Self { rules, digests, shapes, changes: rest.rest() })
+            Some(Self { source, rules, digests, shapes, changes: rest.rest() })
         };
         parts().filter(|it| it.rules.0.is_empty() || it.rules.is_sound()).ok_or(LoadError::Damaged)
     }

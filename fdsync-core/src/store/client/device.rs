@@ -159,7 +159,7 @@ impl<M: Memory> StoreClient<M> {
             committed.limits = header.limits;
         }
         (committed.cursor, committed.me) = (header.cursor, header.me);
-        (self.incarnation, self.first_number, self.store_id) =
+        (self.replica.run.incarnation, self.replica.run.first_number, self.replica.run.store_id) =
             (header.incarnation, header.first_number, header.store_id);
         Ok(())
     }
@@ -253,9 +253,9 @@ impl<M: Memory> StoreClient<M> {
     fn write_copy(&self, state: DeviceState, game: Schema, sink: Sink) {
         let Replica { committed, pending, .. } = &self.replica;
         let header = SnapshotHeader {
-            incarnation: self.incarnation,
-            first_number: self.first_number.wrapping_add(state.first),
-            store_id: self.store_id,
+            incarnation: self.replica.run.incarnation,
+            first_number: self.replica.run.first_number.wrapping_add(state.first),
+            store_id: self.replica.run.store_id,
             cursor: if state.has_copy { committed.cursor } else { 0 },
             limits: committed.limits,
             me: committed.me.clone(),

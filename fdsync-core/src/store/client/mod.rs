@@ -38,10 +38,6 @@ pub(crate) struct StoreClient<M: Memory> {
     /// What there is memory for.
     capacity: StoreLimits,
     state: Subscription,
-    incarnation: u32,
-    /// The room counts this run's commits from so many, and the queue from zero.
-    first_number: u32,
-    store_id: u32,
     /// The room that first welcomed this run. No other takes its commits.
     room: Option<RoomTag>,
     /// The copy has come from a device, and has not caught up since.
@@ -65,13 +61,11 @@ impl<M: Memory> StoreClient<M> {
             trace!("the schema exceeds the store's capacity");
         }
         replica.committed.loading = (capacity.bytes > 0).then(StoreProgress::default);
+        replica.run.incarnation = entropy as u32;
         Ok(Self {
             replica,
             capacity,
             state: Subscription::Idle,
-            incarnation: entropy as u32,
-            first_number: 0,
-            store_id: 0,
             room: None,
             is_restored: false,
             revision: 0,
@@ -121,7 +115,7 @@ impl<M: Memory> StoreClient<M> {
     /// Whether the device's copy is of a room with a store, and so not of this one. Such a room would
     /// refuse the commits that wait, and gets no hello to tell by.
     pub(crate) fn is_saved_for_other_than(&self, room: &StoreLimits) -> bool {
-        room.bytes == 0 && self.device.is_some() && self.store_id != 0
+        room.bytes == 0 && self.device.is_some() && self.replica.run.store_id != 0
     }
 
     /// Begins a connection to a room with these limits, unless the schema exceeds them.
@@ -172,16 +166,16 @@ impl<M: Memory> StoreClient<M> {
     fn write_hello(&self, out: &mut Writer) -> Result<(), Full> {
         let Replica { committed, pending, divergence, .. } = &self.replica;
         let hello = StoreHello {
-            incarnation: self.incarnation,
+            incarnation: self.replica.run.incarnation,
             room: self.room,
-            store_id: self.store_id,
+            store_id: self.replica.run.store_id,
             cursor: committed.cursor,
             is_whole: committed.loading.is_none() && !self.is_restored,
             keeps_copy: *divergence != Divergence::Accepted
                 && committed.lasting_objects().next().is_some(),
             is_saved: self.device.is_some(),
-            answered: self.first_number.wrapping_add(pending.commits.answered()),
-            sent: self.first_number.wrapping_add(pending.commits.sent()),
+            answered: self.replica.run.first_number.wrapping_add(pending.commits.answered()),
+            sent: self.replica.run.first_number.wrapping_add(pending.commits.sent()),
         };
         messages::write_with(out, &StoreRequest::Hello(hello), |out| committed.write_schema(out))
     }
@@ -236,7 +230,7 @@ impl<M: Memory> StoreClient<M> {
                     self.device.iter_mut().for_each(DeviceCopy::ask_for_snapshot);
                     self.room = room;
                 }
-                self.store_id = store_id;
+                self.replica.run.store_id = store_id;
                 self.handle_welcome(
                     Author { writer, user: Some(user), role },
                     is_continued,
@@ -251,7 +245,7 @@ impl<M: Memory> StoreClient<M> {
                     self.replica.events.push_diverged();
                 }
             }
-            StoreResponse::Renamed { store_id } => self.store_id = store_id,
+            StoreResponse::Renamed { store_id } => self.replica.run.store_id = store_id,
             StoreResponse::Schema => self.handle_schema(message)?,
             StoreResponse::LogEntry { writer, outcome } => {
                 let is_own = writer == self.replica.committed.me.writer;
@@ -298,19 +292,22 @@ impl<M: Memory> StoreClient<M> {
 
     /// The room has dealt with `applied` commits of this run.
     fn handle_welcome(&mut self, me: Author, is_continued: bool, applied: u32) {
-        let Replica { committed, pending, scratch, divergence, .. } = &mut self.replica;
-        let sent = self.first_number.wrapping_add(pending.commits.sent());
+        let Replica { committed, pending, scratch, divergence, run, .. } = &mut self.replica;
+        let sent = run.first_number.wrapping_add(pending.commits.sent());
         if let Ok(ahead @ 1..) = u32::try_from(applied.wrapping_sub(sent).cast_signed()) {
             trace!("the device is behind its own run", ahead = ahead);
-            self.first_number = self.first_number.wrapping_add(ahead);
+            run.first_number = run.first_number.wrapping_add(ahead);
             self.device.iter_mut().for_each(DeviceCopy::ask_for_snapshot);
         }
-        pending.resend_after(applied.wrapping_sub(self.first_number));
+        pending.resend_after(applied.wrapping_sub(run.first_number));
+        if !is_continued {
+            pending.follow_own_values(committed);
+        }
         (committed.me, *divergence, self.state) =
             (me, Divergence::NotFound, Subscription::Following);
         pending.renew_presence(committed, scratch);
         if !is_continued {
-            trace!("the room's store is new to this client", store_id = self.store_id);
+            trace!("the room's store is new to this client", store_id = run.store_id);
             pending.forget_slots();
             self.clear();
         }

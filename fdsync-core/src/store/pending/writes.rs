@@ -329,6 +329,23 @@ impl<M: Memory> PendingWrites<M> {
         self.realtime.resend_all();
     }
 
+    /// Raises each write above this writer's earlier value in the copy that is about to be replaced.
+    /// A store that was imported has that value as the room's, which would win the tie.
+    pub(crate) fn follow_own_values(&mut self, committed: &Committed<M>) {
+        let ops = &mut self.commits.ops;
+        for index in 0..ops.end() {
+            let write = ops.get(index).filter(|QueuedOp { op, .. }| {
+                matches!(op.what, OpKind::Set | OpKind::Unset) && op.version != Stamp::FORCED
+            });
+            let held =
+                write.and_then(|it| overlay::object_of(&committed.table, it)?.field(it.op.field));
+            if let Some(own) = held.filter(|held| held.stamp.writer == committed.me.writer) {
+                let next = own.stamp.version.saturating_add(1).min(Stamp::IF_OWN - 1);
+                ops.update(index, |op| op.version = op.version.max(next));
+            }
+        }
+    }
+
     /// Has every operation go by name, since the room's store is another one.
     pub(crate) fn forget_slots(&mut self) {
         for ops in [&mut self.commits.ops, &mut self.realtime.ops] {

@@ -3,10 +3,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::ids::Name;
 use crate::memory::{Memory, OutOfMemory};
 use crate::store::error::{StorageFault, StoreError};
-use crate::store::messages::{CommitOutcome, MAX_UNANSWERED, StoreHello};
+use crate::store::messages::{CommitOutcome, MAX_UNANSWERED, RunId, StoreHello, excess};
 use crate::trace::trace;
 use crate::violation::{Broken, invariant};
 use crate::wire::ops::WriterId;
@@ -14,24 +13,6 @@ use crate::wire::ops::WriterId;
 /// How many runs a room with storage remembers, and the most that any does.
 pub(super) const MAX_RUNS: usize = 1024;
 const UNKNOWN: CommitOutcome = CommitOutcome::Refused(StoreError::Unanswered);
-
-#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct RunId {
-    user: Name,
-    /// A referee's name is its own, whatever the users are called.
-    is_referee: bool,
-    incarnation: u32,
-}
-
-impl RunId {
-    pub(super) fn new(user: &Name, is_referee: bool, hello: &StoreHello) -> Self {
-        Self { user: user.clone(), is_referee, incarnation: hello.incarnation }
-    }
-
-    fn has_user_of(&self, other: &Self) -> bool {
-        self.user == other.user && self.is_referee == other.is_referee
-    }
-}
 
 /// The layout is a file format.
 #[derive(Clone, Serialize, Deserialize)]
@@ -91,11 +72,6 @@ impl Run {
     }
 }
 
-/// By how much a count that wraps is ahead of another.
-pub(super) fn excess(count: u32, other: u32) -> u32 {
-    count.wrapping_sub(other).cast_signed().max(0).cast_unsigned()
-}
-
 pub(super) struct Ledger<M: Memory> {
     runs: M::Table<Option<Run>>,
     /// A run that is not here may have had commits up to this one of the room's.
@@ -123,28 +99,35 @@ impl<M: Memory> Ledger<M> {
         (0..).zip(self.runs.iter()).filter_map(|(index, run)| Some((index, run.as_ref()?)))
     }
 
+    pub(super) fn find(&self, id: &RunId) -> Option<(u16, &Run)> {
+        self.iter().find(|(_, run)| run.progress.id == *id)
+    }
+
     /// Finds or makes a client's run, and brings the two counts together. Returns its index, and
     /// whether all was as the client left it. Nothing if every run is in use.
     ///
-    /// `may_be_applied` says that an unknown run's commits could be in the store all the same.
+    /// None of its first `spent` commits may be applied now: each was answered, or could be in the
+    /// store without the ledger knowing.
     pub(super) fn connect(
         &mut self,
         id: RunId,
         hello: &StoreHello,
-        may_be_applied: bool,
+        spent: u32,
     ) -> Option<(u16, bool)> {
-        let known = self.iter().find(|(_, run)| run.progress.id == id).map(|(index, _)| index);
+        let known = self.find(&id).map(|(index, _)| index);
         let index = match known {
             Some(index) => index,
-            None => self.insert(id, if may_be_applied { hello.sent } else { hello.answered })?,
+            None => self.insert(id, spent)?,
         };
         let run = self.get_mut(index).ok()?;
         // Refusals for lack of storage are not stored, and a backup may be older.
-        let is_behind = excess(hello.answered, run.progress.decided) > 0 && !run.is_waiting();
+        let is_behind = excess(spent, run.progress.decided) > 0 && !run.is_waiting();
         // The client has been put back to an earlier state of its device.
         let is_ahead = excess(run.progress.decided, hello.sent) > 0;
         if is_behind {
-            (run.progress.decided, run.applied) = (hello.answered, hello.answered);
+            let skipped = 1..=excess(spent, run.applied).min(MAX_UNANSWERED);
+            skipped.for_each(|back| run.set_outcome(spent.wrapping_sub(back), UNKNOWN));
+            (run.progress.decided, run.applied) = (spent, spent);
         } else if is_ahead {
             run.latest = [UNKNOWN; _];
         }

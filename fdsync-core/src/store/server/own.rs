@@ -113,7 +113,7 @@ impl<M: Memory> StoreServer<M> {
     }
 
     pub(crate) fn save(&self, sink: &mut dyn FnMut(&[u8])) {
-        saved::write(&self.served.replica.committed, self.schema.game, sink);
+        saved::write(&self.served.replica.committed, self.schema.game, None, sink);
     }
 
     /// Without `keeps_types`, a store that has no schema takes only the file's rules.
@@ -121,6 +121,7 @@ impl<M: Memory> StoreServer<M> {
         let saved = SavedStore::parse(file)?;
         saved.check(&self.served.replica.committed, self.schema.game)?;
         self.extend_schema(saved.rules, entries_in(if keeps_types { saved.digests } else { &[] }));
+        self.source = saved.source;
         self.replace(saved.changes).map_err(|Broken| LoadError::Damaged)
     }
 

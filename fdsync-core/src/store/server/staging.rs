@@ -16,6 +16,7 @@ use crate::store::messages::CommitOutcome;
 use crate::store::object::Object;
 use crate::store::records::{MAX_HEAD, TableRecord, WriteFailure, WriteKind, read_record};
 use crate::store::replica::Replica;
+use crate::store::saved::CopySource;
 use crate::time::{Instant, Span, millis, secs};
 use crate::violation::{Broken, invariant};
 use crate::wire::ops::{Action, OpWriter, Ops, Target, WriterId};
@@ -50,6 +51,8 @@ pub(super) enum StoreRecord<'a> {
     Table(#[serde(borrow)] TableRecord<'a>),
     /// Its bytes are the operations that took effect.
     Commit(StagedCommit),
+    /// The store was loaded from this client's copy.
+    Source(CopySource),
 }
 
 #[derive(Serialize, Deserialize)]

@@ -115,6 +115,7 @@ impl<M: Memory> StoreServer<M> {
                 ledger.forgotten_through = forgotten_through;
             }
             StoreRecord::Digests | StoreRecord::Shapes => {}
+            StoreRecord::Source(source) => self.source = Some(source),
             StoreRecord::Term(term) => self.lineage.begin(term),
             StoreRecord::Run(index, progress) => {
                 let (run, mut outcomes) = (ledger.restore(index, progress), Reader::new(bytes));
@@ -186,6 +187,9 @@ impl<M: Memory> StoreServer<M> {
         write_record(sink, &start, served.rules().0);
         write_record(sink, &StoreRecord::Digests, served.shapes.bytes(usize::MAX));
         write_shapes(sink, &StoreRecord::Shapes, self.schema.game, served.rules());
+        if let Some(source) = &self.source {
+            write_record(sink, &StoreRecord::Source(source.clone()), &[]);
+        }
         self.lineage
             .terms()
             .iter()

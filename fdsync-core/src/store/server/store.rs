@@ -3,7 +3,6 @@
 use core::ops::ControlFlow;
 
 use super::effects::CommittedEffects;
-use super::ledger::{RunId, excess};
 use super::lineage::{Lineage, Term};
 use super::realtime::{dirty_bit, resolve_write};
 use super::schema::{RoomSchema, admits};
@@ -20,9 +19,10 @@ use crate::schema::shapes::{ShapeEntry, entries_in};
 use crate::settings::SetupError;
 use crate::store::author::{Author, WriterRole};
 use crate::store::limits::StoreLimits;
-use crate::store::messages::{RoomTag, StoreHello, StoreRequest, read_schema};
+use crate::store::messages::{RoomTag, RunId, StoreHello, StoreRequest, excess, read_schema};
 use crate::store::object::StoredField;
 use crate::store::replica::Replica;
+use crate::store::saved::CopySource;
 use crate::trace::trace;
 use crate::violation::{Violation, invariant};
 use crate::wire::ops::{Action, Ops, Target};
@@ -39,6 +39,8 @@ pub(crate) struct StoreServer<M: Memory> {
     pub(super) lineage: Lineage<M>,
     /// A cursor before this is of a store that a loaded one has replaced.
     pub(super) loaded_at: u32,
+    /// That of the last file which was loaded, if it was a client's copy.
+    pub(super) source: Option<CopySource>,
     /// Nobody expects it to last, so it replaces any copy without asking.
     pub(crate) is_transient: bool,
     pub(super) schema: RoomSchema,
@@ -66,6 +68,7 @@ impl<M: Memory> StoreServer<M> {
             is_awaiting_storage: false,
             lineage: Lineage::new(memory, users.min(1), first)?,
             loaded_at: 1,
+            source: None,
             is_transient: false,
             schema: RoomSchema::OPEN,
             effects: CommittedEffects::new(memory, &limits)?,
@@ -181,12 +184,21 @@ impl<M: Memory> StoreServer<M> {
         let latest = replica.committed.cursor;
         let is_continued = self.lineage.continues((hello.store_id, hello.cursor), latest);
         let seen = if is_continued { hello.cursor } else { 0 };
+        let (is_referee, incarnation) = (role == WriterRole::Room, hello.incarnation);
+        let id = RunId { user: user.clone(), is_referee, incarnation };
         // A store that was loaded from a file may have come from the one that the client knew.
-        let may_be_applied =
-            seen < ledger.forgotten_through || (!is_continued && self.loaded_at > 1);
-        let id = RunId::new(user, role == WriterRole::Room, hello);
-        let (index, is_as_left) =
-            ledger.connect(id, hello, may_be_applied).ok_or(Disconnect::RoomFull)?;
+        let in_file = match &self.source {
+            Some(source) => source.lacks_from(&id, hello),
+            None if self.loaded_at > 1 => hello.sent,
+            None => hello.answered,
+        };
+        let spent = match ledger.find(&id).map(|(_, run)| run.progress.last_commit) {
+            None if seen < ledger.forgotten_through => hello.sent,
+            None if seen == 0 => in_file,
+            Some(last_commit) if !is_continued && last_commit < self.loaded_at => in_file,
+            _ => hello.answered,
+        };
+        let (index, is_as_left) = ledger.connect(id, hello, spent).ok_or(Disconnect::RoomFull)?;
         let progress = &ledger.get(index).map_err(|_| Disconnect::Closed)?.progress;
 
         let cursor = if seen >= self.loaded_at { seen } else { 0 };

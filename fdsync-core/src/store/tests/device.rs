@@ -215,6 +215,27 @@ fn a_copy_that_names_no_room_opens_and_belongs_to_the_next_that_welcomes_it() {
 }
 
 #[test]
+fn a_device_that_is_behind_the_file_which_its_client_saved_repeats_nothing_of_that() {
+    let room = &mut Stored::new();
+    let mut saved = Saved::new(room);
+    saved.ann.commit(|store| store.set("a", Note::SPOT, &1));
+    saved.save(true);
+    saved.vote();
+    assert_eq!(saved.save(true), Some(WriteKind::Append));
+    room.sync(&mut saved.ann);
+    saved.vote();
+    assert_eq!(saved.save(true), Some(WriteKind::Append));
+    let file = super::import::saved_by(&mut saved.ann);
+    saved.restart(room);
+    room.import(&file, &mut [&mut saved.ann]);
+    room.exchange(&mut saved.ann);
+    saved.ann.store().take_rooms_copy();
+    saved.sync(room);
+    assert_eq!(saved.ann.answers(), [Some(StoreError::Unanswered), None]);
+    assert_eq!(saved.votes(), Some(2));
+}
+
+#[test]
 fn a_commit_that_storage_refused_does_not_come_back_from_the_device() {
     let mut room = Stored::new();
     let mut saved = Saved::new(&mut room);

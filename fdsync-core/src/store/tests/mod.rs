@@ -4,6 +4,7 @@ mod catch_up;
 mod commits;
 mod delayed;
 mod device;
+mod import;
 mod lists;
 mod pending;
 mod presence;

@@ -32,6 +32,15 @@ impl Stored {
         clients.iter_mut().for_each(|client| client.redial());
     }
 
+    /// Starts anew with nothing but what an import has stored of this file.
+    pub(super) fn import(&mut self, file: &[u8], clients: &mut [&mut TestClient]) {
+        self.disk.clear();
+        self.restart(&mut []);
+        self.server.load(file, true).unwrap();
+        self.flush();
+        self.restart(clients);
+    }
+
     /// A second on, takes the write that is due. It reaches the disk if `lands`, and the room is
     /// told `result`, if that is anything.
     fn write(
@@ -50,7 +59,7 @@ impl Stored {
         Some(kind)
     }
 
-    fn flush(&mut self) -> Option<WriteKind> {
+    pub(super) fn flush(&mut self) -> Option<WriteKind> {
         self.write(true, Some(Ok(())))
     }
 
@@ -72,16 +81,16 @@ impl Stored {
         }
     }
 
-    fn votes(&mut self) -> Option<i64> {
+    pub(super) fn votes(&mut self) -> Option<i64> {
         self.server.store().get("a", Note::VOTES)
     }
 }
 
-fn vote(client: &mut TestClient) {
+pub(super) fn vote(client: &mut TestClient) {
     client.commit(|store| store.merge("a", Note::VOTES, &1));
 }
 
-fn room() -> (Stored, TestClient, TestClient) {
+pub(super) fn room() -> (Stored, TestClient, TestClient) {
     let (mut room, [mut ann, mut bob]) = (Stored::new(), ["ann", "bob"].map(TestClient::new));
     ann.commit(|store| store.create::<Note>("a"));
     for client in [&mut ann, &mut bob] {

@@ -203,9 +203,13 @@ fn a_saved_copy_is_refused_by_any_other_room_and_keeps_its_commits_for_its_own()
 #[test]
 fn a_client_keeps_its_copy_when_the_server_has_lost_the_room_until_the_app_agrees() {
     let game = &mut with_a_card(SETTINGS);
+    // The room stores this one, and its answer is lost with all else.
+    game.link(0).cut_one_way_for(fdsync_lab::Direction::Down, secs(1));
+    add(game, 0, "b");
+    game.run_for(millis(500));
     game.disk().storage = MemoryStorage::default();
     game.crash_server();
-    assert_eq!((told(game, 0, secs(10)), &*cards(game, 0)), (vec!["Diverged".into()], "a"));
+    assert_eq!((told(game, 0, secs(10)), &*cards(game, 0)), (vec!["Diverged".into()], "ab"));
 
     let mut file = Vec::new();
     assert!(game.client(0).store().save(|bytes| file.extend(bytes)));
@@ -218,9 +222,10 @@ fn a_client_keeps_its_copy_when_the_server_has_lost_the_room_until_the_app_agree
     .unwrap();
     game.run_for(secs(5));
     assert!(game.server_events().contains(&ServerEvent::StoreReplaced { room: name("lab") }));
-    add(game, 0, "b");
+    add(game, 0, "c");
     game.client(0).store().take_rooms_copy();
-    assert_eq!((told(game, 0, secs(1)), &*cards(game, 0)), (vec!["Committed".into()], "ab"));
+    assert_eq!(told(game, 0, secs(1)), ["Committed"; 2]);
+    assert_eq!(cards(game, 0), "abc");
 }
 
 #[test]

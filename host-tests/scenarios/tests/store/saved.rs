@@ -1,6 +1,10 @@
 use super::prelude::*;
 
-const GOLDEN: [&[u8]; 2] = [include_bytes!("store-v1.fdss"), include_bytes!("store-v2.fdss")];
+const GOLDEN: [&[u8]; 3] = [
+    include_bytes!("store-v1.fdss"),
+    include_bytes!("store-v2.fdss"),
+    include_bytes!("store-v3.fdss"),
+];
 
 fn furnished() -> Table {
     let mut game = shop(2);
@@ -57,7 +61,7 @@ fn a_bad_file_is_named_and_changes_nothing() {
     let file = saved(&mut game);
     let mut load = |file: &[u8]| game.room().load_store(file).unwrap_err();
     assert_eq!(load(b"hello"), LoadError::NotAStore);
-    assert_eq!(load(&[&file[..8], &[3], &file[9..]].concat()), LoadError::NewerVersion(3));
+    assert_eq!(load(&[&file[..8], &[4], &file[9..]].concat()), LoadError::NewerVersion(4));
     for at in 9..file.len() {
         assert_eq!(load(&file[..at]), LoadError::Damaged);
         assert_eq!(
