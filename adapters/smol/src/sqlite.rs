@@ -237,9 +237,11 @@ fn format_of(connection: &Connection) -> rusqlite::Result<Option<(i32, i32)>> {
 }
 
 fn prepare(connection: &mut Connection, is_owner: bool) -> rusqlite::Result<()> {
+    // A snapshot deletes its room's parts, which lie among those of every other busy room. With
+    // SQLite's default cache of 2 MB, each would be read from the file again.
     connection.execute_batch(
         "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
-         PRAGMA journal_size_limit = 67108864;",
+         PRAGMA journal_size_limit = 67108864; PRAGMA cache_size = -16384;",
     )?;
     // An owner begins to write in any case, to learn at once if it cannot.
     if is_owner || format_of(connection)?.is_none() {
@@ -307,6 +309,12 @@ fn write_one(
     let part = transaction
         .prepare_cached("INSERT INTO parts VALUES (NULL, ?1, ?2)")?
         .insert(params![previous, bytes])?;
+    // An update overwrites the row where it is, and a replace would delete and insert it.
+    let sql = if row.is_some() {
+        "UPDATE rooms SET incarnation = ?2, last_part = ?3, bytes = ?4, written_at = ?5 WHERE name = ?1"
+    } else {
+        "INSERT INTO rooms VALUES (?1, ?2, ?3, ?4, ?5)"
+    };
     let row = params![
         name,
         write.hold.incarnation.cast_signed(),
@@ -314,10 +322,7 @@ fn write_one(
         size.cast_signed(),
         unix_secs().map(u64::cast_signed)
     ];
-    transaction
-        .prepare_cached("REPLACE INTO rooms VALUES (?1, ?2, ?3, ?4, ?5)")?
-        .execute(row)
-        .map(drop)
+    transaction.prepare_cached(sql)?.execute(row).map(drop)
 }
 
 fn sqlite_error(path: &Path, error: &rusqlite::Error) -> StorageError {
