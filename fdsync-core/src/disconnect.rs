@@ -129,6 +129,9 @@ pub enum Disconnect {
     /// The client's saved copy, or its earlier token, is for another room. Its commits stay unsent.
     #[error("the token is for another room than the one whose copy of the store this client has")]
     OtherRoom,
+    /// The room is being handed to another process. The client goes on trying, and so does its match.
+    #[error("the room is moving to another process, as when its server is restarted")]
+    Suspended,
 }
 
 impl Disconnect {
@@ -147,6 +150,7 @@ impl Disconnect {
                 | Self::TooManyHandshakes
                 | Self::StorageFailed
                 | Self::StoreReplaced
+                | Self::Suspended
         )
     }
 }

@@ -154,6 +154,7 @@ pub use link::gate::{Applicant, Gate, Knock, Reply, RoomId};
 pub use link::grant::Grant;
 pub use link::heartbeat::Heartbeat;
 pub use link::token::{Key, Token, TokenError};
+pub use link::verifier::Verifier;
 pub use loopback::{Loopback, PeerAddr};
 pub use memory::{Memory, OutOfMemory};
 pub use replay::{
@@ -161,8 +162,8 @@ pub use replay::{
     WorldReplay,
 };
 pub use replication::{
-    Entity, EntityId, Past, Publisher, Rewound, Sight, StateSync, View, ViewEvent, ViewStats,
-    ViewTime, World,
+    Entity, EntityId, Past, Publisher, Rewound, SavedWorld, Sight, StateSync, View, ViewEvent,
+    ViewStats, ViewTime, World, WorldSaver,
 };
 pub use rollback::{DesyncReport, Event, InputDelay, LostInput};
 pub use room::{Authority, ClientReport, Host, Room, RoomConfig, RoomEvent, RoomStats};

@@ -204,7 +204,8 @@ fn opening_time(
 ) -> Fallible<Duration> {
     let mut storage = SqliteStorage::open(folder.join("fdsync-data"))?;
     let began = Instant::now();
-    let stored = storage.load(name)?.ok_or("the room is not stored")?;
+    let stored =
+        storage.load(fdsync_smol::StoredKind::Store, name)?.ok_or("the room is not stored")?;
     let mut room = Room::<(), _>::new(&mut Heap, RoomId(0), settings, RoomConfig::new(), [1; 32])?;
     room.open_storage(&mut Heap, &stored.bytes)?;
     let time = began.elapsed();

@@ -8,6 +8,7 @@ use fdsync_core::{
 
 use crate::config::ServerConfig;
 use crate::directory::{Directory, RoomEntry};
+use crate::job::may_last;
 use crate::limiter::HandshakeLimiter;
 use crate::runtime::PeerAddress;
 
@@ -122,6 +123,10 @@ impl Acceptor {
         let grant = applicant.grant();
         let entry = directory.get(grant.room());
         let is_known = entry.is_some_and(|entry| entry.knows(grant.user()));
+        // Its successor will answer.
+        if entry.is_none() && self.closure == Some(Disconnect::Suspended) {
+            return JoinDecision::Later;
+        }
         if !self.limiter.allows(now, from.subscriber()) {
             let refusal = JoinDecision::Refuse(Disconnect::TooManyHandshakes);
             return if is_known { JoinDecision::Later } else { refusal };
@@ -170,11 +175,17 @@ impl Acceptor {
         directory: &Directory,
         stuck_rooms: usize,
     ) -> Result<JoinDecision, Disconnect> {
-        if applicant.has_expired() {
+        // Only the room can tell whether its journal holds a seat for them.
+        let settings = applicant.grant().settings();
+        let may_have_seat =
+            settings.seats() > 0 && (!applicant.is_first_join() || may_last(settings));
+        if applicant.has_expired() && !may_have_seat {
             return Err(self.closure.unwrap_or(Disconnect::TokenExpired));
         }
         // Or the player of an evicted room would evict the next, only to get an empty lobby.
-        let may_evict = applicant.is_first_join() && applicant.grant().local_players() > 0;
+        let may_evict = applicant.is_first_join()
+            && !applicant.has_expired()
+            && applicant.grant().local_players() > 0;
         match self.check_opening::<A>(*applicant.grant().settings(), directory, stuck_rooms)? {
             Some(_) if !may_evict => Err(Disconnect::ServerFull),
             evict => Ok(JoinDecision::Open { evict }),

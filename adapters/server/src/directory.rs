@@ -54,7 +54,8 @@ impl RoomEntry {
 
     /// Its place among the rooms that may give way, if it is one.
     fn evictable_since(&self) -> Option<Instant> {
-        self.abandoned_since.filter(|_| !self.summary.has_unstored && !self.is_being_joined())
+        let has_unstored = self.summary.has_unstored || self.summary.awaits_journal;
+        self.abandoned_since.filter(|_| !has_unstored && !self.is_being_joined())
     }
 }
 

@@ -3,8 +3,8 @@
 use std::mem;
 
 use fdsync_core::{
-    Applicant, Disconnect, Heap, Instant, Name, Room, RoomConfig, RoomId, RoomSettings, StoreSize,
-    micros,
+    Applicant, Disconnect, Heap, Instant, Name, Pacing, Room, RoomConfig, RoomId, RoomSettings,
+    StoreSize, micros,
 };
 
 use crate::edit::{EditError, EditQueue};
@@ -13,7 +13,7 @@ use crate::mailbox::{Mailbox, Message};
 use crate::panics::catch_panic;
 use crate::runner::{Catalog, RoomOutput, RoomRunner, RoomSummary};
 use crate::runtime::{PeerAddress, Runtime};
-use crate::storage::RoomChange;
+use crate::storage::{RoomChange, StoredKind};
 
 /// All that it takes to make a room.
 pub(crate) struct RoomSpec<A: PeerAddress> {
@@ -58,6 +58,8 @@ pub(crate) struct JobState<A: PeerAddress> {
     pub(crate) runner: Option<RoomRunner<A>>,
     /// What storage has of the room, until that is made. Nothing while it runs without its store.
     pub(crate) stored: Option<Result<Vec<u8>, String>>,
+    /// Likewise its journal.
+    pub(crate) journal: Option<Result<Vec<u8>, String>>,
     edits: EditQueue,
     is_superseded: bool,
     has_panicked: bool,
@@ -80,6 +82,7 @@ impl<A: PeerAddress> RoomJob<A> {
             spec,
             runner: None,
             stored: Some(Ok(Vec::new())),
+            journal: Some(Ok(Vec::new())),
             edits: EditQueue::default(),
             is_superseded: false,
             has_panicked: false,
@@ -163,7 +166,10 @@ impl<A: PeerAddress> JobState<A> {
                     outputs.extend(admitted.err().map(|it| refuse(&applicant, from, it, runtime)));
                 }
                 Message::Remove { user, reason } => _ = room.remove(now, &user, reason),
-                Message::WindDown => room.wind_down(now),
+                Message::Kick(user) => _ = room.kick(now, &user),
+                Message::LiftKick(user) => _ = room.lift_kick(&user),
+                Message::Suspend if room.can_be_suspended() => room.suspend(now),
+                Message::WindDown | Message::Suspend => room.wind_down(now),
                 Message::Edit(mut edit) if self.stored.is_none() => {
                     edit.finish(Err(EditError::NotOpened(Disconnect::StorageFailed)))
                 }
@@ -181,7 +187,8 @@ impl<A: PeerAddress> JobState<A> {
                         cause,
                     })),
                 },
-                Message::Written(result) => room.handle_written(now, result),
+                Message::Written(StoredKind::Store, result) => room.handle_written(now, result),
+                Message::Written(_, result) => room.handle_journal_written(now, result),
                 Message::Superseded => {
                     (self.is_superseded, *edits) = (true, EditQueue::default());
                     room.close_with(now, Disconnect::StoreReplaced);
@@ -209,11 +216,18 @@ impl<A: PeerAddress> JobState<A> {
         let mut bytes = Vec::new();
         // A superseded room's write is never answered, so it makes no other.
         if let Some(kind) = runner.room_mut().poll_write(now, |part| bytes.extend(part)) {
-            outputs.push(RoomOutput::Write(RoomChange::new(kind, bytes)));
+            outputs.push(RoomOutput::Write(StoredKind::Store, RoomChange::new(kind, bytes)));
+        }
+        let mut bytes = Vec::new();
+        if let Some(kind) = runner.room_mut().poll_journal(now, |part| bytes.extend(part)) {
+            outputs.push(RoomOutput::Write(StoredKind::Journal, RoomChange::new(kind, bytes)));
         }
         runner.summarize(&mut self.summary);
         self.summary.has_unstored =
             !self.is_superseded && (!runner.room_mut().is_stored() || !edits.is_empty());
+        let room = runner.room();
+        self.summary.awaits_journal =
+            !self.is_superseded && room.must_keep_journal() && !room.is_journal_stored();
         // Strictly later, so that no room is due for ever at one instant.
         let deadline = runner.poll_timeout().map(|deadline| deadline.max(now + micros(1)));
         RunOutcome::Changed { deadline, is_deserted: runner.room().is_deserted() }
@@ -226,6 +240,26 @@ impl<A: PeerAddress> JobState<A> {
             self.outputs
                 .push(RoomOutput::Event(ServerEvent::StorageFailed { room: name.clone(), cause }));
             Disconnect::StorageFailed
+        };
+        // A game that may last for weeks must not be hidden by a new one of its name.
+        let journal = self.journal.clone().map(|it| {
+            let bytes = it?;
+            let settings = RoomSettings::of_journal(&bytes);
+            Ok((settings.map_err(|error| format!("its journal cannot be read: {error}"))?, bytes))
+        });
+        let (stored_settings, journal) = match journal {
+            Some(Ok((settings, bytes))) => (settings, Some(bytes)),
+            Some(Err(cause)) if may_last(settings) => return Err(unreadable(cause)),
+            Some(Err(cause)) => {
+                unreadable(cause);
+                (None, None)
+            }
+            None => (None, None),
+        };
+        let settings = match stored_settings {
+            Some(it) if it.has_lasting_store() == settings.has_lasting_store() => &{ it },
+            Some(it) if may_last(&it) => return Err(Disconnect::RoomRuledOut),
+            _ => settings,
         };
         let stored = self.stored.as_ref().map(|it| it.as_deref()).transpose();
         let stored = stored.map_err(|cause| unreadable(cause.clone()))?;
@@ -240,6 +274,11 @@ impl<A: PeerAddress> JobState<A> {
         } else {
             room.await_storage();
         }
+        if let Some(journal) = journal {
+            let opened = room.open_journal(runtime.now(), &journal, None);
+            opened.map_err(|error| unreadable(format!("its journal cannot be read: {error}")))?;
+        }
+        self.journal = None;
         Ok(RoomRunner::new(name.clone(), room, catalog.clone()))
     }
 
@@ -255,6 +294,12 @@ impl<A: PeerAddress> JobState<A> {
         }
         self.summary = RoomSummary::default();
     }
+}
+
+/// Whether a match with these settings may outlast all its members.
+pub(crate) fn may_last(settings: &RoomSettings) -> bool {
+    let is_world = matches!(settings.pacing(), Pacing::StateSync { .. });
+    settings.has_endless_hold() || (is_world && settings.allows_late_join())
 }
 
 fn refuse<A>(

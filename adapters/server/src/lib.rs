@@ -58,6 +58,6 @@ pub use server::ServerCore;
 pub use stats::{RoomSurvey, ServerStats};
 pub use storage::{
     ImportOptions, MemoryStorage, RoomChange, RoomHold, RoomWrite, Storage, StorageError,
-    StorageJob, StorageLimits, StoredRoom, StoredRoomInfo, TransferError, WriteRefusal,
+    StorageJob, StorageLimits, StoredKind, StoredRoom, StoredRoomInfo, TransferError, WriteRefusal,
     delete_room, export_room, import_room,
 };

@@ -3,6 +3,7 @@
 use fdsync_core::{Applicant, Disconnect, Name, WriteFailure};
 
 use crate::edit::StoreEdit;
+use crate::storage::StoredKind;
 
 /// A mailbox that a burst has made larger gives the rest back.
 const KEPT_BYTES: usize = 16 << 10;
@@ -22,13 +23,17 @@ pub(crate) enum Message<A> {
         user: Name,
         reason: Disconnect,
     },
+    Kick(Name),
+    LiftKick(Name),
     Edit(StoreEdit),
     /// What storage has of a room that has started without that.
     Loaded(Result<Vec<u8>, String>),
-    Written(Result<(), WriteFailure>),
+    Written(StoredKind, Result<(), WriteFailure>),
     /// Storage has another store under the room's name.
     Superseded,
     WindDown,
+    /// As `WindDown` if no successor could go on with its match.
+    Suspend,
     Close,
     /// The owner has had the room in hand, and may have given it something to send.
     Poll,

@@ -12,6 +12,7 @@ use crate::mailbox::{Mailbox, Message};
 use crate::runner::RoomRunner;
 use crate::runtime::PeerAddress;
 use crate::stopwatch::Stopwatch;
+use crate::storage::{PartId, StoredKind};
 
 /// The most that waits for one room, and for all. More is lost, as it is in a full socket.
 const MAX_ROOM_BYTES: usize = 1 << 20;
@@ -24,8 +25,8 @@ pub(crate) struct MailboxFull;
 
 #[derive(Clone, Copy, PartialEq)]
 enum SlotState {
-    /// Its messages wait until storage has said what it has of it.
-    Loading,
+    /// Its messages wait until storage has said what it has of it, so many more times.
+    Loading(u8),
     Open,
     /// Its next job is its last. Its id stays taken until then.
     Freed,
@@ -72,11 +73,7 @@ impl<A: PeerAddress> Scheduler<A> {
         let entry = self.slots.vacant_entry();
         let id = RoomId(entry.key() as u32);
         entry.insert(RoomSlot {
-            state: if spec.settings.has_lasting_store() {
-                SlotState::Loading
-            } else {
-                SlotState::Open
-            },
+            state: SlotState::Loading(1 + u8::from(spec.settings.has_lasting_store())),
             name: spec.name.clone(),
             job: Some(RoomJob::new(id, spec)),
             mailbox: Mailbox::new(),
@@ -87,15 +84,27 @@ impl<A: PeerAddress> Scheduler<A> {
         id
     }
 
-    /// Lets a room that was loading run, with what storage has of it if that has come.
-    pub(crate) fn start(&mut self, id: RoomId, stored: Option<Result<Vec<u8>, String>>) {
+    /// Gives a room what storage has of it, or nothing if that is late. Returns false for a journal
+    /// that has come after all, which a room that has started has no use for.
+    pub(crate) fn start(
+        &mut self,
+        (id, kind): PartId,
+        stored: Option<Result<Vec<u8>, String>>,
+    ) -> bool {
         let slot = &mut self.slots[id.0 as usize];
-        if !matches!(slot.state, SlotState::Loading) {
-            return stored.into_iter().for_each(|it| self.send(id, Message::Loaded(it)));
-        }
-        slot.job.iter_mut().zip([stored]).for_each(|(job, stored)| job.0.stored = stored);
-        slot.state = SlotState::Open;
+        let (SlotState::Loading(left), Some(job)) = (slot.state, &mut slot.job) else {
+            let store = stored.filter(|_| kind == StoredKind::Store);
+            return store.map(|it| self.send(id, Message::Loaded(it))).is_some();
+        };
+        let place = if kind == StoredKind::Store { &mut job.0.stored } else { &mut job.0.journal };
+        // One that was late may still come before the other.
+        let is_first_answer = mem::replace(place, stored).is_some();
+        slot.state = match left - u8::from(is_first_answer) {
+            0 => SlotState::Open,
+            left => SlotState::Loading(left),
+        };
         self.wake(id);
+        true
     }
 
     /// Drops what waits for the room, and has it disposed of.
@@ -119,7 +128,7 @@ impl<A: PeerAddress> Scheduler<A> {
         bytes: &[u8],
     ) -> Result<(), MailboxFull> {
         let is_open =
-            |slot: &&RoomSlot<A>| matches!(slot.state, SlotState::Loading | SlotState::Open);
+            |slot: &&RoomSlot<A>| matches!(slot.state, SlotState::Loading(_) | SlotState::Open);
         let Some(slot) = self.slots.get(id.0 as usize).filter(is_open) else {
             return Ok(());
         };
@@ -172,8 +181,8 @@ impl<A: PeerAddress> Scheduler<A> {
         let slot = &mut self.slots[id.0 as usize];
         let mut job = slot.job.take().expect("only a room that is not running is queued");
         job.0.occasion = match (slot.state, mem::take(&mut slot.is_due)) {
-            (SlotState::Loading | SlotState::Open, false) => Occasion::Messages,
-            (SlotState::Loading | SlotState::Open, true) => Occasion::Timeout,
+            (SlotState::Loading(_) | SlotState::Open, false) => Occasion::Messages,
+            (SlotState::Loading(_) | SlotState::Open, true) => Occasion::Timeout,
             (SlotState::Freed | SlotState::Disposing, _) => {
                 slot.state = SlotState::Disposing;
                 Occasion::Disposal
@@ -250,7 +259,7 @@ impl<A: PeerAddress> Scheduler<A> {
     fn wake(&mut self, id: RoomId) {
         let slot = &mut self.slots[id.0 as usize];
         if slot.job.is_some()
-            && slot.state != SlotState::Loading
+            && !matches!(slot.state, SlotState::Loading(_))
             && !mem::replace(&mut slot.is_queued, true)
         {
             self.ready.push_back(id);

@@ -44,8 +44,8 @@ pub use fdsync_core::*;
 pub use fdsync_server::{
     DiskQueueFull, EditError, ImportOptions, MemoryStorage, Referee, RoomChange, RoomHold,
     RoomSurvey, RoomWrite, ServerConfig, ServerEvent, ServerStats, Storage, StorageError,
-    StorageLimits, StoredRoom, StoredRoomInfo, TransferError, WriteRefusal, delete_room,
-    export_room,
+    StorageLimits, StoredKind, StoredRoom, StoredRoomInfo, TransferError, WriteRefusal,
+    delete_room, export_room,
 };
 
 pub use credentials::{generate_key, load_key, mint_token, parse_token, save_key, token_text};

@@ -10,8 +10,8 @@ use std::time::Duration;
 
 use fdsync_core::{Name, StorageFault};
 use fdsync_server::{
-    RoomChange, RoomWrite, Storage, StorageError, StorageLimits, StoredRoom, StoredRoomInfo,
-    WriteRefusal,
+    RoomChange, RoomWrite, Storage, StorageError, StorageLimits, StoredKind, StoredRoom,
+    StoredRoomInfo, WriteRefusal,
 };
 use rusqlite::{
     Connection, ErrorCode, OpenFlags, OptionalExtension, Transaction, TransactionBehavior, ffi,
@@ -24,8 +24,10 @@ const DATABASE: &str = "rooms.sqlite";
 const LOCK: &str = "server.lock";
 /// `FDSY`, by which SQLite's tools and this code tell the file from another program's.
 const APPLICATION_ID: i32 = 0x4644_5359;
-const VERSION: i32 = 1;
-const TABLES: &str = "
+const VERSION: i32 = MIGRATIONS.len() as i32;
+/// Each leads from the version of its index to the next. A new database goes through all of them.
+const MIGRATIONS: [&str; 2] = [FIRST_TABLES, WITH_KINDS];
+const FIRST_TABLES: &str = "
     CREATE TABLE rooms (
         name TEXT PRIMARY KEY, incarnation INTEGER NOT NULL, last_part INTEGER NOT NULL,
         bytes INTEGER NOT NULL, written_at INTEGER
@@ -33,6 +35,15 @@ const TABLES: &str = "
     CREATE TABLE parts (id INTEGER PRIMARY KEY, previous INTEGER, bytes BLOB NOT NULL) STRICT;
     CREATE TABLE total (bytes INTEGER NOT NULL) STRICT;
     INSERT INTO total VALUES (0);";
+const WITH_KINDS: &str = "
+    ALTER TABLE rooms RENAME TO stores;
+    CREATE TABLE rooms (
+        name TEXT, kind INTEGER, incarnation INTEGER NOT NULL, last_part INTEGER NOT NULL,
+        bytes INTEGER NOT NULL, written_at INTEGER, expires INTEGER NOT NULL, PRIMARY KEY (name, kind)
+    ) STRICT, WITHOUT ROWID;
+    INSERT INTO rooms SELECT name, 0, incarnation, last_part, bytes, written_at, 0 FROM stores;
+    DROP TABLE stores;";
+const EXPIRY_SECS: u64 = 30 * 86_400;
 /// The ids of the parts up to `?1`. They must fall, so that damage makes no circle.
 const CHAIN: &str = "
     WITH RECURSIVE chain(id) AS (
@@ -125,7 +136,7 @@ impl SqliteStorage {
         let mut connection = Connection::open_with_flags(&path, flags).map_err(failed)?;
         connection.busy_timeout(TOOL_PATIENCE).map_err(failed)?;
         let refusal = match format_of(&connection).map_err(failed)? {
-            None | Some((APPLICATION_ID, VERSION)) => None,
+            None | Some((APPLICATION_ID, 1..=VERSION)) => None,
             Some((APPLICATION_ID, version)) => {
                 Some(format!("has format version {version}, which this release does not read"))
             }
@@ -138,9 +149,13 @@ impl SqliteStorage {
         Ok(Self { connection, path, limits: StorageLimits::default(), _lock: lock })
     }
 
-    fn try_load(&mut self, room: &Name) -> rusqlite::Result<Option<(RoomRow, Vec<u8>)>> {
+    fn try_load(
+        &mut self,
+        kind: StoredKind,
+        room: &Name,
+    ) -> rusqlite::Result<Option<(RoomRow, Vec<u8>)>> {
         let transaction = self.connection.transaction()?;
-        let Some(row) = find(&transaction, room)? else { return Ok(None) };
+        let Some(row) = find(&transaction, kind, room)? else { return Ok(None) };
         let mut select = transaction.prepare_cached(&format!(
             "{CHAIN} SELECT bytes FROM parts WHERE id IN chain ORDER BY id"
         ))?;
@@ -153,8 +168,8 @@ impl SqliteStorage {
 }
 
 impl Storage for SqliteStorage {
-    fn load(&mut self, room: &Name) -> Result<Option<StoredRoom>, StorageError> {
-        match self.try_load(room).map_err(|error| sqlite_error(&self.path, &error))? {
+    fn load(&mut self, kind: StoredKind, room: &Name) -> Result<Option<StoredRoom>, StorageError> {
+        match self.try_load(kind, room).map_err(|error| sqlite_error(&self.path, &error))? {
             Some((row, bytes)) if row.bytes != bytes.len() as u64 => Err(StorageError::new(
                 StorageFault::Damaged,
                 format!("{:?} lacks a part of the room", self.path),
@@ -165,8 +180,9 @@ impl Storage for SqliteStorage {
         }
     }
 
-    fn incarnation(&mut self, room: &Name) -> Result<Option<u64>, StorageError> {
-        let row = find(&self.connection, room).map_err(|error| sqlite_error(&self.path, &error))?;
+    fn incarnation(&mut self, kind: StoredKind, room: &Name) -> Result<Option<u64>, StorageError> {
+        let row =
+            find(&self.connection, kind, room).map_err(|error| sqlite_error(&self.path, &error))?;
         Ok(row.map(|row| row.incarnation))
     }
 
@@ -194,16 +210,20 @@ impl Storage for SqliteStorage {
 
     fn list(&mut self) -> Result<Vec<StoredRoomInfo>, StorageError> {
         let info = |row: &rusqlite::Row| {
-            let name = row.get_ref(0)?.as_str()?.parse();
+            let (name, kind) = (row.get_ref(0)?.as_str()?.parse(), row.get::<_, u8>(3)?);
             Ok(StoredRoomInfo {
                 room: name
                     .map_err(|error| rusqlite::types::FromSqlError::Other(Box::new(error)))?,
+                kind: *StoredKind::ALL
+                    .get(usize::from(kind))
+                    .ok_or(rusqlite::Error::IntegralValueOutOfRange(3, kind.into()))?,
                 bytes: row.get::<_, i64>(1)?.cast_unsigned(),
                 written_at: row.get::<_, Option<i64>>(2)?.map(i64::cast_unsigned),
             })
         };
-        let select =
-            self.connection.prepare("SELECT name, bytes, written_at FROM rooms ORDER BY name");
+        let select = self
+            .connection
+            .prepare("SELECT name, bytes, written_at, kind FROM rooms ORDER BY name, kind");
         select
             .and_then(|mut it| it.query_map([], info)?.collect())
             .map_err(|error| sqlite_error(&self.path, &error))
@@ -244,22 +264,50 @@ fn prepare(connection: &mut Connection, is_owner: bool) -> rusqlite::Result<()> 
          PRAGMA journal_size_limit = 67108864; PRAGMA cache_size = -16384;",
     )?;
     // An owner begins to write in any case, to learn at once if it cannot.
-    if is_owner || format_of(connection)?.is_none() {
+    let version = |it: &Connection| format_of(it).map(|it| it.map_or(0, |(_, version)| version));
+    if is_owner || version(connection)? < VERSION {
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        if format_of(&transaction)?.is_none() {
-            transaction.execute_batch(TABLES)?;
+        let found = version(&transaction)?;
+        if found < VERSION {
+            MIGRATIONS[found as usize..].iter().try_for_each(|it| transaction.execute_batch(it))?;
             transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
             transaction.pragma_update(None, "user_version", VERSION)?;
+        }
+        if is_owner {
+            drop_expired(&transaction)?;
         }
         transaction.commit()?;
     }
     connection.busy_timeout(if is_owner { OWNER_PATIENCE } else { TOOL_PATIENCE })
 }
 
-fn find(connection: &Connection, room: &Name) -> rusqlite::Result<Option<RoomRow>> {
-    let mut select = connection
-        .prepare_cached("SELECT incarnation, last_part, bytes FROM rooms WHERE name = ?1")?;
-    let row = select.query_row([room.as_str()], |row| {
+/// Drops the journals of matches that were cut off, and that nobody has come back to.
+fn drop_expired(transaction: &Transaction) -> rusqlite::Result<()> {
+    let before = unix_secs().unwrap_or(0).saturating_sub(EXPIRY_SECS).cast_signed();
+    let sql = "DELETE FROM rooms WHERE expires AND written_at < ?1 RETURNING last_part, bytes";
+    let mut delete = transaction.prepare(sql)?;
+    let rows = delete.query_map([before], |row| <(i64, i64)>::try_from(row))?;
+    for (last_part, bytes) in rows.collect::<Result<Vec<_>, _>>()? {
+        delete_parts(transaction, last_part)?;
+        transaction.execute("UPDATE total SET bytes = bytes - ?1", [bytes])?;
+    }
+    Ok(())
+}
+
+fn delete_parts(transaction: &Transaction, last: i64) -> rusqlite::Result<()> {
+    let sql = format!("{CHAIN} DELETE FROM parts WHERE id IN chain");
+    transaction.prepare_cached(&sql)?.execute([last]).map(drop)
+}
+
+fn find(
+    connection: &Connection,
+    kind: StoredKind,
+    room: &Name,
+) -> rusqlite::Result<Option<RoomRow>> {
+    let mut select = connection.prepare_cached(
+        "SELECT incarnation, last_part, bytes FROM rooms WHERE name = ?1 AND kind = ?2",
+    )?;
+    let row = select.query_row((room.as_str(), kind as u8), |row| {
         let unsigned = |column| row.get(column).map(i64::cast_unsigned);
         Ok(RoomRow { incarnation: unsigned(0)?, last_part: row.get(1)?, bytes: unsigned(2)? })
     });
@@ -275,7 +323,7 @@ fn write_all(
         transaction.prepare_cached("SELECT bytes FROM total")?.query_row([], |row| row.get(0));
     let (mut total, mut verdicts) = (total.map(i64::cast_unsigned)?, Vec::new());
     for write in writes {
-        let row = find(transaction, &write.hold.room)?;
+        let row = find(transaction, write.hold.kind, &write.hold.room)?;
         let verdict = write.check(row.map(|row| (row.incarnation, row.bytes)), total, limits);
         if let Ok(bytes) = verdict {
             write_one(transaction, write, row, bytes)?;
@@ -296,14 +344,12 @@ fn write_one(
 ) -> rusqlite::Result<()> {
     let (name, mut previous) = (write.hold.room.as_str(), row.map(|row| row.last_part));
     if let Some(last) = previous.take_if(|_| !matches!(write.change, RoomChange::Append(_))) {
-        transaction
-            .prepare_cached(&format!("{CHAIN} DELETE FROM parts WHERE id IN chain"))?
-            .execute([last])?;
+        delete_parts(transaction, last)?;
     }
     let (RoomChange::Append(bytes) | RoomChange::Replace(bytes)) = &write.change else {
         return transaction
-            .prepare_cached("DELETE FROM rooms WHERE name = ?1")?
-            .execute([name])
+            .prepare_cached("DELETE FROM rooms WHERE name = ?1 AND kind = ?2")?
+            .execute((name, write.hold.kind as u8))
             .map(drop);
     };
     let part = transaction
@@ -311,16 +357,19 @@ fn write_one(
         .insert(params![previous, bytes])?;
     // An update overwrites the row where it is, and a replace would delete and insert it.
     let sql = if row.is_some() {
-        "UPDATE rooms SET incarnation = ?2, last_part = ?3, bytes = ?4, written_at = ?5 WHERE name = ?1"
+        "UPDATE rooms SET incarnation = ?3, last_part = ?4, bytes = ?5, written_at = ?6, expires = ?7
+         WHERE name = ?1 AND kind = ?2"
     } else {
-        "INSERT INTO rooms VALUES (?1, ?2, ?3, ?4, ?5)"
+        "INSERT INTO rooms VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)"
     };
     let row = params![
         name,
+        write.hold.kind as u8,
         write.hold.incarnation.cast_signed(),
         part,
         size.cast_signed(),
-        unix_secs().map(u64::cast_signed)
+        unix_secs().map(u64::cast_signed),
+        write.hold.expires
     ];
     transaction.prepare_cached(sql)?.execute(row).map(drop)
 }

@@ -12,6 +12,10 @@ pub(super) enum ClientError {
     OutOfStep(Resync),
     /// One side has timed the other out, so the client dials again.
     LinkLost,
+    /// Another process has answered at the room's address.
+    ServerRestarted,
+    /// The room's holder has a lower term than one that the client has seen.
+    StaleHolder,
     /// The client cannot stay, and says goodbye if it has a link.
     Fatal(Disconnect),
     /// The room has refused the client or closed the link.

@@ -48,6 +48,8 @@ pub struct ClientStats {
     pub datagrams_received: u64,
     /// Times that the client connected again.
     pub reconnects: u32,
+    /// Times that it found its room in the hands of another process.
+    pub takeovers: u32,
     /// Desyncs that it was told of, its own and others'.
     pub desyncs: u32,
     /// The first differing frame of the first of them.

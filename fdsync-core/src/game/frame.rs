@@ -118,6 +118,12 @@ impl<'a, S: GameSpec> Frame<'a, S> {
         choices::<S>(self.row)
     }
 
+    /// Those of [`joined`](Self::joined) who are the user that had their seat last in this match. The
+    /// others are new to it, so what the game keeps for that seat is not theirs.
+    pub fn returned(&self) -> Seats {
+        self.row.returning.among(self.row.present).without(self.row.present_before)
+    }
+
     /// The players who were in the previous frame and are not in this one.
     pub fn left(&self) -> Seats {
         self.row.present_before.without(self.row.present)

@@ -7,13 +7,15 @@ use super::snapshot;
 use super::spec::GameSpec;
 use crate::disconnect::Disconnect;
 use crate::ids::{FrameId, Seats};
-use crate::inputs::entries::{Entries, stream_of};
+use crate::inputs::entries::{Entries, Roster, stream_of};
 use crate::inputs::table::InputTable;
 use crate::memory::{Memory, OutOfMemory};
 use crate::settings::RoomSettings;
+use crate::violation::Violation;
 use crate::wire::entry::Entry;
 use crate::wire::notice::{Checkpoint, ResumePoint};
 use crate::wire::value::{self, Strictness};
+use crate::wire::{Reader, Writer};
 
 /// A frame's entries were too few to play it.
 #[derive(Clone, Copy, Debug)]
@@ -86,6 +88,7 @@ impl<S: GameSpec, M: Memory> Playback<S, M> {
     ) -> Result<(), Incomplete> {
         let frame = self.next_frame();
         self.decode(entries)?;
+        self.inputs.confirm(frame);
         let mut row = self.inputs.row(frame);
         row.seed ^= salt;
         if self.at.replace(Checkpoint { frame, hash: 0 }).is_none() {
@@ -97,6 +100,25 @@ impl<S: GameSpec, M: Memory> Playback<S, M> {
             self.has_ended = frame.into_outcome().is_some();
         }
         Ok(())
+    }
+
+    /// Writes what, besides an authority's world, the frames after `frame` depend on. That must be
+    /// the last that was lent. Returns who is in it.
+    pub(crate) fn save_inputs(&self, frame: FrameId, out: &mut Writer) -> postcard::Result<Roster> {
+        self.inputs.save(frame, out).map(|()| self.inputs.roster(frame))
+    }
+
+    /// Goes to where that was written.
+    pub(crate) fn load_inputs(
+        &mut self,
+        settings: &RoomSettings,
+        frame: FrameId,
+        saved: &mut Reader,
+    ) -> Result<(), Violation> {
+        self.rewind(settings);
+        self.inputs.reset(settings, frame + 1);
+        self.at = Some(Checkpoint { frame, hash: 0 });
+        self.inputs.load(saved)
     }
 
     /// Where `seats` stand as of the last frame. Nothing while `later` has chunks of theirs after

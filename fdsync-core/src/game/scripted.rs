@@ -28,6 +28,8 @@ pub struct ScriptedFrame<'a, S: GameSpec> {
     pub rate: u8,
     /// The seats that were in the frame before.
     pub present_before: Seats,
+    /// Those that join with the user whom they had before.
+    pub returning: Seats,
     /// One for each seat of the room, up to [`MAX_SEATS`]: `None` if it is not in this frame.
     pub seats: &'a [Option<ScriptedSeat<'a, S>>],
     /// Room to encode choices and commands in, which the seats share equally. Each needs a byte,
@@ -55,7 +57,7 @@ impl<S: GameSpec> ScriptedFrame<'_, S> {
     }
 
     fn with_row<T>(self, play: impl FnOnce(Row<'_, S::Input>, u8) -> T) -> Result<T, ValueError> {
-        let Self { id, seed, rate, present_before, seats, scratch } = self;
+        let Self { id, seed, rate, present_before, returning, seats, scratch } = self;
         let mut cells: [InputCell<S::Input>; MAX_SEATS as usize] = Default::default();
         let mut present = Seats::NONE;
         let log_len = scratch.len().checked_div(seats.len());
@@ -79,8 +81,18 @@ impl<S: GameSpec> ScriptedFrame<'_, S> {
         }
         let (cells, columns) = (&cells, &[Column::default(); MAX_SEATS as usize]);
         let (logs, strictness) = (&*scratch, Strictness::Strict);
-        let row =
-            Row { id, seed, present, present_before, cells, columns, logs, log_len, strictness };
+        let row = Row {
+            id,
+            seed,
+            present,
+            present_before,
+            returning,
+            cells,
+            columns,
+            logs,
+            log_len,
+            strictness,
+        };
         Ok(play(row, rate))
     }
 }

@@ -206,6 +206,11 @@ impl CommandOutbox {
         self.taken_over = None;
     }
 
+    /// The seat's count of landed commands has gone back.
+    pub(crate) fn forget_landed(&mut self) {
+        self.landed_before = None;
+    }
+
     pub(crate) fn push<C: Serialize + DeserializeOwned>(
         &mut self,
         buffer: &mut [u8],

@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 use crate::ids::{FrameId, MAX_SEATS, Seat, Seats};
 use crate::memory::{Memory, OutOfMemory, row_mut};
 use crate::violation::Full;
-use crate::wire::{Writer, entry};
+use crate::wire::entry::{self, Change, Entry};
+use crate::wire::{Reader, Writer};
 
 /// The stream of joins, leaves and pauses.
 pub(crate) const CONTROL: u8 = 0;
@@ -26,6 +27,22 @@ pub(crate) struct Roster {
     pub(crate) present: Seats,
     /// No frame follows until the match is resumed.
     pub(crate) paused: bool,
+    /// Those that join with the user whom they had before. It follows too, and is in no snapshot.
+    #[serde(skip)]
+    pub(crate) returning: Seats,
+}
+
+impl Roster {
+    pub(crate) fn new(present: Seats, paused: bool) -> Self {
+        Self { present, paused, returning: Seats::NONE }
+    }
+
+    /// That of a control entry and what follows it, unless the entry changes nothing.
+    pub(crate) fn read(entry: &[u8]) -> Option<(Self, Reader<'_>)> {
+        let Change::Literal(bytes) = Entry::parse(entry).change else { return None };
+        let mut reader = Reader::new(bytes);
+        Some((reader.value()?, reader))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -87,6 +104,16 @@ impl<M: Memory> Entries<M> {
         (self.streams, self.stride) = (seats + 1, entry::max_len(budget));
         self.slots.fill(None);
         self.heads.fill(first);
+    }
+
+    /// Forgets the frames from `first` on, which must not be past any head.
+    pub(crate) fn truncate(&mut self, first: FrameId) {
+        self.slots.iter_mut().for_each(|slot| _ = slot.take_if(|slot| slot.frame >= first));
+        self.heads.fill(first);
+    }
+
+    pub(crate) fn streams(&self) -> u8 {
+        self.streams
     }
 
     pub(crate) fn depth(&self) -> u32 {

@@ -9,6 +9,7 @@ pub(crate) mod encoding;
 pub(crate) mod entries;
 mod input;
 pub(crate) mod table;
+pub(crate) mod tags;
 pub(crate) mod timeline;
 
 pub use commands::{CommandError, CommandId};

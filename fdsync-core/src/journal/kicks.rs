@@ -23,14 +23,18 @@ impl<M: Memory> Kicks<M> {
         self.hashes().contains(&hash_of(user))
     }
 
-    /// In a full table the oldest gives way.
     pub(super) fn insert(&mut self, user: &Name) {
         self.remove(user);
+        self.push(hash_of(user));
+    }
+
+    /// In a full table the oldest gives way.
+    pub(super) fn push(&mut self, hash: u64) {
         if self.len == self.hashes.len() {
             self.remove_at(0);
         }
         if let Some(place) = self.hashes.get_mut(self.len) {
-            (*place, self.len) = (hash_of(user), self.len + 1);
+            (*place, self.len) = (hash, self.len + 1);
         }
     }
 
@@ -49,7 +53,7 @@ impl<M: Memory> Kicks<M> {
     }
 }
 
-fn hash_of(user: &Name) -> u64 {
+pub(super) fn hash_of(user: &Name) -> u64 {
     xxh3(user.as_str().as_bytes(), 0)
 }
 

@@ -1,9 +1,12 @@
 //! What lasts of a seat that a user has.
 
+use serde::{Deserialize, Serialize};
+
 use crate::ids::Name;
 use crate::wire::notice::ChoiceBytes;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+// The order is a file format: add at the end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Presence {
     Connected,
     /// The user fell silent. For a while the seat keeps the room open.
@@ -12,10 +15,11 @@ pub(crate) enum Presence {
     Left,
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct SeatState {
     pub(crate) user: Name,
     pub(crate) presence: Presence,
+    #[serde(skip)]
     pub(crate) choice: ChoiceBytes,
     /// The player's request to play, which is good for one match.
     pub(crate) ticket: Option<u32>,

@@ -2,12 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::kicks::Kicks;
+use super::kicks::{Kicks, hash_of};
 use super::seat::{Presence, SeatState};
+use super::stored::{JournalRecord, StoredJournal};
 use crate::ids::{FrameId, Name, Seat, Seats};
 use crate::memory::{Memory, OutOfMemory};
 use crate::settings::RoomSettings;
+use crate::store::records::{Sink, write_head};
 use crate::wire::notice::ChoiceBytes;
+use crate::wire::term::RoomTerm;
 
 /// A change that the room has decided on. It holds no reading of a clock, and no address or key.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -45,9 +48,18 @@ pub(crate) enum RoomRecord<'a> {
     },
     UserKicked(Name),
     KickLifted(Name),
+    /// This process holds the room from now on.
+    TermBegun(RoomTerm),
+    /// The users of these seats are in a frame now.
+    SeatsEntered(Seats),
+    /// So many members without a seat are connected.
+    WatchersCounted(u8),
+    /// The match that has just ended did so because nobody had its state.
+    MatchLost,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+// The order is a file format: add at the end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum RoomPhase {
     /// There has been no match yet.
     Lobby,
@@ -56,19 +68,36 @@ pub(crate) enum RoomPhase {
     Ended(FrameId),
 }
 
-pub(crate) struct RoomState<M: Memory> {
-    settings: RoomSettings,
+/// All of a room's state that is no table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct RoomFacts {
+    term: RoomTerm,
     /// That of the game which the latest player brought.
     fingerprint: Option<u64>,
-    is_game_fixed: bool,
-    seats: M::Table<Option<SeatState>>,
     phase: RoomPhase,
     /// Of the latest match. Zero stands for none.
     match_id: u32,
     /// That match began from a saved state.
     is_resumed: bool,
+    is_lost: bool,
     /// The id and the last frame of the match before, which a recorder may not have seen end.
     previous_match: Option<(u32, FrameId)>,
+    watchers: u8,
+}
+
+impl RoomFacts {
+    pub(super) fn is_playing(&self) -> bool {
+        self.phase == RoomPhase::Playing
+    }
+}
+
+pub(crate) struct RoomState<M: Memory> {
+    settings: RoomSettings,
+    facts: RoomFacts,
+    is_game_fixed: bool,
+    seats: M::Table<Option<SeatState>>,
+    /// For each seat, the hash of the user who was in it last in this match, or else zero.
+    last_users: M::Table<u64>,
     kicks: Kicks<M>,
 }
 
@@ -81,13 +110,19 @@ impl<M: Memory> RoomState<M> {
     ) -> Result<Self, OutOfMemory> {
         Ok(Self {
             settings,
-            fingerprint: None,
+            facts: RoomFacts {
+                term: RoomTerm { incarnation: 0, number: 0 },
+                fingerprint: None,
+                phase: RoomPhase::Lobby,
+                match_id: 0,
+                is_resumed: false,
+                is_lost: false,
+                previous_match: None,
+                watchers: 0,
+            },
             is_game_fixed: false,
             seats: memory.table(settings.seats.into(), || None)?,
-            phase: RoomPhase::Lobby,
-            match_id: 0,
-            is_resumed: false,
-            previous_match: None,
+            last_users: memory.table(settings.seats.into(), || 0)?,
             kicks: Kicks::new(memory, max_kicks)?,
         })
     }
@@ -96,7 +131,7 @@ impl<M: Memory> RoomState<M> {
     pub(crate) fn apply(&mut self, record: &RoomRecord) -> Seats {
         match *record {
             RoomRecord::GameChosen { fingerprint, is_fixed } => {
-                self.fingerprint = Some(fingerprint);
+                self.facts.fingerprint = Some(fingerprint);
                 self.is_game_fixed |= is_fixed;
                 Seats::NONE
             }
@@ -122,16 +157,19 @@ impl<M: Memory> RoomState<M> {
                 })
             }
             RoomRecord::MatchStarted { id, seats, is_resumed } => {
-                if let RoomPhase::Ended(last) = self.phase {
-                    self.previous_match = Some((self.match_id, last));
+                if let RoomPhase::Ended(last) = self.facts.phase {
+                    self.facts.previous_match = Some((self.facts.match_id, last));
                 }
-                (self.phase, self.match_id, self.is_resumed) = (RoomPhase::Playing, id, is_resumed);
+                (self.facts.phase, self.facts.match_id, self.facts.is_resumed) =
+                    (RoomPhase::Playing, id, is_resumed);
+                self.facts.is_lost = false;
+                self.last_users.fill(0);
                 self.seats.iter_mut().flatten().for_each(|seat| seat.is_in_match = false);
                 self.update(seats, SeatState::enter_match)
             }
             RoomRecord::MatchJoined(seats) => self.update(seats, SeatState::enter_match),
             RoomRecord::MatchEnded { last } => {
-                self.phase = RoomPhase::Ended(last);
+                self.facts.phase = RoomPhase::Ended(last);
                 self.seats_where(|seat| self.has_lapsed(seat))
             }
             RoomRecord::UserKicked(ref user) => {
@@ -141,6 +179,64 @@ impl<M: Memory> RoomState<M> {
             RoomRecord::KickLifted(ref user) => {
                 self.kicks.remove(user);
                 Seats::NONE
+            }
+            RoomRecord::TermBegun(term) => {
+                self.facts.term = term;
+                Seats::NONE
+            }
+            RoomRecord::SeatsEntered(seats) => {
+                let places = (0..).map(Seat).zip(self.last_users.iter_mut().zip(self.seats.iter()));
+                for (_, (last, seat)) in places.filter(|&(seat, _)| seats.contains(seat)) {
+                    *last = seat.as_ref().map_or(0, |seat| hash_of(&seat.user));
+                }
+                Seats::NONE
+            }
+            RoomRecord::WatchersCounted(count) => {
+                self.facts.watchers = count;
+                Seats::NONE
+            }
+            RoomRecord::MatchLost => {
+                self.facts.is_lost = true;
+                Seats::NONE
+            }
+        }
+    }
+
+    /// Writes the records that [`restore`](Self::restore) reads.
+    pub(crate) fn save(&self, sink: Sink) {
+        let kicks = self.kicks.hashes();
+        write_head(sink, &JournalRecord::Room(self.settings, self.facts), size_of_val(kicks));
+        kicks.iter().for_each(|hash| sink(&hash.to_le_bytes()));
+        for (seat, state) in self.seats() {
+            JournalRecord::Seat(seat, state.clone()).write(sink, &state.choice);
+        }
+        for (seat, &hash) in (0..).map(Seat).zip(self.last_users.iter()).filter(|it| *it.1 != 0) {
+            JournalRecord::LastUser(seat, hash).write(sink, &[]);
+        }
+    }
+
+    /// Takes the place of the records that led to a stored state. Of a room with other rules, it
+    /// keeps only the term and the kicks.
+    pub(crate) fn restore(&mut self, stored: &StoredJournal) {
+        stored.kicks.as_chunks().0.iter().for_each(|&it| self.kicks.push(u64::from_le_bytes(it)));
+        if !stored.settings.has_same_rules(&self.settings) {
+            return self.facts.term = stored.facts.term;
+        }
+        let fixed = self.facts.fingerprint.filter(|_| self.is_game_fixed);
+        self.facts = RoomFacts { fingerprint: fixed.or(stored.facts.fingerprint), ..stored.facts };
+        for (record, bytes) in stored.records() {
+            match record {
+                JournalRecord::Seat(seat, state) => {
+                    let choice = ChoiceBytes::from_slice(bytes).unwrap_or_default();
+                    let places = self.places(Seats::only(seat)).zip([state]);
+                    places.for_each(|(it, state)| {
+                        *it = Some(SeatState { choice: choice.clone(), ..state })
+                    });
+                }
+                JournalRecord::LastUser(seat, hash) => {
+                    self.last_users.get_mut(seat.index()).into_iter().for_each(|it| *it = hash);
+                }
+                _ => {}
             }
         }
     }
@@ -160,7 +256,42 @@ impl<M: Memory> RoomState<M> {
     }
 
     pub(crate) fn fingerprint(&self) -> Option<u64> {
-        self.fingerprint
+        self.facts.fingerprint
+    }
+
+    pub(crate) fn term(&self) -> RoomTerm {
+        self.facts.term
+    }
+
+    pub(crate) fn is_lost(&self) -> bool {
+        self.facts.is_lost
+    }
+
+    pub(crate) fn watchers(&self) -> u8 {
+        self.facts.watchers
+    }
+
+    pub(crate) fn has_kicks(&self) -> bool {
+        !self.kicks.hashes().is_empty()
+    }
+
+    /// The seats that a user was the last to play in, in this match.
+    pub(crate) fn last_seats_of(&self, user: &Name) -> Seats {
+        let hash = hash_of(user);
+        (0..)
+            .map(Seat)
+            .zip(self.last_users.iter())
+            .filter(|it| *it.1 == hash)
+            .map(|it| it.0)
+            .collect()
+    }
+
+    /// The seats whose user is the one who played in them last.
+    pub(crate) fn returning(&self) -> Seats {
+        let is_own = |(seat, it): &(Seat, &SeatState)| {
+            self.last_users.get(seat.index()) == Some(&hash_of(&it.user))
+        };
+        self.seats().filter(is_own).map(|(seat, _)| seat).collect()
     }
 
     pub(crate) fn is_game_fixed(&self) -> bool {
@@ -168,23 +299,23 @@ impl<M: Memory> RoomState<M> {
     }
 
     pub(crate) fn phase(&self) -> RoomPhase {
-        self.phase
+        self.facts.phase
     }
 
     pub(crate) fn is_playing(&self) -> bool {
-        self.phase == RoomPhase::Playing
+        self.facts.phase == RoomPhase::Playing
     }
 
     pub(crate) fn match_id(&self) -> u32 {
-        self.match_id
+        self.facts.match_id
     }
 
     pub(crate) fn is_resumed(&self) -> bool {
-        self.is_resumed
+        self.facts.is_resumed
     }
 
     pub(crate) fn previous_match(&self) -> Option<(u32, FrameId)> {
-        self.previous_match
+        self.facts.previous_match
     }
 
     pub(crate) fn is_kicked(&self, user: &Name) -> bool {
@@ -233,19 +364,8 @@ impl<M: Memory> RoomState<M> {
     /// Every field, for a test to compare.
     #[cfg(test)]
     pub(crate) fn contents(&self) -> impl PartialEq + core::fmt::Debug {
-        let Self {
-            settings,
-            fingerprint,
-            is_game_fixed,
-            seats,
-            phase,
-            match_id,
-            is_resumed,
-            previous_match,
-            kicks,
-        } = self;
-        let (game, latest) = ((fingerprint, is_game_fixed), (match_id, is_resumed));
-        (settings, game, &**seats, phase, latest, previous_match, kicks.hashes())
+        let Self { settings, facts, is_game_fixed, seats, last_users, kicks } = self;
+        (settings, facts, is_game_fixed, &**seats, &**last_users, kicks.hashes())
     }
 }
 

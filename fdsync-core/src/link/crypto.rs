@@ -20,6 +20,7 @@ pub(crate) enum Purpose {
     RoomKey = 7,
     Random = 8,
     TokenNonce = 9,
+    Verifier = 10,
 }
 
 /// Keyed BLAKE2s.

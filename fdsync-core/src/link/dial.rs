@@ -1,11 +1,11 @@
 //! The client's side of the handshake: hello, challenge, join, and the room's first packet.
 
-use super::crypto::{KeyedHash, Keys, Purpose};
+use super::crypto::{KeyedHash, Keys, Purpose, Secret};
 use super::gate::refusal_hash;
 use super::token::Token;
 use crate::disconnect::Disconnect;
 use crate::time::{Instant, Span, millis};
-use crate::wire::datagram::{self, ClientSalt, Cookie, Datagram, Join, Resume};
+use crate::wire::datagram::{self, ClientSalt, Cookie, Datagram, GateInfo, Join, Resume};
 use crate::wire::{VERSIONS, Writer};
 
 /// Retries come this often at first, so that a lost datagram costs little of a reconnect.
@@ -16,6 +16,7 @@ pub(crate) struct Dial {
     salt: ClientSalt,
     /// The version that the server chose, and its cookie.
     cookie: Option<(u8, Cookie)>,
+    gate: GateInfo,
     /// When the present step began, and how long the one before took.
     started: Instant,
     first_trip: Option<Span>,
@@ -42,6 +43,7 @@ pub(crate) enum Answer {
         connection: u32,
         keys: Keys,
         round_trip: Span,
+        gate: GateInfo,
     },
 }
 
@@ -50,6 +52,7 @@ impl Dial {
         Self {
             salt,
             cookie: None,
+            gate: GateInfo::default(),
             started: now,
             first_trip: None,
             next_send: now,
@@ -65,25 +68,29 @@ impl Dial {
 
     pub(crate) fn handle(&mut self, now: Instant, token: &Token, bytes: &[u8]) -> Option<Answer> {
         match Datagram::parse(bytes)? {
-            Datagram::Challenge(version, cookie) if VERSIONS.contains(&version) => {
+            Datagram::Challenge(version, cookie, gate) if VERSIONS.contains(&version) => {
                 if self.cookie.is_none() {
                     self.first_trip = Some(now - self.started);
                     (self.started, self.next_send) = (now, now);
                 }
-                self.cookie = Some((version, cookie));
+                (self.cookie, self.gate) = (Some((version, cookie)), gate);
             }
             Datagram::Hint(reason @ (Disconnect::OtherVersion | Disconnect::WrongKey)) => {
                 self.hint = Some(reason);
             }
             Datagram::Refusal(reason, proof) => {
-                let genuine = refusal_hash(&token.secret(), &self.salt, reason).begins_with(&proof);
+                let genuine =
+                    refusal_hash(&self.secret(token), &self.salt, reason).begins_with(&proof);
                 return genuine.then_some(Answer::Refused(reason));
             }
             Datagram::Sealed(header) => {
-                let keys = Keys::of_client(&token.secret(), &self.salt, &header.salt?);
+                let keys = Keys::of_client(&self.secret(token), &self.salt, &header.salt?);
                 // A retry may have been what was answered, so each step only bounds the round trip.
-                let round_trip = self.first_trip?.min(now - self.started);
-                return Some(Answer::Accepted { connection: header.connection, keys, round_trip });
+                // The first has taken no time if its challenge answered an earlier link's probe.
+                let (first, second) = (self.first_trip?, now - self.started);
+                let round_trip = if first == Span::ZERO { second } else { first.min(second) };
+                let (connection, gate) = (header.connection, self.gate);
+                return Some(Answer::Accepted { connection, keys, round_trip, gate });
             }
             _ => {}
         }
@@ -117,12 +124,16 @@ impl Dial {
                     capabilities,
                 };
                 datagram::write_join(&mut out, &join, token.sealed(), |signed| {
-                    KeyedHash::new(&token.secret(), Purpose::JoinProof).and(signed).output()
+                    KeyedHash::new(&self.secret(token), Purpose::JoinProof).and(signed).output()
                 })
                 .ok()?;
             }
         }
         Some(out.len())
+    }
+
+    fn secret(&self, token: &Token) -> Secret {
+        if self.gate.is_inherited { token.verifier_secret() } else { token.secret() }
     }
 
     pub(crate) fn deadline(&self) -> Instant {
@@ -164,7 +175,7 @@ mod tests {
         let token = Token::from_bytes(&[vec![1], parts.concat()].concat()).unwrap();
         let (now, salt) = (Instant::ZERO, vector(PROTOCOL, "client salt").try_into().unwrap());
         let (mut dial, mut buffer) = (Dial::new(now, millis(1), salt), [0; MIN_DATAGRAM]);
-        dial.handle(now, &token, &[vec![0xf2, 2], vector(PROTOCOL, "cookie")].concat());
+        dial.handle(now, &token, &[vec![0xf2, 2], vector(PROTOCOL, "cookie"), vec![0; 4]].concat());
         let fingerprint = xxhash_rust::xxh3::xxh3_64(b"tug 1");
         let len = dial.poll_transmit(
             now,
@@ -175,7 +186,7 @@ mod tests {
         assert_eq!(buffer[..len.unwrap()], vector(PROTOCOL, "join"));
 
         let mut bytes = vector(PROTOCOL, "packet");
-        let Some(Answer::Accepted { connection: id @ 258, keys, round_trip }) =
+        let Some(Answer::Accepted { connection: id @ 258, keys, round_trip, .. }) =
             dial.handle(now, &token, &bytes)
         else {
             panic!("not accepted");

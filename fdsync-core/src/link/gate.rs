@@ -7,6 +7,7 @@ use core::hash::Hash;
 use super::crypto::{Entropy, KeyedHash, Keys, Purpose, Secret};
 use super::grant::Grant;
 use super::token::Key;
+use super::verifier::{TokenId, Verifier, verifier_secret};
 use crate::disconnect::Disconnect;
 use crate::memory::OutOfMemory;
 use crate::settings::{MAX_DATAGRAM, SetupError, check};
@@ -14,7 +15,9 @@ use crate::time::{Instant, Span, millis};
 use crate::trace::trace;
 use crate::violation::Full;
 use crate::wire::Writer;
-use crate::wire::datagram::{self, ClientSalt, Cookie, Datagram, Heartbeat, Join, QUERY_LEN, Salt};
+use crate::wire::datagram::{
+    self, ClientSalt, Cookie, Datagram, GateInfo, Heartbeat, Join, QUERY_LEN, Salt,
+};
 
 const COOKIE_LIFE_MS: u32 = 10_000;
 
@@ -40,6 +43,7 @@ impl RoomId {
 pub struct Gate {
     keys: heapless::Vec<Key, { Self::MAX_KEYS }, u8>,
     cookie_secret: Secret,
+    id: [u8; 3],
 }
 
 /// What a [`Gate`] makes of a datagram.
@@ -87,9 +91,18 @@ pub struct Applicant {
     pub(crate) is_reliable: bool,
     pub(crate) link_limit: u16,
     secret: Secret,
+    token_id: TokenId,
+    /// `secret` is a verifier's.
+    is_inherited: bool,
 }
 
 impl Applicant {
+    /// What a successor needs to let them in again.
+    pub fn verifier(&self) -> Verifier {
+        let secret = if self.is_inherited { self.secret } else { verifier_secret(&self.secret) };
+        Verifier { token_id: self.token_id, secret, grant: self.grant.clone() }
+    }
+
     /// What their token says.
     pub fn grant(&self) -> &Grant {
         &self.grant
@@ -150,7 +163,14 @@ impl Gate {
 
     /// A gate for tokens minted with `key`. `entropy` must be fresh random bytes.
     pub fn new(key: Key, entropy: [u8; 32]) -> Self {
-        Self { keys: [key].into(), cookie_secret: Entropy::new(entropy).draw() }
+        Self { keys: [key].into(), ..Self::inherited(entropy) }
+    }
+
+    /// A gate with no key, for one who has taken a room over. Give it verifiers through
+    /// [`handle_datagram_with`](Self::handle_datagram_with).
+    pub fn inherited(entropy: [u8; 32]) -> Self {
+        let mut entropy = Entropy::new(entropy);
+        Self { keys: heapless::Vec::new(), cookie_secret: entropy.draw(), id: entropy.draw() }
     }
 
     /// From now on takes the tokens of any of these keys, and no others. Connections go on.
@@ -168,6 +188,20 @@ impl Gate {
         from: &impl Hash,
         bytes: &[u8],
     ) -> Knock {
+        self.handle_datagram_with(now, unix_secs, from, bytes, |_| None)
+    }
+
+    /// As [`handle_datagram`](Self::handle_datagram). A gate that has no key asks `find_verifier`
+    /// with a token's [id](crate::Token::id).
+    pub fn handle_datagram_with(
+        &self,
+        now: Instant,
+        unix_secs: Option<u64>,
+        from: &impl Hash,
+        bytes: &[u8],
+        find_verifier: impl FnOnce([u8; 8]) -> Option<Verifier>,
+    ) -> Knock {
+        let is_inherited = self.keys.is_empty();
         let now_ms = now.as_micros() / 1_000;
         let hint = |reason| {
             trace!("a handshake is turned away", reason = reason);
@@ -176,7 +210,8 @@ impl Gate {
         let challenge = |version| {
             let issued_ms = (now_ms as u32).to_le_bytes();
             let cookie = Cookie { issued_ms, mac: self.cookie_hash(now_ms, from).output() };
-            Knock::Reply(Reply::of(|out| datagram::write_challenge(out, version, cookie)))
+            let gate = GateInfo { id: self.id, is_inherited };
+            Knock::Reply(Reply::of(|out| datagram::write_challenge(out, version, cookie, gate)))
         };
         match Datagram::parse(bytes) {
             Some(Datagram::Sealed(header)) => {
@@ -194,15 +229,21 @@ impl Gate {
                 if age_ms > COOKIE_LIFE_MS || !self.cookie_hash(issued_ms, from).begins_with(&mac) {
                     return challenge(join.version);
                 }
-                let is_proven = |(_, secret): &(&Key, Secret)| {
+                let is_proven = |secret: &Secret| {
                     KeyedHash::new(secret, Purpose::JoinProof).and(signed).begins_with(&proof)
                 };
-                let secrets = self.keys.iter().filter_map(|key| Some((key, key.secret_of(token)?)));
-                let Some((key, secret)) = { secrets }.find(is_proven) else {
-                    return hint(Disconnect::WrongKey);
+                let token_id = token.first_chunk().copied().unwrap_or_default();
+                let proven = if is_inherited {
+                    let verifier = find_verifier(token_id).filter(|it| is_proven(&it.secret));
+                    verifier.map(|it| (it.secret, Some(it.grant)))
+                } else {
+                    self.keys.iter().find_map(|key| {
+                        Some((key.secret_of(token).filter(is_proven)?, key.open(token)))
+                    })
                 };
+                let Some((secret, grant)) = proven else { return hint(Disconnect::WrongKey) };
                 // The secret follows from the nonce alone, so the client can trust this answer.
-                let Some(grant) = key.open(token) else {
+                let Some(grant) = grant else {
                     return Knock::Reply(refusal(&secret, &join.salt, Disconnect::TokenDamaged));
                 };
                 let expired = unix_secs.is_some_and(|unix_secs| grant.has_expired(unix_secs));
@@ -215,6 +256,8 @@ impl Gate {
                     is_reliable: false,
                     link_limit: MAX_DATAGRAM as u16,
                     secret,
+                    token_id,
+                    is_inherited,
                 })
             }
             _ => Knock::Ignore,
@@ -256,5 +299,33 @@ mod tests {
                 |after_ms| matches!(knock(after_ms, &buffer[..len]), Knock::Applicant(_));
             assert_eq!([0, 10_000, 10_001, round].map(is_let_in), [true, true, false, false]);
         }
+    }
+
+    #[test]
+    fn a_verifier_lets_its_token_in_at_an_inherited_gate_and_is_of_no_use_at_the_keys() {
+        let token = KEY.mint(&largest_grant(), [2; 32]).unwrap();
+        // `claims` is what the challenge says of the gate, and so which secret is proved.
+        let join = |gate: &Gate, claims: bool, verifier: Option<Verifier>| {
+            let (now, mut buffer) = (Instant::ZERO, [0; MIN_DATAGRAM]);
+            let mut dial = Dial::new(now, millis(1), [3; 12]);
+            let len = dial.poll_transmit(now, &token, Identity::default(), &mut buffer).unwrap();
+            let Knock::Reply(reply) = gate.handle_datagram(now, None, &0, &buffer[..len]) else {
+                panic!("no challenge")
+            };
+            let mut challenge = reply.as_bytes().to_vec();
+            *challenge.last_mut().unwrap() = claims.into();
+            dial.handle(now, &token, &challenge);
+            let len = dial.poll_transmit(now, &token, Identity::default(), &mut buffer).unwrap();
+            let find = |id| verifier.filter(|it| it.token_id == id && id == token.id());
+            match gate.handle_datagram_with(now, None, &0, &buffer[..len], find) {
+                Knock::Applicant(applicant) => Some(applicant.verifier()),
+                _ => None,
+            }
+        };
+        let (first, second) = (Gate::new(KEY, [1; 32]), Gate::inherited([4; 32]));
+        let verifier = join(&first, false, None).unwrap();
+        assert!(join(&first, true, Some(verifier.clone())).is_none());
+        assert!(join(&second, true, None).is_none());
+        assert_eq!(join(&second, true, Some(verifier.clone())).unwrap().secret, verifier.secret);
     }
 }

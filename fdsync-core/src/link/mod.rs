@@ -25,6 +25,7 @@ mod pipe;
 pub(crate) mod repeat;
 mod rtt;
 pub(crate) mod token;
+pub(crate) mod verifier;
 
 pub use budget::Priority;
 pub(crate) use budget::Rates;

@@ -5,6 +5,7 @@ use chacha20poly1305::aead::{AeadInOut, KeyInit};
 
 use super::crypto::{KeyedHash, Purpose, Secret};
 use super::grant::Grant;
+use super::verifier::{TokenId, verifier_secret};
 use crate::memory::OutOfMemory;
 use crate::settings::SetupError;
 use crate::wire::Writer;
@@ -132,6 +133,16 @@ impl Token {
     pub(crate) fn secret(&self) -> Secret {
         let [_version, rest @ ..] = &self.bytes;
         rest.first_chunk().copied().unwrap_or_default()
+    }
+
+    /// What it is proved with to a holder who has a [`Verifier`](crate::Verifier) of it.
+    pub(crate) fn verifier_secret(&self) -> Secret {
+        verifier_secret(&self.secret())
+    }
+
+    /// What a [`Verifier`](crate::Verifier) knows it by. It is no secret.
+    pub fn id(&self) -> TokenId {
+        self.sealed().first_chunk().copied().unwrap_or_default()
     }
 
     pub(crate) fn sealed(&self) -> &[u8] {

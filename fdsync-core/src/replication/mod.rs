@@ -9,6 +9,7 @@ mod blend;
 mod client;
 mod entity;
 mod history;
+mod saved;
 mod server;
 #[cfg(test)]
 mod tests;
@@ -19,6 +20,7 @@ pub(crate) use client::{ClientEntities, ClientTrack, ViewConfig, ViewState};
 pub use client::{View, ViewEvent, ViewStats};
 pub use entity::Entity;
 pub(crate) use history::{EntityState, HistoryRef};
+pub use saved::{SavedWorld, WorldSaver};
 pub(crate) use server::{InterestSets, ServerEntities};
 pub use server::{Past, Publisher, Rewound, Sight};
 pub use view_time::ViewTime;

@@ -6,6 +6,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::entity::Entity;
+use super::saved::{SavedWorld, WorldSaver};
 use super::server::{Past, Publisher, Sight};
 use crate::game::{Frame, GameSpec, Setup};
 use crate::ids::Seat;
@@ -19,7 +20,8 @@ use crate::wire::value::shape::{Shape, ShapeDigest};
 /// A game that only its [`Authority`](crate::Authority) simulates. Clients send it their inputs and
 /// are sent the entities that they see.
 ///
-/// It need not be deterministic, and is never cloned or serialized.
+/// It need not be deterministic, and is never cloned. One that [saves](Self::save) itself outlives
+/// its process.
 ///
 /// ```
 /// use fdsync_core::math::{Fixed, Vec2, Vec3, fixed};
@@ -119,6 +121,16 @@ pub trait World: Sized + 'static {
     /// Hides an entity that is within sight, as for teams or a fog of war.
     fn may_see(&self, _seat: Option<Seat>, _entity: EntityId) -> bool {
         true
+    }
+
+    /// Writes all that [`restore`](Self::restore) needs. A room with a journal asks every 3 s, and
+    /// whenever the match stands still. If nothing is written, the match ends with its process.
+    fn save(&self, _saver: &mut WorldSaver<'_>) {}
+
+    /// Makes the world again in the process that takes its room over. The next frame is the one after
+    /// it was saved. Without a world the room closes, and what is stored stays as it is.
+    fn restore(_saved: SavedWorld<'_>, _assets: &Self::Assets) -> Option<Self> {
+        None
     }
 
     /// Reads and writes the room's store, with the room's permissions, after each update and after

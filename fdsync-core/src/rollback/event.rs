@@ -137,8 +137,18 @@ pub enum Event<S: GameSpec> {
     },
     /// The client could not get in, or was put out, for a reason that may pass. It goes on trying
     /// since commits wait, it keeps its store on its device, or its room has no seats. For
-    /// `TokenExpired` and `WrongKey`, give it [a new token](crate::Client::set_token).
+    /// `TokenExpired` and `WrongKey`, give it [a new token](crate::Client::set_token). Any client
+    /// goes on after `Suspended`.
     Retrying(Disconnect),
+    /// The match cannot go on, since nobody has its state any more, or its room is gone. A client
+    /// that had a frame of it gets [`MatchEnded`](Self::MatchEnded) next.
+    MatchLost,
+    /// The confirmed frames after this one are undone, with the commands that had landed in them.
+    /// The room was taken over without them: this client came back too late, or a world went back
+    /// to its last checkpoint.
+    Undone(FrameId),
+    /// The host is silent, and too few players are left to elect another. The client goes on trying.
+    HostLost,
 }
 
 /// The input of an [`Event::InputLost`]. It prints without its contents, so that an input need not

@@ -18,6 +18,7 @@ pub struct RoomConfig {
     pub(super) realtime_share: u8,
     pub(super) max_entities: u32,
     pub(super) rewind_window: Span,
+    pub(super) migrates: bool,
 }
 
 impl Default for RoomConfig {
@@ -40,6 +41,7 @@ impl RoomConfig {
             realtime_share: 30,
             max_entities: 4096,
             rewind_window: millis(250),
+            migrates: false,
         }
     }
 
@@ -60,7 +62,7 @@ impl RoomConfig {
         self
     }
 
-    /// The largest snapshot that the room passes on: up to 64 MiB, 1 MiB by default.
+    /// The largest snapshot that the room passes on, or saved world that it keeps: up to 64 MiB, 1 MiB by default.
     pub const fn with_max_snapshot(mut self, bytes: u32) -> Self {
         self.max_snapshot = bytes;
         self
@@ -110,6 +112,13 @@ impl RoomConfig {
     /// In state sync, how far into the past a shot can be judged: up to 500 ms, 250 by default.
     pub const fn with_rewind_window(mut self, window: Span) -> Self {
         self.rewind_window = window;
+        self
+    }
+
+    /// Whether the members are told that one of them takes the room over when its host goes. By
+    /// default they are not.
+    pub const fn with_migration(mut self, migrates: bool) -> Self {
+        self.migrates = migrates;
         self
     }
 

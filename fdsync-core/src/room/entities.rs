@@ -3,6 +3,7 @@
 use super::config::RoomConfig;
 use super::member::{Member, MemberId};
 use crate::ids::FrameId;
+use crate::inputs::entries::Roster;
 use crate::link::flights::{Flights, ITEM_LEN};
 use crate::link::{Link, Packet, Priority};
 use crate::memory::{Memory, OutOfMemory, row_mut};
@@ -37,6 +38,11 @@ pub(super) struct EntityService<M: Memory> {
     sent: M::Table<u8>,
     sent_len: usize,
     beat: Span,
+    /// The frame of the saved world that the room keeps, and who was in it.
+    pub(super) checkpoint: Option<(FrameId, Roster)>,
+    /// The last frame at which the world was asked for its state, and where it writes that.
+    pub(super) saved_at: Option<FrameId>,
+    pub(super) scratch: M::Table<u8>,
 }
 
 impl<M: Memory> EntityService<M> {
@@ -59,6 +65,9 @@ impl<M: Memory> EntityService<M> {
             sent: memory.bytes(members * sent_len)?,
             sent_len,
             beat: settings.beat(),
+            checkpoint: None,
+            saved_at: None,
+            scratch: memory.bytes(config.max_snapshot as usize)?,
         })
     }
 

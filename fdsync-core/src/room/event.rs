@@ -36,6 +36,13 @@ pub enum RoomEvent {
     /// A world has published an entity that [cannot be sent](crate::EntityError). It is left out,
     /// and those who would see it are told why. Only the first of a match is told here.
     EntityRefused(EntityId),
+    /// A match that another process had begun goes on after this frame.
+    MatchTakenOver(FrameId),
+    /// Nobody has the match's state any more. It ends next.
+    MatchLost,
+    /// The world's saved state is larger than the room's `max_snapshot`, or cannot be encoded. A
+    /// crash would take it back to the last that was kept. Only the first in a row is told.
+    WorldNotSaved,
     /// So many events were not polled in time.
     Missed(u32),
 }

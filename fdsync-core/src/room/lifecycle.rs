@@ -66,15 +66,22 @@ pub(super) fn still_playing<A, M: Memory>(members: &Members<A, M>, active: Seats
     members.players().filter(is_playing).count()
 }
 
-/// The last frame that most players name, once more have finished than play on.
+/// The last frame that most players name, once more have finished than play on. With an endless
+/// hold those who are away play on, or they would never learn how it ended.
 pub(super) fn end_by_players<A, M: Memory>(
+    state: &RoomState<M>,
     members: &Members<A, M>,
     active: impl FnOnce() -> Seats,
 ) -> Option<FrameId> {
     let finishes = members.players().filter_map(|it| Some(it.history()?.finish?.frame));
     let support = |frame| finishes.clone().filter(|&other| other == frame).count();
     let named = finishes.clone().max_by_key(|&frame| (support(frame), frame));
-    named.filter(|_| finishes.count() > still_playing(members, active()))
+    let is_away = |seat: &SeatState| {
+        state.settings().has_endless_hold() && seat.is_in_match && seat.presence == Presence::Held
+    };
+    named.filter(|_| {
+        finishes.count() > still_playing(members, active()) && state.seats_where(is_away).is_empty()
+    })
 }
 
 pub(super) fn is_abandoned<M: Memory>(state: &RoomState<M>) -> bool {

@@ -14,6 +14,7 @@
 //! | [`desync`] | Compares hashes, and finds the frame at which they differ |
 //! | [`recovery`] | Gets each member a state to go on from |
 //! | [`recording`] | Gets a recorder the saved state that a match began from |
+//! | [`journaling`], [`takeover`], [`lease`] | Lets another process go on with the room, and never two |
 //! | [`store`] | Serves the store |
 //!
 //! A [`Host`] is a room with a gate, and an [`Authority`] simulates a room of state sync.
@@ -27,6 +28,8 @@ mod entities;
 mod event;
 mod forwarder;
 mod host;
+mod journaling;
+mod lease;
 mod lifecycle;
 mod machine;
 mod match_view;
@@ -38,6 +41,7 @@ mod recovery;
 mod seating;
 mod stats;
 mod store;
+mod takeover;
 #[cfg(test)]
 mod testing;
 

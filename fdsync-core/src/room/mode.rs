@@ -61,10 +61,13 @@ impl<M: Memory> SyncMode<M> {
             Self::Frames(sync) => {
                 sync.vote = ChecksumVote::new(settings.checkpoint_interval);
                 sync.search.cancel();
-                sync.recovery.transfer.begin_match(members);
+                sync.recovery.begin_match(members);
                 sync.is_loading = is_resumed;
             }
-            Self::State(entities) => entities.world.clear(settings.frames_per_update()),
+            Self::State(entities) => {
+                entities.world.clear(settings.frames_per_update());
+                (entities.checkpoint, entities.saved_at) = (None, None);
+            }
         }
     }
 

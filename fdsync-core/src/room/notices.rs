@@ -3,6 +3,7 @@
 use super::member::{MemberId, MemberRole, SyncState};
 use super::mode::SyncMode;
 use super::seating::Seating;
+use super::takeover::Takeover;
 use crate::ids::Seat;
 use crate::journal::{Presence, RoomPhase, RoomState};
 use crate::memory::Memory;
@@ -10,6 +11,7 @@ use crate::time::Instant;
 use crate::wire::CAPABILITIES;
 use crate::wire::datagram::Join;
 use crate::wire::notice::{DesyncInfo, RoomNotice, SeatInfo};
+use crate::wire::term::TermHistory;
 use crate::wire::topic::RoomTopic;
 
 /// The room, and a member without its link, which is busy with the packet.
@@ -17,6 +19,9 @@ pub(super) struct NoticeSource<'a, M: Memory> {
     pub(super) state: &'a RoomState<M>,
     pub(super) seating: &'a Seating<M>,
     pub(super) mode: &'a SyncMode<M>,
+    pub(super) takeover: Option<&'a Takeover>,
+    pub(super) terms: &'a TermHistory,
+    pub(super) migrates: bool,
     pub(super) id: MemberId,
     pub(super) role: MemberRole,
     pub(super) sync: &'a SyncState,
@@ -38,6 +43,8 @@ impl<'a, M: Memory> NoticeSource<'a, M> {
                 device: self.join.device,
                 capabilities: self.join.capabilities & CAPABILITIES,
                 link_limit: self.link_limit,
+                term: self.state.term(),
+                migrates: self.migrates,
             },
             RoomTopic::Match => RoomNotice::Match {
                 id: self.state.match_id(),
@@ -47,8 +54,11 @@ impl<'a, M: Memory> NoticeSource<'a, M> {
                 } else {
                     None
                 },
-                awaits_state: self.sync.is_awaiting_state(),
+                awaits_state: self.sync.is_waiting(),
                 shapes: self.mode.entities().and_then(|entities| entities.shapes()),
+                terms: *self.terms,
+                request: self.takeover.and_then(|it| it.request_to(self.id, self.sync)),
+                is_lost: self.state.is_lost(),
             },
             RoomTopic::SnapshotWanted => {
                 let upload = self.mode.upload_from(self.id);

@@ -27,7 +27,10 @@ pub(super) fn seats_for<M: Memory>(
     // Players are counted in the order of their seats, so a lower one would renumber them.
     let lower = own.iter().last().map_or(Seats::NONE, |last| Seats::first(last.0));
     let mut seats = Seats::NONE;
-    for choice in [own.among(named), own, open.among(named), empty.without(lower), empty, open] {
+    let last = empty.among(state.last_seats_of(user)).without(lower);
+    for choice in
+        [own.among(named), own, open.among(named), last, empty.without(lower), empty, open]
+    {
         seats = seats.with(choice.without(seats).iter().take(wanted - seats.len()).collect());
     }
     if seats.len() == wanted || !own.is_empty() { Ok(seats) } else { Err(Disconnect::RoomFull) }
@@ -38,6 +41,8 @@ struct SeatNotes {
     /// That of the user's latest connection.
     cookie: Option<Cookie>,
     held_until: Option<Instant>,
+    /// Its user was connected to the room's last holder, and is timed out if not here by then.
+    expected_until: Option<Instant>,
     desync: Option<DesyncInfo>,
 }
 
@@ -52,11 +57,27 @@ impl<M: Memory> Seating<M> {
     }
 
     pub(super) fn connect(&mut self, seats: Seats, cookie: Cookie) {
-        self.update(seats, |notes| (notes.cookie, notes.held_until) = (Some(cookie), None));
+        self.update(seats, |notes| {
+            *notes =
+                SeatNotes { cookie: Some(cookie), desync: notes.desync, ..SeatNotes::default() }
+        });
     }
 
-    pub(super) fn hold(&mut self, seats: Seats, until: Instant) {
-        self.update(seats, |notes| notes.held_until = Some(until));
+    pub(super) fn hold(&mut self, seats: Seats, until: Option<Instant>) {
+        self.update(seats, |notes| (notes.held_until, notes.expected_until) = (until, None));
+    }
+
+    pub(super) fn expect(&mut self, seats: Seats, until: Instant) {
+        self.update(seats, |notes| notes.expected_until = Some(until));
+    }
+
+    pub(super) fn expected(&self) -> Seats {
+        self.seats_where(|notes| notes.expected_until.is_some())
+    }
+
+    /// The seats that were expected in vain.
+    pub(super) fn overdue(&self, now: Instant) -> Seats {
+        self.seats_where(|notes| notes.expected_until.is_some_and(|end| now >= end))
     }
 
     pub(super) fn free(&mut self, seats: Seats) {
@@ -72,7 +93,7 @@ impl<M: Memory> Seating<M> {
     }
 
     pub(super) fn first_hold_ends(&self) -> Option<Instant> {
-        self.seats.iter().filter_map(|notes| notes.held_until).min()
+        self.seats.iter().filter_map(|notes| notes.held_until.or(notes.expected_until)).min()
     }
 
     /// The seats whose hold has run out.
@@ -89,7 +110,8 @@ impl<M: Memory> Seating<M> {
         cookie: Cookie,
     ) -> bool {
         let kept = state.seats_where(|seat| seat.user == *user && seat.presence != Presence::Left);
-        let older = self.seats_where(|it| it.cookie.is_some_and(|it| it.is_older_than(cookie)));
+        // A seat that was taken over has no cookie, and none of its last holder's passes this gate.
+        let older = self.seats_where(|it| it.cookie.is_none_or(|it| it.is_older_than(cookie)));
         !seats.is_empty() && seats == kept.among(older)
     }
 

@@ -90,14 +90,18 @@ impl<M: Memory> InputIntake<M> {
     }
 
     /// Empties the log. The choices stay.
-    pub(super) fn begin_match(&mut self) {
-        self.log.reset(self.seats.len() as u8, self.budget, FrameId(0));
+    pub(super) fn begin_match(&mut self, first: FrameId) {
+        self.log.reset(self.seats.len() as u8, self.budget, first);
         let chain = InputChain { own_from: FrameId(1), ..InputChain::default() };
         self.seats.iter_mut().for_each(|seat| (seat.chain, seat.missed) = (chain, 0));
     }
 
     pub(super) fn log(&self) -> &Entries<M> {
         &self.log
+    }
+
+    pub(super) fn put(&mut self, stream: u8, frame: FrameId, status: InputStatus, bytes: &[u8]) {
+        self.log.put(stream, frame, status, |out| out.bytes(bytes));
     }
 
     /// The seat's first frame that is not final.
@@ -209,13 +213,16 @@ impl<M: Memory> InputIntake<M> {
         });
     }
 
-    /// Settles the next control entry: a new roster and then `seed`, or else the same as before.
+    /// Settles the next control entry: a new roster, or else the same as before. `seed` is frame 0's.
     pub(super) fn put_control(&mut self, roster: Option<Roster>, seed: &[u8]) {
         self.log.put(CONTROL, self.log.head(CONTROL), InputStatus::Final, |out| {
             let Some(roster) = roster else { return out.bytes(entry::SAME) };
             let mut plain = Writer::new(&mut self.scratch);
             plain.value(&roster)?;
             plain.bytes(seed)?;
+            if !roster.returning.is_empty() {
+                plain.value(&roster.returning)?;
+            }
             entry::write(out, None, plain.written(), None)
         });
     }

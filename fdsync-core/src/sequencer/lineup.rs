@@ -23,6 +23,14 @@ impl Lineup {
         Self { wanted: roster, awaited: roster.present, ..Self::default() }
     }
 
+    pub(super) fn resuming_with(roster: Roster) -> Self {
+        Self { sealed: roster, wanted: roster, ..Self::default() }
+    }
+
+    pub(super) fn sealed(&self) -> Roster {
+        self.sealed
+    }
+
     /// The seats that the last control entry has in the match.
     pub(super) fn present(&self) -> Seats {
         self.sealed.present

@@ -8,6 +8,7 @@ mod clock;
 mod intake;
 mod lineup;
 mod patience;
+mod resume;
 mod settle;
 #[cfg(test)]
 mod tests;
@@ -36,6 +37,11 @@ pub(crate) struct InputSequencer<M: Memory> {
     clock: MatchClock,
     /// The timeline stops rather than let this frame out of the history.
     kept: FrameId,
+    /// The log has no frame before this one, since it was taken over there.
+    held_from: FrameId,
+    /// The seats whose user is the one that played there last, and those that have just joined.
+    returning: Seats,
+    entered: Seats,
     /// Inputs of present seats that were settled, and those of them that were missing.
     totals: (u64, u64),
 }
@@ -53,6 +59,9 @@ impl<M: Memory> InputSequencer<M> {
             lineup: Lineup::default(),
             clock: MatchClock::new(settings.rate, settings.pacing.rules().wait.unwrap_or_default()),
             kept: FrameId::LAST,
+            held_from: FrameId(0),
+            returning: Seats::NONE,
+            entered: Seats::NONE,
             totals: (0, 0),
         })
     }
@@ -62,7 +71,7 @@ impl<M: Memory> InputSequencer<M> {
         let paused = roster.paused && self.settings.is_clocked();
         (self.lineup, self.kept) =
             (Lineup::starting_with(Roster { paused, ..roster }), FrameId::LAST);
-        self.intake.begin_match();
+        self.begin_log(FrameId(0));
         self.clock.begin_match(lead_in);
         self.seal_control(&seed);
         self.settle(now);
@@ -89,7 +98,7 @@ impl<M: Memory> InputSequencer<M> {
 
     /// As [`oldest`](Self::oldest), for one who has the first open frame already.
     pub(crate) fn oldest_at(&self, open: FrameId) -> FrameId {
-        open + DRAFTS_AHEAD - self.log().depth()
+        (open + DRAFTS_AHEAD - self.log().depth()).max(self.held_from)
     }
 
     /// The first frame for which the input of some player in the match has not arrived.
@@ -161,6 +170,15 @@ impl<M: Memory> InputSequencer<M> {
         self.intake.set_choice(seat, choice);
     }
 
+    pub(crate) fn set_returning(&mut self, seats: Seats) {
+        self.returning = seats;
+    }
+
+    /// The seats that have joined a frame since this was last asked.
+    pub(crate) fn take_entered(&mut self) -> Seats {
+        core::mem::take(&mut self.entered)
+    }
+
     pub(crate) fn set_paused(&mut self, paused: bool) {
         self.lineup.set_paused(paused && self.settings.pausing && self.settings.is_clocked());
     }
@@ -174,10 +192,16 @@ impl<M: Memory> InputSequencer<M> {
     /// Hands seats to a client that starts afresh, and returns the first frame that it may fill.
     pub(crate) fn reopen(&mut self, seats: Seats) -> FrameId {
         let own_from = seats.iter().map(|seat| self.intake.head(seat)).max().unwrap_or_default();
+        // A player who looks in while the others are yet to move has not taken their move back.
+        let keeps_moves = !seats.is_empty()
+            && seats.without(self.waiting_moves().without(self.lineup.parting())).is_empty();
+        let own_from = own_from + keeps_moves.into();
         self.lineup.see_off(seats);
         for seat in seats.iter() {
-            self.intake.drop_drafts(seat);
-            self.fill_with_missing(seat, own_from);
+            if !keeps_moves {
+                self.intake.drop_drafts(seat);
+                self.fill_with_missing(seat, own_from);
+            }
             self.intake.restart_chain(seat, own_from);
         }
         self.lineup.reopen(seats);

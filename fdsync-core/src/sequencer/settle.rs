@@ -3,6 +3,7 @@
 use super::intake::Undecodable;
 use super::{DRAFTS_AHEAD, InputSequencer};
 use crate::ids::{FrameId, Seat, Seats};
+use crate::inputs::entries::Roster;
 use crate::memory::Memory;
 use crate::time::Instant;
 use crate::trace::trace;
@@ -140,7 +141,10 @@ impl<M: Memory> InputSequencer<M> {
                 self.declare_missing(seat);
             }
         }
-        let news = self.lineup.seal();
+        let joining = self.lineup.joining();
+        self.entered = self.entered.with(joining);
+        let returning = joining.among(self.returning);
+        let news = self.lineup.seal().map(|roster| Roster { returning, ..roster });
         if let Some(roster) = news {
             trace!("roster changed", frame = self.first_unbegun(), roster = roster);
         }

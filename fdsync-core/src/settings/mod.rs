@@ -29,6 +29,9 @@ pub(crate) const MAX_SNAPSHOT: usize = 64 << 20;
 const MAX_STORE: usize = 64 << 20;
 /// The most writers of a room with no seats.
 const MAX_WRITERS: usize = 256;
+const DEFAULT_HOLD_SECS: u16 = 120;
+/// In place of the seconds of a hold.
+const ENDLESS: u16 = u16::MAX;
 /// In the size of a store, whose values leave this bit free.
 const TRANSIENT: u8 = 0x80;
 pub(crate) const MAX_VALUE: usize = 16 << 10;
@@ -107,7 +110,7 @@ impl RoomSettings {
             max_command: MAX_COMMAND as u16,
             max_datagram: MAX_DATAGRAM as u16,
             silence_secs: 5,
-            hold_secs: 120,
+            hold_secs: DEFAULT_HOLD_SECS,
             checkpoint_interval: 20,
             last_frame: FrameId::LAST.0,
             pausing: true,
@@ -188,6 +191,13 @@ impl RoomSettings {
     /// How long the seat of a silent player is kept for them: up to an hour, 120 s by default.
     pub const fn with_hold_secs(mut self, secs: u16) -> Self {
         self.hold_secs = secs;
+        self
+    }
+
+    /// In [turns](Pacing::Turns), keeps the seats of players who are away, or have said goodbye, for
+    /// as long as the match lasts. A server stores such a game, however long nobody plays it.
+    pub const fn with_endless_hold(mut self) -> Self {
+        self.hold_secs = ENDLESS;
         self
     }
 
@@ -318,7 +328,9 @@ impl RoomSettings {
         check("max_command", self.max_command, 0..=MAX_COMMAND)?;
         check("max_datagram", self.max_datagram, MIN_DATAGRAM..=MAX_DATAGRAM)?;
         check("silence_secs", self.silence_secs, 1..=255)?;
-        check("hold_secs", self.hold_secs, 0..=3600)?;
+        if !self.has_endless_hold() || self.is_clocked() {
+            check("hold_secs", self.hold_secs, 0..=3600)?;
+        }
         check("checkpoint_interval", self.checkpoint_interval, 10..=24)?;
         check("last_frame", self.last_frame().0, 1..=FrameId::LAST.0 as usize)?;
         if self.store != Size(0) {
@@ -367,7 +379,8 @@ impl RoomSettings {
         FrameId(self.last_frame).min(FrameId::LAST)
     }
 
-    pub(crate) fn allows_late_join(&self) -> bool {
+    /// Whether newcomers can [enter a running match](Self::with_late_join).
+    pub const fn allows_late_join(&self) -> bool {
         self.start_with != 0 && self.seats > 0
     }
 
@@ -384,8 +397,19 @@ impl RoomSettings {
         secs(self.silence_secs.into())
     }
 
-    /// How long the seat of a silent player is kept for them.
+    /// How long the seat of a silent player is kept for them. With an endless hold, that is how long
+    /// outside a match.
     pub fn hold(&self) -> Span {
-        secs(self.hold_secs.into())
+        secs(if self.has_endless_hold() { DEFAULT_HOLD_SECS } else { self.hold_secs }.into())
+    }
+
+    /// Whether seats are [kept for as long as a match lasts](Self::with_endless_hold).
+    pub const fn has_endless_hold(&self) -> bool {
+        self.hold_secs == ENDLESS
+    }
+
+    /// Whether they differ at most in the store, which a room enlarges to hold what was stored.
+    pub(crate) fn has_same_rules(&self, other: &Self) -> bool {
+        *self == Self { store: self.store, max_value: self.max_value, ..*other }
     }
 }

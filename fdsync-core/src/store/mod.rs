@@ -26,7 +26,7 @@ mod messages;
 mod object;
 mod packet_order;
 mod pending;
-mod records;
+pub(crate) mod records;
 mod replica;
 mod ring_log;
 mod saved;

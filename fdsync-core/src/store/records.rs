@@ -20,7 +20,7 @@ const VERSION: u8 = 1;
 /// The most that a record takes besides its bytes.
 pub(super) const MAX_HEAD: usize = 128;
 
-pub(super) type Sink<'a> = &'a mut dyn FnMut(&[u8]);
+pub(crate) type Sink<'a> = &'a mut dyn FnMut(&[u8]);
 
 /// What storage is to do with some bytes. Either must happen whole or not at all, though a device's
 /// last append may be cut short.
@@ -106,7 +106,7 @@ impl<'a> TableRecord<'a> {
     }
 }
 
-pub(super) fn write_record(sink: Sink, head: &impl Serialize, bytes: &[u8]) {
+pub(crate) fn write_record(sink: Sink, head: &impl Serialize, bytes: &[u8]) {
     write_head(sink, head, bytes.len());
     sink(bytes);
 }
@@ -121,7 +121,7 @@ pub(super) fn write_shapes(sink: Sink, head: &impl Serialize, game: Schema, rule
     }
 }
 
-fn write_head(sink: Sink, head: &impl Serialize, len: usize) {
+pub(crate) fn write_head(sink: Sink, head: &impl Serialize, len: usize) {
     let mut buffer = [0; MAX_HEAD];
     let encoded = postcard::to_slice(&(head, (len as u32).to_le_bytes()), &mut buffer);
     if let Ok(encoded) = invariant!(encoded, "a record's head is short") {
@@ -130,7 +130,7 @@ fn write_head(sink: Sink, head: &impl Serialize, len: usize) {
 }
 
 /// The next record, and its bytes.
-pub(super) fn read_record<'a, T: Deserialize<'a>>(
+pub(crate) fn read_record<'a, T: Deserialize<'a>>(
     reader: &mut Reader<'a>,
 ) -> Result<(T, &'a [u8]), LoadError> {
     let (head, len) = reader.value().ok_or(LoadError::Damaged)?;
@@ -139,7 +139,7 @@ pub(super) fn read_record<'a, T: Deserialize<'a>>(
 
 /// Writes one frame, after the `signature` if it replaces the others. `records` is called twice.
 /// Returns how many bytes the records take.
-pub(super) fn write_frame(
+pub(crate) fn write_frame(
     sink: Sink,
     (kind, signature): (WriteKind, [u8; 8]),
     records: &dyn Fn(Sink),
@@ -160,10 +160,10 @@ pub(super) fn write_frame(
 }
 
 /// The frames of what was stored.
-pub(super) struct StoredFrames<'a>(Reader<'a>);
+pub(crate) struct StoredFrames<'a>(Reader<'a>);
 
 impl<'a> StoredFrames<'a> {
-    pub(super) fn new(bytes: &'a [u8], signature: [u8; 8]) -> Result<Self, LoadError> {
+    pub(crate) fn new(bytes: &'a [u8], signature: [u8; 8]) -> Result<Self, LoadError> {
         let mut reader = Reader::new(bytes);
         match (reader.array() == Some(signature), reader.byte()) {
             (true, Some(VERSION)) => Ok(Self(reader)),
@@ -174,12 +174,12 @@ impl<'a> StoredFrames<'a> {
     }
 
     /// The bytes after the last whole frame that was read.
-    pub(super) fn rest(&self) -> &'a [u8] {
+    pub(crate) fn rest(&self) -> &'a [u8] {
         self.0.rest()
     }
 
     /// The records of the next frame, if that is there and intact.
-    pub(super) fn next(&mut self) -> Option<Reader<'a>> {
+    pub(crate) fn next(&mut self) -> Option<Reader<'a>> {
         let mut rest = self.0;
         let records = read_len(&mut rest).and_then(|len| rest.bytes(len))?;
         (rest.array()? == xxh32(records, 0).to_le_bytes()).then(|| {

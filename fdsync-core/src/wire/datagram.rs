@@ -21,7 +21,7 @@ const HEARTBEAT: u8 = 0xf9;
 const NEWEST: u8 = *VERSIONS.end();
 
 /// A hello is padded to the length of the challenge that answers it.
-const HELLO_LEN: usize = 2 + size_of::<Cookie>();
+const HELLO_LEN: usize = 2 + size_of::<Cookie>() + size_of::<GateInfo>();
 
 /// A query is padded to the length of the longest listing.
 pub(crate) const QUERY_LEN: usize = 45;
@@ -39,13 +39,34 @@ pub(crate) struct Cookie {
     pub(crate) mac: [u8; 8],
 }
 
+/// What a challenge says of its sender.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct GateInfo {
+    /// Random, and so another after a restart.
+    pub(crate) id: [u8; 3],
+    /// It has verifiers in place of the key.
+    pub(crate) is_inherited: bool,
+}
+
 /// The match that a returning client still has in memory, and how far it has confirmed it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Resume {
+    /// The match's id plus the term of that frame, since a join has no byte to spare. Zero for none.
     #[serde(with = "postcard::fixint::le")]
-    pub(crate) match_id: u32,
+    mark: u32,
     #[serde(with = "postcard::fixint::le")]
     pub(crate) confirmed: u32,
+}
+
+impl Resume {
+    pub(crate) fn new(match_id: u32, term: u32, confirmed: u32) -> Self {
+        Self { mark: match_id.wrapping_add(term), confirmed }
+    }
+
+    /// The term of the confirmed frame, if that is one of this match up to the `newest` term.
+    pub(crate) fn term_in(self, match_id: u32, newest: u32) -> Option<u32> {
+        Some(self.mark.wrapping_sub(match_id)).filter(|it| self.mark != 0 && *it <= newest)
+    }
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -105,7 +126,7 @@ pub(crate) enum Datagram<'a> {
     OtherVersion,
     /// A refusal that the server could not authenticate.
     Hint(Disconnect),
-    Challenge(u8, Cookie),
+    Challenge(u8, Cookie, GateInfo),
     Join {
         join: Join,
         token: &'a [u8],
@@ -140,7 +161,7 @@ impl<'a> Datagram<'a> {
                 }
             }
             HINT => Self::Hint(reader.last_value()?),
-            CHALLENGE => Self::Challenge(reader.byte()?, reader.value()?),
+            CHALLENGE => Self::Challenge(reader.byte()?, reader.value()?, reader.value()?),
             JOIN if !VERSIONS.contains(reader.rest().first()?) => Self::OtherVersion,
             JOIN => {
                 let join: Join = reader.value()?;
@@ -206,8 +227,13 @@ pub(crate) fn write_hint(out: &mut Writer, reason: Disconnect) -> Result<(), Ful
     out.value(&(HINT, reason))
 }
 
-pub(crate) fn write_challenge(out: &mut Writer, version: u8, cookie: Cookie) -> Result<(), Full> {
-    out.value(&(CHALLENGE, version, cookie))
+pub(crate) fn write_challenge(
+    out: &mut Writer,
+    version: u8,
+    cookie: Cookie,
+    gate: GateInfo,
+) -> Result<(), Full> {
+    out.value(&(CHALLENGE, version, cookie, gate))
 }
 
 pub(crate) fn write_join(

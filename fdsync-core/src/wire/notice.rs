@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::digest::Digest;
 use super::section::Epoch;
+use super::term::{RoomTerm, TermHistory};
 use crate::ids::{FrameId, Name, Seat, Seats};
 use crate::settings::{MAX_CHOICE, RoomSettings};
 
@@ -18,6 +19,9 @@ pub(crate) const TRACE_FRAMES: u32 = 24;
 pub(crate) type ChoiceBytes = heapless::Vec<u8, MAX_CHOICE, u8>;
 /// The low four bytes of the hashes of consecutive frames.
 pub(crate) type TraceBytes = heapless::Vec<u8, { TRACE_FRAMES as usize * 4 }, u8>;
+
+/// Two for each of a client's unsettled entries: see `inputs::tags`.
+pub(crate) type TagBytes = heapless::Vec<u8, 96, u8>;
 
 /// The running hash at a frame.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -60,6 +64,37 @@ pub(crate) struct StreamStart {
     pub(crate) source: SyncSource,
     /// The client's own seats are told to it in full before this frame, and are its to fill after.
     pub(crate) own_from: FrameId,
+}
+
+/// What a room that takes a match over wants of a member.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum LogRequest {
+    Report,
+    /// The entries that it has reported, too.
+    Entries,
+}
+
+/// What a client holds of the match.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct LogReport {
+    /// It has every entry of the frames from `first` to before `end`.
+    pub(crate) first: FrameId,
+    pub(crate) end: FrameId,
+    /// What the control stream says of the last of them.
+    pub(crate) present: Seats,
+    pub(crate) paused: bool,
+    pub(crate) terms: TermHistory,
+    /// Its tags begin at the one, and it has drafted nothing from the other on.
+    pub(crate) drafted: (FrameId, FrameId),
+    #[serde(with = "postcard::fixint::le")]
+    pub(crate) salt: u32,
+}
+
+impl LogReport {
+    /// Of two logs the one with the higher rank stands: a later term wins before a further frame.
+    pub(crate) fn rank(&self) -> (u32, FrameId) {
+        (self.terms.term_at(self.end - 1), self.end)
+    }
 }
 
 /// How the room decided which side of a desync is wrong.
@@ -108,6 +143,9 @@ pub(crate) enum RoomNotice<'a> {
         capabilities: u32,
         /// The largest datagram that the room's link carries.
         link_limit: u16,
+        term: RoomTerm,
+        /// A player takes the room over when its host goes.
+        migrates: bool,
     },
     Clock {
         micros: u64,
@@ -120,6 +158,10 @@ pub(crate) enum RoomNotice<'a> {
         awaits_state: bool,
         /// In state sync, those of the authority's types.
         shapes: Option<super::value::shape::ShapeDigest>,
+        terms: TermHistory,
+        request: Option<LogRequest>,
+        /// It has ended because nobody had its state.
+        is_lost: bool,
     },
     Agreed {
         epoch: Epoch,
@@ -179,4 +221,6 @@ pub(crate) enum ClientNotice<'a> {
     },
     /// The largest datagram that the client's link carries.
     LinkLimit(u16),
+    /// Nothing if it has no state of the match.
+    Log(Option<LogReport>, &'a [u8]),
 }

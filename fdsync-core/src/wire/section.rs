@@ -144,7 +144,7 @@ impl Epoch {
         reader.byte().map(|first| Self(first & !FRAMES))
     }
 
-    fn write(self, out: &mut Writer) -> Result<(), Full> {
+    pub(crate) fn write(self, out: &mut Writer) -> Result<(), Full> {
         out.byte(FRAMES | self.0)
     }
 }

@@ -67,6 +67,7 @@ pub(crate) enum ClientTopic {
     BadSnapshot,
     Rechecked,
     LinkLimit,
+    Log,
     /// Of one of the client's local players.
     Ready(u8),
 }
@@ -81,6 +82,7 @@ impl Topic for ClientTopic {
         Self::BadSnapshot,
         Self::Rechecked,
         Self::LinkLimit,
+        Self::Log,
     ];
 
     fn indexed(index: u8) -> Self {

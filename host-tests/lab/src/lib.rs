@@ -34,7 +34,7 @@ pub use fdsync_core::Heap;
 #[cfg(feature = "std")]
 pub use fdsync_server::{
     EditError, MemoryStorage, Referee, ServerConfig, ServerCore, ServerEvent, Storage,
-    StorageError, StorageLimits, StoreEdit, WorldFactory,
+    StorageError, StorageLimits, StoreEdit, StoredKind, WorldFactory,
 };
 pub use network::{Address, Conditions, Datagram, Direction, Impairment, Traffic};
 #[cfg(feature = "std")]

@@ -116,11 +116,20 @@ impl RoomsArgs {
 }
 
 fn list(data_dir: &DataDir, output: Output) -> Fallible {
-    let rooms = data_dir.open_shared(false)?.list()?;
+    let mut rooms = data_dir.open_shared(false)?.list()?;
+    // A room's store and its journal make one line.
+    rooms.dedup_by(|part, first| {
+        let is_same = part.room == first.room;
+        if is_same {
+            first.bytes += part.bytes;
+            first.written_at = first.written_at.max(part.written_at);
+        }
+        is_same
+    });
     let bytes: u64 = rooms.iter().map(|it| it.bytes).sum();
     let now = SystemTime::UNIX_EPOCH.elapsed()?.as_secs();
     // A name is quoted and escaped, so that none can pass for another line.
-    let line = |StoredRoomInfo { room, bytes, written_at }: &StoredRoomInfo| {
+    let line = |StoredRoomInfo { room, bytes, written_at, .. }: &StoredRoomInfo| {
         let age = written_at.map(|then| age(now.saturating_sub(then))).unwrap_or_default();
         format!("{bytes:>10} bytes  {age:>12}  {:?}\n", room.as_str())
     };

@@ -95,7 +95,9 @@ fn check_disk(folder: &Folder, data_dir: &Path, writers: &mut [Writer]) -> bool 
     let (mut storage, mut has_unanswered) =
         (SqliteStorage::open_shared(&copy, false).unwrap(), false);
     for writers in writers.chunks_mut(USERS.len()) {
-        let stored = storage.load(&writers[0].room.parse().unwrap()).unwrap();
+        let stored = storage
+            .load(fdsync_smol::StoredKind::Store, &writers[0].room.parse().unwrap())
+            .unwrap();
         let mut room =
             Room::<(), _>::new(&mut Heap, RoomId(0), SETTINGS, RoomConfig::new(), [1; 32]).unwrap();
         room.set_schema(SCHEMA).unwrap();

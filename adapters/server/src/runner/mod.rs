@@ -20,7 +20,7 @@ use crate::event::ServerEvent;
 use crate::panics::catch_panic;
 use crate::replay::ReplayWriter;
 use crate::runtime::{PeerAddress, Runtime};
-use crate::storage::RoomChange;
+use crate::storage::{RoomChange, StoredKind};
 
 /// The games that a server can simulate.
 #[derive(Clone)]
@@ -33,7 +33,7 @@ pub(crate) struct Catalog<A: PeerAddress> {
 pub(crate) enum RoomOutput {
     Event(ServerEvent),
     Chunk { bytes: Vec<u8>, is_last: bool },
-    Write(RoomChange),
+    Write(StoredKind, RoomChange),
 }
 
 /// What the server knows of a room while that runs elsewhere.
@@ -49,6 +49,11 @@ pub(crate) struct RoomSummary {
     pub(crate) has_unstored: bool,
     /// Its store is known to have nothing that lasts.
     pub(crate) can_forget_store: bool,
+    /// Likewise of a journal that storage must keep.
+    pub(crate) awaits_journal: bool,
+    /// It has run, and its journal can go with it.
+    pub(crate) can_forget_journal: bool,
+    pub(crate) is_lasting: bool,
     pub(crate) is_deserted: bool,
 }
 
@@ -116,6 +121,8 @@ impl<A: PeerAddress> RoomRunner<A> {
         summary.connections =
             self.room.open_connections().saturating_sub(summary.has_referee.into());
         summary.is_deserted = self.room.is_deserted();
+        summary.can_forget_journal = !self.room.must_keep_journal();
+        summary.is_lasting = self.room.is_lasting();
         summary.can_forget_store = self.room.can_forget_store();
     }
 

@@ -17,14 +17,14 @@ use crate::config::ServerConfig;
 use crate::directory::Directory;
 use crate::disk::{DiskJob, DiskQueue, ReplayChunk};
 use crate::event::ServerEvent;
-use crate::job::{Occasion, RoomJob, RoomSpec, RunOutcome};
+use crate::job::{Occasion, RoomJob, RoomSpec, RunOutcome, may_last};
 use crate::mailbox::Message;
 use crate::runner::{Catalog, RoomOutput, RoomSummary};
 use crate::runtime::PeerAddress;
 use crate::scheduler::Scheduler;
 use crate::stats::ServerStats;
 use crate::stopwatch::READ_INTERVAL;
-use crate::storage::StorageQueue;
+use crate::storage::{StorageQueue, StoredKind};
 
 /// A server of many rooms, for peers at addresses of type `A`. No call runs a room or a game's
 /// code. The [crate's overview](crate) says how to drive it.
@@ -185,9 +185,10 @@ impl<A: PeerAddress> ServerCore<A> {
                     self.counts.storage_failures += u64::from(has_failed);
                     is_open.then_some(event)
                 }
-                RoomOutput::Write(change) => {
+                RoomOutput::Write(kind, change) => {
                     if is_open {
-                        self.storage.write(now, id, change);
+                        let expires = kind == StoredKind::Journal && !state.summary.is_lasting;
+                        self.storage.write(now, (id, kind), change, expires);
                     }
                     None
                 }
@@ -209,6 +210,7 @@ impl<A: PeerAddress> ServerCore<A> {
                     (self.scheduler.joining_users(id), self.scheduler.has_edit(id));
                 state.summary.has_unstored |= has_edit;
                 let must_stay = has_edit
+                    || state.summary.awaits_journal
                     || (state.summary.has_unstored && state.spec.settings.has_lasting_store());
                 self.directory.update(now, room, &mut state.summary, joining);
                 if is_deserted
@@ -264,7 +266,8 @@ impl<A: PeerAddress> ServerCore<A> {
             }
             JoinDecision::Join { room, is_charged } => (room, is_charged),
             JoinDecision::Open { evict } => {
-                (self.open(now, (&room, *applicant.grant().settings()), evict), true)
+                let opening = (&room, *applicant.grant().settings());
+                (self.open(now, opening, evict, !applicant.is_first_join()), true)
             }
         };
         let join = Message::Join { from, applicant: Box::new(applicant), is_charged };
@@ -280,6 +283,7 @@ impl<A: PeerAddress> ServerCore<A> {
         now: Instant,
         (room, settings): (&Name, RoomSettings),
         evict: Option<Name>,
+        is_returned_to: bool,
     ) -> RoomId {
         if let Some(evicted) = evict {
             self.emit([ServerEvent::Evicted { room: evicted.clone() }]);
@@ -288,11 +292,14 @@ impl<A: PeerAddress> ServerCore<A> {
         let (config, catalog) = (self.config.room, self.catalog.clone());
         let id = self.scheduler.open(RoomSpec { name: room.clone(), settings, config, catalog });
         self.directory.insert(room.clone(), id, settings);
+        // A match that starts without its journal does not go on from it.
+        let is_optional = !is_returned_to && !may_last(&settings);
+        self.storage.load(now, (id, StoredKind::Journal), room, is_optional);
         if settings.has_lasting_store() {
             // A world reads its store, and an editor has nothing else to do.
             let can_start =
                 !settings.is_store_only() && !matches!(settings.pacing(), Pacing::StateSync { .. });
-            self.storage.load(now, id, room, can_start);
+            self.storage.load(now, (id, StoredKind::Store), room, can_start);
         }
         self.emit([ServerEvent::Opened { room: room.clone() }]);
         id
@@ -302,8 +309,9 @@ impl<A: PeerAddress> ServerCore<A> {
         let Some(entry) = self.directory.remove(room) else { return };
         self.counts.add_room(&entry.summary.stats);
         // Each of its writes came with a summary, so storage has no more than that says.
-        let RoomSummary { can_forget_store, has_unstored, .. } = entry.summary;
-        self.storage.release(now, entry.id, can_forget_store && !has_unstored);
+        let RoomSummary { can_forget_store, has_unstored, can_forget_journal, .. } = entry.summary;
+        self.storage.release(now, (entry.id, StoredKind::Store), can_forget_store && !has_unstored);
+        self.storage.release(now, (entry.id, StoredKind::Journal), can_forget_journal);
         self.scheduler.free(entry.id);
         self.emit([ServerEvent::Freed { room: room.clone() }]);
     }

@@ -111,14 +111,16 @@ impl<A: PeerAddress> ServerCore<A> {
         let Some(entry) = self.directory.get(room) else { return false };
         let was_known = entry.knows(user) && !entry.has_kicked(user);
         self.acceptor.kick(now, room, user, entry.settings.hold());
-        let removal = Message::Remove { user: user.clone(), reason: Disconnect::Kicked };
-        self.scheduler.send(entry.id, removal);
+        self.scheduler.send(entry.id, Message::Kick(user.clone()));
         self.directory.set_kicked(room, user, true);
         was_known
     }
 
     /// Lets a user who was kicked from a room enter it again. Returns whether they had been.
     pub fn lift_kick(&mut self, now: Instant, room: &Name, user: &Name) -> bool {
+        if let Some(entry) = self.directory.get(room) {
+            self.scheduler.send(entry.id, Message::LiftKick(user.clone()));
+        }
         self.directory.set_kicked(room, user, false) | self.acceptor.lift_kick(now, room, user)
     }
 
@@ -146,6 +148,14 @@ impl<A: PeerAddress> ServerCore<A> {
         self.acceptor.close(Disconnect::ShuttingDown);
         self.drain_ends = Some(now + limit);
         self.directory.iter().for_each(|(_, it)| self.scheduler.send(it.id, Message::WindDown));
+    }
+
+    /// Stops each match where it stands and stores it, for a successor on the same storage to go on
+    /// with. A room whose world cannot be saved is [drained](Self::drain) instead.
+    pub fn suspend(&mut self, now: Instant, limit: Span) {
+        self.acceptor.close(Disconnect::Suspended);
+        self.drain_ends = Some(now + limit);
+        self.directory.iter().for_each(|(_, it)| self.scheduler.send(it.id, Message::Suspend));
     }
 
     /// Closes every room, and opens no other.

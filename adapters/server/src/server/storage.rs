@@ -1,13 +1,13 @@
 //! What passes between a server's rooms and their storage.
 
-use fdsync_core::{Instant, Name, RoomId, RoomSettings};
+use fdsync_core::{Instant, Name, RoomSettings};
 
 use super::ServerCore;
 use crate::edit::{EditError, StoreEdit};
 use crate::event::ServerEvent;
 use crate::mailbox::Message;
 use crate::runtime::PeerAddress;
-use crate::storage::{StorageAnswer, StorageJob};
+use crate::storage::{PartId, StorageAnswer, StorageJob};
 
 impl<A: PeerAddress> ServerCore<A> {
     /// Has `edit` done to a room's store. A room that is not open is loaded for it, with `settings`
@@ -24,7 +24,7 @@ impl<A: PeerAddress> ServerCore<A> {
             None => self
                 .acceptor
                 .check_opening::<A>(settings, &self.directory, self.scheduler.stuck_jobs())
-                .map(|evict| self.open(now, (room, settings), evict)),
+                .map(|evict| self.open(now, (room, settings), evict, false)),
         };
         match opened {
             Ok(id) => {
@@ -62,10 +62,9 @@ impl<A: PeerAddress> ServerCore<A> {
         if !self.acceptor.is_closed() {
             return;
         }
-        let waiting = self
-            .directory
-            .iter()
-            .filter(|(_, it)| it.summary.is_deserted && it.summary.has_unstored);
+        let waiting = self.directory.iter().filter(|(_, it)| {
+            it.summary.is_deserted && (it.summary.has_unstored || it.summary.awaits_journal)
+        });
         let waiting = Vec::from_iter(waiting.map(|(room, _)| room.clone()));
         let awaits_storage = !waiting.is_empty() || (self.is_empty() && !self.storage.is_idle());
         if awaits_storage && self.storage.gives_up(now, self.config.stuck_timeout) {
@@ -77,16 +76,19 @@ impl<A: PeerAddress> ServerCore<A> {
         }
     }
 
-    fn pass_on(&mut self, answers: Vec<(RoomId, StorageAnswer)>) {
-        for (id, answer) in answers {
+    fn pass_on(&mut self, answers: Vec<(PartId, StorageAnswer)>) {
+        for (part @ (id, kind), answer) in answers {
             match answer {
                 StorageAnswer::Loaded(stored) => {
-                    self.scheduler.start(id, Some(stored.map_err(|error| error.to_string())));
+                    if !self.scheduler.start(part, Some(stored.map_err(|error| error.to_string())))
+                    {
+                        self.storage.release(Instant::ZERO, part, false);
+                    }
                 }
-                StorageAnswer::LoadIsLate => self.scheduler.start(id, None),
+                StorageAnswer::LoadIsLate => _ = self.scheduler.start(part, None),
                 StorageAnswer::Written(Ok(())) => {
                     self.counts.stored_writes += 1;
-                    self.scheduler.send(id, Message::Written(Ok(())));
+                    self.scheduler.send(id, Message::Written(kind, Ok(())));
                 }
                 StorageAnswer::Written(Err((error, is_first))) => {
                     self.counts.storage_failures += 1;
@@ -95,7 +97,7 @@ impl<A: PeerAddress> ServerCore<A> {
                         is_first
                             .then(|| ServerEvent::StorageFailed { room, cause: error.to_string() }),
                     );
-                    self.scheduler.send(id, Message::Written(Err(error.failure())));
+                    self.scheduler.send(id, Message::Written(kind, Err(error.failure())));
                 }
                 StorageAnswer::Superseded => {
                     self.emit([ServerEvent::StoreReplaced {

@@ -2,13 +2,30 @@
 
 use fdsync_core::{Name, StorageFault, WriteFailure, WriteKind};
 
-/// Keeps some bytes for each room, which it need not understand. Its calls may wait for a disk.
+/// What some stored bytes are. Each kind has names of its own, and is written by itself.
+// The numbers are a file format.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum StoredKind {
+    /// A room's store.
+    Store = 0,
+    /// A room's seats, kicks and match.
+    Journal = 1,
+}
+
+impl StoredKind {
+    /// Each, at the index of its number.
+    pub const ALL: &[Self] = &[Self::Store, Self::Journal];
+}
+
+/// Keeps some bytes of each kind for each room, which it need not understand. Its calls may wait for
+/// a disk.
 pub trait Storage: Send + 'static {
     /// All that it has of a room.
-    fn load(&mut self, room: &Name) -> Result<Option<StoredRoom>, StorageError>;
+    fn load(&mut self, kind: StoredKind, room: &Name) -> Result<Option<StoredRoom>, StorageError>;
 
     /// The incarnation of a room, if it has one.
-    fn incarnation(&mut self, room: &Name) -> Result<Option<u64>, StorageError>;
+    fn incarnation(&mut self, kind: StoredKind, room: &Name) -> Result<Option<u64>, StorageError>;
 
     /// Makes, in order and in one transaction, each write that passes [`RoomWrite::check`], and
     /// returns what that said of each. They must survive a power cut from then on.
@@ -17,7 +34,7 @@ pub trait Storage: Send + 'static {
         writes: &[RoomWrite],
     ) -> Result<Vec<Result<(), WriteRefusal>>, StorageError>;
 
-    /// Every room, in the order of their names.
+    /// All that it has, in the order of the names and then of the kinds.
     fn list(&mut self) -> Result<Vec<StoredRoomInfo>, StorageError>;
 }
 
@@ -35,6 +52,8 @@ pub struct StoredRoom {
 pub struct StoredRoomInfo {
     /// Its name.
     pub room: Name,
+    /// Which of its parts this is.
+    pub kind: StoredKind,
     /// How many bytes are stored of it.
     pub bytes: u64,
     /// The Unix time of its last write, if the storage has a calendar.
@@ -111,6 +130,10 @@ impl RoomChange {
 pub struct RoomHold {
     /// The room.
     pub room: Name,
+    /// Which of its parts.
+    pub kind: StoredKind,
+    /// Storage may drop it 30 days after the write, as it is only for a match that has been cut off.
+    pub expires: bool,
     /// What the writer last knew storage to have of it.
     pub found: Option<u64>,
     /// The incarnation that its writes give it.
@@ -118,10 +141,10 @@ pub struct RoomHold {
 }
 
 impl RoomHold {
-    /// For one who has loaded a room. `fresh` is a random number.
-    pub fn new(room: Name, loaded: Option<&StoredRoom>, fresh: u64) -> Self {
+    /// For one who has loaded a part of a room. `fresh` is a random number.
+    pub fn new(kind: StoredKind, room: Name, loaded: Option<&StoredRoom>, fresh: u64) -> Self {
         let found = loaded.map(|it| it.incarnation);
-        Self { room, found, incarnation: found.unwrap_or(fresh) }
+        Self { room, kind, expires: false, found, incarnation: found.unwrap_or(fresh) }
     }
 
     /// Notes that a write has been made.

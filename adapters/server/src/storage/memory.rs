@@ -5,14 +5,14 @@ use std::collections::BTreeMap;
 use fdsync_core::Name;
 
 use super::backend::{
-    RoomChange, RoomWrite, Storage, StorageError, StorageLimits, StoredRoom, StoredRoomInfo,
-    WriteRefusal,
+    RoomChange, RoomWrite, Storage, StorageError, StorageLimits, StoredKind, StoredRoom,
+    StoredRoomInfo, WriteRefusal,
 };
 
 /// Keeps deserted rooms as plain bytes in memory. It is what a server has until it is given another.
 #[derive(Clone, Debug)]
 pub struct MemoryStorage {
-    rooms: BTreeMap<Name, StoredRoom>,
+    rooms: BTreeMap<(Name, StoredKind), StoredRoom>,
     total: u64,
     limits: StorageLimits,
 }
@@ -24,7 +24,8 @@ impl MemoryStorage {
     }
 
     fn write_one(&mut self, write: &RoomWrite) -> Result<(), WriteRefusal> {
-        let (room, incarnation) = (&write.hold.room, write.hold.incarnation);
+        let (room, incarnation) =
+            (&(write.hold.room.clone(), write.hold.kind), write.hold.incarnation);
         let stored = self.rooms.get(room).map(|it| (it.incarnation, it.bytes.len() as u64));
         let after = write.check(stored, self.total, self.limits)?;
         self.total = self.total + after - stored.map_or(0, |(_, before)| before);
@@ -51,12 +52,12 @@ impl Default for MemoryStorage {
 }
 
 impl Storage for MemoryStorage {
-    fn load(&mut self, room: &Name) -> Result<Option<StoredRoom>, StorageError> {
-        Ok(self.rooms.get(room).cloned())
+    fn load(&mut self, kind: StoredKind, room: &Name) -> Result<Option<StoredRoom>, StorageError> {
+        Ok(self.rooms.get(&(room.clone(), kind)).cloned())
     }
 
-    fn incarnation(&mut self, room: &Name) -> Result<Option<u64>, StorageError> {
-        Ok(self.rooms.get(room).map(|it| it.incarnation))
+    fn incarnation(&mut self, kind: StoredKind, room: &Name) -> Result<Option<u64>, StorageError> {
+        Ok(self.rooms.get(&(room.clone(), kind)).map(|it| it.incarnation))
     }
 
     fn write(
@@ -67,8 +68,9 @@ impl Storage for MemoryStorage {
     }
 
     fn list(&mut self) -> Result<Vec<StoredRoomInfo>, StorageError> {
-        let info = |(room, stored): (&Name, &StoredRoom)| StoredRoomInfo {
+        let info = |((room, kind), stored): (&(Name, StoredKind), &StoredRoom)| StoredRoomInfo {
             room: room.clone(),
+            kind: *kind,
             bytes: stored.bytes.len() as u64,
             written_at: None,
         };

@@ -9,10 +9,10 @@ mod queue;
 mod transfer;
 
 pub use backend::{
-    RoomChange, RoomHold, RoomWrite, Storage, StorageError, StorageLimits, StoredRoom,
+    RoomChange, RoomHold, RoomWrite, Storage, StorageError, StorageLimits, StoredKind, StoredRoom,
     StoredRoomInfo, WriteRefusal,
 };
 pub use memory::MemoryStorage;
 pub use queue::StorageJob;
-pub(crate) use queue::{StorageAnswer, StorageQueue};
+pub(crate) use queue::{PartId, StorageAnswer, StorageQueue};
 pub use transfer::{ImportOptions, TransferError, delete_room, export_room, import_room};

@@ -7,7 +7,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use fdsync_core::{Instant, Name, RoomId, Span, StorageFault, millis, secs};
 
 use super::backend::{
-    RoomChange, RoomHold, RoomWrite, Storage, StorageError, StoredRoom, WriteRefusal,
+    RoomChange, RoomHold, RoomWrite, Storage, StorageError, StoredKind, StoredRoom, WriteRefusal,
 };
 use crate::panics::catch_panic;
 use crate::stopwatch::Stopwatch;
@@ -16,15 +16,18 @@ use crate::stopwatch::Stopwatch;
 const TIMEOUT: Span = secs(5);
 /// How long a room that can play a match without its store waits for that.
 const MATCH_PATIENCE: Span = millis(500);
-/// How often it looks whether open rooms have been imported or deleted.
+/// How often it looks whether open rooms' stores have been imported or deleted.
 const CHECK_INTERVAL: Span = secs(1);
 /// The write that passes it is still taken, so that no snapshot is too large.
 const MAX_TRANSACTION: usize = 16 << 20;
 
+/// What an open room has of one kind.
+pub(crate) type PartId = (RoomId, StoredKind);
+
 /// One opening of a room. Its id alone is given to later rooms too.
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct Ticket {
-    id: RoomId,
+    id: PartId,
     serial: u64,
 }
 
@@ -74,9 +77,11 @@ impl StorageJob {
         if self.has_writes() {
             self.verdicts = contained(|| storage.write(&self.writes));
         }
-        self.loaded = self.loads.iter().map(|(_, room)| contained(|| storage.load(room))).collect();
+        let load = |(ticket, room): &(Ticket, Name)| contained(|| storage.load(ticket.id.1, room));
+        self.loaded = self.loads.iter().map(load).collect();
         self.checks.retain(|(_, hold)| {
-            contained(|| storage.incarnation(&hold.room)).is_ok_and(|it| !hold.stands(it))
+            contained(|| storage.incarnation(hold.kind, &hold.room))
+                .is_ok_and(|it| !hold.stands(it))
         });
     }
 }
@@ -90,7 +95,7 @@ fn in_doubt(detail: impl ToString) -> StorageError {
 }
 
 pub(crate) struct StorageQueue {
-    rooms: BTreeMap<RoomId, (u64, RoomStatus)>,
+    rooms: BTreeMap<PartId, (u64, RoomStatus)>,
     writes: VecDeque<(Ticket, RoomWrite, Stopwatch)>,
     loads: Vec<(Ticket, Name)>,
     next_check: Instant,
@@ -134,7 +139,7 @@ impl StorageQueue {
     }
 
     /// `can_start` says that the room is of use before it is loaded.
-    pub(crate) fn load(&mut self, now: Instant, id: RoomId, room: &Name, can_start: bool) {
+    pub(crate) fn load(&mut self, now: Instant, id: PartId, room: &Name, can_start: bool) {
         self.last_serial += 1;
         let status = RoomStatus::Loading {
             room: room.clone(),
@@ -145,28 +150,29 @@ impl StorageQueue {
         self.loads.push((Ticket { id, serial: self.last_serial }, room.clone()));
     }
 
-    pub(crate) fn write(&mut self, now: Instant, id: RoomId, change: RoomChange) {
+    pub(crate) fn write(&mut self, now: Instant, id: PartId, change: RoomChange, expires: bool) {
         if let Some((serial, RoomStatus::Held { hold, is_written, .. })) = self.rooms.get_mut(&id) {
             *is_written = true;
-            let write = RoomWrite { hold: hold.clone(), change };
+            let write = RoomWrite { hold: RoomHold { expires, ..hold.clone() }, change };
             self.writes.push_back((Ticket { id, serial: *serial }, write, Stopwatch::start(now)));
         }
     }
 
     /// For a room that leaves memory. An empty one leaves storage too.
-    pub(crate) fn release(&mut self, now: Instant, id: RoomId, is_empty: bool) {
+    pub(crate) fn release(&mut self, now: Instant, id: PartId, is_empty: bool) {
         if is_empty
             && matches!(self.rooms.get(&id), Some((_, RoomStatus::Held { is_written: true, .. })))
         {
-            self.write(now, id, RoomChange::Delete);
+            self.write(now, id, RoomChange::Delete, false);
         }
         self.rooms.remove(&id);
     }
 
     /// Gives up on what has waited too long.
-    pub(crate) fn handle_timeout(&mut self, now: Instant) -> Vec<(RoomId, StorageAnswer)> {
+    pub(crate) fn handle_timeout(&mut self, now: Instant) -> Vec<(PartId, StorageAnswer)> {
         if now >= self.next_check {
-            (self.next_check, self.is_check_due) = (now + CHECK_INTERVAL, !self.rooms.is_empty());
+            self.next_check = now + CHECK_INTERVAL;
+            self.is_check_due = self.rooms.keys().any(|&(_, kind)| kind == StoredKind::Store);
         }
         let too_slow = || {
             StorageError::new(
@@ -221,17 +227,20 @@ impl StorageQueue {
             writes.push(write);
         }
         // A load must see every write that was asked for before it.
-        let is_clear = |(_, room): &mut (Ticket, Name)| {
-            self.writes.iter().all(|(_, it, _)| it.hold.room != *room)
+        let is_clear = |(ticket, room): &mut (Ticket, Name)| {
+            self.writes
+                .iter()
+                .all(|(_, it, _)| (it.hold.kind, &it.hold.room) != (ticket.id.1, room))
         };
         let loads = self.loads.extract_if(.., is_clear).collect();
         let mut checks = Vec::new();
         if std::mem::take(&mut self.is_check_due) {
             checks.extend(self.rooms.iter().filter_map(|(&id, (serial, status))| match status {
-                RoomStatus::Held { hold, .. } => {
+                // A journal finds out with its next write.
+                RoomStatus::Held { hold, .. } if id.1 == StoredKind::Store => {
                     Some((Ticket { id, serial: *serial }, hold.clone()))
                 }
-                RoomStatus::Loading { .. } => None,
+                _ => None,
             }));
         }
         self.is_running = true;
@@ -245,7 +254,7 @@ impl StorageQueue {
         })
     }
 
-    pub(crate) fn finish(&mut self, job: StorageJob) -> Vec<(RoomId, StorageAnswer)> {
+    pub(crate) fn finish(&mut self, job: StorageJob) -> Vec<(PartId, StorageAnswer)> {
         self.is_running = false;
         let mut answers = Vec::new();
         for (index, &ticket) in job.writers.iter().enumerate() {
@@ -275,14 +284,15 @@ impl StorageQueue {
         &mut self,
         ticket: Ticket,
         loaded: Result<Option<StoredRoom>, StorageError>,
-    ) -> Option<(RoomId, StorageAnswer)> {
+    ) -> Option<(PartId, StorageAnswer)> {
         let mut fresh = DefaultHasher::new();
         (self.secret, ticket.serial).hash(&mut fresh);
         let status = self.status(ticket)?;
         let RoomStatus::Loading { room, .. } = status else { return None };
         match &loaded {
             Ok(stored) => {
-                let hold = RoomHold::new(room.clone(), stored.as_ref(), fresh.finish());
+                let hold =
+                    RoomHold::new(ticket.id.1, room.clone(), stored.as_ref(), fresh.finish());
                 *status =
                     RoomStatus::Held { hold, is_written: stored.is_some(), is_failing: false };
             }
@@ -298,7 +308,7 @@ impl StorageQueue {
         &mut self,
         ticket: Ticket,
         result: Result<(), StorageError>,
-    ) -> Option<(RoomId, StorageAnswer)> {
+    ) -> Option<(PartId, StorageAnswer)> {
         self.waiting.take_if(|_| result.is_ok());
         let RoomStatus::Held { hold, is_failing, .. } = self.status(ticket)? else { return None };
         let is_first = !std::mem::replace(is_failing, result.is_err());
@@ -308,7 +318,7 @@ impl StorageQueue {
         Some((ticket.id, StorageAnswer::Written(result.map_err(|error| (error, is_first)))))
     }
 
-    fn supersede(&mut self, ticket: Ticket) -> Option<(RoomId, StorageAnswer)> {
+    fn supersede(&mut self, ticket: Ticket) -> Option<(PartId, StorageAnswer)> {
         self.status(ticket)?;
         self.rooms.remove(&ticket.id);
         Some((ticket.id, StorageAnswer::Superseded))

@@ -5,7 +5,9 @@ use fdsync_core::{
     Heap, Instant, LoadError, Name, Room, RoomConfig, RoomId, RoomSettings, SetupError, StoreSize,
 };
 
-use super::backend::{RoomChange, RoomHold, RoomWrite, Storage, StorageError, WriteRefusal};
+use super::backend::{
+    RoomChange, RoomHold, RoomWrite, Storage, StorageError, StoredKind, WriteRefusal,
+};
 
 /// Why a room was not exported, imported or deleted. Unless storage is in doubt, it is as it was.
 #[derive(Debug, thiserror::Error)]
@@ -42,7 +44,7 @@ pub struct ImportOptions {
 
 /// The bytes of a saved store with what is stored of a room.
 pub fn export_room(storage: &mut dyn Storage, name: &Name) -> Result<Vec<u8>, TransferError> {
-    let stored = storage.load(name)?.ok_or(TransferError::NoSuchRoom)?.bytes;
+    let stored = storage.load(StoredKind::Store, name)?.ok_or(TransferError::NoSuchRoom)?.bytes;
     let (mut room, mut file) = (room_for(StoreSize::of_stored(&stored)?, [0; 32])?, Vec::new());
     room.open_storage(&mut Heap, &stored)?;
     room.save_store(|bytes| file.extend(bytes));
@@ -61,30 +63,29 @@ pub fn import_room(
     room.open_storage(&mut Heap, &[])?;
     if options.forgets_types { room.load_untyped_store(file) } else { room.load_store(file) }?;
     room.poll_write(Instant::ZERO, |part| bytes.extend(part));
-    let found = storage.incarnation(name)?;
+    let found = storage.incarnation(StoredKind::Store, name)?;
     if found.is_some() && !options.replaces {
         return Err(TransferError::RoomExists);
     }
     let incarnation = u64::from_le_bytes(entropy.as_chunks().0[0]);
-    write(storage, RoomHold { room: name.clone(), found, incarnation }, RoomChange::Replace(bytes))
+    let hold =
+        RoomHold { found, ..RoomHold::new(StoredKind::Store, name.clone(), None, incarnation) };
+    write(storage, &[RoomWrite { hold, change: RoomChange::Replace(bytes) }])
 }
 
 /// Deletes all that is stored of a room.
 pub fn delete_room(storage: &mut dyn Storage, name: &Name) -> Result<(), TransferError> {
-    let incarnation = storage.incarnation(name)?.ok_or(TransferError::NoSuchRoom)?;
-    write(
-        storage,
-        RoomHold { room: name.clone(), found: Some(incarnation), incarnation },
-        RoomChange::Delete,
-    )
+    let mut writes = Vec::new();
+    for kind in [StoredKind::Store, StoredKind::Journal] {
+        let Some(incarnation) = storage.incarnation(kind, name)? else { continue };
+        let hold = RoomHold::new(kind, name.clone(), None, incarnation);
+        writes.push(RoomWrite { hold, change: RoomChange::Delete });
+    }
+    if writes.is_empty() { Err(TransferError::NoSuchRoom) } else { write(storage, &writes) }
 }
 
-fn write(
-    storage: &mut dyn Storage,
-    hold: RoomHold,
-    change: RoomChange,
-) -> Result<(), TransferError> {
-    Ok(storage.write(&[RoomWrite { hold, change }])?.into_iter().try_for_each(|verdict| verdict)?)
+fn write(storage: &mut dyn Storage, writes: &[RoomWrite]) -> Result<(), TransferError> {
+    Ok(storage.write(writes)?.into_iter().try_for_each(|verdict| verdict)?)
 }
 
 fn room_for(size: StoreSize, entropy: [u8; 32]) -> Result<Room<(), Heap>, SetupError> {

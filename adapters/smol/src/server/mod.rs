@@ -245,6 +245,14 @@ impl Server {
         self.shared.change(|core| core.drain(now(), limit.into()));
     }
 
+    /// Stops each match where it stands, for the next server on the same [storage](Self::set_storage)
+    /// and address to go on with. Players are told [`Suspended`](crate::Disconnect::Suspended), and
+    /// come back by themselves. A room whose world cannot be saved is [drained](Self::drain) instead.
+    /// Await [`next_event`](Self::next_event) to its end, for all to be stored.
+    pub fn suspend(&mut self, limit: Duration) {
+        self.shared.change(|core| core.suspend(now(), limit.into()));
+    }
+
     /// Tells everyone that their room is closed, and lets nobody else in. Await
     /// [`next_event`](Self::next_event) to its end for the last of the goodbyes to go out.
     pub fn shut_down(&mut self) {

@@ -8,7 +8,7 @@ use fdsync_core::{
     ClientConfig, Grant, Host, Key, Loopback, MAX_DATAGRAM, Name, Pacing, RoomConfig, RoomSettings,
     SetupError, StateSync, Status, StoreSize, Syncable, Token, World,
 };
-use fdsync_server::{RoomHold, Storage};
+use fdsync_server::{RoomHold, Storage, StoredKind};
 
 use super::Session;
 use super::authority::{self, AuthorityFactory};
@@ -225,7 +225,8 @@ where
         settings: RoomSettings,
     ) -> Result<(SessionHost, Option<HostStorage>), Error> {
         let mut storage = self.storage.take().filter(|_| settings.has_lasting_store());
-        let stored = storage.as_mut().map(|it| it.load(&name)).transpose()?.flatten();
+        let stored =
+            storage.as_mut().map(|it| it.load(StoredKind::Store, &name)).transpose()?.flatten();
         let bytes = stored.as_ref().map_or(&[][..], |stored| &stored.bytes);
         let settings = StoreSize::of_stored(bytes).map_err(Error::StoredRoom)?.fit(settings);
         let mut host =
@@ -234,7 +235,13 @@ where
         let Some(storage) = storage else { return Ok((host, None)) };
         host.open_storage(&mut Heap, bytes).map_err(Error::StoredRoom)?;
         let fresh = u64::from_le_bytes(entropy()?.as_chunks().0[0]);
-        Ok((host, Some(HostStorage::new(storage, RoomHold::new(name, stored.as_ref(), fresh))?)))
+        Ok((
+            host,
+            Some(HostStorage::new(
+                storage,
+                RoomHold::new(StoredKind::Store, name, stored.as_ref(), fresh),
+            )?),
+        ))
     }
 
     fn start(self, mut route: Route, token: Token) -> Result<Session<S>, Error> {

@@ -191,6 +191,8 @@ fn sqlite_and_memory_answer_the_same_writes_alike() {
                 [RoomChange::Delete, RoomChange::Replace(bytes.clone()), RoomChange::Append(bytes)];
             let hold = RoomHold {
                 room: rng.pick(&rooms).unwrap().clone(),
+                kind: *rng.pick(StoredKind::ALL).unwrap(),
+                expires: false,
                 found: None,
                 incarnation: u64::MAX - u64::from(rng.below(8) / 7),
             };
@@ -198,13 +200,17 @@ fn sqlite_and_memory_answer_the_same_writes_alike() {
         }));
         let [memory, sqlite] = both.each_mut().map(|storage| {
             let verdicts = storage.write(&writes).unwrap();
-            let loaded = rooms
-                .each_ref()
-                .map(|room| storage.load(room).unwrap().map(|it| (it.incarnation, it.bytes)));
+            let loaded = rooms.each_ref().map(|room| {
+                Vec::from_iter(StoredKind::ALL.iter().map(|&kind| {
+                    storage.load(kind, room).unwrap().map(|it| (it.incarnation, it.bytes))
+                }))
+            });
             (
                 verdicts,
                 loaded,
-                Vec::from_iter(storage.list().unwrap().into_iter().map(|it| (it.room, it.bytes))),
+                Vec::from_iter(
+                    storage.list().unwrap().into_iter().map(|it| (it.room, it.kind, it.bytes)),
+                ),
             )
         });
         assert_eq!(memory, sqlite);

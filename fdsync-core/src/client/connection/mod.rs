@@ -8,10 +8,12 @@
 
 mod leave;
 mod opening;
+mod probe;
 #[cfg(test)]
 mod tests;
 
 use self::leave::Leave;
+use self::probe::RestartProbe;
 use super::config::ConnectionConfig;
 use super::error::ClientError;
 use super::stats::ClientStats;
@@ -24,10 +26,11 @@ use crate::settings::{MAX_DATAGRAM, RoomSettings};
 use crate::time::{Instant, Span, millis, secs, sooner};
 use crate::trace::trace;
 use crate::violation::Violation;
-use crate::wire::LINK_LIMIT;
-use crate::wire::datagram::Resume;
+use crate::wire::datagram::{Resume, write_hello};
 use crate::wire::section::Section;
+use crate::wire::term::RoomTerm;
 use crate::wire::topic::ClientTopic;
+use crate::wire::{LINK_LIMIT, Writer};
 
 /// The silence that ends a link, until the room's settings are known.
 const FIRST_SILENCE: Span = secs(5);
@@ -35,6 +38,8 @@ const CONNECT_TIMEOUT: Span = secs(10);
 /// The pause after a refusal doubles from the one to the other.
 const SHORTEST_PAUSE: Span = millis(250);
 const LONGEST_PAUSE: Span = secs(15);
+/// The pause after an answer from a holder that is on its way out.
+const HANDOVER_PAUSE: Span = millis(50);
 
 #[expect(clippy::large_enum_variant, reason = "there is no heap to box a link on")]
 enum ConnectionState {
@@ -71,10 +76,15 @@ pub(super) struct Connection {
     link_limit: u16,
     /// How long to wait after the next refusal.
     pause: Span,
+    probe: RestartProbe,
+    /// When the last attempt to get in runs out.
+    redial_ends: Instant,
 
     /// What the last welcome said.
     settings: Option<RoomSettings>,
     seats: Seats,
+    term: Option<RoomTerm>,
+    migrates: bool,
     /// The number by which the room tells this client from its user's others; 0 until it has one.
     device: u32,
     /// The room's clock less the local one, in microseconds.
@@ -83,6 +93,7 @@ pub(super) struct Connection {
     sent: Volume,
     received: Volume,
     reconnects: u32,
+    takeovers: u32,
     violations: u32,
 }
 
@@ -122,7 +133,12 @@ impl Connection {
             needs_send: false,
             link_limit: MAX_DATAGRAM as u16,
             pause: SHORTEST_PAUSE,
+            probe: RestartProbe::default(),
+            redial_ends: now + config.connect_timeout.unwrap_or(CONNECT_TIMEOUT),
             settings: None,
+            term: None,
+            migrates: false,
+            takeovers: 0,
             seats: Seats::NONE,
             device: 0,
             clock_offset: None,
@@ -190,6 +206,31 @@ impl Connection {
     #[inline]
     pub(super) fn seats(&self) -> Seats {
         self.seats
+    }
+
+    pub(super) fn term(&self) -> Option<RoomTerm> {
+        self.term
+    }
+
+    pub(super) fn migrates(&self) -> bool {
+        self.migrates
+    }
+
+    /// Whether the room has missed its turn to speak, though the link has yet to time out.
+    #[inline]
+    pub(super) fn is_silent(&self, now: Instant) -> bool {
+        self.link().is_some_and(|link| probe::is_silent(now, link))
+    }
+
+    /// Writes a hello, if it is time to ask whether the server has restarted.
+    #[inline]
+    pub(super) fn poll_probe(&mut self, now: Instant, buffer: &mut [u8]) -> Option<usize> {
+        let ConnectionState::Linked(link, _) = &self.state else { return None };
+        (now >= self.probe.due(link)).then(|| {
+            self.probe.note_sent(now, link);
+            let mut out = Writer::new(buffer);
+            write_hello(&mut out).map_or(0, |()| out.len())
+        })
     }
 
     pub(super) fn fingerprint(&self) -> u64 {
@@ -289,8 +330,8 @@ impl Connection {
             ConnectionState::Linked(_, LinkStage::Goodbye { .. }) => Instant::ZERO,
             ConnectionState::Linked(link, _) if link.size.is_too_narrow() => Instant::ZERO,
             ConnectionState::Linked(link, _) => {
-                let silence_ends = self.silence_ends(link);
-                sooner(silence_ends.min(parts_due(link, silence_ends)), link.size_probe_due())
+                let own = self.silence_ends(link).min(self.probe.due(link));
+                sooner(own.min(parts_due(link, own)), link.size_probe_due())
             }
             ConnectionState::Closed => return None,
         };
@@ -324,7 +365,14 @@ impl Connection {
             .map_or(self.config.connect_timeout.unwrap_or(CONNECT_TIMEOUT), RoomSettings::hold);
         let patience = self.config.reconnect_timeout.unwrap_or(hold);
         trace!("dialing again", patience = patience);
+        self.redial_ends = now + patience;
         self.state = ConnectionState::Dialing(Dial::new(now, patience, self.entropy.draw()));
+    }
+
+    /// Drops a link to a holder whose term is over, and goes on looking for the present one.
+    pub(super) fn dial_on(&mut self, now: Instant) {
+        let (start, salt) = (now + HANDOVER_PAUSE, self.entropy.draw());
+        self.state = ConnectionState::Dialing(Dial::new(start, self.redial_ends - start, salt));
     }
 
     /// Whether the game has left it to the client when to give up.
@@ -340,6 +388,8 @@ impl Connection {
             _ => self.pause,
         };
         self.pause = self.pause.max(pause * 2).min(LONGEST_PAUSE);
+        // Or a server that was restored from a backup would be refused for ever.
+        self.term = self.term.map(|term| RoomTerm { number: 0, ..term });
         trace!("trying again", reason = reason, pause = pause);
         self.state =
             ConnectionState::Dialing(Dial::new(now + pause, CONNECT_TIMEOUT, self.entropy.draw()));
@@ -388,6 +438,7 @@ impl Connection {
         (stats.datagrams_received, stats.bytes_received) =
             (self.received.datagrams, self.received.bytes);
         (stats.reconnects, stats.violations) = (self.reconnects, self.violations);
+        stats.takeovers = self.takeovers;
         let Some(link) = self.link() else { return };
         (stats.rtt, stats.jitter) = (link.rtt.smoothed(), link.rtt.jitter());
         [stats.rtt_p50, stats.rtt_p95, stats.rtt_p99] =

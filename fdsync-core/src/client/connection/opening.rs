@@ -1,5 +1,6 @@
 //! How a connection opens: the handshake's answers, the room's first packet, and its welcome.
 
+use super::probe::RestartProbe;
 use super::{Connection, ConnectionState, LinkStage, SHORTEST_PAUSE};
 use crate::client::error::ClientError;
 use crate::ids::Seats;
@@ -8,6 +9,7 @@ use crate::link::{Link, PathSize, Rates, Received};
 use crate::settings::{MAX_DATAGRAM, RoomSettings};
 use crate::time::Instant;
 use crate::trace::trace;
+use crate::wire::term::RoomTerm;
 use crate::wire::topic::ClientTopic;
 
 /// Three quarters of a home uplink of 1 Mbit/s, in bytes a second.
@@ -22,6 +24,9 @@ impl Connection {
         datagram: &'a mut [u8],
     ) -> Result<Option<Received<'a>>, ClientError> {
         let len = datagram.len();
+        if self.link().is_some_and(|link| self.probe.shows_restart(now, link, datagram)) {
+            return Err(ClientError::ServerRestarted);
+        }
         let packet = match self.link_mut() {
             Some(link) => link.open(now, datagram),
             None => self.handle_handshake(now, datagram)?,
@@ -41,12 +46,13 @@ impl Connection {
         match dial.handle(now, &self.token, datagram) {
             None => Ok(None),
             Some(Answer::Refused(reason)) => Err(ClientError::Dismissed(reason)),
-            Some(Answer::Accepted { connection, keys, round_trip }) => {
+            Some(Answer::Accepted { connection, keys, round_trip, gate }) => {
                 let rates = Rates { first: FIRST_RATE, cap: self.config.send_limit };
                 let mut link = Link::new(now, connection, keys, None, round_trip, rates);
                 link.is_reliable = self.config.is_reliable;
                 link.set_realtime_share(self.config.realtime_share);
                 let Some(packet) = link.open(now, datagram) else { return Ok(None) };
+                self.probe = RestartProbe::new(gate);
                 trace!("link opened", round_trip = round_trip);
                 (self.state, self.needs_send) =
                     (ConnectionState::Linked(link, LinkStage::Greeting), true);
@@ -68,6 +74,22 @@ impl Connection {
         if let Some(link) = self.link_mut() {
             link.size = PathSize::of_room(settings, limit);
         }
+    }
+
+    /// Takes the term of a welcome. Returns whether the room is the one that it was in, if any.
+    pub(crate) fn handle_term(
+        &mut self,
+        term: RoomTerm,
+        migrates: bool,
+    ) -> Result<bool, ClientError> {
+        let seen = self.term.filter(|seen| seen.incarnation == term.incarnation);
+        if seen.is_some_and(|seen| term.number < seen.number) {
+            trace!("a stale holder is refused", term = term.number);
+            return Err(ClientError::StaleHolder);
+        }
+        self.takeovers += u32::from(seen.is_some_and(|seen| seen != term));
+        self.migrates = migrates;
+        Ok(self.term.replace(term).is_none() || seen.is_some())
     }
 
     /// Takes a welcome that the client has found no reason to turn down.

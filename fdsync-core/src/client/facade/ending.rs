@@ -40,6 +40,15 @@ impl<S: Syncable, M: Memory> Client<S, M> {
         }
     }
 
+    /// Drops the connection, and dials again at once, as when the room is known to have moved.
+    pub fn redial(&mut self, now: Instant) {
+        if self.connection.is_welcomed() {
+            self.reconnect(now);
+        } else if !self.connection.is_closed() {
+            self.connection.redial(now);
+        }
+    }
+
     /// Whether the client has left, and is still delivering what it had accepted.
     pub fn is_leaving(&self) -> bool {
         self.connection.is_leaving()
@@ -97,7 +106,14 @@ impl<S: Syncable, M: Memory> Client<S, M> {
                 cause.violation().inspect(|&violation| self.connection.note_violation(violation));
                 self.reconnect(now);
             }
-            ClientError::LinkLost => self.reconnect(now),
+            ClientError::LinkLost | ClientError::ServerRestarted => self.reconnect(now),
+            ClientError::StaleHolder => self.connection.dial_on(now),
+            ClientError::Dismissed(Disconnect::Suspended) if self.connection.is_welcomed() => {
+                self.reconnect(now);
+                self.events.push(Event::Retrying(Disconnect::Suspended));
+            }
+            // It has yet to make way for its successor.
+            ClientError::Dismissed(Disconnect::Suspended) => self.connection.dial_on(now),
             ClientError::Fatal(reason) | ClientError::Dismissed(reason)
                 if self.goes_on_after(reason) =>
             {

@@ -113,6 +113,16 @@ impl<S: Syncable, M: Memory> Client<S, M> {
         self.connection.seats()
     }
 
+    /// The room's term, once it has let the client in. It rises with each takeover.
+    pub fn term(&self) -> Option<u32> {
+        self.connection.term().map(|term| term.number)
+    }
+
+    /// Whether a player takes the room over when its host goes.
+    pub fn room_migrates(&self) -> bool {
+        self.connection.migrates()
+    }
+
     /// What the room's clock reads at `now`, to within half of the round trip's asymmetry.
     pub fn room_time(&self, now: Instant) -> Option<Instant> {
         self.connection.room_time(now)

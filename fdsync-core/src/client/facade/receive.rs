@@ -21,7 +21,14 @@ impl<S: Syncable, M: Memory> Client<S, M> {
         let mut packet = match self.connection.open(now, datagram) {
             Ok(Some(packet)) => packet,
             Ok(None) => return,
-            Err(error) => return self.handle_error(now, error),
+            Err(error) => {
+                self.handle_error(now, error);
+                // The challenge that showed it spares the new handshake a round trip.
+                if error == ClientError::ServerRestarted {
+                    drop(self.connection.open(now, datagram));
+                }
+                return;
+            }
         };
         while let Some(item) = self.connection.link_mut().and_then(|it| it.next_item(&mut packet)) {
             let handled = match item {
@@ -99,7 +106,19 @@ impl<S: Syncable, M: Memory> Client<S, M> {
         let Self { config, connection, lobby, frames, events, .. } = self;
         let frames = S::frames_mut(frames);
         match notice {
-            RoomNotice::Welcome { settings, seats, is_referee, device, link_limit, .. } => {
+            RoomNotice::Welcome {
+                settings,
+                seats,
+                is_referee,
+                device,
+                link_limit,
+                term,
+                migrates,
+                ..
+            } => {
+                if !connection.handle_term(term, migrates)? {
+                    frames.into_iter().for_each(|frames| frames.lose_match(events));
+                }
                 connection.size_path(&settings, link_limit);
                 self.check_room(&settings, seats.len()).map_err(ClientError::Fatal)?;
                 if self.has_schema() {
@@ -122,12 +141,22 @@ impl<S: Syncable, M: Memory> Client<S, M> {
                     frames.handle_desync(desync, Some(seat), events);
                 }
             }
-            RoomNotice::Match { id, start, ended_at, awaits_state, shapes } => {
+            RoomNotice::Match {
+                id,
+                start,
+                ended_at,
+                awaits_state,
+                shapes,
+                terms,
+                request,
+                is_lost,
+            } => {
                 let Some(frames) = frames else { return Ok(()) };
                 if let Some(view) = frames.mode.view() {
                     view.check_shapes(shapes).map_err(ClientError::Fatal)?;
                 }
-                let notice = MatchNotice { id, start, ended_at, awaits_state };
+                let notice =
+                    MatchNotice { id, start, ended_at, awaits_state, terms, request, is_lost };
                 frames.handle_match(notice, config, connection, events)?;
             }
             RoomNotice::Agreed { epoch, frame } => {

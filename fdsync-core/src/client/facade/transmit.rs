@@ -32,7 +32,7 @@ impl<S: Syncable, M: Memory> Client<S, M> {
             frames.note_sending(now, &mut self.events);
         }
         let len = if self.connection.link().is_some() {
-            self.send_what_is_due(now, buffer)
+            self.connection.poll_probe(now, buffer).or_else(|| self.send_what_is_due(now, buffer))
         } else {
             let resume = self.frames().map(FrameClient::resume).unwrap_or_default();
             self.connection.poll_transmit(now, resume, buffer)
@@ -143,7 +143,7 @@ impl<S: Syncable, M: Memory> Client<S, M> {
 /// How a topic stands, if there is anything to say of it. Each kind of notice has one arm here.
 fn notice<'a, S: Syncable, M: Memory>(
     topic: ClientTopic,
-    (lobby, frames): (&'a LobbyClient<M>, Option<&FramesOf<S, M>>),
+    (lobby, frames): (&'a LobbyClient<M>, Option<&'a FramesOf<S, M>>),
     link_limit: u16,
     trace: &'a [u8],
 ) -> Option<ClientNotice<'a>> {
@@ -154,6 +154,7 @@ fn notice<'a, S: Syncable, M: Memory>(
             lobby.notice(player, mode.is_some_and(ClientMode::has_saved_state))?
         }
         ClientTopic::LinkLimit => ClientNotice::LinkLimit(link_limit),
+        ClientTopic::Log => frames?.log_notice()?,
         ClientTopic::Pause => frames?.pause_notice(),
         ClientTopic::Finished => ClientNotice::Finished(epoch?, frames?.last_checkpoint()?),
         ClientTopic::Checkpoint => {

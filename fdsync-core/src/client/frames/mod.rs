@@ -1,11 +1,13 @@
 //! The frame client: a match's clock and its stream of inputs, in whatever mode.
 
+mod log;
 mod report;
 mod run;
 mod stream;
 
 use core::marker::PhantomData;
 
+use self::log::LogUpload;
 use self::report::{Reporter, TickCounts};
 use self::stream::{FrameStream, LocalDrafts, StreamProgress, StreamState};
 use super::config::ClientConfig;
@@ -26,8 +28,11 @@ use crate::trace::trace;
 use crate::violation::Violation;
 use crate::wire::Reader;
 use crate::wire::datagram::Resume;
-use crate::wire::notice::{Checkpoint, ClientNotice, DesyncInfo, StreamStart, SyncSource};
+use crate::wire::notice::{
+    Checkpoint, ClientNotice, DesyncInfo, LogRequest, StreamStart, SyncSource,
+};
 use crate::wire::section::{Epoch, Report};
+use crate::wire::term::TermHistory;
 use crate::wire::topic::ClientTopic;
 
 /// What the room says of its latest match.
@@ -37,12 +42,19 @@ pub(super) struct MatchNotice {
     pub(super) start: Option<StreamStart>,
     pub(super) ended_at: Option<FrameId>,
     pub(super) awaits_state: bool,
+    pub(super) terms: TermHistory,
+    pub(super) request: Option<LogRequest>,
+    pub(super) is_lost: bool,
 }
 
 pub(super) struct FrameClient<S, E, M: Memory> {
     pub(super) mode: E,
     /// The match that the mode is, or last was, in.
     match_id: Option<u32>,
+    /// Those of the frames that it has of that.
+    terms: TermHistory,
+    /// The match that it waits for a state of.
+    awaited: Option<u32>,
     pacer: Option<Pacer>,
     counts: FrameCounts,
 
@@ -50,6 +62,7 @@ pub(super) struct FrameClient<S, E, M: Memory> {
     stream: FrameStream,
     cursors: M::Table<Cursor>,
     reporter: Reporter,
+    log: Option<LogUpload>,
     /// How many times a pause or its end was asked for, and which last.
     pause: (u8, bool),
     game: PhantomData<fn(S)>,
@@ -72,6 +85,9 @@ impl<S: GameSpec, E: ClientMode<S, M>, M: Memory> FrameClient<S, E, M> {
             cursors: memory.table(config.local_players.into(), Cursor::default)?,
             mode,
             match_id: None,
+            terms: TermHistory::default(),
+            awaited: None,
+            log: None,
             pacer: None,
             counts: FrameCounts::default(),
             stream: FrameStream::default(),
@@ -110,10 +126,25 @@ impl<S: GameSpec, E: ClientMode<S, M>, M: Memory> FrameClient<S, E, M> {
 
     /// What a join says that the client could go on from.
     pub(super) fn resume(&self) -> Resume {
-        let pipeline = self.pipeline();
-        let has_state = pipeline.is_running() || pipeline.is_finished();
-        let resume = |match_id| Resume { match_id, confirmed: pipeline.confirmed_frame().0 };
-        self.match_id.filter(|_| has_state).map(resume).unwrap_or_default()
+        let confirmed = self.pipeline().confirmed_frame();
+        let resume = |id| Resume::new(id, self.terms.term_at(confirmed), confirmed.0);
+        self.match_id.filter(|_| self.has_state()).map(resume).unwrap_or_default()
+    }
+
+    fn has_state(&self) -> bool {
+        self.pipeline().is_running() || self.pipeline().is_finished()
+    }
+
+    pub(super) fn log_notice(&self) -> Option<ClientNotice<'_>> {
+        self.log.as_ref().map(LogUpload::notice)
+    }
+
+    /// Nobody can give the rest of the match that it is in or waits for, if there is one.
+    pub(super) fn lose_match(&mut self, events: &mut Events<S, M>) {
+        if self.awaited.take().is_some() || self.pipeline().is_in_match() {
+            events.push(Event::MatchLost);
+            self.mode.abandon(events);
+        }
     }
 
     /// The last frame of a match that is over, and its hash.
@@ -138,7 +169,7 @@ impl<S: GameSpec, E: ClientMode<S, M>, M: Memory> FrameClient<S, E, M> {
     }
 
     pub(super) fn handle_link_lost(&mut self) {
-        (self.stream, self.pause) = Default::default();
+        (self.stream, self.pause, self.log) = Default::default();
         self.reporter = Reporter::new(self.counts.ticks);
         if let Some((recovery, _)) = self.mode.recovery_mut() {
             *recovery = Default::default();
@@ -147,12 +178,17 @@ impl<S: GameSpec, E: ClientMode<S, M>, M: Memory> FrameClient<S, E, M> {
 
     pub(super) fn handle_match(
         &mut self,
-        MatchNotice { id, start, ended_at, awaits_state }: MatchNotice,
+        MatchNotice { id, start, ended_at, awaits_state, terms, request, is_lost }: MatchNotice,
         config: &ClientConfig,
         connection: &mut Connection,
         events: &mut Events<S, M>,
     ) -> Result<(), ClientError> {
         let is_same_match = self.match_id == Some(id);
+        if is_lost && (is_same_match || self.awaited == Some(id)) {
+            self.lose_match(events);
+        }
+        self.awaited = awaits_state.then_some(id);
+        self.handle_log_request(request, is_same_match, connection);
         if !is_same_match || (start.is_none() && ended_at.is_some()) {
             self.mode.abandon(events);
         }
@@ -165,7 +201,19 @@ impl<S: GameSpec, E: ClientMode<S, M>, M: Memory> FrameClient<S, E, M> {
         self.stream.state = StreamState::Running;
         if self.stream.epoch.replace(start.epoch) != Some(start.epoch) {
             trace!("stream begun", match_id = id, epoch = start.epoch, own_from = start.own_from);
-            self.match_id = Some(id);
+            // What it was told of counts, though a snapshot may be on its way in place of the state.
+            let told = self.pipeline().last_reported().filter(|_| is_same_match);
+            if let Some(last) = told.and_then(|told| self.terms.last_shared(&terms, told)) {
+                let confirmed = self.pipeline().confirmed_frame();
+                if start.source == SyncSource::Confirmed && confirmed > last {
+                    // It has confirmed on since its join named a frame.
+                    return Err(ClientError::LinkLost);
+                }
+                self.mode.pipeline_mut().undo_confirmed(last, events);
+            }
+            // A successor has yet to learn which snapshot can be trusted.
+            let is_new_term = is_same_match && self.terms != terms;
+            (self.match_id, self.terms) = (Some(id), terms);
             let is_finished = is_same_match && self.pipeline().is_finished();
             if is_finished && start.source == SyncSource::Confirmed {
                 // The room sends the last update afresh, on other tracks.
@@ -177,12 +225,34 @@ impl<S: GameSpec, E: ClientMode<S, M>, M: Memory> FrameClient<S, E, M> {
                 let begun = self.begin_stream(stream, config, events);
                 connection.request_packet();
                 begun?;
+                if is_new_term {
+                    connection.announce(ClientTopic::Checkpoint);
+                }
             }
         }
         if let Some(frame) = ended_at {
             self.mode.pipeline_mut().end_at(frame);
         }
         Ok(())
+    }
+
+    fn handle_log_request(
+        &mut self,
+        request: Option<LogRequest>,
+        is_same_match: bool,
+        connection: &mut Connection,
+    ) {
+        let Some(request) = request else { return self.log = None };
+        let has_log = is_same_match && self.has_state();
+        let (pipeline, terms) = (self.mode.pipeline_mut(), self.terms);
+        let log = self.log.get_or_insert_with(|| {
+            let (own, salt) =
+                ((connection.seats(), pipeline.local.own_from()), connection.random());
+            connection.announce(ClientTopic::Log);
+            LogUpload::new(has_log.then(|| pipeline.inputs.report(terms, own, salt)))
+        });
+        log.set_sending(request == LogRequest::Entries);
+        connection.request_packet();
     }
 
     fn begin_stream(
@@ -241,6 +311,9 @@ impl<S: GameSpec, E: ClientMode<S, M>, M: Memory> FrameClient<S, E, M> {
         seats: Seats,
         when: (Instant, Span),
     ) -> Option<Instant> {
+        if let Some(log) = &self.log {
+            return log.due(link);
+        }
         let cursors = self.cursors.get(..seats.len()).filter(|_| self.sends_frames())?;
         self.stream.packet_due(
             link,
@@ -251,6 +324,9 @@ impl<S: GameSpec, E: ClientMode<S, M>, M: Memory> FrameClient<S, E, M> {
     }
 
     pub(super) fn write(&mut self, now: Instant, packet: &mut Packet, seats: Seats, spacing: Span) {
+        if let Some(log) = &mut self.log {
+            return log.write(now, packet, &self.mode.pipeline().inputs.entries);
+        }
         let (start, sends_frames) = (packet.out.len(), self.sends_frames());
         if let Some(cursors) = self.cursors.get_mut(..seats.len()).filter(|_| sends_frames) {
             let drafts = LocalDrafts { pipeline: self.mode.pipeline(), seats };

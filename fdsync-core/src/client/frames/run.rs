@@ -18,6 +18,7 @@ use crate::wire::topic::ClientTopic;
 
 /// One input in this many may be late through loss alone.
 const LATE_ONE_IN: u32 = 500;
+const MAX_DRAFTS_IN_SILENCE: u32 = 48;
 
 impl<S: GameSpec, E: ClientMode<S, M>, M: Memory> FrameClient<S, E, M> {
     /// What is done whenever the game loop comes round, in a match or not.
@@ -61,10 +62,12 @@ impl<S: GameSpec, E: ClientMode<S, M>, M: Memory> FrameClient<S, E, M> {
             let confirmed = self.pipeline().confirmed_frame();
             // A referee shows nothing, so it has no reason to wait for a tick.
             let is_paced = connection.is_clocked() && !connection.is_referee();
+            // Without a stream there is nobody to draft for.
+            let is_paced = is_paced && self.stream.state == StreamState::Running;
             let has_news = match connection.link().filter(|_| is_paced) {
                 Some(link) => {
                     let window = self.mode.window(config, connection.seats());
-                    let limits = (window, config.max_steps.into());
+                    let limits = (window, config.max_steps.into(), connection.is_silent(now));
                     self.run_ticks(now, path_of(link), limits, was_complete, events)?
                 }
                 None => self.run_unpaced(config, connection, events)?,
@@ -97,7 +100,9 @@ impl<S: GameSpec, E: ClientMode<S, M>, M: Memory> FrameClient<S, E, M> {
         let has_moved =
             !connection.is_clocked() && pipeline.is_running() && pipeline.draft(None, events);
         let (reached, own_from) = (pipeline.newest_frame(), pipeline.local.own_from());
-        if connection.link().is_some() && self.frames_behind() == 0 && reached + 1 >= own_from {
+        // The room may have kept a move for the open turn.
+        let is_level = reached + 1 + u32::from(!connection.is_clocked()) >= own_from;
+        if self.stream.state == StreamState::Running && self.frames_behind() == 0 && is_level {
             self.stream.progress = StreamProgress::Live;
         }
         Ok(has_moved || reached > before)
@@ -108,7 +113,7 @@ impl<S: GameSpec, E: ClientMode<S, M>, M: Memory> FrameClient<S, E, M> {
         &mut self,
         now: Instant,
         path: PathQuality,
-        (window, max_steps): (u32, u32),
+        (window, max_steps, is_silent): (u32, u32, bool),
         was_complete: FrameId,
         events: &mut Events<S, M>,
     ) -> Result<bool, Disconnect> {
@@ -118,7 +123,13 @@ impl<S: GameSpec, E: ClientMode<S, M>, M: Memory> FrameClient<S, E, M> {
         pacer.note_complete(was_complete..mode.pipeline().inputs.complete());
         mode.note_tick(now, pacer, stream.room_frame.max(halts_at.unwrap_or_default()));
 
-        let has_drafted = mode.pipeline_mut().draft(Some(pacer.due()), events);
+        // Each draft takes the place of an old entry, which the room's successor may need.
+        let is_far_ahead = || {
+            let entries = &mode.pipeline().inputs.entries;
+            pacer.due().ahead >= entries.first_open() + MAX_DRAFTS_IN_SILENCE
+        };
+        let has_drafted =
+            !(is_silent && is_far_ahead()) && mode.pipeline_mut().draft(Some(pacer.due()), events);
         let goal = Goal { frame: pacer.frame(), window, max_steps };
         let has_rolled_back = mode.simulate(goal, events)?;
         pacer.note_advance(now, has_rolled_back);

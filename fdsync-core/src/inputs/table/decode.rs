@@ -4,10 +4,9 @@ use super::{Base, InputCell, InputTable, Source};
 use crate::ids::{FrameId, Seat, Seats};
 use crate::inputs::Input;
 use crate::inputs::commands::CommandCursor;
-use crate::inputs::entries::{CONTROL, stream_of};
+use crate::inputs::entries::{CONTROL, Roster, stream_of};
 use crate::memory::{Memory, row_mut};
 use crate::violation::Full;
-use crate::wire::Reader;
 use crate::wire::entry::{self, Change, Entry};
 
 impl<I: Input, M: Memory> InputTable<I, M> {
@@ -32,13 +31,14 @@ impl<I: Input, M: Memory> InputTable<I, M> {
     fn decode_roster(&mut self, frame: FrameId) {
         let (mut roster, entry) = (self.roster_before(frame), self.entries.bytes(CONTROL, frame));
         if entry != entry::SAME
-            && let Change::Literal(bytes) = Entry::parse(entry).change
+            && let Some((news, mut reader)) = Roster::read(entry)
         {
-            let mut reader = Reader::new(bytes);
-            roster = reader.value().unwrap_or(roster);
+            roster = news;
             roster.present = roster.present.among(Seats::first(self.seats));
             if frame == FrameId(0) {
                 self.seed = u64::from_le_bytes(reader.array().unwrap_or_default());
+            } else {
+                roster.returning = reader.value().unwrap_or_default();
             }
         }
         if self.roster(frame).present != roster.present {

@@ -2,6 +2,7 @@
 //! local players' drafts, and predictions for the rest.
 
 mod decode;
+mod report;
 mod resume;
 mod saved;
 
@@ -68,6 +69,8 @@ pub(crate) struct Row<'a, I> {
     pub(crate) seed: u64,
     pub(crate) present: Seats,
     pub(crate) present_before: Seats,
+    /// Of the seats that join, those with the same user as before.
+    pub(crate) returning: Seats,
     pub(crate) cells: &'a [InputCell<I>],
     pub(crate) columns: &'a [Column],
     pub(crate) logs: &'a [u8],
@@ -162,6 +165,12 @@ impl<I: Input, M: Memory> InputTable<I, M> {
         (self.seats, self.budget) = (settings.seats, settings.input_budget());
         self.max_command = settings.max_command.into();
         self.entries.reset(self.seats, self.budget, first);
+        self.truncate(first);
+    }
+
+    /// As [`reset`](Self::reset), but keeps the entries before `first` for a room that takes over.
+    pub(crate) fn truncate(&mut self, first: FrameId) {
+        self.entries.truncate(first);
         self.columns.fill(Column { decoded: first, ..Column::default() });
         (self.first, self.rosters_decoded, self.is_paused) = (first, first, false);
         (self.oldest, self.changed_from) = (first - 1, None);
@@ -237,6 +246,7 @@ impl<I: Input, M: Memory> InputTable<I, M> {
             seed: self.seed,
             present: self.roster(id).present,
             present_before: self.roster_before(id).present,
+            returning: self.roster(id).returning,
             cells: row(&self.cells, self.seats.into(), self.ring_index(id)),
             columns: &self.columns,
             logs: &self.logs,

@@ -24,17 +24,14 @@ impl<I: Input, M: Memory> InputTable<I, M> {
         let commands = core::array::from_fn(|_| {
             cursors.next().map_or((0, 0), |it| (it.next_chunk, it.landed))
         });
-        let Roster { present, paused } = self.roster(frame);
+        let Roster { present, paused, .. } = self.roster(frame);
         ResumePoint { frame, present, paused, commands }
     }
 
     /// After a reset to the frame that follows it.
     pub(crate) fn resume_from(&mut self, resume_point: ResumePoint, own: Seats) {
         let ResumePoint { frame, present, paused, commands } = resume_point;
-        self.settle_roster(
-            frame,
-            Roster { present: present.among(Seats::first(self.seats)), paused },
-        );
+        self.settle_roster(frame, Roster::new(present.among(Seats::first(self.seats)), paused));
         let mut commands = commands.into_iter();
         for seat in Seats::first(self.seats).iter() {
             let (next_chunk, landed) =

@@ -100,6 +100,10 @@ impl<S: GameSpec, M: Memory> LocalPlayers<S, M> {
         }
     }
 
+    pub(super) fn forget_landed(&mut self) {
+        self.seated().for_each(LocalPlayer::forget_landed);
+    }
+
     pub(crate) fn own_from(&self) -> FrameId {
         self.own_from
     }

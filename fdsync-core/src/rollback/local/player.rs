@@ -74,6 +74,10 @@ impl<S: GameSpec, M: Memory> LocalPlayer<S, M> {
         self.outbox.push(buffer, command, inputs.max_command())
     }
 
+    pub(super) fn forget_landed(&mut self) {
+        self.outbox.forget_landed();
+    }
+
     pub(super) fn has_move(&self) -> bool {
         !self.sampler.is_empty() || self.flight.is_carrying()
     }
@@ -184,7 +188,9 @@ impl<S: GameSpec, M: Memory> LocalPlayer<S, M> {
             entry::chunk_space(chunk_budget(kind, inputs.budget(), bytes.len()), bytes.len());
         let chunk = self.outbox.next_chunk(&self.commands, cursor, space);
         let chunk = chunk.filter(|_| kind != Draft::Late && inputs.has_log_space(seat, cursor));
-        let coded_against = self.base_len.and_then(|len| base.get(..len));
+        // A room stores a move, and may play it when it has lost all that came before.
+        let coded_against =
+            self.base_len.filter(|_| kind != Draft::Move).and_then(|len| base.get(..len));
         if coded_against.is_none() {
             self.stood_alone_at = frame;
         }

@@ -109,6 +109,11 @@ impl<S: GameSpec, M: Memory> InputPipeline<S, M> {
         self.confirmed
     }
 
+    /// The last frame that the game has been told of as confirmed.
+    pub(crate) fn last_reported(&self) -> Option<FrameId> {
+        self.has_started.then(|| self.confirmed.max(self.unreported - 1))
+    }
+
     /// Whether the room allows no frame after the newest.
     pub(crate) fn is_at_last_frame(&self) -> bool {
         self.newest >= self.last_frame

@@ -74,7 +74,7 @@ impl<S: GameSpec, M: Memory> InputPipeline<S, M> {
         trace!("going on from the confirmed frame", frame = self.confirmed);
         let mut saved = Writer::new(scratch);
         self.inputs.save(self.confirmed, &mut saved).map_err(|_| Disconnect::StateTooLarge)?;
-        self.inputs.reset(&self.settings, self.confirmed + 1);
+        self.inputs.truncate(self.confirmed + 1);
         let loaded = self.inputs.load(&mut Reader::new(saved.written()));
         loaded.map_err(|_| Disconnect::StateNotSerializable)?;
         self.unpolled = self.confirmed + 1;
@@ -82,6 +82,14 @@ impl<S: GameSpec, M: Memory> InputPipeline<S, M> {
             self.newest = self.confirmed;
         }
         Ok(())
+    }
+
+    /// The room has other frames after `last` than those that were confirmed here.
+    pub(crate) fn undo_confirmed(&mut self, last: FrameId, events: &mut Events<S, M>) {
+        trace!("confirmed frames are undone", after = last, confirmed = self.confirmed);
+        self.unreported = self.unreported.min(last + 1);
+        self.local.forget_landed();
+        events.push(Event::Undone(last));
     }
 
     /// Decodes the entries that have arrived.

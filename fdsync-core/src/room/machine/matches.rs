@@ -8,6 +8,7 @@ use crate::journal::{Presence, RoomPhase, RoomRecord};
 use crate::memory::Memory;
 use crate::room::desync::keeps_diverging;
 use crate::room::event::RoomEvent;
+use crate::room::journaling::JournalWriter;
 use crate::room::lifecycle::{end_by_players, is_abandoned, joining_seats, lead_in, still_playing};
 use crate::room::member::{MemberId, SyncState};
 use crate::room::mode::SyncMode;
@@ -17,11 +18,11 @@ use crate::trace::trace;
 use crate::violation::Broken;
 use crate::wire::datagram::Resume;
 use crate::wire::notice::SyncSource;
+use crate::wire::term::TermHistory;
 use crate::wire::topic::RoomTopic;
 
 impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
     pub(super) fn start_match_if_ready(&mut self, now: Instant) -> Result<(), Broken> {
-        self.starter.handle_timeout(now);
         // A player who readied up early must not cut short another's last frames.
         if self.state.is_playing()
             || self.closing.is_asked()
@@ -44,7 +45,10 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         let (id, is_resumed) = (u32::from_le_bytes(self.entropy.draw()).max(1), saved_by.is_some());
         self.apply(&RoomRecord::MatchStarted { id, seats, is_resumed });
         self.fix_choices(seats);
-        let roster = Roster { present: seats, paused: is_resumed };
+        self.kept.clear();
+        self.journal.iter_mut().for_each(JournalWriter::begin_match);
+        self.terms = TermHistory::default().followed_by(self.state.term().number, FrameId(0));
+        let roster = Roster::new(seats, is_resumed);
         let lead_in = lead_in(&self.members, self.settings());
         self.sequencer.start(now, roster, self.entropy.draw(), lead_in);
         self.mode.begin_match(self.state.settings(), &mut self.members, is_resumed);
@@ -66,7 +70,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
     }
 
     /// The seats enter the match with the choices that they have now.
-    fn fix_choices(&mut self, seats: Seats) {
+    pub(super) fn fix_choices(&mut self, seats: Seats) {
         for (seat, state) in self.state.seats().filter(|&(seat, _)| seats.contains(seat)) {
             self.sequencer.set_choice(seat, &state.choice);
         }
@@ -85,6 +89,10 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             self.sequencer.keep(frame);
         }
         self.sequencer.settle(now);
+        let entered = self.sequencer.take_entered();
+        if !entered.is_empty() {
+            self.apply(&RoomRecord::SeatsEntered(entered));
+        }
         let tick = self.next_tick.filter(|&tick| now >= tick);
         if let Some(due) = tick {
             self.counts.count_ticks(now - due, self.state.settings().rate);
@@ -107,11 +115,13 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         let last = match self.members.referee() {
             Some(referee) => referee.finish.map(|finish| finish.frame),
             None if self.mode.clients_simulate() => {
-                end_by_players(&self.members, || self.sequencer.active(now))
+                end_by_players(&self.state, &self.members, || self.sequencer.active(now))
             }
             None => None,
         };
-        if last.is_some() || is_abandoned(&self.state) {
+        // A world that anyone can enter waits for the next who does.
+        let is_open = || self.is_lasting() && !self.mode.clients_simulate();
+        if last.is_some() || (is_abandoned(&self.state) && !is_open()) {
             self.sequencer.complete_private_frames();
             self.end_match(last);
         }
@@ -122,9 +132,13 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         let last = last.unwrap_or(self.sequencer.first_open() - 1);
         self.apply(&RoomRecord::MatchEnded { last });
         self.next_tick = None;
-        self.free_seats(self.state.seats_where(|seat| seat.presence == Presence::Left));
+        // An endless hold ends with its match.
+        let is_endless = self.settings().has_endless_hold();
+        self.free_seats(self.state.seats_where(|seat| {
+            seat.presence == Presence::Left || (is_endless && seat.presence == Presence::Held)
+        }));
         for (_, member) in self.members.admitted_mut() {
-            if member.sync.is_awaiting_state() {
+            if member.sync.is_waiting() {
                 member.sync = SyncState::InLobby;
             }
             member.announce(RoomTopic::Match);
@@ -216,15 +230,19 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         let view = self.view();
         let Some(sync) = self.mode.frames_mut() else { return Ok(()) };
         let is_for_recorder = sync.fetch.is_running(&self.state);
-        match sync.recovery.fetch_snapshot(now, &mut self.members, view, is_for_recorder) {
+        let is_stored = self.journal.is_some() && !self.state.settings().is_clocked();
+        let (members, kept) = (&mut self.members, &mut self.kept);
+        sync.recovery.keep_snapshot(members, view, kept, (is_stored, self.state.is_resumed()));
+        match sync.recovery.fetch_snapshot(now, members, view, kept, is_for_recorder) {
             Err(Unobtainable::TooLarge) => {
                 let reason = Disconnect::SnapshotTooLarge;
                 self.dismiss_where(now, reason, |_, _, member| member.sync.is_awaiting_state())?;
             }
             Err(Unobtainable::NoDonor) if is_state_lost(&self.state, &self.members) => {
-                trace!("nobody has the match's state", room = self.id);
-                self.end_match(None);
+                self.lose_match();
             }
+            // No piece will come of the one that the room has kept, so nothing else would wake it.
+            Ok(()) if sync.recovery.transfer.whole().is_some() => self.sync_members(now)?,
             Err(Unobtainable::NoDonor) | Ok(()) => {}
         }
         Ok(())
@@ -234,6 +252,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
     pub(super) fn play_if_loaded(&mut self, now: Instant) {
         let Some(sync) = self.mode.frames_mut().filter(|sync| sync.is_loading) else { return };
         if !self.members.players().any(|it| it.sync.is_awaiting_state() || it.sync.is_downloading())
+            && self.lease.holds(now)
         {
             sync.is_loading = false;
             self.sequencer.begin_play();
@@ -244,8 +263,9 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
     /// Has a member that has just connected go on from where it is, if the history reaches there.
     pub(super) fn resume_stream(&mut self, id: MemberId, resume: Resume) -> Result<(), Broken> {
         let (needed, view) = (FrameId(resume.confirmed) + 1, self.view());
+        let term = resume.term_in(self.state.match_id(), self.state.term().number);
         if view.phase != RoomPhase::Lobby
-            && resume.match_id == self.state.match_id()
+            && term.is_some_and(|term| term != 0 && term == self.terms.term_at(needed - 1))
             && (view.oldest..=view.open).contains(&needed)
             && self.members.get(id)?.seats().without(self.state.seats_in_match()).is_empty()
         {

@@ -24,7 +24,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         applicant: &Applicant,
         address: A,
     ) -> Result<(), Disconnect> {
-        if !handle_repeat(&mut self.members, applicant, &address) {
+        if !self.defers(now, applicant) && !handle_repeat(&mut self.members, applicant, &address) {
             let (user, claim) = (applicant.grant.user(), SeatClaim::of(applicant));
             let seats = self.judge(user, claim, &applicant.join)?;
             self.store.learn_room(applicant.grant.room());
@@ -117,6 +117,10 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         member.admit(seats, self.state.settings().seats);
         trace!("admitted", room = self.id, user = user, seats = seats, slot = id.slot());
         self.events.push(RoomEvent::Admitted { user, seats });
+        self.count_watchers();
+        if self.takeover.is_some() && self.state.is_playing() {
+            return self.greet_returning(id);
+        }
         self.resume_stream(id, join.resume)
     }
 
@@ -127,11 +131,35 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         id: MemberId,
         reason: Disconnect,
     ) -> Result<(), Broken> {
-        let seats = self.members.get(id)?.seats();
-        if self.disconnect(id.slot(), reason) {
-            self.unseat(now, seats, reason);
+        let member = self.members.get(id)?;
+        let (seats, is_finished) =
+            (member.seats(), member.sync.stream().is_some_and(|it| it.is_finished()));
+        if !self.disconnect(id.slot(), reason) {
+            return Ok(());
         }
+        // The seats stay as they are for the room's next holder.
+        if self.closing.reason() == Some(reason) && self.must_keep_journal() {
+            return Ok(());
+        }
+        let is_endless = self.settings().has_endless_hold() && self.state.is_playing();
+        let reason = match reason {
+            Disconnect::Left | Disconnect::TimedOut if is_endless && is_finished => {
+                Disconnect::Left
+            }
+            Disconnect::Left if is_endless => Disconnect::TimedOut,
+            reason => reason,
+        };
+        self.unseat(now, seats, reason);
+        self.count_watchers();
         Ok(())
+    }
+
+    /// A successor waits for as many. Until this room has gone on itself, its own count stands.
+    pub(super) fn count_watchers(&mut self) {
+        let count = self.members.admitted().filter(|(_, it)| !it.role.is_player()).count() as u8;
+        if count != self.state.watchers() && self.takeover.is_none() {
+            self.apply(&RoomRecord::WatchersCounted(count));
+        }
     }
 
     /// Says goodbye to whoever is in a slot. Returns whether they had been admitted.
@@ -179,13 +207,13 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
     }
 
     /// Holds or frees the seats of a connection that has ended.
-    fn unseat(&mut self, now: Instant, seats: Seats, reason: Disconnect) {
+    pub(super) fn unseat(&mut self, now: Instant, seats: Seats, reason: Disconnect) {
         if seats.is_empty() || reason == Disconnect::Replaced {
             return;
         }
         if reason == Disconnect::TimedOut {
             self.apply(&RoomRecord::SeatsHeld(seats));
-            self.seating.hold(seats, now + self.settings().hold());
+            self.hold_seats(now, seats);
             self.sequencer.hold(seats);
         } else if self.state.is_locked() {
             self.apply(&RoomRecord::SeatsLeft(seats));
@@ -194,6 +222,13 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             self.starter.put_off_rematch(now);
             self.free_seats(seats);
         }
+    }
+
+    pub(super) fn hold_seats(&mut self, now: Instant, seats: Seats) {
+        let is_endless = self.settings().has_endless_hold() && self.state.is_playing();
+        let endless = if is_endless { self.state.seats_in_match() } else { Seats::NONE };
+        self.seating.hold(seats.among(endless), None);
+        self.seating.hold(seats.without(endless), Some(now + self.settings().hold()));
     }
 
     pub(super) fn free_seats(&mut self, seats: Seats) {

@@ -1,14 +1,16 @@
 //! The room itself: its parts, and what must happen in one when another has decided something.
 //!
-//! A driver's calls come in through [`receive`], [`transmit`], [`storage`] and [`owner`]. Each ends in the
-//! [`passes`], which draw the consequences for [`membership`] and [`matches`].
+//! A driver's calls come in through [`receive`], [`transmit`], [`storage`], [`journal`] and [`owner`]. Each ends in the
+//! [`passes`], which draw the consequences for [`membership`], [`matches`] and [`succession`].
 
+mod journal;
 mod matches;
 mod membership;
 mod owner;
 mod passes;
 mod receive;
 mod storage;
+mod succession;
 #[cfg(test)]
 mod tests;
 mod transmit;
@@ -19,6 +21,8 @@ use super::config::RoomConfig;
 use super::entities::EntityService;
 use super::event::RoomEvent;
 use super::forwarder::InputForwarder;
+use super::journaling::JournalWriter;
+use super::lease::Lease;
 use super::lifecycle::MatchStarter;
 use super::match_view::MatchView;
 use super::member::Members;
@@ -26,7 +30,8 @@ use super::mode::SyncMode;
 use super::seating::Seating;
 use super::stats::RoomStats;
 use super::store::StoreService;
-use crate::journal::{RoomRecord, RoomState};
+use super::takeover::Takeover;
+use crate::journal::{KeptState, RoomRecord, RoomState};
 use crate::link::Entropy;
 use crate::link::gate::RoomId;
 use crate::memory::{Memory, Tally};
@@ -36,6 +41,7 @@ use crate::settings::{RoomSettings, SetupError, check};
 use crate::time::Instant;
 use crate::trace::trace;
 use crate::violation::{Broken, invariant};
+use crate::wire::term::TermHistory;
 
 /// A lobby and its matches, for members at addresses of type `A`.
 ///
@@ -49,6 +55,13 @@ pub struct Room<A: 'static, M: Memory> {
     state: RoomState<M>,
     #[cfg(test)]
     records: Vec<Vec<u8>>,
+    records_applied: u32,
+    kept: KeptState<M>,
+    /// Those of the frames in the log.
+    terms: TermHistory,
+    journal: Option<JournalWriter>,
+    takeover: Option<Takeover>,
+    lease: Lease,
 
     members: Members<A, M>,
     admission: Admission,
@@ -76,6 +89,8 @@ pub(super) struct WorldAccess<'a, A: 'static, M: Memory> {
     pub(super) entities: &'a mut EntityService<M>,
     pub(super) events: &'a mut Queue<RoomEvent, M>,
     pub(super) entropy: &'a mut Entropy,
+    /// Nothing if the room has no journal, so that nobody would read it.
+    pub(super) kept: Option<&'a mut KeptState<M>>,
 }
 
 impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
@@ -97,12 +112,19 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         let members = settings.members() + 1;
         let mut entropy = Entropy::new(entropy);
         let seeds = [entropy.draw(), entropy.draw()].map(u64::from_le_bytes);
-        Ok(Self {
+        let mut room = Self {
             id,
             config,
             state: RoomState::new(memory, settings, config.max_kicks.into())?,
             #[cfg(test)]
             records: Vec::new(),
+            records_applied: 0,
+            // A snapshot in transit has a byte before it.
+            kept: KeptState::new(memory, config.max_snapshot as usize + 1)?,
+            terms: TermHistory::default(),
+            journal: None,
+            takeover: None,
+            lease: Lease::default(),
             members: Members::new(memory, members)?,
             admission: Admission::new(u32::from_le_bytes(entropy.draw())),
             entropy,
@@ -117,7 +139,9 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             next_to_send: 0,
             events: Queue::new(memory, members + 8)?,
             counts: RoomStats::default(),
-        })
+        };
+        room.begin_incarnation();
+        Ok(room)
     }
 
     /// The bytes that a room with these settings takes, itself and its tables, without making one.
@@ -148,6 +172,8 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         #[cfg(test)]
         self.records.push(postcard::to_extend(record, Vec::new()).unwrap());
         let changed = self.state.apply(record);
+        self.records_applied = self.records_applied.wrapping_add(1);
+        self.sequencer.set_returning(self.state.returning());
         self.members.admitted_mut().for_each(|(_, member)| member.announce_seats(changed));
     }
 
@@ -171,8 +197,11 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
     }
 
     pub(super) fn world_access(&mut self) -> Result<WorldAccess<'_, A, M>, Broken> {
-        let Self { state, config, sequencer, members, mode, events, entropy, .. } = self;
+        let Self {
+            state, config, sequencer, members, mode, events, entropy, kept, journal, ..
+        } = self;
         let entities = invariant!(mode.entities_mut(), "a world runs in a room of state sync")?;
-        Ok(WorldAccess { state, config, sequencer, members, entities, events, entropy })
+        let kept = journal.as_ref().map(|_| kept);
+        Ok(WorldAccess { state, config, sequencer, members, entities, events, entropy, kept })
     }
 }

@@ -8,6 +8,7 @@ use crate::link::LINGER;
 use crate::memory::Memory;
 use crate::room::closing::{Closing, has_frames};
 use crate::room::member::MemberId;
+use crate::room::takeover::Takeover;
 use crate::time::{Instant, earliest};
 use crate::trace::trace;
 use crate::violation::{Broken, Violation};
@@ -29,10 +30,16 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             self.next_tick,
             self.sequencer.wait_ends().filter(|_| self.state.is_playing() && !self.is_closed()),
             self.seating.first_hold_ends(),
-            self.starter.deadline(),
-            self.mode.deadline(),
+            self.starter.deadline().filter(|_| self.takeover.is_none() && !self.is_closed()),
+            self.mode.deadline().filter(|_| self.closing.reason() != Some(Disconnect::Suspended)),
             self.closing.deadline(),
             self.store.server.write_due(),
+            self.journal_due(),
+            self.lease.deadline(),
+            self.takeover
+                .as_ref()
+                .filter(|_| !self.awaits_term() && !self.is_closed())
+                .and_then(Takeover::deadline),
         ])
     }
 
@@ -40,6 +47,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
     pub fn handle_timeout(&mut self, now: Instant) {
         self.change(now, |room| {
             room.drop_unreachable(now)?;
+            room.unseat(now, room.seating.overdue(now), Disconnect::TimedOut);
             // After that, since a hold of no length ends as it begins.
             room.free_seats(room.seating.expired(now));
             room.handle_store_timeouts(now)
@@ -59,9 +67,20 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
     /// Each pass looks at how things stand, not at what has happened. Each works on what those
     /// before it have left, so that no consequence waits for another call.
     fn review(&mut self, now: Instant) -> Result<(), Broken> {
-        // A new match needs its first tick, which running it sets.
-        self.start_match_if_ready(now)?;
-        self.run_match(now);
+        // Until that is done there is no log for the other passes to work on.
+        self.go_on_taking_over(now)?;
+        if self.takeover.is_some() || self.closing.reason() == Some(Disconnect::Suspended) {
+            return self.go_on_closing(now);
+        }
+        self.starter.handle_timeout(now);
+        if self.lease.holds(now) {
+            // A new match needs its first tick, which running it sets.
+            self.start_match_if_ready(now)?;
+            self.run_match(now);
+        } else {
+            self.sequencer.halt();
+            self.next_tick = None;
+        }
         // A match that is cut short ends with the last frame that has just been settled.
         self.end_match_if_over(now);
         // A room that winds down has waited for that end.
@@ -84,6 +103,8 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         }
         let reason = self.closing.reason().unwrap_or(Disconnect::Closed);
         (self.closing, self.next_tick) = (Closing::Closed(reason), None);
+        // What storage has is from before.
+        self.journal = None;
         for slot in self.members.slots() {
             self.disconnect(slot, reason);
         }
@@ -123,7 +144,8 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         })?;
         if self.members.admitted().next().is_none() {
             self.closing = Closing::Closed(reason);
-            self.free_seats(Seats::first(self.settings().seats));
+            let seats = Seats::first(self.settings().seats);
+            if self.must_keep_journal() { self.seating.free(seats) } else { self.free_seats(seats) }
         }
         Ok(())
     }

@@ -109,6 +109,9 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
     ) -> Result<(), Violation> {
         let member = self.members.get_mut(id)?;
         match item {
+            Item::Frames(_, entries) if member.sync.is_waiting() => {
+                self.handle_log_entries(id, entries)?
+            }
             Item::Frames(epoch, frames) => self.handle_frames(now, id, epoch, frames)?,
             Item::Notice(notice) => self.handle_notice(id, notice)?,
             Item::Fields(item) => self.handle_store_item(now, id, item)?,
@@ -205,6 +208,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
                 let offer = (at, at.is_some_and(|at| sync.vote.vouches_for(&self.members, at)));
                 sync.recovery.transfer.handle_offer(&mut self.members, (id, transfer), offer, view);
             }
+            ClientNotice::Log(report, tags) => self.handle_log_report(id, report, tags)?,
             ClientNotice::BadSnapshot { transfer } => {
                 let sync = self.mode.frames_mut().ok_or(Violation::Forbidden)?;
                 sync.recovery.transfer.handle_complaint(member, transfer, view.phase);

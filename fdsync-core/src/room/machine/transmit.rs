@@ -53,6 +53,9 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
     }
 
     pub(super) fn send_due(&self, id: MemberId, member: &Member<A>) -> Option<Instant> {
+        if self.awaits_term() {
+            return None;
+        }
         let link = &member.link;
         match member.connection {
             MemberConnection::Pending(_) => member.needs_send.then(|| link.open_at()),
@@ -96,7 +99,8 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
 
     /// The first frame that a member may not be told of yet.
     fn embargo(&self, member: &Member<A>) -> Option<FrameId> {
-        if member.role.is_delayed() { self.view().embargo() } else { None }
+        // No spectator is delayed in turns.
+        if member.role.is_delayed() { self.view().embargo() } else { self.unstored_from() }
     }
 
     fn regular_due(&self, id: MemberId, member: &Member<A>) -> Instant {
@@ -192,7 +196,9 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         // Frames that overtake the notice of their stream are dropped.
         member.link.insist_on(RoomTopic::Match);
         let Member { link, sync, role, desync, join, link_limit, .. } = member;
-        let Self { state, seating, mode, store, sequencer, forwarder, .. } = self;
+        let Self {
+            state, seating, mode, store, sequencer, forwarder, takeover, terms, config, ..
+        } = self;
 
         link.send(now, buffer, |packet| {
             if let Some(upload) = mode.upload_from_mut(id) {
@@ -200,8 +206,22 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             }
             packet.control(now, &|topic| {
                 let (role, desync, link_limit) = (*role, *desync, *link_limit);
-                NoticeSource { state, seating, mode, id, role, sync, desync, join, link_limit }
-                    .notice(now, topic)
+                let (takeover, migrates) = (takeover.as_ref(), config.migrates);
+                NoticeSource {
+                    state,
+                    seating,
+                    mode,
+                    takeover,
+                    terms,
+                    migrates,
+                    id,
+                    role,
+                    sync,
+                    desync,
+                    join,
+                    link_limit,
+                }
+                .notice(now, topic)
             });
             let to = (id, sync.stream().map(|stream| stream.start.epoch));
             let Some(stream) = sync.stream_mut().filter(|stream| !stream.is_finished()) else {

@@ -9,7 +9,7 @@ mod table;
 pub(crate) use history::{ChecksumHistory, DesyncStatus, REMEMBERED};
 pub(crate) use path::{MemberPath, PROBE_LEN};
 pub(crate) use role::{MemberRole, SeatClaim};
-pub(crate) use sync::{InputStream, RecoveryStatus, SyncState};
+pub(crate) use sync::{InputStream, MemberLog, RecoveryStatus, SyncState};
 pub(crate) use table::{MemberId, MemberSet, MemberTable};
 
 use crate::disconnect::Disconnect;
@@ -24,7 +24,7 @@ use crate::time::{Instant, Span, secs};
 use crate::token_bucket::TokenBucket;
 use crate::wire::LINK_LIMIT;
 use crate::wire::datagram::{Join, Salt};
-use crate::wire::notice::{DesyncInfo, StreamStart, SyncSource};
+use crate::wire::notice::{DesyncInfo, LogReport, StreamStart, SyncSource};
 use crate::wire::section::{Epoch, Report};
 use crate::wire::topic::RoomTopic;
 
@@ -204,6 +204,13 @@ impl<A> Member<A> {
 
     pub(crate) fn is_unaware_of_match(&self) -> bool {
         self.link.notices.is_pending(RoomTopic::Match)
+    }
+
+    pub(crate) fn log_report(&self) -> Option<(&LogReport, &[u8])> {
+        let SyncState::Returning(MemberLog::Reported(report, tags)) = &self.sync else {
+            return None;
+        };
+        Some((report, tags))
     }
 
     pub(crate) fn history(&self) -> Option<&ChecksumHistory> {

@@ -5,7 +5,7 @@ use crate::ids::FrameId;
 use crate::link::bulk;
 use crate::link::repeat::Repeater;
 use crate::time::Instant;
-use crate::wire::notice::{StreamStart, SyncSource};
+use crate::wire::notice::{LogReport, StreamStart, SyncSource, TagBytes};
 use crate::wire::section::Epoch;
 
 /// How many frames a client is sent before it has said how many it has room for.
@@ -18,6 +18,15 @@ pub(crate) enum SyncState {
     /// It gets a stream as soon as there is a state for it to go on from.
     AwaitingState,
     Streaming(InputStream),
+    /// The room is being taken over, and has no stream for anyone yet.
+    Returning(MemberLog),
+}
+
+/// What a member holds of a match that is being taken over.
+pub(crate) enum MemberLog {
+    Unknown,
+    Nothing,
+    Reported(LogReport, TagBytes),
 }
 
 impl SyncState {
@@ -41,6 +50,11 @@ impl SyncState {
 
     pub(crate) fn is_awaiting_state(&self) -> bool {
         matches!(self, Self::AwaitingState)
+    }
+
+    /// It is in the match, and has no stream.
+    pub(crate) fn is_waiting(&self) -> bool {
+        matches!(self, Self::AwaitingState | Self::Returning(_))
     }
 
     pub(crate) fn is_downloading(&self) -> bool {

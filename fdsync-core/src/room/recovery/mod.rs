@@ -1,7 +1,8 @@
 //! Gets each member a state to go on from: frame 0, or another member's snapshot.
 //!
 //! [`MemberRecovery`] decides who needs one and from where. The [`transfer`] finds a donor, and passes on
-//! the pieces of its [`upload`] as they come in.
+//! the pieces of its [`upload`] as they come in. While the match hangs on one member, the room keeps
+//! a snapshot of theirs.
 
 #[cfg(test)]
 mod tests;
@@ -16,7 +17,7 @@ use super::config::RoomConfig;
 use super::match_view::MatchView;
 use super::member::{ChecksumHistory, DesyncStatus, Member, MemberId, Members};
 use crate::ids::FrameId;
-use crate::journal::{Presence, RoomState, SeatState};
+use crate::journal::{KeptLabel, KeptState, Presence, RoomState, SeatState};
 use crate::memory::{Memory, OutOfMemory};
 use crate::settings::RoomSettings;
 use crate::time::{Instant, Span, secs};
@@ -36,6 +37,10 @@ pub(crate) struct MemberRecovery<M: Memory> {
     young_until: FrameId,
     /// A member that is no more frames behind than this has caught up.
     near: u32,
+    checkpoint_interval: u32,
+    /// From which frame on it wants a newer snapshot to keep, and whether it is getting one.
+    next_keep: FrameId,
+    is_keeping: bool,
 }
 
 impl<M: Memory> MemberRecovery<M> {
@@ -53,7 +58,40 @@ impl<M: Memory> MemberRecovery<M> {
             )?,
             young_until: FrameId(YOUNG_MATCH_SECS * u32::from(settings.rate)),
             near: config.history(settings) / 2,
+            checkpoint_interval: settings.checkpoint_interval.into(),
+            next_keep: FrameId(0),
+            is_keeping: false,
         })
+    }
+
+    pub(super) fn begin_match<A>(&mut self, members: &mut Members<A, M>) {
+        self.transfer.begin_match(members);
+        (self.next_keep, self.is_keeping) = (FrameId(0), false);
+    }
+
+    /// Keeps a snapshot that the history reaches, if one member's going would leave none, or if the
+    /// match `is_stored`. Frame 0 will do for a while, unless it `is_resumed`.
+    pub(super) fn keep_snapshot<A>(
+        &mut self,
+        members: &Members<A, M>,
+        view: MatchView,
+        kept: &mut KeptState<M>,
+        (is_stored, is_resumed): (bool, bool),
+    ) {
+        if !self.is_keeping {
+            let is_young = view.open.0 < self.near && view.oldest == FrameId(0) && !is_resumed;
+            self.is_keeping = view.open >= self.next_keep
+                && !is_young
+                && view.is_playing()
+                && is_worth_keeping(members, view, is_stored);
+        } else if let Some((label, bytes)) = self.transfer.whole() {
+            let is_kept = kept.set(KeptLabel { at: label.at, digest: label.digest }, bytes).is_ok();
+            trace!("snapshot kept", frame = label.at.frame, is_kept = is_kept);
+            let soonest = view.open + self.checkpoint_interval;
+            (self.is_keeping, self.next_keep) = (false, soonest.max(label.at.frame + self.near));
+        } else if self.transfer.is_resting() || !has_donor(members) || !view.is_playing() {
+            (self.is_keeping, self.next_keep) = (false, view.open + self.checkpoint_interval);
+        }
     }
 
     /// Ends a stream that has gone wrong or fallen behind, or notes that its snapshot has arrived.
@@ -141,6 +179,7 @@ impl<M: Memory> MemberRecovery<M> {
         now: Instant,
         members: &mut Members<A, M>,
         view: MatchView,
+        kept: &KeptState<M>,
         is_for_recorder: bool,
     ) -> Result<(), Unobtainable> {
         // A suspect's snapshot is fetched while the search runs, which saves a round trip.
@@ -152,13 +191,41 @@ impl<M: Memory> MemberRecovery<M> {
             member.sync.is_awaiting_state()
                 && self.transfer.offer_for(member, view.oldest).is_none()
         };
-        if is_for_healing || is_for_recorder || members.any(is_unserved) {
-            self.transfer.fetch(now, members, view, is_for_healing)
+        let is_needed = is_for_healing || is_for_recorder || members.any(is_unserved);
+        if is_needed || self.is_keeping {
+            let fetched = self.transfer.fetch(now, members, view, is_for_healing);
+            let has_none = fetched == Err(Unobtainable::NoDonor) || self.transfer.is_resting();
+            let kept = kept.get().filter(|(it, _)| has_none && it.at.frame >= view.oldest);
+            match kept.filter(|_| is_needed && !is_for_healing) {
+                Some((label, bytes)) if self.transfer.offer_kept(members, label, bytes) => Ok(()),
+                _ if is_needed => fetched,
+                _ => Ok(()),
+            }
         } else {
             self.transfer.drop_if_unused(members);
             Ok(())
         }
     }
+}
+
+/// A referee and a host's own player last as long as the room does.
+fn is_worth_keeping<A, M: Memory>(
+    members: &Members<A, M>,
+    view: MatchView,
+    is_stored: bool,
+) -> bool {
+    let is_current = |it: &&Member<A>| {
+        it.history().is_some_and(|it| it.can_vouch() && it.agreed >= Some(view.oldest))
+    };
+    let donors = members.admitted().map(|(_, it)| it).filter(is_current);
+    let weight = |it: &Member<A>| match it.role {
+        role if role.is_delayed() => 0,
+        role if role.is_referee() || it.is_held_back => 2,
+        // One that has stopped updating will soon have nothing that the history reaches.
+        _ => u32::from(it.sync.stream().is_some_and(|stream| stream.horizon > view.open)),
+    };
+    let count: u32 = donors.map(weight).sum();
+    count == 1 || (is_stored && count > 0)
 }
 
 /// Whether nobody who is here, or may come back, has the match's state.

@@ -4,7 +4,7 @@ use core::cmp::Reverse;
 
 use super::upload::{SnapshotLabel, SnapshotUpload};
 use crate::ids::FrameId;
-use crate::journal::RoomPhase;
+use crate::journal::{KeptLabel, RoomPhase};
 use crate::link::bulk::Block;
 use crate::memory::{Memory, OutOfMemory};
 use crate::room::match_view::MatchView;
@@ -27,6 +27,8 @@ enum TransferState {
         until: Instant,
     },
     Uploading(SnapshotUpload),
+    /// The bytes are those of the snapshot that the room has kept, and so long.
+    Kept(SnapshotLabel, usize),
 }
 
 /// Why no snapshot is on its way.
@@ -44,6 +46,8 @@ pub(crate) struct SnapshotTransfer<M: Memory> {
     number: u8,
     /// The one that was asked last. Its snapshot may outlast it, so the id may be stale.
     donor: Option<MemberId>,
+    /// Under which number the room last offered a snapshot that it has kept, and which.
+    kept_as: Option<(u8, Checkpoint)>,
     /// Those who have been asked in vain, and those of them whose snapshot was too large.
     failed: MemberSet,
     oversized: MemberSet,
@@ -61,6 +65,7 @@ impl<M: Memory> SnapshotTransfer<M> {
             bytes: memory.bytes(len)?,
             number: 0,
             donor: None,
+            kept_as: None,
             failed: MemberSet::default(),
             oversized: MemberSet::default(),
             delayed: None,
@@ -79,7 +84,7 @@ impl<M: Memory> SnapshotTransfer<M> {
 
     pub(crate) fn deadline(&self) -> Option<Instant> {
         match &self.state {
-            TransferState::Idle => None,
+            TransferState::Idle | TransferState::Kept(..) => None,
             TransferState::Resting { until } => Some(*until),
             TransferState::Uploading(upload) => upload.deadline(),
         }
@@ -102,14 +107,54 @@ impl<M: Memory> SnapshotTransfer<M> {
 
     /// The snapshot, if all of it has arrived.
     pub(crate) fn whole(&self) -> Option<(SnapshotLabel, &[u8])> {
-        let (label, len) = self.upload()?.whole()?;
+        let (label, len) = match &self.state {
+            TransferState::Kept(label, len) => (*label, *len),
+            _ => self.upload()?.whole()?,
+        };
         Some((label, self.bytes.get(..len)?))
+    }
+
+    fn label(&self) -> Option<SnapshotLabel> {
+        if let TransferState::Kept(label, _) = self.state {
+            Some(label)
+        } else {
+            self.upload()?.label
+        }
+    }
+
+    pub(super) fn is_resting(&self) -> bool {
+        matches!(self.state, TransferState::Resting { .. })
+    }
+
+    /// Offers the snapshot that the room has kept. Returns false if a member has found that bad.
+    pub(super) fn offer_kept<A>(
+        &mut self,
+        members: &Members<A, M>,
+        KeptLabel { at, digest }: KeptLabel,
+        bytes: &[u8],
+    ) -> bool {
+        let is_bad = self.kept_as.is_some_and(|(number, it)| {
+            it == at && members.any(|member| member.recovery.bad_transfer == Some(number))
+        });
+        let Some(place) = self.bytes.get_mut(..bytes.len()).filter(|_| !is_bad) else {
+            return false;
+        };
+        place.copy_from_slice(bytes);
+        (self.number, self.donor) = (self.number.wrapping_add(1), None);
+        trace!("the kept snapshot is offered", frame = at.frame, transfer = self.number);
+        let label = SnapshotLabel { transfer: self.number, at, digest };
+        (self.state, self.kept_as) =
+            (TransferState::Kept(label, bytes.len()), Some((self.number, at)));
+        true
     }
 
     pub(crate) fn block_for(&self, role: MemberRole) -> Option<Block<'_>> {
         if role.is_delayed() {
             let bytes = self.delayed_bytes.get(..self.delayed?.1)?;
             return Some(Block { bytes, available: bytes.len() });
+        }
+        if let TransferState::Kept(_, len) = self.state {
+            return Some(Block { bytes: self.bytes.get(..len)?, available: len });
         }
         self.upload().map(|upload| upload.receiver.block(&self.bytes))
     }
@@ -120,14 +165,14 @@ impl<M: Memory> SnapshotTransfer<M> {
         member: &Member<A>,
         oldest: FrameId,
     ) -> Option<SnapshotLabel> {
-        let label = if member.role.is_delayed() { self.delayed?.0 } else { self.upload()?.label? };
+        let label = if member.role.is_delayed() { self.delayed?.0 } else { self.label()? };
         (label.at.frame >= oldest && member.recovery.bad_transfer != Some(label.transfer))
             .then_some(label)
     }
 
     /// Keeps the snapshot for delayed spectators, if all of it has arrived.
     pub(super) fn keep_for_spectators(&mut self) {
-        if let Some((label, len)) = self.upload().and_then(SnapshotUpload::whole)
+        if let Some((label, len)) = self.whole().map(|(label, bytes)| (label, bytes.len()))
             && let Some((to, from)) = self.delayed_bytes.get_mut(..len).zip(self.bytes.get(..len))
         {
             to.copy_from_slice(from);
@@ -162,7 +207,7 @@ impl<M: Memory> SnapshotTransfer<M> {
         is_for_healing: bool,
     ) -> Result<(), Unobtainable> {
         // One member's complaint does not take the snapshot from those who are still getting it.
-        let is_stale = self.upload().and_then(|upload| upload.label).is_some_and(|label| {
+        let is_stale = self.label().is_some_and(|label| {
             label.at.frame < view.oldest
                 || (!members.any(is_receiving)
                     && members.any(|it| it.recovery.bad_transfer == Some(label.transfer)))

@@ -35,6 +35,7 @@ impl<'a, S: Simulation> Stepper<'a, S> {
         moves: &FrameMoves<S>,
     ) -> Result<(S, MaybeOutcome<S>), Failure> {
         let frame = ScriptedFrame {
+            returning: fdsync_core::Seats::NONE,
             id: moves.frame,
             seed: self.seed,
             rate: self.rate,

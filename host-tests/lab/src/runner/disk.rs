@@ -2,8 +2,8 @@
 
 use fdsync_core::{Instant, Name, Span};
 use fdsync_server::{
-    MemoryStorage, RoomWrite, Storage, StorageError, StorageJob, StoredRoom, StoredRoomInfo,
-    WriteRefusal,
+    MemoryStorage, RoomWrite, Storage, StorageError, StorageJob, StoredKind, StoredRoom,
+    StoredRoomInfo, WriteRefusal,
 };
 
 /// The storage of a match's server, from [`Match::disk`](crate::Match::disk). It outlasts a crash.
@@ -54,12 +54,12 @@ impl Disk {
 }
 
 impl Storage for Disk {
-    fn load(&mut self, room: &Name) -> Result<Option<StoredRoom>, StorageError> {
-        self.storage.load(room)
+    fn load(&mut self, kind: StoredKind, room: &Name) -> Result<Option<StoredRoom>, StorageError> {
+        self.storage.load(kind, room)
     }
 
-    fn incarnation(&mut self, room: &Name) -> Result<Option<u64>, StorageError> {
-        self.storage.incarnation(room)
+    fn incarnation(&mut self, kind: StoredKind, room: &Name) -> Result<Option<u64>, StorageError> {
+        self.storage.incarnation(kind, room)
     }
 
     fn write(

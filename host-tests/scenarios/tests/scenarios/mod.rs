@@ -24,6 +24,9 @@ mod rollback;
 mod samples;
 mod seats;
 mod snapshots;
+mod stored_turns;
+mod survival;
+mod takeover;
 mod undelivered;
 mod unloading;
 mod values;
@@ -38,6 +41,12 @@ mod prelude {
 
     pub(crate) fn rtt(ms: u64) -> Conditions {
         Conditions::new().with_rtt(millis(ms))
+    }
+
+    pub(crate) fn served(seats: u8) -> fdsync_lab::MatchBuilder<Counter, Heap> {
+        Table::players(seats)
+            .with_link(rtt(100))
+            .with_server(fdsync_lab::ServerConfig::new(), |_| {})
     }
 
     pub(crate) fn holding(held: i8) -> Pad {

@@ -11,7 +11,7 @@ use fdsync_lab::{
     Storage, StorageLimits, StoreEdit,
 };
 use fdsync_scenarios::{Board, Card, Counter, Cursor, Editor};
-use fdsync_smol::{ImportOptions, RoomChange, RoomHold, RoomWrite};
+use fdsync_smol::{ImportOptions, RoomChange, RoomHold, RoomWrite, StoredKind};
 
 const SETTINGS: RoomSettings = RoomSettings::store_only(64 << 10);
 
@@ -351,14 +351,19 @@ fn commits_that_wait_for_their_turn_at_a_slow_disk_are_refused_as_that() {
 fn a_room_that_is_stored_damaged_is_not_opened_and_not_overwritten() {
     let game = &mut with_a_card(SETTINGS);
     leave(game, 0);
-    let mut stored = game.disk().load(&name("lab")).unwrap().unwrap();
+    let mut stored = game.disk().load(StoredKind::Store, &name("lab")).unwrap().unwrap();
     stored.bytes[40] ^= 1;
-    let (hold, change) =
-        (RoomHold::new(name("lab"), Some(&stored), 0), RoomChange::Replace(stored.bytes.clone()));
+    let (hold, change) = (
+        RoomHold::new(StoredKind::Store, name("lab"), Some(&stored), 0),
+        RoomChange::Replace(stored.bytes.clone()),
+    );
     game.disk().write(&[RoomWrite { hold, change }]).unwrap();
     let bob = join(game, |guest| guest);
     assert_eq!(game.peek(bob).status(), Status::Disconnected(Disconnect::StorageFailed));
-    assert_eq!(game.disk().load(&name("lab")).unwrap().unwrap().bytes, stored.bytes);
+    assert_eq!(
+        game.disk().load(StoredKind::Store, &name("lab")).unwrap().unwrap().bytes,
+        stored.bytes
+    );
 }
 
 #[test]

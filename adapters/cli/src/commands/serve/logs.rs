@@ -156,6 +156,9 @@ fn log_room_event(room: &str, event: &RoomEvent) {
         }
         RoomEvent::MatchStarted(seats) => info!(room, ?seats, "match started"),
         RoomEvent::MatchEnded(frame) => info!(room, frame = frame.0, "match ended"),
+        RoomEvent::MatchTakenOver(frame) => info!(room, frame = frame.0, "match taken over"),
+        RoomEvent::MatchLost => warn!(room, "match lost, since nobody has its state"),
+        RoomEvent::WorldNotSaved => error!(room, "the world cannot be saved within max_snapshot"),
         RoomEvent::Desync { user, frame, .. } => {
             warn!(room, user = user.as_str(), frame = frame.0, "desync")
         }

@@ -212,8 +212,13 @@ impl Service {
     fn stop(&mut self, is_patient: bool) {
         if !std::mem::replace(&mut self.is_stopping, true) && is_patient {
             let limit = self.settings.drain_limit();
-            info!(seconds = limit.as_secs(), "draining");
-            self.server.drain(limit);
+            if self.places.data_dir.is_some() {
+                info!("suspending every room for the next server");
+                self.server.suspend(limit);
+            } else {
+                info!(seconds = limit.as_secs(), "draining");
+                self.server.drain(limit);
+            }
         } else {
             info!("closing every room");
             self.server.shut_down();

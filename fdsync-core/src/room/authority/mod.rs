@@ -3,10 +3,13 @@
 //! It steps on the confirmed inputs as a referee would. But it works on the room directly rather
 //! than over a connection, since what each member may see is decided by the game's own code.
 
+mod checkpoint;
+
 use super::entities::Attendance;
 use super::event::RoomEvent;
 use super::machine::{Room, WorldAccess};
 use super::member::Member;
+use crate::disconnect::Disconnect;
 use crate::game::{Playback, fingerprint};
 use crate::ids::FrameId;
 use crate::inputs::timeline::Position;
@@ -38,6 +41,8 @@ pub struct Authority<W: World, M: Memory> {
     salt: u64,
     /// An entity of this match has been refused, and the room's owner told.
     has_complained: bool,
+    /// Likewise for the last state that it saved.
+    has_failed_to_save: bool,
 }
 
 impl<W: World, M: Memory> Authority<W, M> {
@@ -61,6 +66,7 @@ impl<W: World, M: Memory> Authority<W, M> {
             is_over: false,
             salt: 0,
             has_complained: false,
+            has_failed_to_save: false,
         })
     }
 
@@ -97,7 +103,12 @@ impl<W: World, M: Memory> Authority<W, M> {
         now: Instant,
         room: &mut Room<A, M>,
     ) -> Result<(), Broken> {
+        let is_new = self.match_id != room.state().match_id() && room.state().is_playing();
         self.attend(room)?;
+        if is_new && !self.restore(now, room)? {
+            room.close_with(now, Disconnect::WorldFailed);
+            self.is_over = true;
+        }
         let is_closed = room.is_closed();
         while self.is_due(now, &room.world_access()?, is_closed) {
             let frame = self.playback.next_frame();
@@ -110,6 +121,7 @@ impl<W: World, M: Memory> Authority<W, M> {
                 }
             }
         }
+        self.save_if_due(&mut room.world_access()?, is_closed);
         let state = room.state();
         if state.phase() != RoomPhase::Lobby
             && self.match_id == state.match_id()

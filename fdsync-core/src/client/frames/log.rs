@@ -1,0 +1,65 @@
+//! Tells a room that takes the match over what this client holds of it, and hands that over.
+
+use crate::ids::FrameId;
+use crate::inputs::entries::Entries;
+use crate::link::{Link, Packet, Priority};
+use crate::memory::Memory;
+use crate::time::{Instant, Span, millis};
+use crate::wire::notice::{ClientNotice, LogReport, TagBytes};
+use crate::wire::runs::RunWriter;
+use crate::wire::section::Epoch;
+
+/// Nothing acknowledges the entries. They go round and round until the room begins a stream.
+const BETWEEN_ROUNDS: Span = millis(40);
+/// The most that the opening of the frames and of a run take.
+const AROUND_ENTRY: usize = 9;
+
+pub(super) struct LogUpload {
+    report: Option<(LogReport, TagBytes)>,
+    /// The next stream and frame to send, and from when on. Nothing unless the room wants them.
+    next: Option<(u8, FrameId, Instant)>,
+}
+
+impl LogUpload {
+    pub(super) fn new(report: Option<(LogReport, TagBytes)>) -> Self {
+        Self { report, next: None }
+    }
+
+    pub(super) fn set_sending(&mut self, is_wanted: bool) {
+        let report = self.report.as_ref().filter(|_| is_wanted);
+        self.next = report.map(|(report, _)| (0, report.first, Instant::ZERO));
+    }
+
+    pub(super) fn notice(&self) -> ClientNotice<'_> {
+        let report = self.report.as_ref();
+        ClientNotice::Log(report.map(|it| it.0), report.map_or(&[], |it| &it.1))
+    }
+
+    pub(super) fn due(&self, link: &Link) -> Option<Instant> {
+        self.next.map(|(_, _, due)| due.max(link.spare_at(Priority::Control)))
+    }
+
+    pub(super) fn write<M: Memory>(&mut self, now: Instant, packet: &mut Packet, log: &Entries<M>) {
+        let (Some((LogReport { first, end, .. }, _)), Some((stream, frame, due))) =
+            (&self.report, &mut self.next)
+        else {
+            return;
+        };
+        if now < *due || Epoch::default().write(&mut packet.out).is_err() {
+            return;
+        }
+        let (mut runs, start) = (RunWriter::new(end.0), packet.out.len());
+        while *stream < log.streams() {
+            let entry = |frame| log.bytes(*stream, FrameId(frame));
+            *frame = *frame + runs.write(&mut packet.out, *stream, frame.0..end.0, entry);
+            if *frame < *end {
+                let is_stuck = packet.out.len() == start
+                    && !packet.ask_for_more_space(entry(frame.0).len() + AROUND_ENTRY);
+                *due = if is_stuck { now + BETWEEN_ROUNDS } else { now };
+                return;
+            }
+            (*stream, *frame) = (*stream + 1, *first);
+        }
+        (*stream, *due) = (0, now + BETWEEN_ROUNDS);
+    }
+}

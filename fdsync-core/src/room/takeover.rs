@@ -1,0 +1,180 @@
+//! Puts a match together again from what its returning members hold.
+//!
+//! Each reports its log. The one with the highest [rank](LogReport::rank) hands over its entries,
+//! and they stand unless the owner of a seat has sent others.
+
+use super::member::{Member, MemberId, MemberLog, Members, SyncState};
+use crate::ids::{FrameId, Seat};
+use crate::inputs::entries::{Entries, stream_of};
+use crate::inputs::tags::fits_tags;
+use crate::journal::{Presence, RoomState};
+use crate::memory::Memory;
+use crate::sequencer::InputSequencer;
+use crate::time::{Instant, Span, earliest, secs};
+use crate::trace::trace;
+use crate::wire::entry::{Change, Entry};
+use crate::wire::notice::{LogReport, LogRequest};
+use crate::wire::topic::RoomTopic;
+
+/// How long the others have, once the first member is back with the match.
+const GRACE: Span = secs(2);
+
+pub(super) struct Takeover {
+    /// The journal had the log, or there is no match. So it only waits for the members.
+    pub(super) has_log: bool,
+    grace_ends: Option<Instant>,
+    /// Whose entries are coming, and until when they may.
+    donor: Option<(MemberId, Instant)>,
+    /// If none of its members has come by then, the room gives way to a stranger who knocks.
+    strangers_wait_until: Instant,
+    /// It has done so, and only waits to be dropped.
+    pub(super) is_void: bool,
+}
+
+pub(super) enum TakeoverStep {
+    Wait,
+    /// The sequencer has the log. With a report, it is that member's.
+    Resume(Option<LogReport>),
+    Lost,
+}
+
+impl Takeover {
+    pub(super) fn new(now: Instant, has_log: bool) -> Self {
+        let strangers_wait_until = now + GRACE;
+        Self { has_log, grace_ends: None, donor: None, strangers_wait_until, is_void: false }
+    }
+
+    pub(super) fn deadline(&self) -> Option<Instant> {
+        earliest([self.grace_ends.filter(|&it| it > Instant::ZERO), self.donor.map(|it| it.1)])
+    }
+
+    pub(super) fn is_stale(&self, now: Instant) -> bool {
+        now >= self.strangers_wait_until
+    }
+
+    pub(super) fn is_grace_over(&self) -> bool {
+        self.grace_ends == Some(Instant::ZERO)
+    }
+
+    pub(super) fn is_donor(&self, id: MemberId) -> bool {
+        self.donor.is_some_and(|(donor, _)| donor == id)
+    }
+
+    pub(super) fn request_to(&self, id: MemberId, sync: &SyncState) -> Option<LogRequest> {
+        let request = if self.is_donor(id) { LogRequest::Entries } else { LogRequest::Report };
+        (!self.has_log && matches!(sync, SyncState::Returning(_))).then_some(request)
+    }
+
+    pub(super) fn step<A, M: Memory>(
+        &mut self,
+        now: Instant,
+        state: &RoomState<M>,
+        members: &mut Members<A, M>,
+        sequencer: &mut InputSequencer<M>,
+    ) -> TakeoverStep {
+        if members.any(|it| self.has_log || it.log_report().is_some()) {
+            let ends = self.grace_ends.get_or_insert(now + GRACE);
+            *ends = if now >= *ends { Instant::ZERO } else { *ends };
+        }
+        let has_waited = self.is_grace_over() || are_back(state, members, Presence::Connected);
+        if self.has_log {
+            let is_due = self.grace_ends.is_some() && (has_waited || !state.is_playing());
+            return if is_due { TakeoverStep::Resume(None) } else { TakeoverStep::Wait };
+        }
+        while let Some((id, report)) = self.best(members) {
+            if !self.is_donor(id) {
+                trace!("entries requested", slot = id.slot(), end = report.end);
+                sequencer.begin_log(report.first.max(report.end - sequencer.history()));
+                self.set_donor(members, Some((id, now + state.settings().silence() * 2)));
+            }
+            if sequencer.first_open() < report.end {
+                if self.donor.is_some_and(|(_, until)| now < until) {
+                    return TakeoverStep::Wait;
+                }
+            } else if !members.any(|it| disowns(it, &report, state, sequencer.log())) {
+                self.donor = Some((id, NEVER));
+                return if has_waited {
+                    TakeoverStep::Resume(Some(report))
+                } else {
+                    TakeoverStep::Wait
+                };
+            }
+            trace!("a member's log falls", slot = id.slot());
+            let donor = members.admitted_mut().filter(|&(it, _)| it == id);
+            donor.for_each(|(_, it)| it.sync = SyncState::Returning(MemberLog::Nothing));
+        }
+        self.set_donor(members, None);
+        let is_hopeless = are_back(state, members, Presence::Held)
+            && are_back(state, members, Presence::Connected);
+        if is_hopeless { TakeoverStep::Lost } else { TakeoverStep::Wait }
+    }
+
+    /// Of equals the present donor stays, and otherwise the nearest is taken.
+    fn best<A, M: Memory>(&self, members: &Members<A, M>) -> Option<(MemberId, LogReport)> {
+        let reports = members.admitted().filter_map(|(id, it)| Some((id, it.log_report()?.0, it)));
+        let best = reports.max_by_key(|&(id, report, member)| {
+            (report.rank(), self.is_donor(id), core::cmp::Reverse(member.link.rtt.smoothed()))
+        });
+        best.map(|(id, report, _)| (id, *report))
+    }
+
+    fn set_donor<A, M: Memory>(
+        &mut self,
+        members: &mut Members<A, M>,
+        donor: Option<(MemberId, Instant)>,
+    ) {
+        let changed = [core::mem::replace(&mut self.donor, donor), donor];
+        let changed = changed.map(|it| it.map(|(id, _)| id));
+        let affected = members.admitted_mut().filter(|(id, _)| changed.contains(&Some(*id)));
+        affected.for_each(|(_, member)| member.ask(RoomTopic::Match));
+    }
+}
+
+const NEVER: Instant = Instant::from_micros(u64::MAX);
+
+/// Whether the match's seats of this presence have a member who has said what it holds. For those
+/// that were connected, so must as many who watch. A spectator can be the furthest of all.
+fn are_back<A, M: Memory>(
+    state: &RoomState<M>,
+    members: &Members<A, M>,
+    presence: Presence,
+) -> bool {
+    let has_answered =
+        |it: &Member<A>| !matches!(it.sync, SyncState::Returning(MemberLog::Unknown));
+    let answered = members.admitted().map(|(_, it)| it).filter(|it| has_answered(it));
+    let awaited = state.seats_where(|seat| seat.is_in_match && seat.presence == presence);
+    let watchers = answered.clone().filter(|it| !it.role.is_player()).count();
+    answered.fold(awaited, |awaited, it| awaited.without(it.seats())).is_empty()
+        && (watchers >= usize::from(state.watchers()) || presence == Presence::Held)
+}
+
+/// Whether the log has an input in a member's name that the member did not send.
+fn disowns<A, M: Memory>(
+    owner: &Member<A>,
+    claim: &LogReport,
+    state: &RoomState<M>,
+    log: &Entries<M>,
+) -> bool {
+    // What it drafted in a later term says nothing of an earlier one.
+    let report = owner.log_report().filter(|(own, _)| own.terms.newest() == claim.rank().0);
+    let Some((&LogReport { drafted: (from, undrafted), salt, .. }, tags)) = report else {
+        return false;
+    };
+    let (seats, tags) = (owner.seats(), tags.as_chunks().0);
+    let is_forged = |frame: FrameId, (index, seat): (usize, Seat)| {
+        let claimed = log.bytes(stream_of(seat), frame);
+        let choice = state.seat(seat).filter(|it| it.is_in_match).map(|it| &it.choice);
+        let is_the_rooms = match Entry::parse(claimed) {
+            Entry { change: Change::Missing, chunk: None } => true,
+            Entry { change: Change::Literal(bytes), chunk: None } => {
+                choice.is_none_or(|choice| bytes == choice.as_slice())
+            }
+            _ => choice.is_none(),
+        };
+        let tags = tags.get((frame.since(from) as usize).saturating_mul(seats.len()) + index);
+        let was_sent = frame < undrafted && tags.is_none_or(|&it| fits_tags(salt, claimed, it));
+        !is_the_rooms && !was_sent
+    };
+    let frames = (from.max(claim.end - log.depth()).0..claim.end.0).map(FrameId);
+    { frames }.any(|frame| seats.iter().enumerate().any(|seat| is_forged(frame, seat)))
+}
