@@ -17,7 +17,7 @@ fn at(ms: u64) -> Instant {
 fn started(pacing: Pacing) -> InputSequencer<Heap> {
     let settings = RoomSettings::new(2).with_rate(100).with_pacing(pacing);
     let mut sequencer = InputSequencer::new(&mut Heap, settings, 64).unwrap();
-    sequencer.start(at(0), Roster { present: Seats::first(2), paused: false }, [0; 8], millis(10));
+    sequencer.start(at(0), Roster::new(Seats::first(2), false), [0; 8], millis(10));
     sequencer
 }
 

@@ -39,7 +39,8 @@ impl Handover {
         {
             self.members.get_mut(self.joiner).unwrap().start_stream(source, needed, needed);
         }
-        self.recovery.fetch_snapshot(at(ms), &mut self.members, PLAYING, false)
+        let kept = crate::journal::KeptState::new(&mut Heap, 0).unwrap();
+        self.recovery.fetch_snapshot(at(ms), &mut self.members, PLAYING, &kept, false)
     }
 
     fn asked(&self) -> Option<usize> {
