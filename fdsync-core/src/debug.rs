@@ -19,7 +19,7 @@ debug_by_name!(
     [] Heartbeat,
     [] Key,
     [] Token,
-    [] WorldSaver<'_>,
+    [] StateSaver<'_>,
     [W] StateSync<W>,
     [A] StoreOnly<A>,
     [] DynamicSchema,

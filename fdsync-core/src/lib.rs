@@ -158,12 +158,12 @@ pub use link::verifier::Verifier;
 pub use loopback::{Loopback, PeerAddr};
 pub use memory::{Memory, OutOfMemory};
 pub use replay::{
-    Recorder, Recording, Replay, ReplayDamage, ReplayError, ReplayInfo, ReplayReader, ReplaySource,
-    WorldReplay,
+    Recorder, Recording, Replay, ReplayContinuation, ReplayDamage, ReplayError, ReplayInfo,
+    ReplayReader, ReplaySource, WorldReplay,
 };
 pub use replication::{
-    Entity, EntityId, Past, Publisher, Rewound, SavedWorld, Sight, StateSync, View, ViewEvent,
-    ViewStats, ViewTime, World, WorldSaver,
+    Entity, EntityId, Past, Publisher, Rewound, SavedState, Sight, StateSaver, StateSync,
+    UserRecords, View, ViewEvent, ViewStats, ViewTime, World,
 };
 pub use rollback::{DesyncReport, Event, InputDelay, LostInput};
 pub use room::{Authority, ClientReport, Host, Room, RoomConfig, RoomEvent, RoomStats};

@@ -14,7 +14,8 @@ const MAX_TASKS: usize = 64;
 
 /// Work for the disk. Hand each job back before taking the next.
 pub enum DiskJob {
-    /// Append it to its recording's file, which the first chunk creates and the last one closes.
+    /// Append it to its recording's file, which the first chunk creates and the last one closes. A
+    /// first chunk that is a [`ReplayContinuation`](fdsync_core::ReplayContinuation) is spliced on.
     /// Then call [`finish_chunk`](crate::ServerCore::finish_chunk).
     Chunk(ReplayChunk),
     /// Call it, and then [`finish_disk_task`](crate::ServerCore::finish_disk_task).

@@ -80,6 +80,13 @@ pub enum ServerEvent {
         /// Why, for a log.
         cause: String,
     },
+    /// A user's record could not be loaded, and they are put out, or its writes have begun to fail.
+    RecordFailed {
+        /// The user.
+        user: Name,
+        /// Why, for a log.
+        cause: String,
+    },
     /// A room is closed, since another program has imported or deleted its store.
     StoreReplaced {
         /// The room.

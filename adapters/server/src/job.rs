@@ -166,6 +166,7 @@ impl<A: PeerAddress> JobState<A> {
                     outputs.extend(admitted.err().map(|it| refuse(&applicant, from, it, runtime)));
                 }
                 Message::Remove { user, reason } => _ = room.remove(now, &user, reason),
+                Message::Record(user, bytes) => runner.handle_record(&user, bytes),
                 Message::Kick(user) => _ = room.kick(now, &user),
                 Message::LiftKick(user) => _ = room.lift_kick(&user),
                 Message::Suspend if room.can_be_suspended() => room.suspend(now),

@@ -20,6 +20,7 @@
 //! | `directory` | What is known of each open room, without touching it |
 //! | `scheduler` | The rooms between their jobs, their mailboxes and their timers |
 //! | `job`, `runner` | One room while it runs, with its referee or its authority |
+//! | `records` | The users' records, each lent to one world at a time |
 //! | `disk` | The files that wait to be written |
 //! | `storage` | What waits to be loaded or stored of rooms |
 
@@ -37,6 +38,7 @@ mod job;
 mod limiter;
 mod mailbox;
 mod panics;
+mod records;
 mod replay;
 mod runner;
 mod runtime;

@@ -25,6 +25,8 @@ pub(crate) enum Message<A> {
     },
     Kick(Name),
     LiftKick(Name),
+    /// A user's, which the room has asked to borrow.
+    Record(Name, Vec<u8>),
     Edit(StoreEdit),
     /// What storage has of a room that has started without that.
     Loaded(Result<Vec<u8>, String>),

@@ -12,12 +12,19 @@ const WRITE_INTERVAL: Span = millis(250);
 #[derive(Debug, Default)]
 pub struct ReplayWriter {
     recorder: Recorder,
+    /// What each match's recorder begins as.
+    blank: Recorder,
     unwritten: Vec<u8>,
     /// Nothing between matches.
     due: Option<Instant>,
 }
 
 impl ReplayWriter {
+    /// With a [continuing](Recorder::continuing) recorder.
+    pub(crate) fn continuing() -> Self {
+        Self { recorder: Recorder::continuing(), blank: Recorder::continuing(), ..Self::default() }
+    }
+
     /// Takes what is new from `record`, which is that of a client or a room, and returns its answer.
     pub fn capture(
         &mut self,
@@ -38,7 +45,8 @@ impl ReplayWriter {
 
     /// Completes the replay of the running match, if there is one.
     pub fn finish(&mut self, mut write: impl FnMut(&[u8], bool)) {
-        std::mem::take(&mut self.recorder).finish(|bytes| self.unwritten.extend(bytes));
+        std::mem::replace(&mut self.recorder, self.blank.clone())
+            .finish(|bytes| self.unwritten.extend(bytes));
         if self.due.take().is_some() || !self.unwritten.is_empty() {
             write(&self.unwritten, true);
             self.unwritten.clear();

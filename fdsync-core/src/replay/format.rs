@@ -90,6 +90,16 @@ pub(super) enum RecordKind {
     StoreChanges,
     /// An [`UpdateHead`], and the entities that have changed.
     Update,
+    /// A [`MatchMark`]. It follows the header where a successor may go on with the file.
+    Match,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(super) struct MatchMark {
+    #[serde(with = "postcard::fixint::le")]
+    pub(super) id: u32,
+    /// The first frame of the writer's term.
+    pub(super) taken_over_at: FrameId,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]

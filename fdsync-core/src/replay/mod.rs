@@ -3,6 +3,7 @@
 //! A replay is the confirmed inputs of every frame, with the hashes that were agreed and now and then a
 //! snapshot to seek from. It is written as the match goes, in records that each have a checksum.
 
+mod continuation;
 mod format;
 mod player;
 mod reader;
@@ -11,6 +12,7 @@ mod store;
 mod stream;
 mod world;
 
+pub use continuation::ReplayContinuation;
 pub use format::ReplayError;
 pub use player::Replay;
 pub use reader::{ReplayDamage, ReplayInfo, ReplayReader, ReplaySource};

@@ -1,5 +1,6 @@
 //! Reads a replay's records one at a time, whatever its game.
 
+use super::format::MatchMark;
 use super::format::{
     self, CHECKSUM_LEN, MAX_OPENING, RecordKind, ReplayError, ReplayHeader, SIGNATURE, UpdateHead,
     VERSION,
@@ -71,6 +72,7 @@ pub(super) enum ReplayRecord<'a> {
     StoreCleared(RoomSettings),
     StoreChanges(&'a [u8]),
     Update(UpdateHead, &'a [u8]),
+    Match(MatchMark),
 }
 
 /// An open replay of any game. It holds one record at a time, however long the replay is.
@@ -173,7 +175,9 @@ impl<R: ReplaySource, M: Memory> ReplayReader<R, M> {
                 *last = frame.max(*last);
             };
             match record {
-                ReplayRecord::Player(..) | ReplayRecord::StoreChanges(_) => {}
+                ReplayRecord::Player(..)
+                | ReplayRecord::StoreChanges(_)
+                | ReplayRecord::Match(_) => {}
                 ReplayRecord::StoreCleared(settings) => store = settings,
                 ReplayRecord::Frame(frame, _) => reach(frame),
                 ReplayRecord::Update(head, _) => {
@@ -234,9 +238,10 @@ impl<R: ReplaySource, M: Memory> ReplayReader<R, M> {
     }
 }
 
-fn parse(kind: RecordKind, mut payload: Reader) -> Option<ReplayRecord> {
+pub(super) fn parse(kind: RecordKind, mut payload: Reader) -> Option<ReplayRecord> {
     let record = match kind {
         RecordKind::Header => return None,
+        RecordKind::Match => ReplayRecord::Match(payload.last_value()?),
         RecordKind::Player => ReplayRecord::Player(payload.value()?, payload.last_value()?),
         RecordKind::Frame => ReplayRecord::Frame(payload.value()?, payload),
         RecordKind::Hash => ReplayRecord::Hash(payload.last_value()?),

@@ -3,7 +3,9 @@
 use core::iter::{empty, once};
 
 use super::RecordedEntities;
-use super::format::{RecordKind, ReplayHeader, SIGNATURE, VERSION, write_parts, write_record};
+use super::format::{
+    MatchMark, RecordKind, ReplayHeader, SIGNATURE, VERSION, write_parts, write_record,
+};
 use crate::ids::{FrameId, MAX_SEATS, Name, Seat};
 use crate::inputs::entries::Entries;
 use crate::memory::Memory;
@@ -36,6 +38,7 @@ pub enum Recording {
 #[derive(Clone, Debug, Default)]
 pub struct Recorder {
     match_id: Option<u32>,
+    is_continuing: bool,
     is_finished: bool,
     next: FrameId,
     last_hash: Option<FrameId>,
@@ -57,6 +60,8 @@ pub(crate) struct RecordedMatch<'a, M: Memory, P, H> {
     pub(crate) is_over: bool,
     /// Frame 0 is a saved state, which only a snapshot can give.
     pub(crate) is_resumed: bool,
+    /// In a room with a journal: the first frame of its term, and the first that it has.
+    pub(crate) term: Option<(FrameId, FrameId)>,
     pub(crate) players: P,
     /// Agreed hashes, oldest first.
     pub(crate) hashes: H,
@@ -70,6 +75,12 @@ impl Recorder {
     /// A recorder that has written nothing.
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// One for a room that another process may take over, or has. What it first gives of a match
+    /// may be a [`ReplayContinuation`](crate::ReplayContinuation).
+    pub fn continuing() -> Self {
+        Self { is_continuing: true, ..Self::default() }
     }
 
     /// Marks the replay as whole, when recording stops before the match does.
@@ -125,6 +136,16 @@ impl Recorder {
                 &ReplayHeader::new(source.fingerprint, source.settings),
                 empty(),
             );
+            if let Some((taken_over_at, oldest)) = source.term.filter(|_| self.is_continuing) {
+                let mark = MatchMark { id: source.match_id, taken_over_at };
+                write_record(sink, RecordKind::Match, &mark, empty());
+                // The file that it goes on with may lack the frames up to the snapshot.
+                let lead_up = jump.filter(|_| taken_over_at > FrameId(0));
+                let end = lead_up.map_or(0, |(at, _)| at.frame.0 + 1);
+                for frame in (oldest.0.max(1)..end).map(FrameId) {
+                    write_record(sink, RecordKind::Frame, &frame, entries.frame(frame));
+                }
+            }
         }
         if !self.is_of(source.match_id) {
             self.end_at(self.next - 1, sink);

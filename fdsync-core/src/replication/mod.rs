@@ -20,7 +20,7 @@ pub(crate) use client::{ClientEntities, ClientTrack, ViewConfig, ViewState};
 pub use client::{View, ViewEvent, ViewStats};
 pub use entity::Entity;
 pub(crate) use history::{EntityState, HistoryRef};
-pub use saved::{SavedWorld, WorldSaver};
+pub use saved::{SavedState, StateSaver, UserRecords};
 pub(crate) use server::{InterestSets, ServerEntities};
 pub use server::{Past, Publisher, Rewound, Sight};
 pub use view_time::ViewTime;

@@ -6,10 +6,10 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::entity::Entity;
-use super::saved::{SavedWorld, WorldSaver};
+use super::saved::{SavedState, StateSaver};
 use super::server::{Past, Publisher, Sight};
 use crate::game::{Frame, GameSpec, Setup};
-use crate::ids::Seat;
+use crate::ids::{Name, Seat};
 use crate::inputs::Input;
 use crate::memory::Memory;
 use crate::schema::{Schema, SchemaRef};
@@ -91,6 +91,9 @@ pub trait World: Sized + 'static {
     const NAME: &'static str;
     /// As [`Simulation::SCHEMA`](crate::Simulation::SCHEMA).
     const SCHEMA: Schema = Schema::EMPTY;
+    /// Whether its server keeps a record for each user, across rooms: see
+    /// [`load_user`](Self::load_user).
+    const KEEPS_RECORDS: bool = false;
 
     /// As [`Simulation::assets_hash`](crate::Simulation::assets_hash).
     fn assets_hash(_assets: &Self::Assets) -> u64 {
@@ -123,13 +126,32 @@ pub trait World: Sized + 'static {
         true
     }
 
+    /// Tells it its room's name, right after [`start`](Self::start) or [`restore`](Self::restore).
+    fn enter_room(&mut self, _room: &Name, _assets: &Self::Assets) {}
+
+    /// Tells it who has a seat: before the step in which they join, and after `start` or `restore`
+    /// for those who are there.
+    fn welcome(&mut self, _seat: Seat, _user: &Name) {}
+
+    /// Gives it the record of a seat's user, if they have one: after the step in which they join, or
+    /// a few later, and again after `restore`. It takes the place of all that the world has of theirs.
+    ///
+    /// Return false if it cannot be read. The user is then put out, and the record stays as it is.
+    fn load_user(&mut self, _seat: Seat, _record: Option<SavedState<'_>>) -> bool {
+        true
+    }
+
+    /// Writes the record of a user who was loaded: with each [`save`](Self::save), and before the step
+    /// in which they leave. If nothing is written, the record stays.
+    fn save_user(&self, _seat: Seat, _saver: &mut StateSaver<'_>) {}
+
     /// Writes all that [`restore`](Self::restore) needs. A room with a journal asks every 3 s, and
     /// whenever the match stands still. If nothing is written, the match ends with its process.
-    fn save(&self, _saver: &mut WorldSaver<'_>) {}
+    fn save(&self, _saver: &mut StateSaver<'_>) {}
 
     /// Makes the world again in the process that takes its room over. The next frame is the one after
     /// it was saved. Without a world the room closes, and what is stored stays as it is.
-    fn restore(_saved: SavedWorld<'_>, _assets: &Self::Assets) -> Option<Self> {
+    fn restore(_saved: SavedState<'_>, _assets: &Self::Assets) -> Option<Self> {
         None
     }
 

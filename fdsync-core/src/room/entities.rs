@@ -2,7 +2,7 @@
 
 use super::config::RoomConfig;
 use super::member::{Member, MemberId};
-use crate::ids::FrameId;
+use crate::ids::{FrameId, Name};
 use crate::inputs::entries::Roster;
 use crate::link::flights::{Flights, ITEM_LEN};
 use crate::link::{Link, Packet, Priority};
@@ -30,6 +30,8 @@ pub(super) enum Attendance {
 
 pub(super) struct EntityService<M: Memory> {
     pub(super) attendance: Attendance,
+    /// As its members' tokens have it.
+    pub(super) room_name: Option<Name>,
     /// As the authority has published it.
     pub(super) world: ServerEntities<M>,
     interests: InterestSets<M>,
@@ -65,6 +67,7 @@ impl<M: Memory> EntityService<M> {
             sent: memory.bytes(members * sent_len)?,
             sent_len,
             beat: settings.beat(),
+            room_name: None,
             checkpoint: None,
             saved_at: None,
             scratch: memory.bytes(config.max_snapshot as usize)?,

@@ -156,7 +156,7 @@ fn disowns<A, M: Memory>(
     log: &Entries<M>,
 ) -> bool {
     // What it drafted in a later term says nothing of an earlier one.
-    let report = owner.log_report().filter(|(own, _)| own.terms.newest() == claim.rank().0);
+    let report = owner.log_report().filter(|(own, _)| own.terms.newest().0 == claim.rank().0);
     let Some((&LogReport { drafted: (from, undrafted), salt, .. }, tags)) = report else {
         return false;
     };

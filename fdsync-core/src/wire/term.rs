@@ -31,9 +31,10 @@ impl TermHistory {
         Self(core::array::from_fn(|_| next.take().or_else(|| earlier.next()).unwrap_or_default()))
     }
 
-    pub(crate) fn newest(&self) -> u32 {
-        let [(term, _), ..] = self.0;
-        term
+    /// The term, and its first frame.
+    pub(crate) fn newest(&self) -> (u32, FrameId) {
+        let [newest, ..] = self.0;
+        newest
     }
 
     /// Zero if the frame is older than all that are remembered.

@@ -1,16 +1,20 @@
-//! Runs the swarm on every core: `cargo run --release --example swarm FIRST END`.
+//! Runs the swarm on every core: `cargo run --release --example swarm FIRST END [takeovers]`.
 
 use std::error::Error;
 use std::sync::Mutex;
 use std::{env, iter, panic, thread};
 
 use fdsync_core::Span;
+use fdsync_scenarios::{swarm, swarm_with_takeovers};
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let numbers: Vec<u64> = env::args().skip(1).map(|it| it.parse()).collect::<Result<_, _>>()?;
+    let mut arguments = Vec::from_iter(env::args().skip(1));
+    let has_takeovers = arguments.pop_if(|it| it == "takeovers").is_some();
+    let play = |seed| play(seed, has_takeovers);
+    let numbers: Vec<u64> = arguments.iter().map(|it| it.parse()).collect::<Result<_, _>>()?;
     let seeds = match numbers[..] {
         [first, end] if first < end => Mutex::new(first..end),
-        _ => return Err("usage: swarm FIRST END, with END greater than FIRST".into()),
+        _ => return Err("usage: swarm FIRST END [takeovers], with END greater than FIRST".into()),
     };
     let cores = thread::available_parallelism()?.get();
     let work = || Vec::from_iter(iter::from_fn(|| seeds.lock().ok()?.next()).map(play));
@@ -28,7 +32,9 @@ fn main() -> Result<(), Box<dyn Error>> {
 }
 
 /// How long its members took to converge. Nothing if it broke a rule.
-fn play(seed: u64) -> Option<Span> {
-    let wait = panic::catch_unwind(|| fdsync_scenarios::swarm(seed));
-    wait.inspect_err(|_| eprintln!("repeat it: cargo run --example swarm {seed} {}", seed + 1)).ok()
+fn play(seed: u64, has_takeovers: bool) -> Option<Span> {
+    let (swarm, flag): (fn(_) -> _, _) =
+        if has_takeovers { (swarm_with_takeovers, " takeovers") } else { (swarm, "") };
+    let repeat = format!("repeat it: cargo run --example swarm {seed} {}{flag}", seed + 1);
+    panic::catch_unwind(|| swarm(seed)).inspect_err(|_| eprintln!("{repeat}")).ok()
 }

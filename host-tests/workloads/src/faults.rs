@@ -46,11 +46,13 @@ pub(crate) fn restart_when_large(run: &mut Run<Army>, full_at: FrameId, length: 
 }
 
 /// Cuts one link a quarter into each minute of `length`, and restarts another player at three
-/// quarters. A run of less than a minute has one of each.
+/// quarters. A run of less than a minute has one of each. `between` is called after each, with the
+/// time that lies halfway to the next.
 pub(crate) fn interrupt_every_minute<L: Load>(
     run: &mut Run<L>,
     length: Span,
     seed: u64,
+    mut between: impl FnMut(&mut Run<L>, Span),
 ) -> Reconnects {
     let (round, players, mut rng) = (length.min(ROUND), run.players().len(), Rng::new(seed));
     let (mut outages, mut restarts) = (Vec::new(), Vec::new());
@@ -69,6 +71,7 @@ pub(crate) fn interrupt_every_minute<L: Load>(
             run.restart(player);
             restarts.push(run.time_return(player));
         }
+        between(run, time + round / 4);
     }
     let both = [&outages[..], &restarts].concat();
     let (all, reconnects) = (timings(&both), both.iter().flatten().count());
@@ -82,7 +85,7 @@ pub(crate) fn interrupt_every_minute<L: Load>(
     }
 }
 
-fn timings(attempts: &[Option<Span>]) -> Timings {
+pub(crate) fn timings(attempts: &[Option<Span>]) -> Timings {
     let times: Vec<Span> = attempts.iter().flatten().copied().collect();
     let [ms_p50, ms_p95] = [50, 95].map(|percent| percentile_ms(&times, attempts.len(), percent));
     Timings { count: attempts.len(), ms_p50, ms_p95 }

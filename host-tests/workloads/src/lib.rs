@@ -29,6 +29,7 @@ mod report;
 mod run;
 mod scribes;
 mod sums;
+mod takeovers;
 mod targets;
 #[cfg(test)]
 mod tests;
@@ -38,7 +39,9 @@ mod workload;
 
 pub use page::Page;
 pub use range::Shooting;
-pub use report::{Commands, Contention, FieldCosts, Reconnects, Rejoin, Report, Stored, Timings};
+pub use report::{
+    Commands, Contention, FieldCosts, Reconnects, Rejoin, Report, Stored, Takeovers, Timings,
+};
 pub use sums::stalled_share;
 pub use trial::{NeverStarted, Trial};
 pub use workload::{UnknownWorkload, Workload};

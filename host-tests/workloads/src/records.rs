@@ -3,8 +3,11 @@
 use std::sync::LazyLock;
 
 use fdsync_core::math::Rng;
-use fdsync_core::{Field, Kind, Memory, Simulation, Span, Store, millis, schema};
-use fdsync_lab::Match;
+use fdsync_core::{
+    Field, Kind, Memory, Room, RoomConfig, RoomId, RoomSettings, Simulation, Span, Store, millis,
+    schema,
+};
+use fdsync_lab::{Heap, ImportOptions, Match, export_room, import_room};
 
 use crate::game::random_bytes;
 
@@ -48,6 +51,35 @@ pub(crate) fn stock<K: Stock, S: Simulation, M: Memory>(game: &mut Match<S, M>) 
         }
         store.commit().expect("the store is sized for these objects");
     }
+}
+
+/// As [`stock`], for a server: on its disk.
+pub(crate) fn stock_disk<S: Simulation<Assets: Clone>>(game: &mut Match<S>, assets: S::Assets) {
+    let builder = Match::<S>::players_in(Heap, 1, assets).with_clients(0);
+    let (mut source, mut file) =
+        (builder.with_settings(|it| it.with_store(STORE_BYTES)).lobby(), Vec::new());
+    stock::<Unit, _, _>(&mut source);
+    source.room().save_store(|bytes| file.extend(bytes));
+    let room = game.grant("anyone").room().clone();
+    import_room(game.disk(), &room, &file, ImportOptions::default(), [1; 32])
+        .expect("it was just saved");
+}
+
+/// A room with what a server's disk has.
+pub(crate) fn room_on_disk<S: Simulation>(game: &mut Match<S>) -> Room<(), Heap> {
+    let (name, settings) =
+        (game.grant("anyone").room().clone(), RoomSettings::new(1).with_store(STORE_BYTES));
+    let mut room =
+        Room::new(&mut Heap, RoomId(0), settings, RoomConfig::new(), [0; 32]).expect("it is small");
+    room.set_schema(SCHEMA).expect("the room is new");
+    room.load_store(&export_room(game.disk(), &name).expect("it was stocked"))
+        .expect("it was just exported");
+    room
+}
+
+/// The object in which a player counts its commits: one of the last.
+pub(crate) fn counter_of(player: usize) -> &'static str {
+    &NAMES[OBJECTS - 1 - player]
 }
 
 /// Gives any field of one of the first so many objects a random value.

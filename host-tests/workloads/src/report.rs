@@ -70,6 +70,25 @@ pub struct Report {
     /// In `range`, what each feature of state sync does. Likewise.
     #[serde(flatten)]
     pub shooting: Option<Shooting>,
+    /// In `takeover`, what the crashes cost. Likewise.
+    #[serde(flatten)]
+    pub takeovers: Option<Takeovers>,
+}
+
+/// What it cost to kill a match's server.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Takeovers {
+    /// How many times it was killed.
+    pub takeovers: usize,
+    /// The median time from its successor's start until every player played the live frame. Nothing
+    /// if it falls among those that took over 30 s.
+    pub takeover_ms_p50: Option<f64>,
+    /// The 95th percentile, likewise.
+    pub takeover_ms_p95: Option<f64>,
+    /// Confirmed frames that were undone, or that two clients differ on.
+    pub changed_frames: u64,
+    /// Commits that their writers had been told were committed, and that the disk lacked at a crash.
+    pub lost_commits: u64,
 }
 
 /// What became of a trial's store, once the last writes had time to arrive.

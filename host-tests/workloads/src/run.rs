@@ -5,12 +5,12 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use fdsync_core::math::Rng;
-use fdsync_core::{Client, ClientStats, Event, FrameId, Instant, Span, Status, secs};
-use fdsync_lab::{Capacity, Conditions, Heap, Match};
+use fdsync_core::{Client, ClientStats, Event, FrameId, Instant, Span, Status, millis, secs};
+use fdsync_lab::{Capacity, Conditions, Heap, Match, ServerConfig};
 
 use crate::game::{Load, Tally};
 use crate::outbox::Outbox;
-use crate::records::{STORE_BYTES, Unit, stock};
+use crate::records::{STORE_BYTES, Unit, stock, stock_disk};
 use crate::scribes::Scribes;
 use crate::sums::percentile_ms;
 use crate::watch::Watch;
@@ -34,6 +34,8 @@ pub(crate) struct Run<'a, L: Load> {
     past_lives: Vec<ClientStats>,
     /// In `soak`, with the random numbers of the room's writes.
     scribes: Option<(Rc<Scribes>, Rng)>,
+    /// Then there is no room between a crash and the first client's return.
+    is_served: bool,
 }
 
 impl<'a, L: Load> Run<'a, L> {
@@ -44,18 +46,27 @@ impl<'a, L: Load> Run<'a, L> {
         change: fn(&mut L::Input, &mut Rng),
     ) -> Result<Self, NeverStarted> {
         let workload = trial.workload;
-        let scribes = (workload == Workload::Soak).then(Rc::<Scribes>::default);
+        let is_served = workload == Workload::Takeover;
+        let counted = if is_served { workload.players().into() } else { 0 };
+        let scribes = (is_served || workload == Workload::Soak)
+            .then(|| Rc::new(Scribes::counting_commits(counted)));
         let store_bytes = if scribes.is_some() { STORE_BYTES } else { 0 };
         // `start` would panic over a hopeless link, which here is a user's typing mistake.
-        let mut game = Match::players_in(Heap, workload.players(), assets)
+        let mut builder = Match::players_in(Heap, workload.players(), assets.clone())
             .with_capacity(Capacity::LARGE)
             .with_settings(|settings| settings.with_rate(workload.rate()).with_store(store_bytes))
             .with_client_config(|_| workload.config())
             .with_link(trial.link)
             .with_seed(trial.seed)
-            .with_clients(0)
-            .lobby();
-        if scribes.is_some() {
+            .with_clients(0);
+        if is_served {
+            builder = builder.with_server(ServerConfig::new(), |_| {});
+        }
+        let mut game = builder.lobby();
+        if is_served {
+            stock_disk(&mut game, assets);
+            game.disk().set_sync_time(millis(5));
+        } else if scribes.is_some() {
             stock::<Unit, _, _>(&mut game);
         }
         let add_player =
@@ -74,6 +85,7 @@ impl<'a, L: Load> Run<'a, L> {
             game,
             outboxes,
             offered_at,
+            is_served,
             start: (Instant::ZERO, 0),
             waited_before: Span::ZERO,
             past_lives: Vec::new(),
@@ -122,6 +134,9 @@ impl<'a, L: Load> Run<'a, L> {
         is_done: impl Fn(&mut Match<L>) -> bool,
     ) -> bool {
         self.game.run_until(limit, |game| {
+            if self.is_served && !game.has_room() {
+                return false;
+            }
             if let Some(offered_at) = &mut self.offered_at {
                 let offered = game.room().stats().offered_frame.0 as usize;
                 offered_at.resize(offered.max(offered_at.len()), game.now());
@@ -159,6 +174,10 @@ impl<'a, L: Load> Run<'a, L> {
             has_stepped_there && !game.device(player).is_busy()
         });
         is_back.then(|| self.game.now() - since)
+    }
+
+    pub(crate) fn count_unstored_commits(&mut self) -> u64 {
+        self.scribes.as_ref().map_or(0, |(scribes, _)| scribes.count_unstored(&mut self.game))
     }
 
     pub(crate) fn settle_store(&mut self) -> Option<(Stored, Contention)> {
@@ -251,7 +270,7 @@ fn add_player<L: Load>(
         cue.client.input(input.clone());
         ticks += 1;
         if let Some(scribes) = &scribes {
-            scribes.tick(cue.client.store(), cue.rng);
+            scribes.tick(index, cue.client.store(), cue.rng);
         }
         let mut outbox = outbox.borrow_mut();
         if command_interval.is_some_and(|interval| ticks % interval == 0) && !outbox.is_closed {

@@ -34,6 +34,7 @@ struct Limits {
     others_stall_ms: Option<f64>,
     reconnect_ms_p50: Option<f64>,
     reconnect_ms_p95: Option<f64>,
+    takeover_ms_p95: Option<f64>,
     refused_commands: Option<f64>,
     refused_commits: Option<f64>,
     bytes_per_update: Option<f64>,
@@ -74,6 +75,11 @@ impl Limits {
                     ..Self::default()
                 }
             }
+            Workload::Takeover => Self {
+                takeover_ms_p95: Some(1_000.0),
+                refused_commits: Some(0.0),
+                ..Self::default()
+            },
             Workload::Range => Self {
                 wire_bytes_per_s: report
                     .shooting
@@ -148,6 +154,15 @@ pub(crate) fn figures(report: &Report) -> Vec<Figure> {
             time("p95 after an outage", all.outages.ms_p95, None),
             time("p50 after a restart", all.restarts.ms_p50, None),
             time("p95 after a restart", all.restarts.ms_p95, None),
+        ]);
+    }
+    if let Some(all) = report.takeovers {
+        figures.extend([
+            at_most("takeovers", all.takeovers as f64, None, whole),
+            time("p50 takeover in ms", all.takeover_ms_p50, None),
+            time("p95 takeover in ms", all.takeover_ms_p95, limits.takeover_ms_p95),
+            at_most("changed frames", all.changed_frames as f64, Some(0.0), whole),
+            at_most("lost commits", all.lost_commits as f64, Some(0.0), whole),
         ]);
     }
     if let Some(store) = report.store {

@@ -9,6 +9,7 @@ use crate::faults::{fullest_frame, interrupt_every_minute, restart_when_large};
 use crate::game::{Churn, Controls, Load, Pad, Panel};
 use crate::run::Run;
 use crate::sums::{ratio, stalled_share};
+use crate::takeovers::Crashes;
 use crate::watch::Watch;
 use crate::{Page, Report, Workload, fields, range};
 
@@ -28,7 +29,7 @@ pub struct Trial {
 pub struct NeverStarted;
 
 impl Trial {
-    /// The workload over its own link, with seed 0: 10 minutes of `rts`, 30 of `soak`, 100 s of
+    /// The workload over its own link, with seed 0: 10 minutes of `rts` or `takeover`, 30 of `soak`, 100 s of
     /// `fields`, which is a million writes, and a minute of any other.
     pub const fn new(workload: Workload) -> Self {
         let has_referee = matches!(workload, Workload::Soak);
@@ -99,8 +100,18 @@ impl Trial {
             Workload::Soak => {
                 let mut run =
                     Run::<Churn<Panel, true>>::start(self, watch, (), Panel::change_every_byte)?;
-                let reconnects = interrupt_every_minute(&mut run, length, self.seed);
+                let reconnects = interrupt_every_minute(&mut run, length, self.seed, |_, _| {});
                 Report { reconnects: Some(reconnects), ..self.finish(&mut run) }
+            }
+            Workload::Takeover => {
+                let mut run =
+                    Run::<Churn<Panel, true>>::start(self, watch, (), Panel::change_every_byte)?;
+                let mut crashes = Crashes::new(self.seed);
+                let reconnects = interrupt_every_minute(&mut run, length, self.seed, |run, at| {
+                    crashes.inflict(run, at)
+                });
+                let report = Report { reconnects: Some(reconnects), ..self.finish(&mut run) };
+                Report { takeovers: Some(crashes.figures(&run)), ..report }
             }
             Workload::Fields => fields::run(self, watch)?,
             Workload::Range => range::run(self, watch)?,

@@ -143,8 +143,9 @@ impl Watch {
             }
         }
         let before = std::mem::replace(&mut self.room, game.peek_room().stats());
-        self.open.inputs += self.room.inputs - before.inputs;
-        self.open.missing_inputs += self.room.missing_inputs - before.missing_inputs;
+        // A room that has taken over counts from zero.
+        self.open.inputs += self.room.inputs.saturating_sub(before.inputs);
+        self.open.missing_inputs += self.room.missing_inputs.saturating_sub(before.missing_inputs);
         self.open.waited = self.open.waited + (self.room.waited - before.waited);
     }
 }

@@ -35,6 +35,9 @@ pub enum Workload {
     Fields,
     /// State sync: twenty bots shoot at 500 moving targets, and each sees a tenth of the map.
     Range,
+    /// `soak` with no referee, on a server that is killed every 30 s. Its disk takes 5 ms to sync,
+    /// and loses what it has not.
+    Takeover,
 }
 
 impl Workload {
@@ -49,6 +52,7 @@ impl Workload {
         Self::Soak,
         Self::Fields,
         Self::Range,
+        Self::Takeover,
     ];
 
     /// The link between each client and the room. In `duel`, `crowd` and `noise` two of these make
@@ -60,7 +64,7 @@ impl Workload {
             Self::Storm => (250, 80, 20, 3),
             Self::Stream => (100, 0, 10, 1),
             Self::Rts => (80, 20, 1, 1),
-            Self::Soak => (100, 80, 5, 1),
+            Self::Soak | Self::Takeover => (100, 80, 5, 1),
             Self::Fields => (0, 0, 0, 1),
             Self::Range => (100, 20, 2, 1),
         };
@@ -74,7 +78,7 @@ impl Workload {
 
     pub(crate) const fn seconds(self) -> u32 {
         match self {
-            Self::Rts => 10 * 60,
+            Self::Rts | Self::Takeover => 10 * 60,
             Self::Soak => 30 * 60,
             Self::Fields => 100,
             _ => 60,
@@ -85,7 +89,7 @@ impl Workload {
     pub fn players(self) -> u8 {
         match self {
             Self::Duel | Self::Fields => 2,
-            Self::Crowd | Self::Noise | Self::Soak => 8,
+            Self::Crowd | Self::Noise | Self::Soak | Self::Takeover => 8,
             Self::Rts => 6,
             Self::Storm => 4,
             Self::Stream => 1,
@@ -97,7 +101,7 @@ impl Workload {
     pub fn rate(self) -> u8 {
         match self {
             Self::Duel | Self::Stream | Self::Fields | Self::Range => 60,
-            Self::Crowd | Self::Noise | Self::Rts | Self::Soak => 20,
+            Self::Crowd | Self::Noise | Self::Rts | Self::Soak | Self::Takeover => 20,
             Self::Storm => 30,
         }
     }
@@ -106,7 +110,7 @@ impl Workload {
         match self {
             Self::Storm => ClientConfig::new().with_prediction_window(32),
             Self::Rts => ClientConfig::new().with_prediction_window(0),
-            Self::Soak => ClientConfig::new().with_prediction_window(16),
+            Self::Soak | Self::Takeover => ClientConfig::new().with_prediction_window(16),
             _ => ClientConfig::new(),
         }
     }
@@ -134,6 +138,7 @@ impl From<Workload> for &'static str {
             Workload::Soak => "soak",
             Workload::Fields => "fields",
             Workload::Range => "range",
+            Workload::Takeover => "takeover",
         }
     }
 }

@@ -6,8 +6,8 @@ use std::time::SystemTime;
 
 use clap::Subcommand;
 use fdsync_smol::{
-    ImportOptions, Name, SqliteStorage, Storage, StoreSize, StoredRoomInfo, TransferError,
-    WriteRefusal, delete_room, export_room, files, import_room,
+    ImportOptions, Name, SqliteStorage, Storage, StoreSize, StoredKind, StoredRoomInfo,
+    TransferError, WriteRefusal, delete_room, export_room, files, import_room,
 };
 use serde_json::json;
 
@@ -117,6 +117,7 @@ impl RoomsArgs {
 
 fn list(data_dir: &DataDir, output: Output) -> Fallible {
     let mut rooms = data_dir.open_shared(false)?.list()?;
+    rooms.retain(|it| it.kind != StoredKind::User);
     // A room's store and its journal make one line.
     rooms.dedup_by(|part, first| {
         let is_same = part.room == first.room;

@@ -2,23 +2,46 @@
 
 use std::any::Any;
 
-use fdsync_core::{Authority, Heap, Instant, Room, RoomSettings, SetupError, World};
+use fdsync_core::{
+    Authority, Heap, Instant, Name, Room, RoomSettings, SetupError, UserRecords, World,
+};
 
 use super::budget::CpuBudget;
+use super::records::BorrowedRecords;
 use crate::config::check;
 use crate::panics::catch_panic;
 use crate::runtime::{PeerAddress, Runtime};
 
 /// An [`Authority`] with its world's type hidden.
 trait DynAuthority<A>: Any + Send {
-    fn drive(&mut self, now: Instant, room: &mut Room<A, Heap>) -> bool;
+    fn drive(
+        &mut self,
+        now: Instant,
+        room: &mut Room<A, Heap>,
+        records: &mut dyn UserRecords,
+    ) -> bool;
+    fn keeps_records(&self) -> bool;
+    fn holds_record_of(&self, user: &Name) -> bool;
 }
 
 impl<A: PeerAddress, W: World<Input: Send, Assets: Send> + Send> DynAuthority<A>
     for Authority<W, Heap>
 {
-    fn drive(&mut self, now: Instant, room: &mut Room<A, Heap>) -> bool {
-        Authority::drive(self, now, room)
+    fn drive(
+        &mut self,
+        now: Instant,
+        room: &mut Room<A, Heap>,
+        records: &mut dyn UserRecords,
+    ) -> bool {
+        self.drive_with(now, room, records)
+    }
+
+    fn keeps_records(&self) -> bool {
+        W::KEEPS_RECORDS
+    }
+
+    fn holds_record_of(&self, user: &Name) -> bool {
+        Authority::holds_record_of(self, user)
     }
 }
 
@@ -77,8 +100,15 @@ impl<A: PeerAddress> AuthorityRunner<A> {
         now: Instant,
         room: &mut Room<A, Heap>,
         runtime: &dyn Runtime<A>,
+        records: &mut BorrowedRecords,
     ) -> Result<bool, String> {
-        self.budget.spend(runtime, || self.authority.drive(now, room))
+        let is_ours = self.budget.spend(runtime, || self.authority.drive(now, room, records))?;
+        if is_ours && self.authority.keeps_records() {
+            // A held seat takes no record from the room that its user has gone on to.
+            room.connected_players().for_each(|user| records.borrow(user));
+            records.return_unless(|user| room.knows(user) || self.authority.holds_record_of(user));
+        }
+        Ok(is_ours)
     }
 
     pub(super) fn world_mut<W: World>(&mut self) -> Option<&mut W> {

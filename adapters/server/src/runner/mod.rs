@@ -2,6 +2,7 @@
 
 mod authority;
 mod budget;
+mod records;
 mod referee;
 
 use std::mem;
@@ -14,6 +15,8 @@ use fdsync_core::{
 
 use self::authority::AuthorityRunner;
 pub use self::authority::WorldFactory;
+use self::records::BorrowedRecords;
+pub(crate) use self::records::RecordRequest;
 pub use self::referee::Referee;
 use self::referee::{RefereeFactory, RefereeRunner};
 use crate::event::ServerEvent;
@@ -34,6 +37,7 @@ pub(crate) enum RoomOutput {
     Event(ServerEvent),
     Chunk { bytes: Vec<u8>, is_last: bool },
     Write(StoredKind, RoomChange),
+    Record(RecordRequest),
 }
 
 /// What the server knows of a room while that runs elsewhere.
@@ -73,6 +77,7 @@ pub struct RoomRunner<A: PeerAddress> {
     room: Room<A, Heap>,
     catalog: Catalog<A>,
     simulator: Simulator<A>,
+    records: BorrowedRecords,
     /// Nothing while the server does not record.
     replay: Option<ReplayWriter>,
 }
@@ -94,11 +99,22 @@ impl<A: PeerAddress> RoomRunner<A> {
     }
 
     pub(crate) fn new(name: Name, room: Room<A, Heap>, catalog: Catalog<A>) -> Self {
-        Self { name, room, catalog, simulator: Simulator::Undecided, replay: None }
+        Self {
+            name,
+            room,
+            catalog,
+            simulator: Simulator::Undecided,
+            records: BorrowedRecords::default(),
+            replay: None,
+        }
+    }
+
+    pub(crate) fn handle_record(&mut self, user: &Name, record: Vec<u8>) {
+        self.records.handle_record(user, record);
     }
 
     pub(crate) fn start_recording(&mut self) {
-        self.replay.get_or_insert_default();
+        self.replay.get_or_insert_with(ReplayWriter::continuing);
     }
 
     pub(crate) fn finish_recording(&mut self, outputs: &mut Vec<RoomOutput>) {
@@ -140,6 +156,7 @@ impl<A: PeerAddress> RoomRunner<A> {
                 outputs.push(RoomOutput::Event(ServerEvent::Failed { room, cause }));
                 self.room.close_with(now, Disconnect::WorldFailed);
             }
+            outputs.extend(self.records.requests.drain(..).map(RoomOutput::Record));
         } else if matches!(self.simulator, Simulator::Undecided) && self.forward_events(outputs) {
             // The first player decides which game the room plays, so the referee comes second.
             self.simulator = self.find_referee(now, runtime, outputs);
@@ -152,7 +169,7 @@ impl<A: PeerAddress> RoomRunner<A> {
             self.exchange(now, runtime, outputs);
         }
         self.forward_events(outputs);
-        if self.referee().is_none() {
+        if self.referee().is_none() || self.room.is_taken_over() {
             self.record(now, outputs);
         }
     }
@@ -171,13 +188,13 @@ impl<A: PeerAddress> RoomRunner<A> {
     ) -> Result<(), String> {
         if let Simulator::Authority(mut it) =
             mem::replace(&mut self.simulator, Simulator::Undecided)
-            && it.drive(now, &mut self.room, runtime)?
+            && it.drive(now, &mut self.room, runtime, &mut self.records)?
         {
             self.simulator = Simulator::Authority(it);
         } else if self.forward_events(outputs) {
             for world in &self.catalog.worlds {
                 let mut authority = AuthorityRunner::new(world, self.room.settings())?;
-                if authority.drive(now, &mut self.room, runtime)? {
+                if authority.drive(now, &mut self.room, runtime, &mut self.records)? {
                     self.simulator = Simulator::Authority(authority);
                     break;
                 }
@@ -239,8 +256,10 @@ impl<A: PeerAddress> RoomRunner<A> {
         }
         let Simulator::Referee(referee) = &mut self.simulator else { return false };
         runtime.flush();
+        // Only the room has the frames from before the referee's snapshot.
+        let mut replay = self.replay.as_mut().filter(|_| !self.room.is_taken_over());
         referee.advance(now, runtime, |client| {
-            if let Some(replay) = &mut self.replay {
+            if let Some(replay) = &mut replay {
                 replay.capture(now, |it, sink| client.record(it, sink), chunks_to(outputs));
             }
         });
@@ -256,7 +275,7 @@ impl<A: PeerAddress> RoomRunner<A> {
             chunks_to(outputs),
         );
         if status == Recording::Missed {
-            let cause = "no player gave the saved state that the match goes on from, which may be \
+            let cause = "no player gave the state that the match goes on from, which may be \
                 larger than `max_snapshot`";
             let (room, cause) = (self.name.clone(), cause.into());
             outputs.push(RoomOutput::Event(ServerEvent::RecordingFailed { room, cause }));

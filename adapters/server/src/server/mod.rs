@@ -2,6 +2,7 @@
 //! [`storage`] what passes between its rooms and their storage.
 
 mod owner;
+mod records;
 mod storage;
 
 use std::collections::VecDeque;
@@ -19,6 +20,7 @@ use crate::disk::{DiskJob, DiskQueue, ReplayChunk};
 use crate::event::ServerEvent;
 use crate::job::{Occasion, RoomJob, RoomSpec, RunOutcome, may_last};
 use crate::mailbox::Message;
+use crate::records::RecordKeeper;
 use crate::runner::{Catalog, RoomOutput, RoomSummary};
 use crate::runtime::PeerAddress;
 use crate::scheduler::Scheduler;
@@ -36,6 +38,7 @@ pub struct ServerCore<A: PeerAddress> {
     scheduler: Scheduler<A>,
     disk: DiskQueue,
     storage: StorageQueue,
+    records: RecordKeeper,
     catalog: Catalog<A>,
     is_recording: bool,
     events: VecDeque<ServerEvent>,
@@ -59,6 +62,7 @@ impl<A: PeerAddress> ServerCore<A> {
             scheduler: Scheduler::new(),
             disk: DiskQueue::default(),
             storage: StorageQueue::new(entropy),
+            records: RecordKeeper::default(),
             catalog: Catalog { referees: Vec::new(), worlds: Vec::new() },
             is_recording: false,
             events: VecDeque::new(),
@@ -99,7 +103,9 @@ impl<A: PeerAddress> ServerCore<A> {
 
     /// When to call [`handle_timeout`](Self::handle_timeout).
     pub fn poll_timeout(&self) -> Option<Instant> {
-        let is_busy = !self.scheduler.is_empty() || (self.is_empty() && !self.is_finished());
+        let is_busy = !self.scheduler.is_empty()
+            || self.records.has_unstored()
+            || (self.is_empty() && !self.is_finished());
         is_busy.then_some(self.next_check).into_iter().chain(self.drain_ends).min()
     }
 
@@ -143,7 +149,10 @@ impl<A: PeerAddress> ServerCore<A> {
 
     /// Whether it was drained or shut down, its last room is gone and all has been written.
     pub fn is_finished(&self) -> bool {
-        self.is_empty() && self.disk.is_idle() && self.storage.is_idle()
+        self.is_empty()
+            && self.disk.is_idle()
+            && self.storage.is_idle()
+            && !self.records.has_unstored()
     }
 
     /// From when on [`poll_room_job`](Self::poll_room_job) may give a job.
@@ -189,6 +198,12 @@ impl<A: PeerAddress> ServerCore<A> {
                     if is_open {
                         let expires = kind == StoredKind::Journal && !state.summary.is_lasting;
                         self.storage.write(now, (id, kind), change, expires);
+                    }
+                    None
+                }
+                RoomOutput::Record(request) => {
+                    if is_open {
+                        self.handle_record_request(now, id, request);
                     }
                     None
                 }
@@ -312,6 +327,8 @@ impl<A: PeerAddress> ServerCore<A> {
         let RoomSummary { can_forget_store, has_unstored, can_forget_journal, .. } = entry.summary;
         self.storage.release(now, (entry.id, StoredKind::Store), can_forget_store && !has_unstored);
         self.storage.release(now, (entry.id, StoredKind::Journal), can_forget_journal);
+        self.records.take_back(entry.id, None);
+        self.act_on_records(now);
         self.scheduler.free(entry.id);
         self.emit([ServerEvent::Freed { room: room.clone() }]);
     }

@@ -7,7 +7,7 @@ use crate::edit::{EditError, StoreEdit};
 use crate::event::ServerEvent;
 use crate::mailbox::Message;
 use crate::runtime::PeerAddress;
-use crate::storage::{PartId, StorageAnswer, StorageJob};
+use crate::storage::{PartId, StorageAnswer, StorageJob, StoredKind};
 
 impl<A: PeerAddress> ServerCore<A> {
     /// Has `edit` done to a room's store. A room that is not open is loaded for it, with `settings`
@@ -51,14 +51,16 @@ impl<A: PeerAddress> ServerCore<A> {
     }
 
     /// Takes back a job that has been run, however late.
-    pub fn finish_storage_job(&mut self, job: StorageJob) {
+    pub fn finish_storage_job(&mut self, now: Instant, job: StorageJob) {
         let answers = self.storage.finish(job);
-        self.pass_on(answers);
+        self.pass_on(now, answers);
     }
 
     pub(super) fn handle_storage_timeout(&mut self, now: Instant) {
         let answers = self.storage.handle_timeout(now);
-        self.pass_on(answers);
+        self.pass_on(now, answers);
+        self.records.retry();
+        self.act_on_records(now);
         if !self.acceptor.is_closed() {
             return;
         }
@@ -66,23 +68,32 @@ impl<A: PeerAddress> ServerCore<A> {
             it.summary.is_deserted && (it.summary.has_unstored || it.summary.awaits_journal)
         });
         let waiting = Vec::from_iter(waiting.map(|(room, _)| room.clone()));
-        let awaits_storage = !waiting.is_empty() || (self.is_empty() && !self.storage.is_idle());
+        let awaits_storage = !waiting.is_empty()
+            || (self.is_empty() && (!self.storage.is_idle() || self.records.has_unstored()));
         if awaits_storage && self.storage.gives_up(now, self.config.stuck_timeout) {
             for room in waiting {
                 let cause = "the server stops, and its last writes have not been stored".into();
                 self.emit([ServerEvent::StorageFailed { room: room.clone(), cause }]);
                 self.free(now, &room);
             }
+            for user in self.records.give_up() {
+                let cause = "the server stops, and its last change has not been stored".into();
+                self.emit([ServerEvent::RecordFailed { user, cause }]);
+            }
+            self.act_on_records(now);
         }
     }
 
-    fn pass_on(&mut self, answers: Vec<(PartId, StorageAnswer)>) {
+    fn pass_on(&mut self, now: Instant, answers: Vec<(PartId, StorageAnswer)>) {
         for (part @ (id, kind), answer) in answers {
             match answer {
+                _ if kind == StoredKind::User => {
+                    self.handle_record_answer(now, id.0 as usize, answer)
+                }
                 StorageAnswer::Loaded(stored) => {
                     if !self.scheduler.start(part, Some(stored.map_err(|error| error.to_string())))
                     {
-                        self.storage.release(Instant::ZERO, part, false);
+                        self.storage.release(now, part, false);
                     }
                 }
                 StorageAnswer::LoadIsLate => _ = self.scheduler.start(part, None),

@@ -11,11 +11,13 @@ pub enum StoredKind {
     Store = 0,
     /// A room's seats, kicks and match.
     Journal = 1,
+    /// What worlds keep of a user, whose name stands in place of a room's.
+    User = 2,
 }
 
 impl StoredKind {
     /// Each, at the index of its number.
-    pub const ALL: &[Self] = &[Self::Store, Self::Journal];
+    pub const ALL: &[Self] = &[Self::Store, Self::Journal, Self::User];
 }
 
 /// Keeps some bytes of each kind for each room, which it need not understand. Its calls may wait for

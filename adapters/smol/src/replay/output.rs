@@ -44,6 +44,12 @@ impl Output {
         }
     }
 
+    /// Goes on after the first `len` bytes of a file, and drops the rest.
+    pub(crate) fn reopen(path: PathBuf, len: u64) -> io::Result<Self> {
+        File::options().write(true).open(&path)?.set_len(len)?;
+        Ok(Self { path, file: None, is_special: false, len, has_content: true })
+    }
+
     /// From now on it holds no file descriptor between writes, so that no number of recordings
     /// uses them up, and a write fails once the file has been removed.
     pub(crate) fn release(&mut self) {

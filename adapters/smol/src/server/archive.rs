@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::fs::{self, File, TryLockError};
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use fdsync_core::{Instant, Name, Span, secs};
+use fdsync_core::{Instant, Name, ReplayContinuation, Span, secs};
 use fdsync_server::{RecordingId, ReplayChunk};
 
 use crate::error::Error;
@@ -127,11 +127,17 @@ impl ArchiveFolder {
 
     /// Returns the chunk's file. That is closed after its last chunk, and after a failure.
     pub(super) fn write(&mut self, chunk: &ReplayChunk) -> Result<PathBuf, Error> {
-        let mut output = match self.open.remove(&chunk.recording) {
-            Some(output) => output,
-            None => self.create(&chunk.room)?,
+        let mut spliced = Vec::new();
+        let (mut output, bytes) = match self.open.remove(&chunk.recording) {
+            Some(output) => (output, &chunk.bytes),
+            None => match ReplayContinuation::of(&chunk.bytes) {
+                Some(continuation) => {
+                    (self.splice(&chunk.room, continuation, &mut spliced)?, &spliced)
+                }
+                None => (self.create(&chunk.room)?, &chunk.bytes),
+            },
         };
-        let (written, path) = (self.append(&mut output, &chunk.bytes), output.path.clone());
+        let (written, path) = (self.append(&mut output, bytes), output.path.clone());
         if written.is_ok() && !chunk.is_last {
             self.open.insert(chunk.recording, output);
         } else if output.close() {
@@ -150,12 +156,43 @@ impl ArchiveFolder {
         }
     }
 
+    /// Opens the file that the match's last holder left, or else a new one. `rest` is to follow.
+    fn splice(
+        &mut self,
+        room: &Name,
+        continuation: ReplayContinuation,
+        rest: &mut Vec<u8>,
+    ) -> Result<Output, Error> {
+        let is_continued = |file: &ClosedFile| {
+            let (name, mut start) = (file.path.file_name().unwrap_or_default(), Vec::new());
+            let mut read =
+                |it: File| it.take(ReplayContinuation::OPENING_LEN as u64).read_to_end(&mut start);
+            name.to_string_lossy().contains(&format!("-{}", safe_name(room)))
+                && File::open(&file.path).and_then(&mut read).is_ok()
+                && continuation.continues(&start)
+        };
+        // It is another server's until this one has found itself alone.
+        let own = self.closed.iter().rev().find(|it| is_continued(it)).map(|it| it.path.clone());
+        let others = || list(&self.archive.folder).ok()?.into_iter().rev().find(is_continued);
+        let Some(path) = own.or_else(|| others().map(|it| it.path)) else {
+            continuation.splice(&[], |bytes| rest.extend(bytes));
+            return self.create(room);
+        };
+        let failed = |cause| Error::Record(path.clone(), cause);
+        let kept =
+            continuation.splice(&fs::read(&path).map_err(failed)?, |bytes| rest.extend(bytes));
+        let output = Output::reopen(path.clone(), kept as u64).map_err(failed)?;
+        let counted: u64 = self.closed.extract_if(.., |it| it.path == path).map(|it| it.len).sum();
+        self.bytes = self.bytes - counted + output.len;
+        Ok(output)
+    }
+
     fn create(&mut self, room: &Name) -> Result<Output, Error> {
         let folder = &self.archive.folder;
         // The folder may have been removed, and the old lock with it.
         let lock = open_lock(folder).and_then(|lock| lock.lock_shared().map(|()| lock));
         self.lock = lock.map_err(|cause| Error::Record(folder.clone(), cause))?;
-        let room = room.as_str().replace(|letter| !is_safe(letter), "_");
+        let room = safe_name(room);
         let name = format!("{PREFIX}{:0TIME_DIGITS$}-{room}{SUFFIX}", unix_secs().unwrap_or(0));
         let mut output = Output::create_numbered(&folder.join(name))?;
         output.release();
@@ -241,6 +278,10 @@ fn list(folder: &Path) -> io::Result<BTreeSet<ClosedFile>> {
         }
     }
     Ok(files)
+}
+
+fn safe_name(room: &Name) -> String {
+    room.as_str().replace(|letter| !is_safe(letter), "_")
 }
 
 fn is_safe(letter: char) -> bool {

@@ -94,7 +94,7 @@ fn work(shared: &Shared) {
         job.run(&mut *storage);
         state = shared.lock();
         state.storage = Some(storage);
-        state.core.finish_storage_job(job);
+        state.core.finish_storage_job(crate::system::now(), job);
     }
     // It was in hand when the server was dropped.
     let storage = state.storage.take();

@@ -3,6 +3,7 @@
 use super::Client;
 use crate::client::modes::ClientMode;
 use crate::client::syncable::Syncable;
+use crate::ids::FrameId;
 use crate::memory::Memory;
 use crate::replay::{RecordedMatch, Recorder, Recording};
 use crate::wire::notice::Checkpoint;
@@ -31,6 +32,7 @@ impl<S: Syncable, M: Memory> Client<S, M> {
             entries: &pipeline.inputs.entries,
             settled: pipeline.confirmed_frame(),
             is_over,
+            term: Some((FrameId(0), FrameId(0))),
             players: self.lobby.names(),
             is_resumed: frames.mode.starts_from_saved_state(),
             hashes: agreed.into_iter().chain(frames.last_checkpoint()),

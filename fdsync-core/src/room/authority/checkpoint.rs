@@ -1,10 +1,10 @@
 //! Saves a world for its room to keep, and makes it again in the room's next process.
 
 use super::Authority;
-use crate::ids::FrameId;
+use crate::ids::{FrameId, MAX_SEATS, Seats};
 use crate::journal::KeptLabel;
 use crate::memory::Memory;
-use crate::replication::{SavedWorld, World, WorldSaver};
+use crate::replication::{SavedState, StateSaver, UserRecords, World};
 use crate::room::event::RoomEvent;
 use crate::room::machine::{Room, WorldAccess};
 use crate::time::Instant;
@@ -16,10 +16,13 @@ use crate::wire::{Reader, Writer};
 const CHECKPOINT_SECS: u32 = 3;
 
 impl<W: World, M: Memory> Authority<W, M> {
-    pub(super) fn save_if_due<A>(&mut self, room: &mut WorldAccess<A, M>, is_closed: bool) {
-        let WorldAccess { state, sequencer, entities, events, kept: Some(kept), .. } = room else {
-            return;
-        };
+    pub(super) fn save_if_due<A>(
+        &mut self,
+        room: &mut WorldAccess<A, M>,
+        is_closed: bool,
+        records: &mut dyn UserRecords,
+    ) {
+        let WorldAccess { state, sequencer, entities, .. } = room;
         let (Some(world), Some(Checkpoint { frame, .. })) = (self.world(), self.playback.at())
         else {
             return;
@@ -33,11 +36,13 @@ impl<W: World, M: Memory> Authority<W, M> {
             return;
         }
         entities.saved_at = Some(frame);
+        self.save_users(Seats::first(MAX_SEATS), room, records);
+        let WorldAccess { entities, events, kept: Some(kept), .. } = room else { return };
         let mut out = Writer::new(&mut entities.scratch);
         let roster = out
             .try_value(&self.salt.to_le_bytes())
             .and_then(|()| self.playback.save_inputs(frame, &mut out));
-        let mut saver = WorldSaver::after(out);
+        let mut saver = StateSaver::after(out);
         world.save(&mut saver);
         let Some(bytes) = saver.written() else { return };
         let label = KeptLabel { at: Checkpoint { frame, hash: 0 }, digest: Default::default() };
@@ -55,6 +60,7 @@ impl<W: World, M: Memory> Authority<W, M> {
         &mut self,
         now: Instant,
         room: &mut Room<A, M>,
+        records: &mut dyn UserRecords,
     ) -> Result<bool, Broken> {
         let WorldAccess { state, entities, kept, .. } = room.world_access()?;
         let Some((label, bytes)) = kept.as_ref().and_then(|kept| kept.get()) else {
@@ -63,12 +69,14 @@ impl<W: World, M: Memory> Authority<W, M> {
         let (frame, settings, mut saved) = (label.at.frame, state.settings(), Reader::new(bytes));
         self.salt = u64::from_le_bytes(saved.array().unwrap_or_default());
         let inputs = self.playback.load_inputs(settings, frame, &mut saved);
-        let world = inputs.ok().and_then(|()| W::restore(SavedWorld(saved.rest()), &self.assets));
+        let world = inputs.ok().and_then(|()| W::restore(SavedState(saved.rest()), &self.assets));
         let Some((world, place)) = world.zip(self.world.first_mut()) else { return Ok(false) };
         (*place, entities.saved_at) = (Some(world), Some(frame));
         entities.world.clear(settings.frames_per_update());
         // A paused match has no next update.
         let update = FrameId(frame.0 - frame.0 % settings.frames_per_update());
+        let present = entities.checkpoint.map_or(Seats::NONE, |(_, roster)| roster.present);
+        self.introduce(present, &mut room.world_access()?, records);
         self.publish(now, update, room).map(|()| true)
     }
 }

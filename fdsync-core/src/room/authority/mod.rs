@@ -4,19 +4,22 @@
 //! than over a connection, since what each member may see is decided by the game's own code.
 
 mod checkpoint;
+mod users;
 
+use self::users::{NoRecords, WorldUser};
 use super::entities::Attendance;
 use super::event::RoomEvent;
 use super::machine::{Room, WorldAccess};
 use super::member::Member;
 use crate::disconnect::Disconnect;
 use crate::game::{Playback, fingerprint};
-use crate::ids::FrameId;
+use crate::ids::{FrameId, Seats};
+use crate::inputs::entries::{CONTROL, Roster};
 use crate::inputs::timeline::Position;
 use crate::journal::RoomPhase;
 use crate::math::Fixed;
 use crate::memory::Memory;
-use crate::replication::{Past, Publisher, StateSync, World};
+use crate::replication::{Past, Publisher, StateSync, UserRecords, World};
 use crate::settings::{RoomSettings, SetupError};
 use crate::time::{Instant, Span};
 use crate::trace::trace;
@@ -32,6 +35,7 @@ const INPUT_LEAD: u32 = 7;
 pub struct Authority<W: World, M: Memory> {
     playback: Playback<StateSync<W>, M>,
     world: M::Table<Option<W>>,
+    users: M::Table<Option<WorldUser>>,
     assets: W::Assets,
     fingerprint: u64,
     match_id: u32,
@@ -60,6 +64,7 @@ impl<W: World, M: Memory> Authority<W, M> {
         Ok(Self {
             playback: Playback::new(memory, settings)?,
             world: memory.table(1, || None)?,
+            users: memory.table(settings.seats.into(), || None)?,
             fingerprint: fingerprint::<StateSync<W>>(&assets),
             assets,
             match_id: 0,
@@ -84,12 +89,23 @@ impl<W: World, M: Memory> Authority<W, M> {
     /// timeout, before polling that. Returns false, and steps nothing, if the room plays another
     /// game.
     pub fn drive<A: Clone + PartialEq>(&mut self, now: Instant, room: &mut Room<A, M>) -> bool {
+        self.drive_with(now, room, &mut NoRecords)
+    }
+
+    /// As [`drive`](Self::drive), for a world that [keeps records](World::KEEPS_RECORDS). Without
+    /// this, every user is new to it.
+    pub fn drive_with<A: Clone + PartialEq>(
+        &mut self,
+        now: Instant,
+        room: &mut Room<A, M>,
+        records: &mut dyn UserRecords,
+    ) -> bool {
         if room.settings().updates().is_none() {
             return false;
         }
         let is_ours = room.state().fingerprint().is_none_or(|it| it == self.fingerprint);
         let outcome = if is_ours {
-            self.run(now, room)
+            self.run(now, room, records)
         } else {
             // An empty room may have gone over to another game, which must not start unattended.
             room.world_access().map(|room| room.entities.attendance = Attendance::Unattended)
@@ -102,17 +118,21 @@ impl<W: World, M: Memory> Authority<W, M> {
         &mut self,
         now: Instant,
         room: &mut Room<A, M>,
+        records: &mut dyn UserRecords,
     ) -> Result<(), Broken> {
         let is_new = self.match_id != room.state().match_id() && room.state().is_playing();
+        if is_new {
+            self.seat_users(Seats::NONE, &mut room.world_access()?, records);
+        }
         self.attend(room)?;
-        if is_new && !self.restore(now, room)? {
+        if is_new && !self.restore(now, room, records)? {
             room.close_with(now, Disconnect::WorldFailed);
             self.is_over = true;
         }
         let is_closed = room.is_closed();
         while self.is_due(now, &room.world_access()?, is_closed) {
             let frame = self.playback.next_frame();
-            let is_stepped = self.step(frame, &room.world_access()?);
+            let is_stepped = self.step_with_users(frame, &mut room.world_access()?, records);
             self.publish(now, frame, room)?;
             if !is_stepped || self.playback.has_ended() || frame >= room.settings().last_frame() {
                 self.is_over = true;
@@ -121,7 +141,8 @@ impl<W: World, M: Memory> Authority<W, M> {
                 }
             }
         }
-        self.save_if_due(&mut room.world_access()?, is_closed);
+        self.exchange_records(now, room, records)?;
+        self.save_if_due(&mut room.world_access()?, is_closed, records);
         let state = room.state();
         if state.phase() != RoomPhase::Lobby
             && self.match_id == state.match_id()
@@ -161,6 +182,39 @@ impl<W: World, M: Memory> Authority<W, M> {
             RoomPhase::Ended(_) | RoomPhase::Lobby => return false,
         };
         !self.is_over && self.playback.next_frame() <= last
+    }
+
+    fn step_with_users<A>(
+        &mut self,
+        frame: FrameId,
+        room: &mut WorldAccess<A, M>,
+        records: &mut dyn UserRecords,
+    ) -> bool {
+        let news = Roster::read(room.sequencer.log().bytes(CONTROL, frame));
+        let Some(present) = news.map(|(roster, _)| roster.present) else {
+            return self.step(frame, room);
+        };
+        if frame > FrameId(0) {
+            self.seat_users(present, room, records);
+            return self.step(frame, room);
+        }
+        let is_stepped = self.step(frame, room);
+        self.introduce(present, room, records);
+        is_stepped
+    }
+
+    /// Tells a world that has just been made where it is, and with whom.
+    fn introduce<A>(
+        &mut self,
+        present: Seats,
+        room: &mut WorldAccess<A, M>,
+        records: &mut dyn UserRecords,
+    ) {
+        if let (Some(Some(world)), Some(name)) = (self.world.first_mut(), &room.entities.room_name)
+        {
+            world.enter_room(name, &self.assets);
+        }
+        self.seat_users(present, room, records);
     }
 
     /// Returns whether the room still had the frame.

@@ -28,6 +28,9 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             let (user, claim) = (applicant.grant.user(), SeatClaim::of(applicant));
             let seats = self.judge(user, claim, &applicant.join)?;
             self.store.learn_room(applicant.grant.room());
+            if let Some(entities) = self.mode.entities_mut() {
+                entities.room_name = Some(applicant.grant.room().clone());
+            }
             let is_trusted = claim.is_referee
                 || self.seating.is_fresh_return(&self.state, user, seats, applicant.join.cookie);
             let outcome = self.connect(now, (applicant, address), is_trusted);

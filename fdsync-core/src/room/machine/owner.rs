@@ -6,7 +6,7 @@ use super::Room;
 use crate::disconnect::Disconnect;
 use crate::game::snapshot::expand;
 use crate::game::{GameSpec, fingerprint};
-use crate::ids::Name;
+use crate::ids::{FrameId, Name};
 use crate::journal::{RoomPhase, RoomRecord};
 use crate::memory::Memory;
 use crate::replay::{RecordedEntities, RecordedMatch, Recorder, Recording};
@@ -58,6 +58,11 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         });
     }
 
+    /// Whether the latest match was begun by another process.
+    pub fn is_taken_over(&self) -> bool {
+        self.takeover.is_some() || self.terms.newest().1 > FrameId(0)
+    }
+
     /// Whether a user is connected or about to be, or has a seat to return to.
     pub fn knows(&self, user: &Name) -> bool {
         self.users().any(|known| known == user)
@@ -68,6 +73,11 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         let members = self.members.iter().map(|(_, member)| member);
         let connected = members.filter(|it| !it.role.is_referee() && !it.is_dismissed());
         connected.map(|member| &member.user).chain(self.state.seats().map(|(_, seat)| &seat.user))
+    }
+
+    /// The users who are connected, and play or write.
+    pub fn connected_players(&self) -> impl Iterator<Item = &Name> {
+        self.members.players().map(|member| &member.user)
     }
 
     /// How many connections are open, with those that are not yet in.
@@ -155,8 +165,8 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         self.record_from(None, recorder, sink)
     }
 
-    /// As [`record`](Self::record), and it begins a match that goes on from a saved state with a
-    /// snapshot that it asks a player for. `buffer` gives so many bytes to unpack that in, up to
+    /// As [`record`](Self::record), and it begins a match that goes on from a saved state, or was
+    /// taken over, with a snapshot that it asks a player for. `buffer` gives so many bytes to unpack that in, up to
     /// 64 MiB. If none can be had, it returns [`Recording::Missed`].
     pub fn record_any<B: DerefMut<Target = [u8]>>(
         &mut self,
@@ -164,7 +174,9 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         buffer: impl FnOnce(usize) -> B,
         sink: impl FnMut(&[u8]),
     ) -> Recording {
-        let needs_state = self.state.is_resumed() && recorder.status() == Recording::Waiting;
+        let lacks_start = self.state.is_resumed() || self.sequencer.oldest() > FrameId(0);
+        let needs_state =
+            lacks_start && recorder.status() == Recording::Waiting && self.takeover.is_none();
         let Some(sync) = self.mode.frames_mut().filter(|_| needs_state) else {
             return self.record(recorder, sink);
         };
@@ -200,6 +212,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             recorder.end_at(last, &mut sink);
         }
         let (settled, is_over) = match state.phase() {
+            _ if self.takeover.is_some() => return recorder.status(),
             RoomPhase::Lobby => return recorder.status(),
             RoomPhase::Playing => (self.sequencer.first_open() - 1, false),
             RoomPhase::Ended(last) => (last, true),
@@ -211,6 +224,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             entries: self.sequencer.log(),
             settled,
             is_over,
+            term: self.journal.as_ref().map(|_| (self.terms.newest().1, self.sequencer.oldest())),
             players: state.seats().map(|(seat, state)| (seat, &state.user)),
             hashes: self.mode.frames().into_iter().flat_map(|sync| sync.vote.agreed()),
             snapshot,

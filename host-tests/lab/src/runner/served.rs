@@ -45,7 +45,13 @@ impl<S: Syncable> Match<S, Heap> {
     /// [records](ServerCore::start_recording).
     #[track_caller]
     pub fn recordings(&self) -> impl Iterator<Item = &[u8]> {
-        self.simulated_server().recordings.values().map(Vec::as_slice)
+        self.simulated_server().recordings.iter().map(Vec::as_slice)
+    }
+
+    /// Whether there is a [`room`](Self::room) to ask for: the server has opened it since its start.
+    #[track_caller]
+    pub fn has_room(&self) -> bool {
+        self.simulated_server().has_runner()
     }
 
     /// The server's storage.
@@ -55,8 +61,8 @@ impl<S: Syncable> Match<S, Heap> {
     }
 
     /// Kills the server, and starts another on its [`disk`](Self::disk). A transaction that was
-    /// running is stored or not, by chance. The new one has no recordings, and no referees or worlds
-    /// until the test gives it some.
+    /// running is stored or not, by chance. The new one does not record, and has no referees or
+    /// worlds, until the test says so.
     #[track_caller]
     pub fn crash_server(&mut self) {
         self.simulated_server_mut().crash();

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::io;
 
 use fdsync_core::math::Rng;
-use fdsync_core::{Instant, Name, RoomEvent};
+use fdsync_core::{Instant, Name, ReplayContinuation, RoomEvent};
 use fdsync_server::{
-    DiskJob, RecordingId, RoomJob, RoomRunner, Runtime, ServerConfig, ServerCore, ServerEvent,
+    DiskJob, RecordingId, ReplayChunk, RoomJob, RoomRunner, Runtime, ServerConfig, ServerCore,
+    ServerEvent,
 };
 
 use super::disk::Disk;
@@ -22,7 +23,9 @@ pub(super) struct SimulatedServer {
     config: ServerConfig,
     pub(super) disk: Disk,
     pub(super) events: Log<ServerEvent>,
-    pub(super) recordings: BTreeMap<RecordingId, Vec<u8>>,
+    pub(super) recordings: Vec<Vec<u8>>,
+    /// Which of them this process writes.
+    open_recordings: BTreeMap<RecordingId, usize>,
     /// Rooms whose next job does not return, and until when.
     pub(super) stalls: BTreeMap<Name, Instant>,
     stalled: Vec<(Instant, RoomJob<Address>)>,
@@ -37,13 +40,14 @@ impl SimulatedServer {
         rng: Rng,
         keeps_logs: bool,
     ) -> Self {
-        let (disk, recordings, stalls, stalled) = Default::default();
+        let (disk, recordings, open_recordings, stalls, stalled) = Default::default();
         Self {
             core,
             config,
             disk,
             events: Log::new(keeps_logs),
             recordings,
+            open_recordings,
             stalls,
             stalled,
             freed: None,
@@ -56,7 +60,11 @@ impl SimulatedServer {
         self.disk.crash(self.rng.chance(1, 2));
         self.core = ServerCore::new(KEY, self.config, entropy(&mut self.rng))
             .expect("it has started before");
-        (self.recordings, self.stalls, self.stalled, self.freed) = Default::default();
+        (self.open_recordings, self.stalls, self.stalled, self.freed) = Default::default();
+    }
+
+    pub(super) fn has_runner(&self) -> bool {
+        self.core.room(&room_name()).or(self.freed.as_ref()).is_some()
     }
 
     /// Of the match's room.
@@ -118,17 +126,37 @@ impl SimulatedServer {
 
     fn run_storage(&mut self, now: Instant) {
         loop {
-            self.disk.finish(now).into_iter().for_each(|job| self.core.finish_storage_job(job));
+            self.disk
+                .finish(now)
+                .into_iter()
+                .for_each(|job| self.core.finish_storage_job(now, job));
             let Some(job) = self.core.poll_storage_job() else { return };
             self.disk.start(now, job);
         }
+    }
+
+    fn write_chunk(&mut self, chunk: &ReplayChunk) {
+        if let Some(&index) = self.open_recordings.get(&chunk.recording) {
+            return self.recordings[index].extend(&chunk.bytes);
+        }
+        let continuation = ReplayContinuation::of(&chunk.bytes);
+        let is_continued = |file: &Vec<u8>| continuation.is_some_and(|it| it.continues(file));
+        let index = self.recordings.iter().rposition(is_continued).unwrap_or_else(|| {
+            self.recordings.push(Vec::new());
+            self.recordings.len() - 1
+        });
+        self.open_recordings.insert(chunk.recording, index);
+        let (file, mut rest) = (&mut self.recordings[index], Vec::<u8>::new());
+        let Some(continuation) = continuation else { return file.extend(&chunk.bytes) };
+        let kept = continuation.splice(file, |bytes| rest.extend(bytes));
+        file.splice(kept.., rest);
     }
 
     fn write_files(&mut self) {
         while let Some(job) = self.core.poll_disk_job() {
             match job {
                 DiskJob::Chunk(chunk) => {
-                    self.recordings.entry(chunk.recording).or_default().extend(&chunk.bytes);
+                    self.write_chunk(&chunk);
                     self.core.finish_chunk(&chunk, Ok(chunk.room.as_str().into()));
                 }
                 DiskJob::Task(task) => {

@@ -131,6 +131,7 @@ impl Life {
             Event::MatchEnded { frame, .. } if !self.may_end => {
                 panic!("{index} saw the match end at {frame}")
             }
+            Event::Undone(last) => panic!("{index} has the frames after {last} undone"),
             Event::Missed(count) => panic!("{index} lost {count} events"),
             _ => {}
         }

@@ -1,13 +1,16 @@
 //! One seed picks the settings and a run of faults. The [`watch`] checks the rules throughout. Then
 //! the faults stop, and everyone must converge. Last come a test of [`fairness`] and an [`ending`].
-//! One seed in five plays on a [`server`]. Every seed also has [`editors`] on a server that crashes.
+//! One seed in five plays on a [`server`], and another on one that [`crashes`]. Every seed also has
+//! [`editors`] and [`latecomers`] on a server that does.
 
+mod crashes;
 mod editors;
 mod ending;
 mod fairness;
 mod faults;
 mod game;
 mod hand;
+mod latecomers;
 mod life;
 mod plan;
 mod server;
@@ -41,6 +44,7 @@ struct Swarm<S: Subject> {
     referee: Option<usize>,
     vandal: Option<faults::Vandal>,
     server: Option<server::ServerSide>,
+    crashing: Option<crashes::CrashingServer>,
     mtus: Vec<u16>,
     /// Clients that send heartbeats, and until when.
     held_up: Vec<(usize, Heartbeat, Instant)>,
@@ -52,13 +56,30 @@ struct Swarm<S: Subject> {
 /// members took to converge.
 pub fn swarm(seed: u64) -> Span {
     editors::edit(seed);
-    if seed % 6 == 5 { play::<StateSync<Melee>>(seed) } else { play::<Brawl>(seed) }
+    play_matches(seed, seed % 5 == 2)
 }
 
-fn play<S: Subject>(seed: u64) -> Span {
-    let mut swarm = plan::set_up::<S>(seed);
-    for _ in 0..FAULTS {
+/// As [`swarm`], with a server that crashes whatever the seed, and no editors.
+pub fn swarm_with_takeovers(seed: u64) -> Span {
+    play_matches(seed, true)
+}
+
+fn play_matches(seed: u64, has_crashes: bool) -> Span {
+    latecomers::come_late(seed);
+    if seed % 6 == 5 {
+        play::<StateSync<Melee>>(seed, has_crashes)
+    } else {
+        play::<Brawl>(seed, has_crashes)
+    }
+}
+
+fn play<S: Subject>(seed: u64, has_crashes: bool) -> Span {
+    let mut swarm = plan::set_up::<S>(seed, has_crashes);
+    for fault in 0..FAULTS {
         swarm.inflict();
+        if let Some(server) = swarm.crashing.filter(|_| fault % 5 == seed as usize / 30 % 5) {
+            swarm.replace_server(server);
+        }
         if let Some(server) = &mut swarm.server {
             server.inflict(&mut swarm.game, &mut swarm.story);
         }

@@ -5,6 +5,7 @@ use fdsync_core::{ClientConfig, InputDelay, Instant, Pacing, RoomSettings, Span,
 use fdsync_lab::{Capacity, Conditions, Heap, Match};
 
 use super::Swarm;
+use super::crashes::CrashingServer;
 use super::faults::Vandal;
 use super::server::{NEIGHBOURS, ServerSide};
 use super::story::Story;
@@ -75,11 +76,13 @@ fn any_config(rng: &mut Rng, settings: RoomSettings, window: u8) -> ClientConfig
     config.with_snapshot_compression(rng.chance(1, 3))
 }
 
-pub(super) fn set_up<S: Subject>(seed: u64) -> Swarm<S> {
+pub(super) fn set_up<S: Subject>(seed: u64, has_crashes: bool) -> Swarm<S> {
     let rng = &mut Rng::new(seed);
     let (players, has_referee) = (2 + rng.below(4) as u8, S::SHARES_STATE && rng.chance(1, 2));
     // Without a referee, a vandal who is the only one connected has the last word.
     let has_vandal = (has_referee || !S::SHARES_STATE) && rng.chance(1, 3);
+    // One could also disown its inputs in a takeover.
+    let has_vandal = has_vandal && !has_crashes;
     let settings = any_settings::<S>(rng, players + u8::from(has_vandal), players);
     let rules = S::any_rules(rng);
     let mut story = Story::default();
@@ -106,10 +109,12 @@ pub(super) fn set_up<S: Subject>(seed: u64) -> Swarm<S> {
         builder =
             builder.with_guest(index, |guest| guest.with_client_config(|_| config).with_link(link));
     }
-    let mut server = ServerSide::of(seed, settings);
-    let mut game = match &mut server {
-        Some(server) => server.serve(builder, (rules, has_referee), &mut story).lobby(),
-        None => S::complete(builder).lobby(),
+    let mut server = ServerSide::of(seed, settings).filter(|_| !has_crashes);
+    let crashing = has_crashes.then(|| CrashingServer::new(rules, !has_referee, rng));
+    let mut game = match (&mut server, crashing) {
+        (Some(server), _) => server.serve(builder, (rules, has_referee), &mut story).lobby(),
+        (None, Some(server)) => server.serve(builder).lobby(),
+        (None, None) => S::complete(builder).lobby(),
     };
     if rng.chance(1, 2) {
         game.add_spectator();
@@ -141,6 +146,7 @@ pub(super) fn set_up<S: Subject>(seed: u64) -> Swarm<S> {
         referee,
         vandal,
         server,
+        crashing,
         is_busy: true,
         longest_wait: Span::ZERO,
     }

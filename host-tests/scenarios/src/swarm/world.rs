@@ -3,8 +3,8 @@
 
 use fdsync_core::math::{Fixed, Rng, Vec2, Vec3};
 use fdsync_core::{
-    Entity, EntityId, Frame, FrameId, Pacing, Past, Publisher, Schema, Seat, Setup, Sight,
-    StateSync, World,
+    Entity, EntityId, Frame, FrameId, Pacing, Past, Publisher, SavedState, Schema, Seat, Setup,
+    Sight, StateSaver, StateSync, World,
 };
 use fdsync_lab::{Address, Heap, Match, MatchBuilder, ServerCore, WorldFactory};
 use serde::{Deserialize, Serialize};
@@ -29,6 +29,7 @@ pub(super) struct Pawn {
     mark: u8,
 }
 
+#[derive(Serialize, Deserialize)]
 pub(super) struct Melee {
     brawl: Brawl,
     pawns: [Pawn; PAWNS],
@@ -93,6 +94,14 @@ impl World for Melee {
 
     fn may_see(&self, seat: Option<Seat>, entity: EntityId) -> bool {
         seat.is_none() || entity != HIDDEN
+    }
+
+    fn save(&self, saver: &mut StateSaver<'_>) {
+        saver.write(self);
+    }
+
+    fn restore(saved: SavedState<'_>, _: &Rules) -> Option<Self> {
+        saved.read()
     }
 }
 

@@ -38,7 +38,7 @@ fn has_journal(game: &mut Table) -> bool {
 
 #[test]
 fn a_match_goes_on_after_a_crash_with_every_frame_and_each_command_once() {
-    for_seeds(0..6, |seed| {
+    for_seeds(6, |seed| {
         let mut game = served(3).with_seed(seed).with_link(rtt(100).with_loss_percent(10)).start();
         all_fidget(&mut game);
         for round in 0..3 {
@@ -77,7 +77,7 @@ fn members_who_lag_are_filled_in_from_a_spectator_who_is_furthest() {
 
 #[test]
 fn a_second_crash_at_any_moment_of_a_takeover_changes_no_frame() {
-    for_seeds(0..16, |seed| {
+    for_seeds(16, |seed| {
         let mut game = served(3).with_seed(seed).with_guest(2, |it| it.with_link(rtt(200))).start();
         game.disk().set_sync_time(millis(30));
         all_fidget(&mut game);
@@ -86,7 +86,7 @@ fn a_second_crash_at_any_moment_of_a_takeover_changes_no_frame() {
         game.link(1).cut_one_way_for(Direction::Down, millis(200));
         game.run_for(millis(200));
         game.crash_server();
-        game.run_for(millis(300 + 50 * seed));
+        game.run_for(millis(300 + 50 * (seed % 16)));
         game.crash_server();
         goes_on(&mut game, &[0, 1, 2]);
         game.run_for(secs(1));
@@ -269,4 +269,41 @@ fn an_outage_is_not_taken_for_a_restart() {
     game.stall_room(&"lab".parse().unwrap(), secs(3));
     game.run_for(secs(5));
     assert_eq!([0, 1].map(|it| game.peek(it).stats().reconnects), [0, 0]);
+}
+
+#[test]
+fn a_recording_goes_on_in_the_same_file_with_every_frame() {
+    for (seed, has_referee) in [(0, false), (1, true), (2, false), (3, true)] {
+        let prepare = move |server: &mut fdsync_lab::ServerCore<_>| {
+            server.start_recording();
+            if has_referee {
+                server.add_referee(fdsync_lab::Referee::<Counter>::new(Rules::default())).unwrap();
+            }
+        };
+        let mut game = served(2).with_seed(seed).with_server(Default::default(), prepare).start();
+        all_fidget(&mut game);
+        for is_planned in [false, false, true, false] {
+            game.run_for(millis(1_500 + 70 * seed));
+            if is_planned {
+                let now = game.now();
+                game.server().suspend(now, secs(8));
+                game.run_for(secs(1));
+            }
+            game.crash_server();
+            prepare(game.server());
+            goes_on(&mut game, &[0, 1]);
+        }
+        game.run_for(secs(1));
+        game.client(0).command(&Order::End).unwrap();
+        game.run_for(secs(2));
+
+        let [file] = Vec::from_iter(game.recordings())[..] else { panic!("not one recording") };
+        let reader = ReplayReader::open(&mut Heap, file, 1 << 20).unwrap();
+        let mut replay = Replay::<Counter, _, _>::new(&mut Heap, reader, Rules::default()).unwrap();
+        let played = std::iter::from_fn(|| {
+            replay.step(|_, _| {}).unwrap();
+            replay.frame().map(|frame| (frame.id(), frame.hash()))
+        });
+        assert!(played.take(game.hashes(0).len()).eq(game.hashes(0).iter().copied()), "{seed}");
+    }
 }

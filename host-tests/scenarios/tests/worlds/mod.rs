@@ -7,6 +7,7 @@ mod lives;
 mod meadow;
 mod paths;
 mod refusals;
+mod saving;
 mod shots;
 
 mod prelude {

@@ -31,7 +31,7 @@ fn each_workload_plots_what_it_has_and_its_progress_runs_to_the_end() {
         assert_eq!(page.matches("</svg>").count(), expected.len());
         assert_eq!(
             page.contains("marks a restart"),
-            matches!(workload, Workload::Rts | Workload::Soak)
+            matches!(workload, Workload::Rts | Workload::Soak | Workload::Takeover)
         );
         assert!(!["NaN", "<script", "src=", "href=", "url("].iter().any(|it| page.contains(it)));
 

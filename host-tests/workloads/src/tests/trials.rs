@@ -190,3 +190,11 @@ fn range_meets_its_targets_and_each_feature_makes_its_difference() {
     assert!(it.response_ms < 50.0 && it.response_ms_without_prediction > 100.0, "{report}");
     assert!(it.frozen_share < 0.03 && it.frozen_share_without_interpolation > 0.7, "{report}");
 }
+
+#[test]
+fn takeover_kills_its_server_twice_a_minute_and_loses_nothing() {
+    let report = Trial::new(Workload::Takeover).with_seconds(60).run().unwrap();
+    let takeovers = report.takeovers.unwrap();
+    assert_eq!((takeovers.takeovers, report.missed_targets()), (2, vec![]), "{report}");
+    assert!(takeovers.takeover_ms_p50 > Some(200.0), "{report}");
+}

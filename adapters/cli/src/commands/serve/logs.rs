@@ -135,6 +135,9 @@ pub(super) fn log_event(event: &ServerEvent) {
         ServerEvent::StorageFailed { room, cause } => {
             error!(room = room.as_str(), cause, "storage failed");
         }
+        ServerEvent::RecordFailed { user, cause } => {
+            error!(user = user.as_str(), cause, "storage of a user's record failed");
+        }
         ServerEvent::StoreReplaced { room } => {
             warn!(room = room.as_str(), "room closed, since its store was imported or deleted");
         }
