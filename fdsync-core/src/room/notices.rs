@@ -26,6 +26,7 @@ pub(super) struct NoticeSource<'a, M: Memory> {
     pub(super) role: MemberRole,
     pub(super) sync: &'a SyncState,
     pub(super) desync: Option<DesyncInfo>,
+    pub(super) lost_match: Option<u32>,
     pub(super) join: &'a Join,
     pub(super) link_limit: u16,
 }
@@ -58,7 +59,7 @@ impl<'a, M: Memory> NoticeSource<'a, M> {
                 shapes: self.mode.entities().and_then(|entities| entities.shapes()),
                 terms: *self.terms,
                 request: self.takeover.and_then(|it| it.request_to(self.id, self.sync)),
-                is_lost: self.state.is_lost(),
+                lost: self.lost_match,
             },
             RoomTopic::SnapshotWanted => {
                 let upload = self.mode.upload_from(self.id);

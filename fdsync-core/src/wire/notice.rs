@@ -160,8 +160,8 @@ pub(crate) enum RoomNotice<'a> {
         shapes: Option<super::value::shape::ShapeDigest>,
         terms: TermHistory,
         request: Option<LogRequest>,
-        /// It has ended because nobody had its state.
-        is_lost: bool,
+        /// A match that this client was in, and that has ended because nobody had its state.
+        lost: Option<u32>,
     },
     Agreed {
         epoch: Epoch,

@@ -117,7 +117,10 @@ impl<S: Syncable, M: Memory> Client<S, M> {
                 ..
             } => {
                 if !connection.handle_term(term, migrates)? {
-                    frames.into_iter().for_each(|frames| frames.lose_match(events));
+                    // The new room does not know that the tickets are spent.
+                    if frames.is_some_and(|frames| frames.handle_other_room(events)) {
+                        lobby.unready();
+                    }
                 }
                 connection.size_path(&settings, link_limit);
                 self.check_room(&settings, seats.len()).map_err(ClientError::Fatal)?;
@@ -149,14 +152,14 @@ impl<S: Syncable, M: Memory> Client<S, M> {
                 shapes,
                 terms,
                 request,
-                is_lost,
+                lost,
             } => {
                 let Some(frames) = frames else { return Ok(()) };
                 if let Some(view) = frames.mode.view() {
                     view.check_shapes(shapes).map_err(ClientError::Fatal)?;
                 }
                 let notice =
-                    MatchNotice { id, start, ended_at, awaits_state, terms, request, is_lost };
+                    MatchNotice { id, start, ended_at, awaits_state, terms, request, lost };
                 frames.handle_match(notice, config, connection, events)?;
             }
             RoomNotice::Agreed { epoch, frame } => {

@@ -44,7 +44,7 @@ pub(super) struct MatchNotice {
     pub(super) awaits_state: bool,
     pub(super) terms: TermHistory,
     pub(super) request: Option<LogRequest>,
-    pub(super) is_lost: bool,
+    pub(super) lost: Option<u32>,
 }
 
 pub(super) struct FrameClient<S, E, M: Memory> {
@@ -53,8 +53,9 @@ pub(super) struct FrameClient<S, E, M: Memory> {
     match_id: Option<u32>,
     /// Those of the frames that it has of that.
     terms: TermHistory,
-    /// The match that it waits for a state of.
+    /// The match that it waits for a state of, and the last that it was told is lost.
     awaited: Option<u32>,
+    lost: Option<u32>,
     pacer: Option<Pacer>,
     counts: FrameCounts,
 
@@ -87,6 +88,7 @@ impl<S: GameSpec, E: ClientMode<S, M>, M: Memory> FrameClient<S, E, M> {
             match_id: None,
             terms: TermHistory::default(),
             awaited: None,
+            lost: None,
             log: None,
             pacer: None,
             counts: FrameCounts::default(),
@@ -139,12 +141,14 @@ impl<S: GameSpec, E: ClientMode<S, M>, M: Memory> FrameClient<S, E, M> {
         self.log.as_ref().map(LogUpload::notice)
     }
 
-    /// Nobody can give the rest of the match that it is in or waits for, if there is one.
-    pub(super) fn lose_match(&mut self, events: &mut Events<S, M>) {
-        if self.awaited.take().is_some() || self.pipeline().is_in_match() {
+    /// Another room has answered under the name of its own. Returns whether that ends a match.
+    pub(super) fn handle_other_room(&mut self, events: &mut Events<S, M>) -> bool {
+        let was_in_match = self.pipeline().is_in_match();
+        if self.awaited.take().is_some() || was_in_match {
             events.push(Event::MatchLost);
             self.mode.abandon(events);
         }
+        was_in_match
     }
 
     /// The last frame of a match that is over, and its hash.
@@ -178,14 +182,14 @@ impl<S: GameSpec, E: ClientMode<S, M>, M: Memory> FrameClient<S, E, M> {
 
     pub(super) fn handle_match(
         &mut self,
-        MatchNotice { id, start, ended_at, awaits_state, terms, request, is_lost }: MatchNotice,
+        MatchNotice { id, start, ended_at, awaits_state, terms, request, lost }: MatchNotice,
         config: &ClientConfig,
         connection: &mut Connection,
         events: &mut Events<S, M>,
     ) -> Result<(), ClientError> {
         let is_same_match = self.match_id == Some(id);
-        if is_lost && (is_same_match || self.awaited == Some(id)) {
-            self.lose_match(events);
+        if lost.is_some() && core::mem::replace(&mut self.lost, lost) != lost {
+            events.push(Event::MatchLost);
         }
         self.awaited = awaits_state.then_some(id);
         self.handle_log_request(request, is_same_match, connection);

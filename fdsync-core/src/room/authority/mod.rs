@@ -149,6 +149,12 @@ impl<W: World, M: Memory> Authority<W, M> {
             && (self.is_over || !state.is_playing() || is_closed)
         {
             self.conclude(now, room)?;
+        } else if let Some(world) = self.world().filter(|_| state.is_playing()) {
+            // In a pause there is no next update for one who has just come.
+            let mut access = room.world_access()?;
+            if !access.sequencer.is_running() {
+                Self::show(world, now, &mut access);
+            }
         }
         self.start_streams(room)
     }

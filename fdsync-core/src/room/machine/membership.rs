@@ -118,6 +118,10 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         let member = self.members.get_mut(id)?;
         self.admission.number(&mut member.join);
         member.admit(seats, self.state.settings().seats);
+        let (match_id, term) = (self.state.match_id(), self.state.term().number);
+        let was_in_match = !seats.among(self.state.seats_in_match()).is_empty()
+            || join.resume.term_in(match_id, term).is_some();
+        member.lost_match = (was_in_match && self.state.is_lost()).then_some(match_id);
         trace!("admitted", room = self.id, user = user, seats = seats, slot = id.slot());
         self.events.push(RoomEvent::Admitted { user, seats });
         self.count_watchers();

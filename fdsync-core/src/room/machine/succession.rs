@@ -173,5 +173,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         self.events.push(RoomEvent::MatchLost);
         self.end_match(None);
         self.apply(&RoomRecord::MatchLost);
+        let lost = Some(self.state.match_id());
+        self.members.admitted_mut().for_each(|(_, member)| member.lost_match = lost);
     }
 }

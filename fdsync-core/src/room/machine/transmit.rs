@@ -195,6 +195,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         member.needs_send = false;
         // Frames that overtake the notice of their stream are dropped.
         member.link.insist_on(RoomTopic::Match);
+        let lost_match = member.lost_match;
         let Member { link, sync, role, desync, join, link_limit, .. } = member;
         let Self {
             state, seating, mode, store, sequencer, forwarder, takeover, terms, config, ..
@@ -218,6 +219,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
                     role,
                     sync,
                     desync,
+                    lost_match,
                     join,
                     link_limit,
                 }

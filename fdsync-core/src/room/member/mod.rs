@@ -60,6 +60,7 @@ pub(crate) struct Member<A> {
     pub(crate) recovery: RecoveryStatus,
     /// Where it last went wrong.
     pub(crate) desync: Option<DesyncInfo>,
+    pub(crate) lost_match: Option<u32>,
     /// How many times in quick succession it has gone wrong, and when last.
     pub(crate) strikes: (u8, Instant),
 
@@ -104,6 +105,7 @@ impl<A> Member<A> {
             epoch: Epoch::default(),
             recovery: RecoveryStatus::new(now),
             desync: None,
+            lost_match: None,
             strikes: (0, now),
             join: applicant.join,
             link_limit: applicant.link_limit,

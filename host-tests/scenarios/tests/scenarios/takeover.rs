@@ -200,8 +200,7 @@ fn everyone_is_told_of_a_match_whose_journal_or_state_is_gone_and_can_start_anot
         }
         game.run_for(secs(1));
         let told = [0, 1].map(|index| count(&game, index, |it| *it == Event::MatchLost));
-        // The last to come back finds the match over.
-        assert!(if loses_journal { told == [1, 1] } else { told.contains(&1) }, "{told:?}");
+        assert_eq!(told, [1, 1]);
         if loses_journal {
             game.start_match();
         }
