@@ -13,8 +13,8 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use fdsync_smol::{
-    Grant, Heap, Key, Name, Room, RoomConfig, RoomId, RoomSettings, SqliteStorage, Storage,
-    load_key,
+    Grant, Heap, Key, Name, Room, RoomConfig, RoomId, RoomSettings, Span, SqliteStorage, Storage,
+    load_key, millis,
 };
 
 use self::kit::{FDSYNC, Fallible, arguments, cpu_time, new_folder, serve};
@@ -27,6 +27,8 @@ const COMMIT: [u8; 128] = [1; 128];
 const USUAL_OBJECTS: u32 = 1000;
 const OBJECTS_PER_COMMIT: u32 = 10;
 const LOADS: usize = 5;
+/// With less between its commits, a writer is held back by the room's limit on writes.
+const UNDER_THE_LIMIT: Span = millis(2);
 
 const EDIT_OWN_SHAPE: Edit = |store, user, number| set_ten_fields(store, user.as_str(), number);
 
@@ -73,12 +75,16 @@ fn main() -> Fallible {
     let rate = commit_rate(&folder, &key, rooms, length)?;
     println!("  {:.1} times the baseline (target: at least 10)", rate / baseline);
 
-    let (commits, round_trip) = (lone_commits(&folder, &key, length)?, round_trips()?.ms(50));
-    let (p50, p99) = (commits.ms(50) - round_trip, commits.ms(99) - round_trip);
-    println!("one writer, less a round trip of {round_trip:.3} ms:");
-    println!("  p50 {p50:.3} ms, which is {:.1} syncs", p50 / syncs.ms(50));
-    println!("  p99 {p99:.3} ms, which is {:.1} syncs (target: at most 3)", p99 / syncs.ms(50));
-    println!("  that is {:.1} times a sync's own p99", p99 / syncs.ms(99));
+    let round_trip = round_trips()?.ms(50);
+    for pause in [Span::ZERO, UNDER_THE_LIMIT] {
+        let commits = lone_commits(&folder, &key, length, pause)?;
+        let (p50, p99) = (commits.ms(50) - round_trip, commits.ms(99) - round_trip);
+        let pause = pause.as_millis();
+        println!("one writer who pauses for {pause} ms, less a round trip of {round_trip:.3} ms:");
+        println!("  p50 {p50:.3} ms, which is {:.1} syncs", p50 / syncs.ms(50));
+        println!("  p99 {p99:.3} ms, which is {:.1} syncs (target: at most 3)", p99 / syncs.ms(50));
+        println!("  that is {:.1} times a sync's own p99", p99 / syncs.ms(99));
+    }
 
     let usual = load_ms(&folder, &key, USUAL_OBJECTS)?;
     let large = load_ms(&folder, &key, 10 * USUAL_OBJECTS)?;
@@ -129,9 +135,10 @@ fn commit_rate(folder: &Path, key: &Key, rooms: u32, length: Duration) -> Fallib
     Ok(rate)
 }
 
-fn lone_commits(folder: &Path, key: &Key, length: Duration) -> Fallible<Times> {
+fn lone_commits(folder: &Path, key: &Key, length: Duration, pause: Span) -> Fallible<Times> {
     let (_server, address) = serve(Command::new(FDSYNC), folder)?;
     let mut writers = Writers::new(&address);
+    writers.pause = pause;
     writers.join(key, &grant("quiet", 0, 64 << 10)?)?;
     warm_up(&mut writers, length)?;
     writers.run_for(length)?;

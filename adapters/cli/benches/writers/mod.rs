@@ -56,6 +56,8 @@ struct Writer {
     commits: u32,
     /// When the commit that is not answered yet was made.
     waiting_since: Option<Instant>,
+    /// When it may make the next.
+    rested_at: Instant,
     due: Instant,
 }
 
@@ -67,6 +69,8 @@ pub(crate) struct Writers {
     connections: BTreeMap<u32, usize>,
     /// Nothing while they only listen.
     pub(crate) edit: Option<Edit>,
+    /// How long each waits after an answer.
+    pub(crate) pause: Span,
     /// Of each commit that has been answered.
     pub(crate) latencies: Vec<Duration>,
 }
@@ -74,7 +78,15 @@ pub(crate) struct Writers {
 impl Writers {
     pub(crate) fn new(server: &str) -> Self {
         let (sockets, writers, connections, edit, latencies) = Default::default();
-        Self { server: server.into(), sockets, writers, connections, edit, latencies }
+        Self {
+            server: server.into(),
+            sockets,
+            writers,
+            connections,
+            edit,
+            pause: Span::ZERO,
+            latencies,
+        }
     }
 
     /// Returns once the writer has the whole store, with the number of objects in that.
@@ -89,7 +101,14 @@ impl Writers {
         let (token, entropy) = (mint_token(key, grant)?, generate_key()?.to_bytes());
         let client = Client::new(now(), &mut Heap, config, (), token, entropy)?;
         let user = grant.user().clone();
-        self.writers.push(Writer { client, user, commits: 0, waiting_since: None, due: now() });
+        self.writers.push(Writer {
+            client,
+            user,
+            commits: 0,
+            waiting_since: None,
+            rested_at: now(),
+            due: now(),
+        });
         self.run_until(|it| {
             let client = &mut it.writers[index].client;
             client.status() == Status::Lobby && client.store().loading().is_none()
@@ -163,12 +182,15 @@ impl Writers {
                     StoreEvent::Committed(_) => {
                         let since = writer.waiting_since.take().ok_or("an answer to nothing")?;
                         self.latencies.push((now - since).into());
+                        writer.rested_at = now + self.pause;
                     }
                     StoreEvent::Refused(_, cause) => return Err(cause.into()),
                     _ => {}
                 }
             }
-            if let Some(edit) = self.edit.filter(|_| writer.waiting_since.is_none()) {
+            let is_resting = now < writer.rested_at;
+            if let Some(edit) = self.edit.filter(|_| writer.waiting_since.is_none() && !is_resting)
+            {
                 edit(&mut store, &writer.user, writer.commits);
                 store.commit()?;
                 (writer.commits, writer.waiting_since) = (writer.commits + 1, Some(now));
@@ -177,6 +199,9 @@ impl Writers {
                 self.sockets[socket].get_ref().send(&buffer[..len])?;
             }
             writer.due = writer.client.poll_timeout().unwrap_or(now);
+            if is_resting {
+                writer.due = writer.due.min(writer.rested_at);
+            }
         }
         Ok(())
     }
