@@ -65,8 +65,12 @@
 // How long a player may be silent before they leave the match: 1 to 255 s, 5 by default.
 #define FDSYNC_ROOM_SILENCE_SECS 10
 
-// How long their seat is then held: up to an hour, 120 s by default.
+// How long their seat is then held: up to an hour, 120 s by default. In turns, it can be
+// FDSYNC_HOLD_ENDLESS.
 #define FDSYNC_ROOM_HOLD_SECS 11
+
+// Seats are held, and a server stores the game, for as long as the match lasts.
+#define FDSYNC_HOLD_ENDLESS 65535
 
 // The frame at which a match ends if the game has not ended it.
 #define FDSYNC_ROOM_LAST_FRAME 12
@@ -306,8 +310,13 @@ enum FdsyncEventType
   // Likewise, but it was sent and the room's answer never came, so it may have counted.
   FDSYNC_EVENT_INPUT_UNANSWERED = 22,
   // It could not get in, and goes on trying since commits wait or the room has no seats: `error`,
-  // `message`. For FDSYNC_ERROR_TOKEN, call fdsync_set_token.
+  // `message`. For FDSYNC_ERROR_TOKEN, call fdsync_set_token. Any session does when its server is
+  // being replaced.
   FDSYNC_EVENT_RETRYING = 23,
+  // The match cannot go on, since nobody has its state any more, or its room is gone.
+  FDSYNC_EVENT_MATCH_LOST = 24,
+  // The confirmed frames after `frame` are undone: the room was taken over without them.
+  FDSYNC_EVENT_UNDONE = 25,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -436,6 +445,8 @@ typedef struct FdsyncFrame {
   uint32_t left;
   // The library's.
   void *inner;
+  // Those of `joined` who are the user that had their seat last in this match.
+  uint32_t returned;
 } FdsyncFrame;
 
 // One setting. A function takes an array of them and uses those that concern it: FDSYNC_ROOM_ keys

@@ -65,8 +65,13 @@ pub enum FdsyncEventType {
     /// Likewise, but it was sent and the room's answer never came, so it may have counted.
     FdsyncEventInputUnanswered = 22,
     /// It could not get in, and goes on trying since commits wait or the room has no seats: `error`,
-    /// `message`. For FDSYNC_ERROR_TOKEN, call fdsync_set_token.
+    /// `message`. For FDSYNC_ERROR_TOKEN, call fdsync_set_token. Any session does when its server is
+    /// being replaced.
     FdsyncEventRetrying = 23,
+    /// The match cannot go on, since nobody has its state any more, or its room is gone.
+    FdsyncEventMatchLost = 24,
+    /// The confirmed frames after `frame` are undone: the room was taken over without them.
+    FdsyncEventUndone = 25,
 }
 
 /// Something that happened. Its pointers are valid until the next fdsync_poll_event or fdsync_free.
@@ -159,6 +164,8 @@ fn translate(event: Event<CWorld>) -> Option<(FdsyncEventType, Details)> {
         Event::InputTooLarge(seat) => (FdsyncEventInputTooLarge, of(seat, never)),
         Event::Desync { frame, seat, .. } => (FdsyncEventDesync, Details { seat, ..at(frame) }),
         Event::Restored(frame) => (FdsyncEventRestored, at(frame)),
+        Event::MatchLost => (FdsyncEventMatchLost, at(never)),
+        Event::Undone(frame) => (FdsyncEventUndone, at(frame)),
         Event::Missed(count) => (FdsyncEventMissed, Details { key: count.into(), ..at(never) }),
         _ => return None,
     })

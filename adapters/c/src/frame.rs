@@ -34,7 +34,8 @@ impl FdsyncFrame {
         let (source, choices) = (FrameSource::Start(setup.rng()), setup.choices().collect());
         let mut inner = FrameContext { source, choices, commands: Vec::new() };
         let (rate, seats) = (setup.rate().into(), seat_bits(setup.seats()));
-        start(&mut Self { id: 0, rate, seats, joined: seats, left: 0, inner: inner.erased() })
+        let inner = inner.erased();
+        start(&mut Self { id: 0, rate, seats, joined: seats, left: 0, inner, returned: 0 })
     }
 
     pub(crate) fn lend_step<R>(
@@ -44,9 +45,9 @@ impl FdsyncFrame {
         let (choices, commands) = (Vec::from_iter(frame.joined()), frame.commands().collect());
         let (id, rate) = (frame.id().0, frame.rate().into());
         let joined = choices.iter().map(|&(seat, _)| seat).collect();
-        let [seats, joined, left] = [frame.seats(), joined, frame.left()].map(seat_bits);
+        let [seats, joined, left, returned] = [frame.seats(), joined, frame.left(), frame.returned()].map(seat_bits);
         let mut inner = FrameContext { source: FrameSource::Step(frame), choices, commands };
-        step(&mut Self { id, rate, seats, joined, left, inner: inner.erased() })
+        step(&mut Self { id, rate, seats, joined, left, inner: inner.erased(), returned })
     }
 }
 

@@ -60,6 +60,8 @@ pub struct FdsyncFrame {
     pub left: u32,
     /// The library's.
     pub inner: *mut c_void,
+    /// Those of `joined` who are the user that had their seat last in this match.
+    pub returned: u32,
 }
 
 /// The assets of a [`CWorld`].

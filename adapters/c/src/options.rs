@@ -41,8 +41,11 @@ pub const FDSYNC_ROOM_INPUT_BUDGET: u32 = 8;
 pub const FDSYNC_ROOM_MAX_COMMAND: u32 = 9;
 /// How long a player may be silent before they leave the match: 1 to 255 s, 5 by default.
 pub const FDSYNC_ROOM_SILENCE_SECS: u32 = 10;
-/// How long their seat is then held: up to an hour, 120 s by default.
+/// How long their seat is then held: up to an hour, 120 s by default. In turns, it can be
+/// FDSYNC_HOLD_ENDLESS.
 pub const FDSYNC_ROOM_HOLD_SECS: u32 = 11;
+/// Seats are held, and a server stores the game, for as long as the match lasts.
+pub const FDSYNC_HOLD_ENDLESS: u32 = 0xffff;
 /// The frame at which a match ends if the game has not ended it.
 pub const FDSYNC_ROOM_LAST_FRAME: u32 = 12;
 /// 0 if players may not pause.
@@ -127,7 +130,10 @@ impl Options<'_> {
         self.apply(FDSYNC_ROOM_INPUT_BUDGET, room, RoomSettings::with_input_budget)?;
         self.apply(FDSYNC_ROOM_MAX_COMMAND, room, RoomSettings::with_max_command)?;
         self.apply(FDSYNC_ROOM_SILENCE_SECS, room, RoomSettings::with_silence_secs)?;
-        self.apply(FDSYNC_ROOM_HOLD_SECS, room, RoomSettings::with_hold_secs)?;
+        self.apply(FDSYNC_ROOM_HOLD_SECS, room, |room, secs: u16| match secs.into() {
+            FDSYNC_HOLD_ENDLESS => room.with_endless_hold(),
+            _ => room.with_hold_secs(secs),
+        })?;
         self.apply(FDSYNC_ROOM_LAST_FRAME, room, |room, id| room.with_last_frame(FrameId(id)))?;
         self.apply(FDSYNC_ROOM_PAUSING, room, |room, may: u32| room.with_pausing(may != 0))?;
         self.apply(FDSYNC_ROOM_STORE_BYTES, room, RoomSettings::with_store)?;

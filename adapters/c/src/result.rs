@@ -127,7 +127,9 @@ impl From<Disconnect> for Failure {
             RoomFull | SeatTaken | ServerFull | TooManyConnections => FdsyncErrorFull,
             OtherGame | OtherSchema => FdsyncErrorOtherGame,
             TimedOut | TooSlowToCatchUp => FdsyncErrorTimedOut,
-            Closed | ShuttingDown | Left | WorldFailed | StoreReplaced => FdsyncErrorClosed,
+            Closed | ShuttingDown | Left | WorldFailed | StoreReplaced | Suspended => {
+FdsyncErrorClosed
+}
             Kicked | Banned | Replaced => FdsyncErrorRemoved,
             KeepsDiverging | StateNotDeterministic => FdsyncErrorDiverged,
             RoomTooLarge | ChoiceTooLarge | StateTooLarge | RoomOverBudget | SchemaTooLarge

@@ -27,8 +27,8 @@ pub(crate) struct LabArgs {
     /// The same seed gives the same output: 0 to 2^64 - 1
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
-    /// How long the match runs, in virtual time: 1 to 86400. By default 600 for rts, 1800 for
-    /// soak, 100 for fields and 60 for the others
+    /// How long the match runs, in virtual time: 1 to 86400. By default 600 for rts and
+    /// takeover, 1800 for soak, 100 for fields and 60 for the others
     #[arg(long, value_name = "S")]
     #[arg(value_parser = value_parser!(u32).range(1..=DAY_SECS))]
     seconds: Option<u32>,

@@ -55,6 +55,9 @@ struct OwnGame {
     /// When an input is declared missing [default: wait]
     #[arg(long, group = "setting")]
     pacing: Option<PacingName>,
+    /// In turns, hold every seat and store the game until it is over, however long that takes
+    #[arg(long, group = "setting", requires = "pacing")]
+    endless_hold: bool,
     /// Start with so many players, and let others join the match: 1 to the seats
     #[arg(long, value_name = "N", group = "setting")]
     late_join: Option<Bounded<1, 32>>,
@@ -96,6 +99,9 @@ impl OwnGame {
             Some(PacingName::Optimistic) => Pacing::Optimistic,
             Some(PacingName::Turns) => Pacing::Turns,
         });
+        if self.endless_hold {
+            room = room.with_endless_hold();
+        }
         room = set(room, self.rate, |it, hertz| it.with_rate(hertz as u8));
         room = set(room, self.late_join, |it, count| it.with_late_join(count as u8));
         room = set(room, self.input_budget, |it, bytes| it.with_input_budget(bytes as u16));

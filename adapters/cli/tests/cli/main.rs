@@ -21,6 +21,7 @@ mod rooms;
 mod signals;
 #[cfg(target_os = "linux")]
 mod system;
+mod takeover;
 mod tokens;
 mod websocket;
 mod whiteboard;

@@ -32,7 +32,9 @@ impl<S: Simulation<Assets = (), Choice = ()>> Player<S> {
         while let Some(event) = client.poll_event() {
             match event {
                 Event::Disconnected(reason) => return Err(reason.into()),
-                Event::MatchEnded { .. } if !client.seats().is_empty() => client.ready(&())?,
+                Event::MatchEnded { .. } | Event::MatchLost if !client.seats().is_empty() => {
+ client.ready(&())?;
+}
                 _ => notice(&event),
             }
         }

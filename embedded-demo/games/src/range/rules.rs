@@ -4,7 +4,7 @@ use core::cmp::Reverse;
 
 use fdsync_core::math::{Angle, Fixed, Rng, fixed, sort_by_key};
 use fdsync_core::{
-    EntityId, Frame, FrameId, Input, Past, Publisher, Seat, Setup, Sight, StateSync, World,
+    EntityId, Frame, FrameId, Input, Past, Publisher, SavedState, Seat, Setup, Sight, StateSaver, StateSync, World,
 };
 use serde::{Deserialize, Serialize};
 
@@ -63,7 +63,7 @@ impl Layout {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 struct Player {
     shooter: Shooter,
     reloaded_at: FrameId,
@@ -196,6 +196,15 @@ impl World for Range {
         }
         frame.commands().for_each(|(seat, shot)| self.fire(seat, shot, past));
         self.flights.iter_mut().for_each(|flight| flight.step(frame.rng()));
+    }
+
+    fn save(&self, saver: &mut StateSaver<'_>) {
+        saver.write(&(self.frame, &self.players, &self.flights));
+    }
+
+    fn restore(saved: SavedState<'_>, &layout: &Layout) -> Option<Self> {
+        let (frame, players, flights) = saved.read()?;
+        Some(Self { frame, players, flights, layout })
     }
 
     fn control(thing: &mut Thing, controls: &Controls, _: &Layout) {

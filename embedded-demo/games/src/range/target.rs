@@ -1,6 +1,7 @@
 //! How a target moves. Only the server knows more of it than its place.
 
 use fdsync_core::math::{Angle, Rng, Vec2, fixed};
+use serde::{Deserialize, Serialize};
 
 use super::thing::{Place, Target};
 use super::{RATE, map};
@@ -10,6 +11,7 @@ pub(super) const BURST: u8 = 20;
 /// It is then left out of some updates, so that it returns as a new entity and does not fly there.
 const DOWN: u8 = 2 * RATE as u8;
 
+#[derive(Serialize, Deserialize)]
 pub(super) struct Flight {
     position: Vec2,
     heading: Angle,

@@ -219,7 +219,7 @@ impl Connection {
     /// Whether the room has missed its turn to speak, though the link has yet to time out.
     #[inline]
     pub(super) fn is_silent(&self, now: Instant) -> bool {
-        self.link().is_some_and(|link| probe::is_silent(now, link))
+        self.link().is_some_and(|link| self.probe.is_silent(now, link))
     }
 
     /// Writes a hello, if it is time to ask whether the server has restarted.

@@ -27,11 +27,12 @@ impl Connection {
         if self.link().is_some_and(|link| self.probe.shows_restart(now, link, datagram)) {
             return Err(ClientError::ServerRestarted);
         }
-        let packet = match self.link_mut() {
-            Some(link) => link.open(now, datagram),
-            None => self.handle_handshake(now, datagram)?,
+        let (last_heard, packet) = match self.link_mut() {
+            Some(link) => (link.last_heard(), link.open(now, datagram)),
+            None => (now, self.handle_handshake(now, datagram)?),
         };
         if packet.is_some() {
+            self.probe.note_packet(now - last_heard);
             self.received.add(len);
         }
         Ok(packet)

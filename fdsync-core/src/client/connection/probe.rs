@@ -5,8 +5,9 @@ use crate::link::Link;
 use crate::time::{Instant, Span, millis};
 use crate::wire::datagram::{Datagram, GateInfo};
 
-/// A room sends at least every 200 ms.
-const SUSPICIOUS_SILENCE: Span = millis(250);
+/// The silence that is suspicious from a room that ticks, and from one that sends every 200 ms.
+const LEAST_PATIENCE: Span = millis(250);
+const MOST_PATIENCE: Span = millis(650);
 const QUICKEST: Span = millis(40);
 
 #[derive(Default)]
@@ -14,20 +15,33 @@ pub(super) struct RestartProbe {
     /// That of the link's handshake.
     gate: GateInfo,
     next: Instant,
-}
-
-pub(super) fn is_silent(now: Instant, link: &Link) -> bool {
-    now >= link.last_heard() + SUSPICIOUS_SILENCE
+    /// The longest recent wait for a packet, fading.
+    gap: Span,
 }
 
 impl RestartProbe {
     pub(super) fn new(gate: GateInfo) -> Self {
-        Self { gate, next: Instant::ZERO }
+        Self { gate, next: Instant::ZERO, gap: Span::ZERO }
+    }
+
+    #[inline]
+    pub(super) fn note_packet(&mut self, gap: Span) {
+        self.gap = gap.min(MOST_PATIENCE).max(self.gap - self.gap / 4);
+    }
+
+    #[inline]
+    fn silent_from(&self, link: &Link) -> Instant {
+        link.last_heard() + (self.gap * 4).max(LEAST_PATIENCE).min(MOST_PATIENCE)
+    }
+
+    #[inline]
+    pub(super) fn is_silent(&self, now: Instant, link: &Link) -> bool {
+        now >= self.silent_from(link)
     }
 
     #[inline]
     pub(super) fn due(&self, link: &Link) -> Instant {
-        self.next.max(link.last_heard() + SUSPICIOUS_SILENCE)
+        self.next.max(self.silent_from(link))
     }
 
     pub(super) fn note_sent(&mut self, now: Instant, link: &Link) {
@@ -36,7 +50,7 @@ impl RestartProbe {
 
     /// Anyone could forge the answer, so it counts only while the link is silent.
     pub(super) fn shows_restart(&self, now: Instant, link: &Link, datagram: &[u8]) -> bool {
-        is_silent(now, link)
+        self.is_silent(now, link)
             && matches!(Datagram::parse(datagram), Some(Datagram::Challenge(_, _, it)) if it != self.gate)
     }
 }

@@ -1,7 +1,7 @@
 //! A recording of frames or of a world, to play and to seek in.
 
 use fdsync_core::math::Fixed;
-use fdsync_core::{FrameId, Replay, ReplayError, ReplayReader, StateSync, ViewTime, WorldReplay};
+use fdsync_core::{FrameId, Replay, ReplayContinuation, ReplayError, ReplayReader, StateSync, ViewTime, WorldReplay};
 use fdsync_lab::Heap;
 
 use crate::games::{self, Dots, MAX_SNAPSHOT, SETTINGS, Tally, WORLD_SETTINGS, two_players};
@@ -21,6 +21,9 @@ pub fn take(input: &[u8]) -> bool {
     }
     let mut file = OPENING.to_vec();
     parts::tagged(input).for_each(|(kind, payload)| append_record(&mut file, kind, payload));
+    if let Some(continuation) = ReplayContinuation::of(&file) {
+        assert!(continuation.splice(&file, |_| {}) <= file.len());
+    }
     play(&file).is_ok()
 }
 

@@ -1,7 +1,7 @@
 //! What storage has of a room, or a device of a client. What opens must take writes, and open again.
 
-use fdsync_core::{Client, Grant, Instant, Key, Room, RoomId, WriteKind};
-use fdsync_lab::Heap;
+use fdsync_core::{Client, Grant, Instant, Key, Pacing, Room, RoomId, RoomSettings, WriteKind, secs};
+use fdsync_lab::{Heap, ServerConfig, Storage, StoredKind};
 use xxhash_rust::xxh32::xxh32;
 
 use crate::games::{self, CLIENT, ROOM, SCHEMA, SETTINGS, Tally, scribble};
@@ -19,7 +19,7 @@ pub fn take(input: &[u8]) -> bool {
         file.extend([len, !len].map(u32::to_le_bytes).as_flattened());
         file.extend([records, &xxh32(records, 0).to_le_bytes()].concat());
     }
-    [use_room, use_client].into_iter().any(|open| {
+    [use_room, use_journal, use_client].into_iter().any(|open| {
         let next = open(&file);
         assert!(next.as_ref().is_none_or(|next| open(next).is_some()));
         next.is_some()
@@ -30,7 +30,37 @@ pub fn seeds() -> Vec<Vec<u8>> {
     let files = |open: fn(&[u8]) -> Option<Vec<u8>>| {
         std::iter::successors(open(&[]), move |file| open(file)).take(3)
     };
-    files(use_room).chain(files(use_client)).map(|file| as_input(&file)).collect()
+    let journals = [SETTINGS, SETTINGS.with_pacing(Pacing::Turns)].map(journal_of_match);
+    files(use_room).chain(journals).chain(files(use_client)).map(|file| as_input(&file)).collect()
+}
+
+fn journal_of_match(settings: RoomSettings) -> Vec<u8> {
+    let builder = games::two_players::<Tally>(settings);
+    let mut game = builder.with_server(ServerConfig::new(), |_| {}).start();
+    game.client(0).input(1);
+    game.run_for(secs(1));
+    let now = game.now();
+    game.server().suspend(now, secs(1));
+    game.run_for(secs(1));
+    game.disk().load(StoredKind::Journal, &"lab".parse().unwrap()).unwrap().unwrap().bytes
+}
+
+fn use_journal(stored: &[u8]) -> Option<Vec<u8>> {
+    let settings = RoomSettings::of_journal(stored).ok()?.unwrap_or(SETTINGS);
+    // A server holds other settings to its budget for a room.
+    if settings != SETTINGS && settings != SETTINGS.with_pacing(Pacing::Turns) {
+        return None;
+    }
+    let mut room = Room::<u8, _>::new(&mut Heap, RoomId(0), settings, ROOM, [1; 32]).unwrap();
+    room.open_journal(Instant::ZERO, stored, None).ok()?;
+    let mut stored = stored.to_vec();
+    for now in [0, 3, 200].map(|it| Instant::ZERO + secs(it)) {
+        room.handle_timeout(now);
+        let mut bytes = Vec::new();
+        keep(room.poll_journal(now, |part| bytes.extend(part)), &bytes, &mut stored);
+        room.handle_journal_written(now, Ok(()));
+    }
+    Some(stored)
 }
 
 /// Returns what is stored afterwards, if it opens.

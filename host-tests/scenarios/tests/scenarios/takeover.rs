@@ -121,6 +121,29 @@ fn one_who_comes_after_the_grace_with_further_frames_is_told_and_healed() {
 }
 
 #[test]
+fn a_log_with_inputs_that_their_owner_never_sent_falls() {
+    // Two runs that differ only in what seat 1 has sent, and not yet seen settled.
+    let [mut game, mut fiction] = [1, 3].map(|held| {
+        let mut game = served(2).with_settings(|it| it.with_pacing(Pacing::Optimistic)).start();
+        game.run_for(secs(2));
+        game.link(1).cut_one_way_for(Direction::Down, millis(200));
+        game.device(1).script(move |cue| cue.client.input(holding(held)));
+        game.run_for(millis(200));
+        game
+    });
+    assert!(fiction.peek(0).confirmed_state().unwrap().positions[1] >= 3);
+    std::mem::swap(game.client(0), fiction.client(0));
+    game.crash_server();
+    game.run_for(secs(4));
+
+    assert_seamless(&game, 1);
+    assert_eq!(count(&game, 0, |it| matches!(it, Event::Undone(_))), 1);
+    assert_eq!(count(&game, 1, |it| matches!(it, Event::Restored(_))), 0);
+    let [liar, owner] = [0, 1].map(|it| *game.hashes(it).last().unwrap());
+    assert!(game.hashes(1).contains(&liar) || game.hashes(0).contains(&owner));
+}
+
+#[test]
 fn a_pause_outlasts_a_crash_and_a_player_can_restart_in_it() {
     let mut game = served(2).start();
     game.run_for(secs(12));

@@ -30,7 +30,7 @@ use crate::monitor::{Monitor, SAMPLE_INTERVAL};
 use crate::output::Output;
 use crate::signals::catch_signals;
 
-/// Windows has no `SIGTERM`, so there the first Ctrl-C drains.
+/// Windows has no `SIGTERM`, so there the first Ctrl-C stands in for it.
 const DRAIN: Signal = if cfg!(unix) { Signal::Term } else { Signal::Int };
 const SPARE_FILES: u64 = 128;
 
@@ -212,7 +212,7 @@ impl Service {
     fn stop(&mut self, is_patient: bool) {
         if !std::mem::replace(&mut self.is_stopping, true) && is_patient {
             let limit = self.settings.drain_limit();
-            if self.places.data_dir.is_some() {
+            if self.places.data_dir.is_some() && !self.settings.asks_for_drain() {
                 info!("suspending every room for the next server");
                 self.server.suspend(limit);
             } else {

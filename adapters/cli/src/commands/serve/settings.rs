@@ -41,7 +41,8 @@ pub(crate) struct Settings {
     /// Over how many threads the rooms are spread: 1 to 256 [default: 1]
     #[arg(long, value_name = "N")]
     threads: Option<Bounded<1, 256>>,
-    /// How long matches may go on after SIGTERM: 0 to 86400 [default: 8]
+    /// Let matches go on for so long after SIGTERM, and then end them: 0 to 86400. By default they
+    /// are suspended for the next server, and those that cannot be get 8
     #[arg(long, value_name = "SECONDS")]
     drain_seconds: Option<Bounded<0, 86_400>>,
     /// Keep spectators this far behind the players: 0 to 120 [default: 0]
@@ -225,6 +226,10 @@ impl Settings {
     pub(super) fn key_files(&self) -> Fallible<&[PathBuf]> {
         let files = self.key_file.as_deref().filter(|files| !files.is_empty());
         Ok(files.ok_or("no key: give --key-file, or key_file in the config")?)
+    }
+
+    pub(super) fn asks_for_drain(&self) -> bool {
+        self.drain_seconds.is_some()
     }
 
     pub(super) fn drain_limit(&self) -> Duration {
