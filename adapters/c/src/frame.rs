@@ -45,7 +45,8 @@ impl FdsyncFrame {
         let (choices, commands) = (Vec::from_iter(frame.joined()), frame.commands().collect());
         let (id, rate) = (frame.id().0, frame.rate().into());
         let joined = choices.iter().map(|&(seat, _)| seat).collect();
-        let [seats, joined, left, returned] = [frame.seats(), joined, frame.left(), frame.returned()].map(seat_bits);
+        let [seats, joined, left, returned] =
+            [frame.seats(), joined, frame.left(), frame.returned()].map(seat_bits);
         let mut inner = FrameContext { source: FrameSource::Step(frame), choices, commands };
         step(&mut Self { id, rate, seats, joined, left, inner: inner.erased(), returned })
     }

@@ -128,8 +128,8 @@ impl From<Disconnect> for Failure {
             OtherGame | OtherSchema => FdsyncErrorOtherGame,
             TimedOut | TooSlowToCatchUp => FdsyncErrorTimedOut,
             Closed | ShuttingDown | Left | WorldFailed | StoreReplaced | Suspended => {
-FdsyncErrorClosed
-}
+                FdsyncErrorClosed
+            }
             Kicked | Banned | Replaced => FdsyncErrorRemoved,
             KeepsDiverging | StateNotDeterministic => FdsyncErrorDiverged,
             RoomTooLarge | ChoiceTooLarge | StateTooLarge | RoomOverBudget | SchemaTooLarge

@@ -33,9 +33,9 @@ mod runner;
 pub use fdsync_core::Heap;
 #[cfg(feature = "std")]
 pub use fdsync_server::{
-    EditError, ImportOptions, MemoryStorage, Referee, ServerConfig, ServerCore, ServerEvent,
-    Storage, StorageError, StorageLimits, StoreEdit, StoredKind, WorldFactory, export_room,
-    import_room,
+    EditError, ImportOptions, MemoryStorage, Referee, RoomChange, RoomHold, RoomWrite,
+    ServerConfig, ServerCore, ServerEvent, Storage, StorageError, StorageLimits, StoreEdit,
+    StoredKind, WorldFactory, export_room, import_room,
 };
 pub use network::{Address, Conditions, Datagram, Direction, Impairment, Traffic};
 #[cfg(feature = "std")]

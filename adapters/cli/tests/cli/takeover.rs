@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use crate::editor::database_in;
 use crate::kit::*;
 
 /// A server that records, behind a bad link.
@@ -111,7 +112,7 @@ fn a_served_world_goes_on_from_its_checkpoint() {
     let recorded = |site: &Site| site.folder.run("replay info ann.fdsr --json");
     wait_until(|| {
         let info = serde_json::from_str::<Value>(&recorded(&site).stdout).unwrap_or_default();
-        info["last_frame"].as_u64() > Some(250)
+        info["frames"].as_u64() > Some(250)
     });
     site.replace_server();
 
@@ -119,4 +120,20 @@ fn a_served_world_goes_on_from_its_checkpoint() {
     assert_eq!(finished.json()["takeovers"], 1);
     let log = site.folder.read("log");
     assert!(log.contains("match taken over") && !log.contains("match started"), "{log}");
+}
+
+#[test]
+fn the_journal_of_a_match_that_was_cut_off_is_dropped_after_thirty_days() {
+    let mut site = Site::open("expiry");
+    let ann = site.join("ann", "--players 1 --hash-log ann");
+    site.play_on(&["ann"], 60);
+    let database = database_in(&site.server.take().unwrap().data_dir);
+    drop(ann);
+    let is_listed = [29, 2].map(|days| {
+        let age = "UPDATE rooms SET written_at = written_at - ?1 * 86400";
+        rusqlite::Connection::open(&database).unwrap().execute(age, [days]).unwrap();
+        site.replace_server();
+        site.folder.run("rooms list").stdout.contains("den")
+    });
+    assert_eq!(is_listed, [true, false]);
 }

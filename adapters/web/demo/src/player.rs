@@ -33,8 +33,8 @@ impl<S: Simulation<Assets = (), Choice = ()>> Player<S> {
             match event {
                 Event::Disconnected(reason) => return Err(reason.into()),
                 Event::MatchEnded { .. } | Event::MatchLost if !client.seats().is_empty() => {
- client.ready(&())?;
-}
+                    client.ready(&())?;
+                }
                 _ => notice(&event),
             }
         }

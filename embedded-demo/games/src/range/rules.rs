@@ -4,7 +4,8 @@ use core::cmp::Reverse;
 
 use fdsync_core::math::{Angle, Fixed, Rng, fixed, sort_by_key};
 use fdsync_core::{
-    EntityId, Frame, FrameId, Input, Past, Publisher, SavedState, Seat, Setup, Sight, StateSaver, StateSync, World,
+    EntityId, Frame, FrameId, Input, Past, Publisher, SavedState, Seat, Setup, Sight, StateSaver,
+    StateSync, World,
 };
 use serde::{Deserialize, Serialize};
 

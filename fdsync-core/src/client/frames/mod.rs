@@ -144,7 +144,8 @@ impl<S: GameSpec, E: ClientMode<S, M>, M: Memory> FrameClient<S, E, M> {
     /// Another room has answered under the name of its own. Returns whether that ends a match.
     pub(super) fn handle_other_room(&mut self, events: &mut Events<S, M>) -> bool {
         let was_in_match = self.pipeline().is_in_match();
-        if self.awaited.take().is_some() || was_in_match {
+        if let Some(id) = self.awaited.take().or(self.match_id.filter(|_| was_in_match)) {
+            self.lost = Some(id);
             events.push(Event::MatchLost);
             self.mode.abandon(events);
         }

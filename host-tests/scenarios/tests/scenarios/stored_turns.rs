@@ -1,6 +1,6 @@
 //! Games in turns that last for weeks.
 
-use fdsync_lab::{Storage, StorageError, StoredKind};
+use fdsync_lab::{RoomChange, RoomHold, RoomWrite, Storage, StorageError, StoredKind};
 
 use super::prelude::*;
 
@@ -106,4 +106,34 @@ fn a_shutdown_leaves_the_game_stored_and_an_expired_token_still_finds_it() {
     game.run_for(secs(4));
     assert_eq!(game.peek(own).confirmed_state().unwrap().positions[..2], [1, 1]);
     assert_eq!(game.peek(others).status(), Status::Disconnected(Disconnect::TokenExpired));
+}
+
+/// It has a hundred turns of 1 and 2, with a snapshot, and a move of 5 that waits for seat 1's.
+#[test]
+fn the_golden_journal_goes_on() {
+    if std::env::var("GOLD").is_ok() {
+        let mut game = correspondence();
+        for _ in 0..100 {
+            make_move(&mut game, 0, holding(1));
+            make_move(&mut game, 1, holding(2));
+        }
+        make_move(&mut game, 0, holding(5));
+        std::fs::write(
+            "tests/golden/turns-v1.journal",
+            game.disk().load(StoredKind::Journal, &"lab".parse().unwrap()).unwrap().unwrap().bytes,
+        )
+        .unwrap();
+        return;
+    }
+    let mut game = correspondence();
+    game.crash_server();
+    game.disk().storage = Default::default();
+    let hold = RoomHold::new(StoredKind::Journal, "lab".parse().unwrap(), None, 1);
+    let change = RoomChange::Replace(include_bytes!("../golden/turns-v1.journal").into());
+    assert_eq!(game.disk().storage.write(&[RoomWrite { hold, change }]).unwrap(), [Ok(())]);
+    game.device(0).vanish();
+    game.device(1).restart();
+    game.run_for(secs(3));
+    make_move(&mut game, 1, holding(7));
+    assert_eq!(game.peek(1).confirmed_state().unwrap().positions[..2], [105, 207]);
 }
