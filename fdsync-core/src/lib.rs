@@ -116,6 +116,8 @@ mod logging;
 mod loopback;
 pub mod math;
 mod memory;
+#[cfg(any(test, feature = "alloc"))]
+mod migration;
 mod queue;
 mod replay;
 mod replication;

@@ -1,0 +1,2 @@
+mod election;
+mod voters;
