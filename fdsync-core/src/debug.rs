@@ -43,3 +43,6 @@ debug_by_name!(
     [R, M: Memory] ReplayReader<R, M>,
     [W, R, M: Memory] WorldReplay<W, R, M>,
 );
+
+#[cfg(any(test, feature = "alloc"))]
+debug_by_name!([] Migration,);

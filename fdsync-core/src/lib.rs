@@ -24,6 +24,7 @@
 //! | `replay` | The replay format, its writer and its reader |
 //! | `journal` | What lasts of a room, and the records that change it |
 //! | `client`, `room` | The two state machines, [`Client`] and [`Room`], which never use each other |
+//! | `migration` | With the feature `alloc`: how a room's players elect its next host |
 //!
 //! # Driving a state machine
 //!
@@ -159,6 +160,8 @@ pub use link::token::{Key, Token, TokenError};
 pub use link::verifier::Verifier;
 pub use loopback::{Loopback, PeerAddr};
 pub use memory::{Memory, OutOfMemory};
+#[cfg(any(test, feature = "alloc"))]
+pub use migration::{MigratingRoom, Migration, MigrationConfig, MigrationError, RoomLocation};
 pub use replay::{
     Recorder, Recording, Replay, ReplayContinuation, ReplayDamage, ReplayError, ReplayInfo,
     ReplayReader, ReplaySource, WorldReplay,

@@ -21,6 +21,8 @@ pub(crate) enum Purpose {
     Random = 8,
     TokenNonce = 9,
     Verifier = 10,
+    #[cfg(any(test, feature = "alloc"))]
+    PeerKey = 16,
 }
 
 /// Keyed BLAKE2s.

@@ -90,7 +90,7 @@ pub struct Applicant {
     pub(crate) round_trip: Span,
     pub(crate) is_reliable: bool,
     pub(crate) link_limit: u16,
-    secret: Secret,
+    pub(crate) secret: Secret,
     token_id: TokenId,
     /// `secret` is a verifier's.
     is_inherited: bool,

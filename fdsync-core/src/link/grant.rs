@@ -130,7 +130,7 @@ impl Grant {
         unix_secs >= self.expires_at.unwrap_or(NEVER)
     }
 
-    pub(super) fn check(&self) -> Result<(), SetupError> {
+    pub(crate) fn check(&self) -> Result<(), SetupError> {
         self.settings.check()?;
         let seats = usize::from(self.settings.seats.max(1));
         check("local_players", self.players, 0..=seats.min(MAX_LOCAL_PLAYERS.into()))?;

@@ -10,7 +10,7 @@ mod background;
 mod budget;
 pub(crate) mod bulk;
 mod connection;
-mod crypto;
+pub(crate) mod crypto;
 pub(crate) mod dial;
 pub(crate) mod discovery;
 pub(crate) mod flights;

@@ -66,13 +66,24 @@ impl ReplicatedLog {
         }
     }
 
-    pub(super) fn has_space(&self, part: StoredPart, kind: WriteKind, len: usize) -> Result<(), Full> {
+    pub(super) fn has_space(
+        &self,
+        part: StoredPart,
+        kind: WriteKind,
+        len: usize,
+    ) -> Result<(), Full> {
         let kept = if kind == WriteKind::Append { self.stored(part).len() } else { 0 };
         if kept.saturating_add(len) <= MAX_PART { Ok(()) } else { Err(Full) }
     }
 
     /// The caller has checked that there [is space](Self::has_space).
-    pub(super) fn write(&mut self, at: LogPosition, part: StoredPart, kind: WriteKind, bytes: &[u8]) {
+    pub(super) fn write(
+        &mut self,
+        at: LogPosition,
+        part: StoredPart,
+        kind: WriteKind,
+        bytes: &[u8],
+    ) {
         let stored = match part {
             StoredPart::Store => &mut self.store,
             StoredPart::Journal => &mut self.journal,
@@ -123,7 +134,9 @@ impl ReplicatedLog {
                 return Ok(());
             }
             _ if !is_next => return Err(Violation::Inconsistent),
-            LogRecord::Roster => return Roster::read(reader.rest()).map(|it| self.set_roster(at, it)),
+            LogRecord::Roster => {
+                return Roster::read(reader.rest()).map(|it| self.set_roster(at, it));
+            }
             LogRecord::Append(part) => (part, WriteKind::Append),
             LogRecord::Replace(part) => (part, WriteKind::Replace),
         };
@@ -142,7 +155,8 @@ impl ReplicatedLog {
         if let Some(next) = next.filter(|_| position.index > 0).and_then(|at| self.tail.get(at)) {
             return Some((next.position, next.bytes.clone()));
         }
-        let mut record = header(self.last, &LogRecord::Snapshot(self.store.len(), self.journal.len()));
+        let mut record =
+            header(self.last, &LogRecord::Snapshot(self.store.len(), self.journal.len()));
         record.extend(&self.store);
         record.extend(&self.journal);
         self.roster.write(&mut record);

@@ -16,11 +16,24 @@ pub(super) enum PeerMessage {
     /// The rest of the datagram is a part of the stream.
     Append(AppendHeader),
     Ack(AppendAck),
-    RequestVote { to: VoterId, ballot: Ballot, last: LogPosition },
-    Vote { to: VoterId, ballot: Ballot, last: LogPosition },
+    RequestVote {
+        to: VoterId,
+        ballot: Ballot,
+        last: LogPosition,
+    },
+    Vote {
+        to: VoterId,
+        ballot: Ballot,
+        last: LogPosition,
+    },
     /// The answer to an append or a ballot, with the term that its sender is in.
-    Refusal { to: VoterId, term: u32 },
-    Goodbye { term: u32 },
+    Refusal {
+        to: VoterId,
+        term: u32,
+    },
+    Goodbye {
+        term: u32,
+    },
 }
 
 /// From one who is sent no appends, to whoever may lead.

@@ -6,14 +6,13 @@ use core::net::SocketAddr;
 use serde::{Deserialize, Serialize};
 
 use super::voters::{MAX_VOTERS, VoterId, Voters};
-use crate::link::verifier::Verifier;
+use crate::link::verifier::{TokenId, Verifier};
 use crate::violation::Violation;
 use crate::wire::Reader;
 
 /// More than a room has members. Beyond it, those who have left are forgotten, oldest first.
 pub(super) const MAX_VERIFIERS: usize = 512;
 
-pub(super) type TokenId = [u8; 8];
 /// Where a voter may be reached, the likelier first.
 pub(super) type PeerAddresses = [Option<SocketAddr>; 2];
 

@@ -9,11 +9,11 @@ use chacha20poly1305::aead::{AeadInOut, KeyInit};
 
 use super::election::FIRST_TERM;
 use super::message::PeerMessage;
-use super::roster::{TokenId, put};
+use super::roster::put;
 use super::voters::VoterId;
 use crate::link::Entropy;
 use crate::link::crypto::{KeyedHash, Purpose, Secret};
-use crate::link::verifier::Verifier;
+use crate::link::verifier::{TokenId, Verifier};
 use crate::wire::Reader;
 use crate::wire::datagram::Tag;
 
@@ -91,7 +91,11 @@ impl PeerHeader {
     }
 
     /// Decrypts in place, and gives the message and the bytes after it.
-    pub(super) fn open<'a>(&self, key: &PeerKey, datagram: &'a mut [u8]) -> Option<(PeerMessage, &'a [u8])> {
+    pub(super) fn open<'a>(
+        &self,
+        key: &PeerKey,
+        datagram: &'a mut [u8],
+    ) -> Option<(PeerMessage, &'a [u8])> {
         let (header, rest) = datagram.split_at_mut_checked(HEADER_LEN)?;
         let (body, tag): (_, &mut Tag) = rest.split_last_chunk_mut()?;
         let (nonce, tag) = (self.nonce().into(), (*tag).into());
@@ -114,7 +118,13 @@ impl PeerOutbox {
         Self { sender, count: u64::from_le_bytes(entropy.draw()) >> 1, queue: VecDeque::new() }
     }
 
-    pub(super) fn send(&mut self, to: SocketAddr, key: &PeerKey, message: &PeerMessage, data: &[u8]) {
+    pub(super) fn send(
+        &mut self,
+        to: SocketAddr,
+        key: &PeerKey,
+        message: &PeerMessage,
+        data: &[u8],
+    ) {
         self.count += 1;
         let (PeerKey { kind, token_id, .. }, Self { sender, count, .. }) = (*key, &*self);
         let header = PeerHeader { kind, token_id, sender: *sender, count: *count };
@@ -123,10 +133,18 @@ impl PeerOutbox {
         bytes.extend(data);
         if self.queue.len() < MAX_QUEUED
             && let Some((plain, body)) = bytes.split_at_mut_checked(HEADER_LEN)
-            && let Ok(tag) = key.cipher().encrypt_inout_detached(&header.nonce().into(), plain, body.into())
+            && let Ok(tag) =
+                key.cipher().encrypt_inout_detached(&header.nonce().into(), plain, body.into())
         {
             bytes.extend(tag);
             self.queue.push_back((to, bytes));
+        }
+    }
+
+    /// Queues a datagram of the room's.
+    pub(super) fn send_plain(&mut self, to: SocketAddr, datagram: &[u8]) {
+        if self.queue.len() < MAX_QUEUED {
+            self.queue.push_back((to, datagram.into()));
         }
     }
 

@@ -45,7 +45,12 @@ impl RecordSender {
     }
 
     /// The next bytes to send, at most `space`, with their offset.
-    pub(super) fn poll(&mut self, now: Instant, log: &ReplicatedLog, space: usize) -> Option<(u64, Vec<u8>)> {
+    pub(super) fn poll(
+        &mut self,
+        now: Instant,
+        log: &ReplicatedLog,
+        space: usize,
+    ) -> Option<(u64, Vec<u8>)> {
         while self.unacked.len() < WINDOW
             && let Some((position, record)) = log.record_after(self.queued)
         {
@@ -139,7 +144,8 @@ mod tests {
     fn records_arrive_whole_and_in_order_through_loss_and_reordering() {
         let (now, mut rng) = (Instant::ZERO, Rng::new(1));
         let (mut leader, mut follower) = (ReplicatedLog::default(), ReplicatedLog::default());
-        let (mut sender, mut receiver) = (RecordSender::after(follower.last()), RecordReceiver::default());
+        let (mut sender, mut receiver) =
+            (RecordSender::after(follower.last()), RecordReceiver::default());
         for round in 1..400 {
             if round < 40 {
                 let bytes = vec![round as u8; rng.below(6_000) as usize];

@@ -9,8 +9,9 @@ use crate::disconnect::Disconnect;
 use crate::ids::Name;
 use crate::link::Entropy;
 use crate::link::discovery::Listing;
-use crate::link::gate::{Gate, Knock, Reply, RoomId};
+use crate::link::gate::{Applicant, Gate, Knock, Reply, RoomId};
 use crate::link::token::Key;
+use crate::link::verifier::{TokenId, Verifier};
 use crate::memory::Memory;
 use crate::settings::{RoomSettings, SetupError};
 use crate::time::Instant;
@@ -38,13 +39,29 @@ impl<A: Clone + PartialEq + Hash, M: Memory> Host<A, M> {
         config: RoomConfig,
         entropy: [u8; 32],
     ) -> Result<Self, SetupError> {
+        Self::with_gate(memory, Some(key), name, settings, config, entropy)
+    }
+
+    /// Without a key it admits only those whose verifiers it is given.
+    #[inline]
+    pub(crate) fn with_gate(
+        memory: &mut M,
+        key: Option<Key>,
+        name: Name,
+        settings: RoomSettings,
+        config: RoomConfig,
+        entropy: [u8; 32],
+    ) -> Result<Self, SetupError> {
         let mut entropy = Entropy::new(entropy);
         let room = Room::new(memory, RoomId(0), settings, config, entropy.draw())?;
         Ok(Self {
             name,
             is_listed: false,
             is_reliable: false,
-            gate: Gate::new(key, entropy.draw()),
+            gate: match key {
+                Some(key) => Gate::new(key, entropy.draw()),
+                None => Gate::inherited(entropy.draw()),
+            },
             room,
         })
     }
@@ -70,7 +87,20 @@ impl<A: Clone + PartialEq + Hash, M: Memory> Host<A, M> {
         from: A,
         datagram: &mut [u8],
     ) -> Option<Reply> {
-        match self.gate.handle_datagram(now, unix_secs, &from, datagram) {
+        self.handle_datagram_with((now, unix_secs), from, datagram, |_| None, |_| {})
+    }
+
+    /// `note` is shown each applicant whom the room does not refuse.
+    #[inline]
+    pub(crate) fn handle_datagram_with(
+        &mut self,
+        (now, unix_secs): (Instant, Option<u64>),
+        from: A,
+        datagram: &mut [u8],
+        find_verifier: impl FnOnce(TokenId) -> Option<Verifier>,
+        note: impl FnOnce(&Applicant),
+    ) -> Option<Reply> {
+        match self.gate.handle_datagram_with(now, unix_secs, &from, datagram, find_verifier) {
             Knock::Ignore => self.answer_query(datagram),
             Knock::Reply(reply) => Some(reply),
             Knock::Room(_) => {
@@ -82,7 +112,8 @@ impl<A: Clone + PartialEq + Hash, M: Memory> Host<A, M> {
             }
             Knock::Applicant(applicant) => {
                 let applicant = applicant.with_reliable_transport(self.is_reliable);
-                self.room.admit(now, &applicant, from).err().map(|reason| applicant.refuse(reason))
+                let verdict = self.room.admit(now, &applicant, from).map(|()| note(&applicant));
+                verdict.err().map(|reason| applicant.refuse(reason))
             }
         }
     }

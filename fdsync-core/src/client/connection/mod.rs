@@ -64,7 +64,7 @@ enum LinkStage {
 
 pub(super) struct Connection {
     config: ConnectionConfig,
-    token: Token,
+    pub(super) token: Token,
     fingerprint: u64,
     entropy: Entropy,
     state: ConnectionState,

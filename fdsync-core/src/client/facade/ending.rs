@@ -49,6 +49,16 @@ impl<S: Syncable, M: Memory> Client<S, M> {
         }
     }
 
+    #[cfg(any(test, feature = "alloc"))]
+    pub(crate) fn tell_host_lost(&mut self) {
+        self.events.push(Event::HostLost);
+    }
+
+    #[cfg(any(test, feature = "alloc"))]
+    pub(crate) fn token(&self) -> &crate::link::token::Token {
+        &self.connection.token
+    }
+
     /// Whether the client has left, and is still delivering what it had accepted.
     pub fn is_leaving(&self) -> bool {
         self.connection.is_leaving()

@@ -277,7 +277,12 @@ impl Election {
     }
 
     /// Takes the header of an append that is newer than any before from that leader.
-    pub(super) fn handle_append(&mut self, now: Instant, from: VoterId, term: u32) -> AppendVerdict {
+    pub(super) fn handle_append(
+        &mut self,
+        now: Instant,
+        from: VoterId,
+        term: u32,
+    ) -> AppendVerdict {
         if term < self.term {
             return AppendVerdict::Refuse;
         }
@@ -305,7 +310,13 @@ impl Election {
     }
 
     /// Takes a follower's acknowledgement, in this term, of an append that was sent at `echo`.
-    pub(super) fn handle_ack(&mut self, now: Instant, from: VoterId, last: LogPosition, echo: Instant) {
+    pub(super) fn handle_ack(
+        &mut self,
+        now: Instant,
+        from: VoterId,
+        last: LogPosition,
+        echo: Instant,
+    ) {
         // What it has of an older term may be about to be replaced.
         let index = if last.term == self.term { last.index.min(self.last.index) } else { 0 };
         if let ElectionRole::Leader(leadership) = &mut self.role {

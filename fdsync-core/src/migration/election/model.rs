@@ -66,7 +66,11 @@ impl ModelState {
         let now = Instant::ZERO;
         let mut state = Self {
             now,
-            nodes: [Election::founding(now, id(0)), Election::new(now, id(1)), Election::new(now, id(2))],
+            nodes: [
+                Election::founding(now, id(0)),
+                Election::new(now, id(1)),
+                Election::new(now, id(2)),
+            ],
             logs: Default::default(),
             has_left: [false; NODES],
             held: None,

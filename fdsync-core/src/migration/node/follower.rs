@@ -33,8 +33,8 @@ pub(crate) struct KnownLeader {
 }
 
 pub(super) struct FollowerState {
-    pub(super) leader: Option<KnownLeader>,
-    heard_at: Instant,
+    pub(super) leader: KnownLeader,
+    pub(super) heard_at: Instant,
     next_hello: Instant,
     /// From the last redirect, for a node that has no roster.
     successors: [Option<SocketAddr>; 4],
@@ -55,7 +55,7 @@ struct InboundStream {
 
 impl FollowerState {
     pub(super) fn new(now: Instant, term: u32, address: Option<SocketAddr>) -> Self {
-        let leader = Some(KnownLeader { id: None, term, address, moves: 0, is_designate: false });
+        let leader = KnownLeader { id: None, term, address, moves: 0, is_designate: false };
         Self { leader, heard_at: now, next_hello: now, successors: [None; 4], stream: None }
     }
 
@@ -63,23 +63,44 @@ impl FollowerState {
         self.next_hello
     }
 
-    pub(super) fn note_leader(&mut self, now: Instant, id: VoterId, term: u32, address: Option<SocketAddr>) {
-        let is_same = |old: &KnownLeader| match old.is_designate {
+    pub(super) fn note_leader(
+        &mut self,
+        now: Instant,
+        id: VoterId,
+        term: u32,
+        address: Option<SocketAddr>,
+    ) {
+        let old = self.leader;
+        let is_same = match old.is_designate {
             true => old.id == Some(id),
             false => old.term == term && old.id.is_none_or(|it| it == id),
         };
-        let moves = self.leader.map_or(0, |old| old.moves.wrapping_add((!is_same(&old)).into()));
-        self.leader = Some(KnownLeader { id: Some(id), term, address, moves, is_designate: false });
+        let moves = old.moves.wrapping_add((!is_same).into());
+        self.leader = KnownLeader { id: Some(id), term, address, moves, is_designate: false };
         self.heard_at = now;
     }
 }
 
 impl RaftNode {
-    pub(crate) fn known_leader(&self) -> Option<KnownLeader> {
+    pub(crate) fn known_leader(&self) -> KnownLeader {
         self.follower.leader
     }
 
-    pub(super) fn handle_append(&mut self, now: Instant, arrival: Arrival, append: AppendHeader, data: &[u8]) {
+    pub(crate) fn leaderless_for(&self, now: Instant) -> Span {
+        if self.leader.is_some() || self.has_left {
+            Span::ZERO
+        } else {
+            now - self.follower.heard_at
+        }
+    }
+
+    pub(super) fn handle_append(
+        &mut self,
+        now: Instant,
+        arrival: Arrival,
+        append: AppendHeader,
+        data: &[u8],
+    ) {
         let (Arrival { from, header, key }, term) = (arrival, append.term);
         let stream = self.follower.stream.as_ref().filter(|it| it.term == term);
         // A replay must neither keep a dead leader alive nor change its address.
@@ -88,12 +109,15 @@ impl RaftNode {
                 AppendVerdict::Accept => self.follow(now, arrival, append),
                 AppendVerdict::Ignore => return,
                 AppendVerdict::Refuse => {
-                    let refusal = PeerMessage::Refusal { to: header.sender, term: self.election.term() };
+                    let refusal =
+                        PeerMessage::Refusal { to: header.sender, term: self.election.term() };
                     return self.outbox.send(from, &key, &refusal, &[]);
                 }
             }
         }
-        let is_current = |it: &&mut InboundStream| (it.term, it.id) == (self.election.term(), append.stream) && it.term == term;
+        let is_current = |it: &&mut InboundStream| {
+            (it.term, it.id) == (self.election.term(), append.stream) && it.term == term
+        };
         let Some(stream) = self.follower.stream.as_mut().filter(is_current) else { return };
         let Some(receiver) = &mut stream.receiver else { return };
         receiver.push(append.offset, data);
@@ -108,13 +132,19 @@ impl RaftNode {
         }
     }
 
-    fn follow(&mut self, now: Instant, Arrival { from, header, .. }: Arrival, append: AppendHeader) {
+    fn follow(
+        &mut self,
+        now: Instant,
+        Arrival { from, header, .. }: Arrival,
+        append: AppendHeader,
+    ) {
         let AppendHeader { term, stream: id, sent_at: echo, .. } = append;
         let old = self.follower.stream.take().filter(|it| (it.term, it.id) == (term, id));
         let receiver = old.map_or_else(|| Some(RecordReceiver::default()), |it| it.receiver);
         let count = header.count;
-        self.follower.stream = Some(InboundStream { term, id, receiver, from, count, echo, needs_ack: false });
-        if !self.follower.leader.is_some_and(|it| it.is_designate && it.term == term) {
+        self.follower.stream =
+            Some(InboundStream { term, id, receiver, from, count, echo, needs_ack: false });
+        if !self.follower.leader.is_designate || self.follower.leader.term != term {
             self.follower.note_leader(now, header.sender, term, Some(from));
         }
         self.follower.next_hello = now + SEARCH_AFTER;
@@ -127,7 +157,7 @@ impl RaftNode {
         let Some(to) = handover.map(|it| it.to).filter(|&to| to != own) else { return };
         if let Some(address) = self.addresses_of(to).next() {
             self.follower.note_leader(now, to, term, Some(address));
-            self.follower.leader.iter_mut().for_each(|it| it.is_designate = true);
+            self.follower.leader.is_designate = true;
         }
     }
 
@@ -135,11 +165,15 @@ impl RaftNode {
         let Redirect { term, echo, must_rejoin, successors, .. } = redirect;
         let sender = arrival.header.sender;
         let is_fresh = now - Instant::from_micros(echo) < PROMISE;
-        let is_known = self.follower.leader.is_some_and(|it| it.id.is_none_or(|id| id == sender));
-        // A lower term is that of a new room under the old name, which may have to wait its turn.
-        let is_newer = self.follower.leader.is_none_or(|it| term >= it.term) || must_rejoin;
+        let is_known = self.follower.leader.id.is_none_or(|id| id == sender);
+        // A lower term is that of a new room under the old name, which says that it must be joined afresh.
+        let is_newer = term >= self.follower.leader.term || must_rejoin;
         let is_free = now - self.follower.heard_at >= SEARCH_AFTER && is_newer;
-        if !is_fresh || self.election.is_bound(now) || self.leader.is_some() || !(is_known || is_free) {
+        if !is_fresh
+            || self.election.is_bound(now)
+            || self.leader.is_some()
+            || !(is_known || is_free)
+        {
             return;
         }
         self.follower.note_leader(now, sender, term, Some(arrival.from));
@@ -180,10 +214,11 @@ impl RaftNode {
             port: self.address.port,
             advertised: self.address.advertised,
         });
-        let leader = self.follower.leader.and_then(|it| Some((it.address?, KeyKind::of_term(it.term))));
-        let mut targets = Vec::from_iter(leader);
+        let KnownLeader { address, term, .. } = self.follower.leader;
+        let mut targets = Vec::from_iter(address.map(|it| (it, KeyKind::of_term(term))));
         if now - self.follower.heard_at >= SEARCH_AFTER {
-            let others = self.log.roster().voters.ids.iter().filter(|&&id| id != self.election.id());
+            let others =
+                self.log.roster().voters.ids.iter().filter(|&&id| id != self.election.id());
             let listed = others.flat_map(|&id| self.addresses_of(id));
             let told = self.follower.successors.into_iter().flatten().chain(self.address.origin);
             targets.extend(listed.chain(told).map(|address| (address, KeyKind::Verifier)));
@@ -197,7 +232,11 @@ impl RaftNode {
     }
 }
 
-fn apply_records(receiver: &mut RecordReceiver, log: &mut ReplicatedLog, term: u32) -> Result<(), Violation> {
+fn apply_records(
+    receiver: &mut RecordReceiver,
+    log: &mut ReplicatedLog,
+    term: u32,
+) -> Result<(), Violation> {
     while let Some(record) = receiver.poll()? {
         log.apply(&record, term)?;
     }

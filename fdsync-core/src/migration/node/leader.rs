@@ -35,13 +35,22 @@ impl RaftNode {
     pub(super) fn take_office(&mut self, now: Instant, roster: Roster) {
         let (id, term) = (self.election.id(), self.election.term());
         let followers = Vec::new();
-        self.leader = Some(LeaderState { since: now, followers, streams: 0, max_datagram: MIN_DATAGRAM, next_renewal: now });
+        self.leader = Some(LeaderState {
+            since: now,
+            followers,
+            streams: 0,
+            max_datagram: MIN_DATAGRAM,
+            next_renewal: now,
+        });
+        self.predecessor = self.follower.leader.id.filter(|&it| it != id);
         self.follower.note_leader(now, id, term, None);
         let contacts = roster.contacts.clone();
         self.append_roster(now, roster);
         for (voter, contact) in contacts.into_iter().filter(|it| it.0 != id) {
             let vote = self.electors.iter().find(|it| it.0 == voter).copied();
-            if let (Some(follower), Some((_, address, last))) = (self.add_follower(now, voter, contact), vote) {
+            if let (Some(follower), Some((_, address, last))) =
+                (self.add_follower(now, voter, contact), vote)
+            {
                 follower.begin(address, last);
             }
         }
@@ -49,7 +58,12 @@ impl RaftNode {
         self.asked = None;
     }
 
-    pub(super) fn add_follower(&mut self, now: Instant, id: VoterId, contact: Contact) -> Option<&mut Replicator> {
+    pub(super) fn add_follower(
+        &mut self,
+        now: Instant,
+        id: VoterId,
+        contact: Contact,
+    ) -> Option<&mut Replicator> {
         let key = self.key(KeyKind::of_term(self.election.term()), contact.token_id)?;
         let leader = self.leader.as_mut()?;
         leader.streams = leader.streams.wrapping_add(1);
@@ -67,7 +81,13 @@ impl RaftNode {
     }
 
     /// Appends a write of the room's, and returns its index. The node must be in office.
-    pub(crate) fn append_write(&mut self, now: Instant, part: StoredPart, kind: WriteKind, bytes: &[u8]) -> Result<u64, Full> {
+    pub(crate) fn append_write(
+        &mut self,
+        now: Instant,
+        part: StoredPart,
+        kind: WriteKind,
+        bytes: &[u8],
+    ) -> Result<u64, Full> {
         self.log.has_space(part, kind, bytes.len())?;
         let at = self.election.append(now, None);
         self.log.write(at, part, kind, bytes);
@@ -84,14 +104,21 @@ impl RaftNode {
         let Some(mut leader) = self.leader.take() else { return };
         let space = leader.max_datagram - APPEND_OVERHEAD;
         for follower in &mut leader.followers {
-            follower.send(now, (&self.log, space), self.addresses_of(follower.id), &mut self.outbox);
+            follower.send(
+                now,
+                (&self.log, space),
+                self.addresses_of(follower.id),
+                &mut self.outbox,
+            );
         }
         leader.next_renewal = now + HEARTBEAT;
         self.leader = Some(leader);
     }
 
     pub(super) fn handle_ack(&mut self, now: Instant, arrival: Arrival, ack: AppendAck) {
-        let Some(leader) = self.leader.as_mut().filter(|_| ack.term == self.election.term()) else { return };
+        let Some(leader) = self.leader.as_mut().filter(|_| ack.term == self.election.term()) else {
+            return;
+        };
         if let Some(follower) = leader.followers.iter_mut().find(|it| it.is_sender_of(&arrival))
             && follower.handle_ack(now, &arrival, ack)
         {
@@ -110,7 +137,8 @@ impl RaftNode {
     /// is pending.
     pub(crate) fn successor(&self, now: Instant) -> Option<VoterId> {
         let followers = &self.leader.as_ref()?.followers;
-        let answers = |&id: &VoterId| followers.iter().any(|it| it.id == id && it.is_responsive(now));
+        let answers =
+            |&id: &VoterId| followers.iter().any(|it| it.id == id && it.is_responsive(now));
         self.election.voters().finished_by(self.election.id()).ids.into_iter().find(answers)
     }
 

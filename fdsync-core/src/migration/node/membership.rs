@@ -6,10 +6,10 @@ use super::replicator::Replicator;
 use super::{Arrival, IsMember, RaftNode};
 use crate::ids::Name;
 use crate::link::crypto::Secret;
-use crate::link::verifier::Verifier;
+use crate::link::verifier::{TokenId, Verifier};
 use crate::migration::election::FIRST_TERM;
 use crate::migration::message::{PeerHello, PeerMessage, Redirect};
-use crate::migration::roster::{Contact, MAX_VERIFIERS, PeerAddresses, TokenId};
+use crate::migration::roster::{Contact, MAX_VERIFIERS, PeerAddresses};
 use crate::migration::seal::{KeyKind, PeerKey};
 use crate::migration::voters::{MAX_VOTERS, VoterChange, VoterId};
 use crate::time::{Instant, Span, secs};
@@ -23,16 +23,26 @@ const RETURN_GRACE: Span = secs(5);
 impl RaftNode {
     /// Notes a token with which a user has been let in. `secret` is the token's own, if that was
     /// proved.
-    pub(crate) fn admit(&mut self, now: Instant, verifier: Verifier, secret: &Secret, is_member: IsMember) {
+    pub(crate) fn admit(
+        &mut self,
+        now: Instant,
+        verifier: Verifier,
+        secret: &Secret,
+        is_member: IsMember,
+    ) {
         let (token_id, roster) = (verifier.token_id, self.log.roster());
         if !self.is_in_office() || roster.verifier(token_id).is_some() {
             return;
         }
         let mut roster = roster.clone();
         if roster.verifiers.len() >= MAX_VERIFIERS {
-            let may_go = |it: &Verifier| roster.contacts.iter().all(|(_, voter)| voter.token_id != it.token_id);
+            let may_go = |it: &Verifier| {
+                roster.contacts.iter().all(|(_, voter)| voter.token_id != it.token_id)
+            };
             let unused = roster.verifiers.iter().enumerate().filter(|(_, it)| may_go(it));
-            let Some((oldest, _)) = unused.min_by_key(|(_, it)| is_member(it.grant.user())) else { return };
+            let Some((oldest, _)) = unused.min_by_key(|(_, it)| is_member(it.grant.user())) else {
+                return;
+            };
             let forgotten = roster.verifiers.remove(oldest).token_id;
             self.guest_keys.retain(|it| it.token_id != forgotten);
         }
@@ -47,9 +57,18 @@ impl RaftNode {
         self.log.roster().verifier(token_id).map(|it| it.grant.user())
     }
 
-    pub(super) fn handle_hello(&mut self, now: Instant, arrival: Arrival, hello: PeerHello, is_member: IsMember) {
-        let (id, token_id, roster) = (arrival.header.sender, arrival.key.token_id, self.log.roster());
-        let (Some(leader), Some(grant)) = (&mut self.leader, roster.verifier(token_id).map(|it| &it.grant)) else {
+    pub(super) fn handle_hello(
+        &mut self,
+        now: Instant,
+        arrival: Arrival,
+        hello: PeerHello,
+        is_member: IsMember,
+    ) {
+        let (id, token_id, roster) =
+            (arrival.header.sender, arrival.key.token_id, self.log.roster());
+        let (Some(leader), Some(grant)) =
+            (&mut self.leader, roster.verifier(token_id).map(|it| &it.grant))
+        else {
             return;
         };
         let contact = Contact { token_id, addresses: addresses_in(&hello, arrival.from) };
@@ -94,25 +113,35 @@ impl RaftNode {
 
     /// Takes the next step towards a roster of all who are in the room and answer.
     pub(super) fn review_membership(&mut self, now: Instant, is_member: IsMember) {
-        let Some(mut leader) = self.leader.take_if(|_| !self.election.has_handed_over()) else { return };
+        let Some(mut leader) = self.leader.take_if(|_| !self.election.has_handed_over()) else {
+            return;
+        };
         let is_wanted = |it: &Replicator| {
             let is_in = self.user_of(it.contact.token_id).is_some_and(is_member);
-            now - it.heard_at < SILENCE && (is_in || now - leader.since < RETURN_GRACE && self.election.term() > FIRST_TERM)
+            now - it.heard_at < SILENCE
+                && (is_in || now - leader.since < RETURN_GRACE && self.election.term() > FIRST_TERM)
         };
         let (roster, voters) = (self.log.roster(), self.election.voters());
         leader.followers.retain(|it| voters.contains(it.id) || is_wanted(it));
         let follower = |id: VoterId| leader.followers.iter().find(|it| it.id == id);
         let mut others = voters.ids.iter().copied().filter(|&id| id != self.election.id());
-        let unwanted = others.find(|&id| self.election.has_left(id) || !follower(id).is_some_and(is_wanted));
+        let unwanted =
+            others.find(|&id| self.election.has_left(id) || !follower(id).is_some_and(is_wanted));
         let votes_already = |token_id| {
-            roster.contacts.iter().any(|(_, it)| self.user_of(it.token_id) == self.user_of(token_id))
+            roster
+                .contacts
+                .iter()
+                .any(|(_, it)| self.user_of(it.token_id) == self.user_of(token_id))
         };
         let ready = leader.followers.iter().find(|it| {
-            !votes_already(it.contact.token_id) && it.is_responsive(now) && it.has_caught_up(&self.log)
+            !votes_already(it.contact.token_id)
+                && it.is_responsive(now)
+                && it.has_caught_up(&self.log)
         });
         let wanted = unwanted.map(VoterChange::Remove).or(ready.map(|it| VoterChange::Add(it.id)));
         let next = self.election.next_voters(now, wanted);
-        let has_moved = |it: &Replicator| roster.contact(it.id).is_some_and(|old| *old != it.contact);
+        let has_moved =
+            |it: &Replicator| roster.contact(it.id).is_some_and(|old| *old != it.contact);
         if next.is_some() || leader.followers.iter().any(has_moved) {
             trace!("the roster changes", voters = next);
             let mut roster = roster.clone();

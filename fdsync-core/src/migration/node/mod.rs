@@ -9,18 +9,17 @@ mod replicator;
 use alloc::vec::Vec;
 use core::net::SocketAddr;
 
-use self::follower::FollowerState;
-pub(super) use self::follower::KnownLeader;
+use self::follower::{FollowerState, KnownLeader};
 use self::leader::LeaderState;
 use super::election::{Ballot, Election, LogPosition};
 use super::log::ReplicatedLog;
 use super::message::PeerMessage;
-use super::roster::{Contact, Roster, TokenId};
+use super::roster::{Contact, Roster};
 use super::seal::{KeyKind, PeerHeader, PeerKey, PeerOutbox};
 use super::voters::VoterId;
 use crate::ids::Name;
 use crate::link::token::Token;
-use crate::link::verifier::Verifier;
+use crate::link::verifier::{TokenId, Verifier};
 use crate::link::{Entropy, GOODBYES};
 use crate::time::{Instant, Span, earliest, millis};
 use crate::trace::trace;
@@ -56,6 +55,8 @@ pub(super) struct RaftNode {
     asked: Option<(Ballot, Instant)>,
     /// Where the logs of those who voted for it end, which saves asking them.
     electors: Vec<(VoterId, SocketAddr, LogPosition)>,
+    /// The leader before this one, if it leads.
+    predecessor: Option<VoterId>,
     has_left: bool,
     outbox: PeerOutbox,
     entropy: Entropy,
@@ -71,7 +72,13 @@ struct Arrival {
 
 impl RaftNode {
     /// One whose client has been admitted in `term`.
-    pub(super) fn joining(now: Instant, token: &Token, term: u32, address: NodeAddress, mut entropy: Entropy) -> Self {
+    pub(super) fn joining(
+        now: Instant,
+        token: &Token,
+        term: u32,
+        address: NodeAddress,
+        mut entropy: Entropy,
+    ) -> Self {
         let id = VoterId(entropy.draw());
         Self {
             election: Election::new(now, id),
@@ -84,6 +91,7 @@ impl RaftNode {
             leader: None,
             asked: None,
             electors: Vec::new(),
+            predecessor: None,
             has_left: false,
             outbox: PeerOutbox::new(id, &mut entropy),
             entropy,
@@ -94,7 +102,8 @@ impl RaftNode {
     pub(super) fn found(&mut self, now: Instant, verifier: Verifier) {
         let id = self.election.id();
         self.election = Election::founding(now, id);
-        let contact = Contact { token_id: verifier.token_id, addresses: [self.address.advertised, None] };
+        let contact =
+            Contact { token_id: verifier.token_id, addresses: [self.address.advertised, None] };
         let roster = Roster {
             founder: Some(id),
             voters: self.election.voters().clone(),
@@ -114,6 +123,11 @@ impl RaftNode {
 
     pub(super) fn own_verifier(&self) -> Option<&Verifier> {
         self.log.roster().verifier(self.token_key.token_id)
+    }
+
+    /// The user whose silence or goodbye got this node elected.
+    pub(super) fn predecessor(&self) -> Option<&Name> {
+        self.log.roster().verifier_of(self.predecessor?).map(|it| it.grant.user())
     }
 
     pub(super) fn has_left(&self) -> bool {
@@ -164,8 +178,10 @@ impl RaftNode {
         let Some((message, data)) = header.open(&key, datagram) else { return };
         let (arrival, id) = (Arrival { from, header, key }, self.election.id());
         let is_own_key = key.token_id == self.token_key.token_id;
-        let is_from_leader = |to, term| to == id && is_own_key && key.kind == KeyKind::of_term(term);
-        let is_from_voter = self.log.roster().contact(header.sender).is_some_and(|it| it.token_id == key.token_id);
+        let is_from_leader =
+            |to, term| to == id && is_own_key && key.kind == KeyKind::of_term(term);
+        let is_from_voter =
+            self.log.roster().contact(header.sender).is_some_and(|it| it.token_id == key.token_id);
         match message {
             PeerMessage::Append(append) if is_from_leader(append.to, append.term) => {
                 self.handle_append(now, arrival, append, data);
@@ -200,17 +216,23 @@ impl RaftNode {
         self.follow_role(now);
     }
 
-    /// Runs the timers, and queues all that is due.
-    pub(super) fn drive(&mut self, now: Instant, is_member: IsMember) {
-        if self.has_left {
-            return;
+    pub(super) fn handle_timeout(&mut self, now: Instant) {
+        if !self.has_left {
+            self.election.handle_timeout(now);
+            self.follow_role(now);
         }
-        self.election.handle_timeout(now);
-        self.follow_role(now);
+    }
+
+    pub(super) fn send_plain(&mut self, to: SocketAddr, datagram: &[u8]) {
+        self.outbox.send_plain(to, datagram);
+    }
+
+    /// Queues all that is due.
+    pub(super) fn send_all(&mut self, now: Instant, is_member: IsMember) {
         if self.leader.is_some() {
             self.review_membership(now, is_member);
             self.replicate(now);
-        } else {
+        } else if !self.has_left {
             self.request_votes(now);
             self.send_as_follower(now);
         }
@@ -236,6 +258,7 @@ impl RaftNode {
             self.take_office(now, roster);
         } else if !self.election.is_leader() && self.leader.take().is_some() {
             trace!("no longer the leader", term = self.election.term());
+            self.follower.heard_at = now;
         }
     }
 
@@ -253,7 +276,12 @@ impl RaftNode {
         for &to in roster.voters.ids.iter().filter(|&&id| id != self.election.id()) {
             let Some(key) = roster.verifier_of(to).map(PeerKey::of_verifier) else { continue };
             for address in self.addresses_of(to) {
-                self.outbox.send(address, &key, &PeerMessage::RequestVote { to, ballot, last }, &[]);
+                self.outbox.send(
+                    address,
+                    &key,
+                    &PeerMessage::RequestVote { to, ballot, last },
+                    &[],
+                );
             }
         }
     }
@@ -262,7 +290,7 @@ impl RaftNode {
     pub(super) fn leave(&mut self) {
         if !core::mem::replace(&mut self.has_left, true)
             && self.leader.take().is_none()
-            && let Some(KnownLeader { address: Some(address), term, .. }) = self.follower.leader
+            && let KnownLeader { address: Some(address), term, .. } = self.follower.leader
         {
             let key = self.own_key(KeyKind::of_term(term));
             let goodbye = PeerMessage::Goodbye { term: self.election.term() };

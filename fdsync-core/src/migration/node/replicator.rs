@@ -34,7 +34,13 @@ pub(super) struct Replicator {
 }
 
 impl Replicator {
-    pub(super) fn new(now: Instant, id: VoterId, contact: Contact, key: PeerKey, stream: u32) -> Self {
+    pub(super) fn new(
+        now: Instant,
+        id: VoterId,
+        contact: Contact,
+        key: PeerKey,
+        stream: u32,
+    ) -> Self {
         Self {
             id,
             contact,
@@ -73,7 +79,8 @@ impl Replicator {
     }
 
     pub(super) fn has_caught_up(&self, log: &ReplicatedLog) -> bool {
-        self.acked.term == log.last().term && self.sender.as_ref().is_some_and(|it| it.is_nearly_done(log))
+        self.acked.term == log.last().term
+            && self.sender.as_ref().is_some_and(|it| it.is_nearly_done(log))
     }
 
     /// Returns whether it is about this stream.
@@ -86,7 +93,9 @@ impl Replicator {
             (self.heard_at, self.round_trip) = (now, (self.round_trip * 3 + sample) / 4);
             self.acked = ack.last;
         }
-        self.sender.get_or_insert_with(|| RecordSender::after(ack.last)).handle_ack(now, ack.received);
+        self.sender
+            .get_or_insert_with(|| RecordSender::after(ack.last))
+            .handle_ack(now, ack.received);
         true
     }
 
@@ -114,7 +123,8 @@ impl Replicator {
         if self.resend_due().is_some_and(|due| now >= due) {
             self.sender.iter_mut().for_each(RecordSender::go_back);
         }
-        if let (Some(sender), Some(address), true) = (&mut self.sender, self.address, is_responsive) {
+        if let (Some(sender), Some(address), true) = (&mut self.sender, self.address, is_responsive)
+        {
             while let Some((offset, data)) = sender.poll(now, log, space) {
                 outbox.send(address, &self.key, &append(offset), &data);
                 self.next_heartbeat = now + HEARTBEAT;

@@ -192,7 +192,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
     }
 
     /// Whether it takes no more members or commits.
-    pub(super) fn is_closed(&self) -> bool {
+    pub(crate) fn is_closed(&self) -> bool {
         self.closing.reason().is_some()
     }
 
