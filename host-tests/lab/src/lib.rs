@@ -7,6 +7,7 @@
 //! |---|---|
 //! | `network` | Delays, loses, duplicates and counts datagrams |
 //! | `runner` | Drives the room or a server, and the clients, and compares their hashes |
+//! | `party` | Drives a [`Party`]: players with no server, whose host can change |
 //! | [`desync`] | Saves, loads and compares reports of desyncs |
 //! | [`determinism`] | Finds game logic that would desync |
 //! | [`fields`] | Names the fields in which two values differ |
@@ -27,6 +28,8 @@ pub mod determinism;
 #[cfg(feature = "std")]
 pub mod fields;
 mod network;
+#[cfg(feature = "std")]
+mod party;
 mod runner;
 
 #[cfg(feature = "std")]
@@ -38,6 +41,8 @@ pub use fdsync_server::{
     import_room,
 };
 pub use network::{Address, Conditions, Datagram, Direction, Impairment, Traffic};
+#[cfg(feature = "std")]
+pub use party::Party;
 #[cfg(feature = "std")]
 pub use runner::Disk;
 pub use runner::{

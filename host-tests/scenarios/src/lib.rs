@@ -9,6 +9,7 @@ mod tamper;
 pub use board::{Board, Card, Cursor, Editor, Tally};
 pub use counter::{Counter, Order, Pad, Rules};
 pub use seeds::for_seeds;
+pub use swarm::migration::{Doodle, migrate};
 pub use swarm::{swarm, swarm_with_takeovers};
 pub use tamper::{garble, tamper};
 

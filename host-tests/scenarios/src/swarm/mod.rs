@@ -12,6 +12,7 @@ mod game;
 mod hand;
 mod latecomers;
 mod life;
+pub(crate) mod migration;
 mod plan;
 mod server;
 mod story;
@@ -56,6 +57,7 @@ struct Swarm<S: Subject> {
 /// members took to converge.
 pub fn swarm(seed: u64) -> Span {
     editors::edit(seed);
+    migration::migrate(seed);
     play_matches(seed, seed % 5 == 2)
 }
 

@@ -12,6 +12,7 @@ mod hostile;
 mod inputs;
 mod link;
 mod lobby;
+mod migration;
 mod nonsense;
 mod operating;
 mod owned_worlds;
