@@ -4,7 +4,7 @@ use std::io;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
-use fdsync_core::{Disconnect, LoadError, ReplayError, SetupError, TokenError};
+use fdsync_core::{Disconnect, LoadError, MigrationError, ReplayError, SetupError, TokenError};
 use fdsync_server::StorageError;
 
 /// Why a session, a server, a key, a token or a replay failed. The message holds the cause.
@@ -85,4 +85,13 @@ pub enum Error {
     /// The operating system gave no thread or no random bytes.
     #[error("the system refused a thread or random bytes: {0}")]
     System(io::Error),
+}
+
+impl From<MigrationError> for Error {
+    fn from(error: MigrationError) -> Self {
+        match error {
+            MigrationError::Setup(cause) => Self::Setup(cause),
+            MigrationError::Load(cause) => Self::StoredRoom(cause),
+        }
+    }
 }

@@ -17,6 +17,8 @@ pub struct MigrationConfig {
     pub(super) advertised: Option<SocketAddr>,
     pub(super) holds_back: bool,
     pub(super) is_listed: bool,
+    pub(super) has_disk: bool,
+    pub(super) max_datagram: Option<usize>,
 }
 
 impl MigrationConfig {
@@ -34,6 +36,12 @@ impl MigrationConfig {
     /// Where the others reach that socket, if not where its datagrams come from.
     pub fn with_advertised(mut self, address: Option<SocketAddr>) -> Self {
         self.advertised = address;
+        self
+    }
+
+    /// The most that the first host's socket carries in one datagram, if less than its grant allows.
+    pub fn with_max_datagram(mut self, bytes: usize) -> Self {
+        self.max_datagram = Some(bytes);
         self
     }
 
@@ -55,6 +63,12 @@ impl MigrationConfig {
         self
     }
 
+    /// Whether its commits also wait for [`poll_write`](crate::Migration::poll_write) while it hosts.
+    pub fn with_disk(mut self, has_disk: bool) -> Self {
+        self.has_disk = has_disk;
+        self
+    }
+
     /// Whether the room is [listed](crate::Host::set_listed) while it hosts.
     pub fn with_listed(mut self, is_listed: bool) -> Self {
         self.is_listed = is_listed;
@@ -64,7 +78,6 @@ impl MigrationConfig {
 
 /// Why a session could not open the room that it was to host.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
 pub enum MigrationError {
     /// A setting is outside its limits.
     #[error(transparent)]

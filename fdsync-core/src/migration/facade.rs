@@ -11,11 +11,11 @@ use super::seal::PeerHeader;
 use crate::client::{Client, Status, Syncable};
 use crate::disconnect::Disconnect;
 use crate::heap::Heap;
-use crate::link::Entropy;
 use crate::link::gate::Reply;
 use crate::link::grant::Grant;
 use crate::link::token::{Key, Token};
 use crate::link::verifier::Verifier;
+use crate::link::{Entropy, LINGER};
 use crate::loopback::PeerAddr;
 use crate::memory::Memory;
 use crate::room::Room;
@@ -56,8 +56,8 @@ pub struct Migration {
     held: Option<HeldRoom>,
     config: MigrationConfig,
     game: (RoomSettings, Schema),
-    /// Nothing without a disk. Otherwise whether that has a write to answer.
-    is_disk_busy: Option<bool>,
+    /// The disk's write may be one of a room that has been dropped since.
+    is_disk_busy: bool,
     departure: Departure,
     /// The room's answer to the local client's handshake.
     local_reply: Option<Reply>,
@@ -75,7 +75,10 @@ enum Departure {
     Suspending {
         until: Instant,
     },
-    /// It has handed over or closed its room, and tells those who have yet to hear.
+    Closing {
+        until: Instant,
+    },
+    /// It has appended its last record, and tells those who have yet to hear.
     Lingering {
         until: Instant,
     },
@@ -89,27 +92,26 @@ impl Migration {
         key.mint(&grant.clone().without_expiry(), [0; 32])
     }
 
-    /// Opens the room of `grant` as its first host. With `stored`, which is all that a disk has of
-    /// its store, commits also wait for [`poll_write`](Self::poll_write). `entropy` must be fresh
-    /// random bytes.
+    /// Opens the room of `grant` as its first host. `stored` is all that storage has of its store,
+    /// which may be nothing. `entropy` must be fresh random bytes.
     pub fn host<S: Syncable>(
         now: Instant,
         assets: &S::Assets,
         (key, grant): (&Key, &Grant),
-        stored: Option<&[u8]>,
+        stored: &[u8],
         config: MigrationConfig,
         entropy: [u8; 32],
     ) -> Result<Self, MigrationError> {
         let (token, schema) = (Self::own_token(key, grant)?, S::schema(assets));
         let config = config.with_key(Some(key.clone()));
-        let game = (*grant.settings(), schema.typed());
+        let max_datagram =
+            grant.settings().max_datagram().min(config.max_datagram.unwrap_or(usize::MAX));
+        let game = (grant.settings().with_max_datagram(max_datagram as u16), schema.typed());
         let mut this = Self::new(now, (&token, FIRST_TERM, None), game, config, entropy);
         let (token_id, secret) = (token.id(), token.verifier_secret());
         this.node.found(now, Verifier { token_id, secret, grant: grant.clone().without_expiry() });
-        if let Some(stored) = stored {
-            let logged = this.node.append_write(now, StoredPart::Store, WriteKind::Replace, stored);
-            this.is_disk_busy = Some(logged.map(|_| false).map_err(|_| LoadError::TooLarge)?);
-        }
+        let logged = this.node.append_write(now, StoredPart::Store, WriteKind::Replace, stored);
+        logged.map_err(|_| LoadError::TooLarge)?;
         let room = this.open_room(now)?;
         room.set_schema(schema)?;
         room.set_game::<S>(assets);
@@ -144,7 +146,7 @@ impl Migration {
             held: None,
             config,
             game,
-            is_disk_busy: None,
+            is_disk_busy: false,
             departure: Departure::Staying,
             local_reply: None,
             moves: 0,
@@ -155,15 +157,19 @@ impl Migration {
     }
 
     fn open_room(&mut self, now: Instant) -> Result<&mut MigratingRoom, MigrationError> {
-        let has_disk = self.is_disk_busy.is_some();
-        let held =
-            HeldRoom::open(now, &self.node, self.game, &self.config, has_disk, &mut self.entropy)?;
+        let held = HeldRoom::open(now, &self.node, self.game, &self.config, &mut self.entropy)?;
         self.game.0 = *held.host.settings();
         self.node.set_max_datagram(self.game.0.max_datagram());
         Ok(&mut self.held.insert(held).host)
     }
 
-    /// The room, while this session holds it.
+    /// Its replica of the room's store, as [`host`](Self::host) takes it. It may be behind the
+    /// room's, or have commits that the room has yet to answer.
+    pub fn stored_store(&self) -> &[u8] {
+        self.node.log().stored(StoredPart::Store)
+    }
+
+    /// The room, while this session holds it. Closing it ends it for all.
     pub fn room(&mut self) -> Option<&mut MigratingRoom> {
         self.held.as_mut().map(|it| &mut *it.host)
     }
@@ -230,7 +236,7 @@ impl Migration {
             return;
         }
         (self.held, self.local_reply) = (None, None);
-        if matches!(self.departure, Departure::Suspending { .. } | Departure::Lingering { .. }) {
+        if !matches!(self.departure, Departure::Staying | Departure::Gone) {
             self.departure = Departure::Asked;
         }
         if term.is_some()
@@ -248,6 +254,9 @@ impl Migration {
     pub fn drive(&mut self, now: Instant, simulate: impl FnOnce(u32, &mut MigratingRoom)) {
         self.node.handle_timeout(now);
         self.follow_office(now);
+        if self.held.as_ref().is_some_and(|it| it.host.is_closed()) {
+            self.leave();
+        }
         if self.departure == Departure::Asked {
             self.begin_departure(now);
         }
@@ -258,8 +267,9 @@ impl Migration {
             held.exchange_writes(now, &mut self.node);
         }
         self.go_on_departing(now);
-        let held = &self.held;
-        self.node.send_all(now, &|user| held.as_ref().is_some_and(|it| it.host.knows(user)));
+        // A room that ends dismisses its members, who must still get its last record.
+        let host = self.held.as_ref().map(|it| &it.host);
+        self.node.send_all(now, &|user| host.is_some_and(|it| it.is_closed() || it.knows(user)));
     }
 
     /// When to [`drive`](Self::drive) it next.
@@ -267,7 +277,9 @@ impl Migration {
         let departure = match self.departure {
             _ if self.local_reply.is_some() || !self.node.is_quiet() => Some(Instant::ZERO),
             Departure::Asked => Some(Instant::ZERO),
-            Departure::Suspending { until } | Departure::Lingering { until } => Some(until),
+            Departure::Suspending { until }
+            | Departure::Closing { until }
+            | Departure::Lingering { until } => Some(until),
             Departure::Staying | Departure::Gone => None,
         };
         let room = self.held.as_ref().and_then(|it| it.host.poll_timeout());
@@ -329,14 +341,14 @@ impl Migration {
     fn begin_departure(&mut self, now: Instant) {
         let until = now + HANDOVER_PATIENCE;
         self.departure = match &mut self.held {
-            Some(held) if !held.host.is_closed() && self.node.successor(now).is_some() => {
+            Some(held) if !held.host.is_closed() && self.node.has_followers() => {
                 held.host.suspend(now);
                 held.has_final_journal = Some(false);
                 Departure::Suspending { until }
             }
             Some(held) => {
                 held.host.close_with(now, Disconnect::Closed);
-                Departure::Lingering { until: until + HANDOVER_PATIENCE }
+                Departure::Closing { until: until + LINGER }
             }
             None => {
                 self.node.leave();
@@ -348,35 +360,38 @@ impl Migration {
     fn go_on_departing(&mut self, now: Instant) {
         let Some(held) = &mut self.held else { return };
         match self.departure {
-            Departure::Suspending { until } if now >= until || held.is_in_log() => {
-                self.node.successor(now).into_iter().for_each(|to| self.node.hand_over(now, to));
+            Departure::Suspending { until } => {
+                match self.node.successor(now) {
+                    Some(to) if now >= until || held.is_in_log() => self.node.hand_over(now, to),
+                    // To the others it has died.
+                    None if now >= until => {}
+                    _ => return,
+                }
                 held.host.set_lease(self.node.election().lease());
                 self.departure = Departure::Lingering { until: now + HANDOVER_PATIENCE };
             }
-            Departure::Lingering { until } => {
-                let is_told = match self.node.is_in_office() {
-                    true => held.host.is_deserted() && held.is_in_log(),
-                    false => self.node.is_replicated(now),
-                };
-                if is_told || now >= until {
-                    (self.held, self.departure) = (None, Departure::Gone);
-                    self.node.leave();
-                }
+            Departure::Closing { until } if now >= until || held.is_flushed() => {
+                self.node.hand_over(now, self.node.election().id());
+                self.departure = Departure::Lingering { until: now + HANDOVER_PATIENCE };
+            }
+            Departure::Lingering { until } if now >= until || self.node.is_replicated(now) => {
+                (self.held, self.departure) = (None, Departure::Gone);
+                self.node.leave();
             }
             _ => {}
         }
     }
 
-    /// Hands `sink` the next write of the store for the first host's disk, if one is due. There is
+    /// Hands `sink` the next write of the store for [the disk](MigrationConfig::with_disk), if one is due. There is
     /// no other until [`handle_written`](Self::handle_written).
     pub fn poll_write(&mut self, sink: impl FnMut(&[u8])) -> Option<WriteKind> {
-        let is_busy = self.is_disk_busy.as_mut().filter(|is_busy| !**is_busy)?;
-        self.held.as_mut()?.poll_disk_write(&self.node, sink).inspect(|_| *is_busy = true)
+        let held = self.held.as_mut().filter(|_| !self.is_disk_busy)?;
+        held.poll_disk_write(&self.node, sink).inspect(|_| self.is_disk_busy = true)
     }
 
     /// Says whether that write would now survive a power cut.
     pub fn handle_written(&mut self, now: Instant, result: Result<(), WriteFailure>) {
-        self.is_disk_busy = self.is_disk_busy.map(|_| false);
+        self.is_disk_busy = false;
         self.held.iter_mut().for_each(|it| it.handle_disk_written(now, result, &mut self.node));
     }
 

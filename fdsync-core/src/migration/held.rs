@@ -49,7 +49,6 @@ impl HeldRoom {
         node: &RaftNode,
         (settings, schema): (RoomSettings, Schema),
         config: &MigrationConfig,
-        has_disk: bool,
         entropy: &mut Entropy,
     ) -> Result<Self, MigrationError> {
         let [store, journal] =
@@ -73,7 +72,7 @@ impl HeldRoom {
             held_back: config.holds_back.then(|| grant.user().clone()),
             store: PendingWrite::None,
             journal: PendingWrite::None,
-            is_disk_current: has_disk.then_some(false),
+            is_disk_current: config.has_disk.then_some(false),
             has_final_journal: None,
         })
     }
@@ -172,6 +171,11 @@ impl HeldRoom {
             self.store = PendingWrite::None;
             self.host.handle_written(now, Err(WriteFailure::InDoubt));
         }
+    }
+
+    /// Whether a closed room has told its members, and stored all.
+    pub(super) fn is_flushed(&mut self) -> bool {
+        self.host.is_deserted() && self.is_in_log()
     }
 
     /// Whether a suspended room has left all that it has in the log.

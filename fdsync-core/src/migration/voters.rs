@@ -16,7 +16,8 @@ pub(super) enum VoterChange {
     Remove(VoterId),
 }
 
-/// A leader's last word: it has stopped, and its vote is the successor's.
+/// A leader's last word: it has stopped, and its vote is the successor's. One that names itself has
+/// closed the room.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(super) struct Handover {
     pub(super) from: VoterId,
@@ -48,6 +49,10 @@ impl Voters {
 
     pub(super) fn contains(&self, id: VoterId) -> bool {
         self.ids.contains(&id)
+    }
+
+    pub(super) fn are_dismissed(&self) -> bool {
+        self.handover.is_some_and(|it| it.from == it.to)
     }
 
     pub(super) fn have(&self, quorum: Quorum, agrees: impl Fn(VoterId) -> bool) -> bool {

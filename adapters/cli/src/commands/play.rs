@@ -4,25 +4,36 @@ use std::fmt;
 use std::path::PathBuf;
 
 use clap::value_parser;
-use fdsync_smol::{Client, FrameId, Syncable, parse_token};
+use fdsync_smol::{Client, FrameId, Session, Syncable, load_key, parse_token};
 use serde::Serialize;
 
 use crate::Fallible;
 use crate::desync_dir::DesyncDir;
-use crate::flags::{Endpoint, RoomFlags};
+use crate::flags::{Endpoint, HostPort, Pass, RoomFlags};
 use crate::games::{BuiltInGame, Frontend, GameSearch, with_frontend};
 use crate::hash_log::{HashLog, NO_HASHES};
 use crate::interrupt::Interrupt;
-use crate::output::{Output, ratio};
+use crate::output::{Output, log, ratio};
 use crate::player::{Player, Screen, ScreenFlags};
 
 #[derive(clap::Args)]
 #[command(override_usage = "fdsync play --server <ADDR> \
-    (--token <T> | --key-file <F> --room <NAME> --user <NAME>) [OPTIONS]")]
+    (--token <T> | --key-file <F> --room <NAME> --user <NAME>) [OPTIONS]\n       \
+    fdsync play --host <ADDR> --key-file <F> --room <NAME> --user <NAME> [OPTIONS]")]
 pub(crate) struct PlayArgs {
-    /// The server, as HOST:PORT or as a ws:// or wss:// URL
+    /// The server or the hosting player, as HOST:PORT or as a ws:// or wss:// URL
+    #[arg(long, value_name = "ADDR", required_unless_present = "host")]
+    server: Option<Endpoint>,
+    /// Host the room there, and play in it. A guest takes over when this player goes
+    #[arg(long, value_name = "ADDR", conflicts_with_all = ["server", "token", "listen"])]
+    #[arg(requires = "key_file")]
+    host: Option<HostPort>,
+    /// Where a hosting player's guest listens, and would host. By default on any free port
     #[arg(long, value_name = "ADDR")]
-    server: Endpoint,
+    listen: Option<HostPort>,
+    /// Where the other players reach --host or --listen, as through a forwarded port
+    #[arg(long, value_name = "ADDR")]
+    advertise: Option<HostPort>,
     /// A token from `fdsync token`, in place of --key-file and the room's flags
     #[arg(long, value_name = "T", conflicts_with = "RoomFlags")]
     token: Option<String>,
@@ -60,9 +71,12 @@ struct Outputs {
 
 impl PlayArgs {
     pub(super) fn run(mut self, output: Output) -> Fallible {
-        let (known, token) = match self.room.take() {
-            Some(room) => (Some(room.game), room.mint(&room.grant(room.settings()?))?),
-            None => (None, parse_token(self.token.as_deref().unwrap_or_default())?),
+        let (known, pass) = match self.room.take() {
+            Some(room) => {
+                let grant = room.grant(room.settings()?);
+                (Some(room.game), Pass::Key(load_key(&room.key_file)?, grant))
+            }
+            None => (None, Pass::Token(parse_token(self.token.as_deref().unwrap_or_default())?)),
         };
         let needs_state = self.hash_log.is_some() || self.corrupt_at.is_some();
         let check =
@@ -78,12 +92,34 @@ impl PlayArgs {
         loop {
             let game = search.next_game()?;
             with_frontend!(game, F => {
-                let mut session = self.server.connect(token.clone(), F::CLIENT_CONFIG)?;
+                let mut session = self.start::<F>(&pass)?;
                 if search.is_right(game, &mut session, &mut outputs.interrupt) {
                     check(game)?;
                     return self.play(Player::<F>::new(session, self.bot), outputs, output);
                 }
             });
+        }
+    }
+
+    fn start<F: Frontend>(&self, pass: &Pass) -> Fallible<Session<F::Game>>
+    where
+        Client<F::Game>: Send,
+    {
+        let mut builder = F::session().with_client_config(F::CLIENT_CONFIG);
+        if let Some(address) = &self.listen {
+            builder = builder.with_listen_addr(address.resolve()?);
+        }
+        if let Some(address) = &self.advertise {
+            builder = builder.with_advertised_addr(address.resolve()?);
+        }
+        match (&self.server, &self.host, pass) {
+            (Some(server), ..) => server.connect(builder, pass),
+            (None, Some(address), Pass::Key(key, grant)) => {
+                let session = builder.with_migration(true).host(address.resolve()?, key, grant)?;
+                session.host_addr().inspect(|at| log(format_args!("hosting the room at {at}")));
+                Ok(session)
+            }
+            _ => Err("give --server, or --host with --key-file".into()),
         }
     }
 
@@ -137,6 +173,7 @@ struct PlaySummary {
     rollbacks: u64,
     stalled_share: f64,
     reconnects: u32,
+    takeovers: u32,
     desyncs: u32,
     heals: u32,
     first_desync_frame: Option<FrameId>,
@@ -150,6 +187,7 @@ impl PlaySummary {
             rollbacks: stats.rollbacks,
             stalled_share: ratio(stats.stalled_ticks, stats.ticks),
             reconnects: stats.reconnects,
+            takeovers: stats.takeovers,
             desyncs: stats.desyncs,
             heals: stats.restores,
             first_desync_frame: stats.first_desync_frame,

@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use clap::builder::ValueParserFactory;
-use fdsync_smol::{Client, ClientConfig, Session, Syncable, Token};
+use fdsync_smol::{Client, Grant, Key, Session, SessionBuilder, Syncable, Token, mint_token};
 
 use super::address::{HostPort, RedactingParser};
 use crate::Fallible;
@@ -15,23 +15,34 @@ pub(crate) enum Endpoint {
     WebSocket(String),
 }
 
+/// What gets a player in.
+pub(crate) enum Pass {
+    Token(Token),
+    Key(Key, Grant),
+}
+
 impl Endpoint {
-    pub(crate) fn connect<S: Syncable<Assets: Default>>(
+    pub(crate) fn connect<S: Syncable>(
         &self,
-        token: Token,
-        config: ClientConfig,
+        builder: SessionBuilder<S>,
+        pass: &Pass,
     ) -> Fallible<Session<S>>
     where
         Client<S>: Send,
     {
-        let builder = Session::builder().with_client_config(config);
-        Ok(match self {
-            Self::Udp(address) => {
-                let session = builder.connect(&address.0, token);
-                session.map_err(|error| format!("{:?}: {error}", address.0))?
+        let (address, session) = match (self, pass) {
+            (Self::Udp(at), Pass::Token(token)) => (at, builder.connect(&at.0, token.clone())),
+            (Self::Udp(at), Pass::Key(key, grant)) => {
+                (at, builder.connect_with_key(&at.0, key, grant))
             }
-            Self::WebSocket(url) => builder.connect_websocket(url, token)?,
-        })
+            (Self::WebSocket(url), Pass::Token(token)) => {
+                return Ok(builder.connect_websocket(url, token.clone())?);
+            }
+            (Self::WebSocket(url), Pass::Key(key, grant)) => {
+                return Ok(builder.connect_websocket(url, mint_token(key, grant)?)?);
+            }
+        };
+        Ok(session.map_err(|error| format!("{:?}: {error}", address.0))?)
     }
 }
 

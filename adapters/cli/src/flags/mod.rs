@@ -12,7 +12,11 @@ pub(crate) use address::HostPort;
 pub(crate) use bounded::{Bounded, set};
 pub(crate) use room::RoomFlags;
 #[cfg(feature = "tools")]
-pub(crate) use {endpoint::Endpoint, link::LinkFlags, room::player_counts};
+pub(crate) use {
+    endpoint::{Endpoint, Pass},
+    link::LinkFlags,
+    room::player_counts,
+};
 
 /// The longest that a demo or a workload runs.
 pub(crate) const DAY_SECS: i64 = 86_400;

@@ -27,7 +27,7 @@ pub(crate) fn player_counts(least: i64) -> RangedI64ValueParser<u8> {
 pub(crate) struct RoomFlags {
     /// The server's key, from `fdsync key`
     #[arg(long, value_name = "F")]
-    key_file: PathBuf,
+    pub(crate) key_file: PathBuf,
     /// The room's name: up to 32 bytes
     #[arg(long, value_name = "NAME")]
     room: Name,

@@ -11,7 +11,8 @@ use std::hash::Hash;
 use clap::ValueEnum;
 use fdsync_smol::{
     Change, Client, ClientConfig, EntityId, Event, FrameId, GameSpec, Heap, Name, Replay,
-    ReplayFile, ReplayReader, Rollback, RoomSettings, ServedWorld, Span, Store, Syncable,
+    ReplayFile, ReplayReader, Rollback, RoomSettings, ServedWorld, Session, SessionBuilder, Span,
+    Store, Syncable,
 };
 use serde_json::Value;
 
@@ -108,6 +109,11 @@ pub(crate) trait Frontend: Default + Send {
     /// What a server simulates, in state sync.
     fn world() -> Option<ServedWorld> {
         None
+    }
+
+    /// The options of a player's session, which may come to host the room.
+    fn session() -> SessionBuilder<Self::Game> {
+        Session::builder()
     }
 
     /// One in which a bot plays.

@@ -2,7 +2,7 @@
 
 use embedded_graphics::prelude::Point;
 use fdsync_games::range::{self, Aids, Bot, Gunner, Intent, Range, Scene, Sighting};
-use fdsync_smol::{Client, RoomSettings, ServedWorld, StateSync, Status};
+use fdsync_smol::{Client, RoomSettings, ServedWorld, Session, SessionBuilder, StateSync, Status};
 use minifb::Key;
 
 use super::arena::{banner, direction};
@@ -30,6 +30,10 @@ impl Frontend for RangeFrontend {
 
     fn world() -> Option<ServedWorld> {
         Some(ServedWorld::new::<Range>(Default::default()))
+    }
+
+    fn session() -> SessionBuilder<Self::Game> {
+        Session::builder().with_authority()
     }
 
     fn with_bot(seed: u64) -> Self {

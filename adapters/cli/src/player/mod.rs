@@ -19,6 +19,8 @@ use crate::window::WindowInput;
 pub(crate) struct Player<F: Frontend> {
     session: Session<F::Game>,
     frontend: F,
+    /// The room's term and its voters, as last told.
+    told: (Option<u32>, usize),
 }
 
 impl<F: Frontend> Player<F> {
@@ -26,7 +28,7 @@ impl<F: Frontend> Player<F> {
     pub(crate) fn new(mut session: Session<F::Game>, bot_seed: Option<u64>) -> Self {
         // A spectator who has been let in already has nobody to ready up.
         let _ = session.client().ready(&());
-        Self { session, frontend: bot_seed.map_or_else(F::default, F::with_bot) }
+        Self { session, frontend: bot_seed.map_or_else(F::default, F::with_bot), told: (None, 0) }
     }
 
     pub(crate) fn client(&mut self) -> ClientGuard<'_, F::Game> {
@@ -52,6 +54,7 @@ impl<F: Frontend> Player<F> {
             let input = screen.take_input();
             self.run_frame(&input, &mut screen.overlay);
             self.check()?;
+            self.tell_of_migration();
             let mut client = self.session.client();
             if input.toggles_pause {
                 let is_paused = client.status() == Status::Paused;
@@ -78,6 +81,22 @@ impl<F: Frontend> Player<F> {
                 screen.follow_pointer_until(tick);
             }
             self.session.wait();
+        }
+    }
+
+    fn tell_of_migration(&mut self) {
+        if !self.session.client().room_migrates() {
+            return;
+        }
+        let (voters, term) = (self.session.voters(), self.session.client().term());
+        if std::mem::replace(&mut self.told.0, term).is_some_and(|old| Some(old) != term)
+            && let Some(at) = self.session.host_addr()
+        {
+            let host = if self.session.is_hosting() { "this player" } else { "another player" };
+            log(format_args!("{host} has taken over: the room is now at {at}"));
+        }
+        if voters > 0 && std::mem::replace(&mut self.told.1, voters) != voters {
+            log(format_args!("players who can host: {voters}"));
         }
     }
 
@@ -110,6 +129,7 @@ fn handle_events<F: Frontend>(client: &mut Client<F::Game>, frontend: &mut F) ->
         match event {
             Event::MatchEnded { .. } if !client.seats().is_empty() => client.ready(&())?,
             Event::Reconnecting => log("the server has fallen silent: reconnecting"),
+            Event::HostLost => log("the host is silent, and too few are left to take over"),
             Event::Desync { frame, seat: Some(seat), .. } => {
                 log(format_args!("desync: the state of seat {seat} differs from frame {frame}"));
             }

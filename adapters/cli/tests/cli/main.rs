@@ -11,6 +11,7 @@ mod keys;
 mod kills;
 mod kit;
 mod matches;
+mod migration;
 mod mistakes;
 mod monitor;
 mod proxy;

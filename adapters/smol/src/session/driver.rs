@@ -7,7 +7,7 @@ use std::task::{Context, Poll, Waker};
 use fdsync_core::{Disconnect, Heartbeat, Instant, MAX_DATAGRAM, Span, Status, Syncable, secs};
 
 use super::inbox::Inbox;
-use super::route::{Route, SessionHost};
+use super::route::{Route, SessionRoom};
 use super::saved_copy::SavedCopy;
 use crate::alarm::Alarm;
 use crate::system::{lock, now};
@@ -65,7 +65,11 @@ impl<S: Syncable> Driver<S> {
     }
 
     pub(super) fn local_addr(&self) -> Option<SocketAddr> {
-        lock(&self.io).route.transport()?.local_addr()
+        lock(&self.io).route.local_addr()
+    }
+
+    pub(super) fn with_route<R>(&self, read: impl FnOnce(&mut Route) -> R) -> R {
+        read(&mut lock(&self.io).route)
     }
 
     pub(super) fn take_error(&self) -> Option<Error> {
@@ -77,7 +81,7 @@ impl<S: Syncable> Driver<S> {
     }
 
     /// Nothing unless the session hosts its room.
-    pub(super) fn with_host<R>(&self, act: impl FnOnce(&mut SessionHost) -> R) -> Option<R> {
+    pub(super) fn with_host<R>(&self, act: impl FnOnce(&mut SessionRoom) -> R) -> Option<R> {
         let mut io = lock(&self.io);
         io.background.wake_by_ref();
         io.route.host().map(act)
@@ -134,7 +138,7 @@ impl<S: Syncable> Driver<S> {
             Err(TryLockError::WouldBlock) => io.keep_alive(),
         };
         let has_left = io.is_closing && !io.is_leaving;
-        if has_left && io.route.host().is_none_or(|host| host.is_deserted()) {
+        if has_left && io.route.is_deserted() {
             let is_written =
                 io.route.is_stored() && io.copy.as_ref().is_none_or(SavedCopy::is_done);
             if is_written || now() >= *io.disk_deadline.get_or_insert(now() + DISK_PATIENCE) {
@@ -143,7 +147,7 @@ impl<S: Syncable> Driver<S> {
         }
         io.background.clone_from(task.waker());
         io.alarm.wake_by(task, deadline.into_iter().chain(io.disk_deadline).min());
-        io.route.transport().into_iter().for_each(|transport| transport.wake_when_ready(task));
+        io.route.wake_when_ready(task);
         Poll::Pending
     }
 }
@@ -177,10 +181,12 @@ impl SessionIo {
         self.outlast_sleep();
         self.deliver(client);
         client.handle_timeout(now());
+        self.route.steer(client);
         self.is_leaving = client.is_leaving();
+        let has_left = self.is_closing && !self.is_leaving;
         // Before the goodbye of its own client, or the guests would see their host forfeit.
-        if let Some(host) = self.route.host().filter(|_| self.is_closing && !self.is_leaving) {
-            host.close(now());
+        if let (Route::Hosted(hosted), true) = (&mut self.route, has_left) {
+            hosted.host.close(now());
         }
         self.copy.iter_mut().for_each(|copy| copy.drive(client));
         let mut buffer = [0; MAX_DATAGRAM];
@@ -188,6 +194,11 @@ impl SessionIo {
             self.route.send(&mut buffer[..len], &mut self.inbox);
             // A hosted room answers at once.
             self.deliver(client);
+        }
+        // After that goodbye, since this match goes on without its host.
+        if let Some(route) = self.route.migrating().filter(|_| has_left) {
+            route.migration.leave();
+            route.run(&mut self.inbox);
         }
         (self.heartbeat, self.next_heartbeat) = (client.heartbeat(), now() + Heartbeat::INTERVAL);
         self.has_timed_out = client.status() == Status::Disconnected(Disconnect::TimedOut);

@@ -6,7 +6,9 @@ mod disk;
 mod driver;
 mod host_storage;
 mod hosted_store;
+mod hosting;
 mod inbox;
+mod migrating;
 mod route;
 mod saved_copy;
 
@@ -37,7 +39,7 @@ const IDLE_WAIT: Duration = Duration::from_millis(10);
 /// Call [`update`](Self::update) once per rendered frame. Between calls, however far apart, a
 /// thread of the session's own keeps the connection and a hosted room going. That thread never
 /// steps the game, only a hosted [`World`](fdsync_core::World). Dropping the session leaves the
-/// room, and closes a hosted one. That takes a round trip, to deliver what was accepted, and at most
+/// room, and closes a hosted one or [hands it over](SessionBuilder::with_migration). That takes a round trip, to deliver what was accepted, and at most
 /// as long as [`Client::leave`] says, with 2 s more for a host and up to 5 s for a slow disk. To hear of what could not be
 /// delivered, call that first and go on until
 /// [`Event::Disconnected`](fdsync_core::Event::Disconnected).
@@ -150,6 +152,7 @@ impl<S: Syncable> Session<S> {
     /// | [`Error::Storage`] | The hosted room's commits wait, and may then be refused. |
     /// | [`Error::SaveStore`] | The saved copy is not up to date. It is tried again each second. |
     /// | [`Error::World`] | The hosted room is closed, and everyone has been told. |
+    /// | [`Error::Bind`], [`Error::Setup`], [`Error::StoredRoom`] | The session cannot follow a room that migrates, or take it over. |
     /// | [`Error::Unreachable`] | The client has timed out, and the transport knows why. |
     pub fn poll_error(&mut self) -> Option<Error> {
         self.driver.take_error().or_else(|| self.recording.as_mut()?.error.take())

@@ -1,22 +1,40 @@
 //! The way from a client to its room: over a transport, or in memory to a room that it hosts.
 
 use std::net::SocketAddr;
-use std::task::Waker;
+use std::task::{Context, Waker};
 
-use fdsync_core::{Disconnect, Heap, Host, Instant, Loopback, MAX_DATAGRAM, PeerAddr};
+use fdsync_core::{
+    Disconnect, Heap, Host, Instant, Loopback, MAX_DATAGRAM, PeerAddr, Room, Syncable,
+};
 
 use super::authority::AnyAuthority;
 use super::host_storage::HostStorage;
 use super::inbox::Inbox;
-use crate::Error;
+use super::migrating::{GuestOptions, MigratingRoute};
 use crate::system::{contain, now, unix_secs};
 use crate::transport::{BATCH, Transport};
+use crate::{Client, Error};
 
 pub(super) type SessionHost = Host<PeerAddr<SocketAddr>, Heap>;
 
+pub(super) type SessionRoom = Room<PeerAddr<SocketAddr>, Heap>;
+
 pub(super) enum Route {
-    Remote { transport: Box<dyn Transport>, server: SocketAddr },
+    Remote(RemoteRoom),
     Hosted(Box<HostedRoom>),
+    /// It has opened a room that migrates, which it may no longer hold.
+    Founded(Box<MigratingRoute>),
+}
+
+pub(super) struct RemoteRoom {
+    transport: Box<dyn Transport>,
+    server: SocketAddr,
+    /// Which of the server's addresses has answered.
+    answered: SocketAddr,
+    /// The one becomes the other if the room turns out to migrate.
+    options: Option<Box<GuestOptions>>,
+    migrating: Option<Box<MigratingRoute>>,
+    error: Option<Error>,
 }
 
 pub(super) struct HostedRoom {
@@ -30,64 +48,156 @@ pub(super) struct HostedRoom {
 }
 
 impl Route {
+    /// Without `options` it does not follow a room that migrates.
+    pub(super) fn remote(
+        transport: impl Transport,
+        server: SocketAddr,
+        options: Option<GuestOptions>,
+    ) -> Self {
+        let (transport, options) = (Box::new(transport), options.map(Box::new));
+        Self::Remote(RemoteRoom {
+            transport,
+            server,
+            answered: server,
+            options,
+            migrating: None,
+            error: None,
+        })
+    }
+
+    /// The one that the session began with.
     pub(super) fn transport(&mut self) -> Option<&mut dyn Transport> {
         match self {
-            Self::Remote { transport, .. } => Some(transport.as_mut()),
+            Self::Remote(remote) => Some(remote.transport.as_mut()),
             Self::Hosted(hosted) => hosted.transport.as_deref_mut(),
+            Self::Founded(route) => Some(route.socket.as_mut()),
         }
     }
 
-    pub(super) fn host(&mut self) -> Option<&mut SessionHost> {
+    pub(super) fn migrating(&mut self) -> Option<&mut MigratingRoute> {
         match self {
-            Self::Remote { .. } => None,
+            Self::Remote(remote) => remote.migrating.as_deref_mut(),
+            Self::Hosted(_) => None,
+            Self::Founded(route) => Some(route),
+        }
+    }
+
+    pub(super) fn host(&mut self) -> Option<&mut SessionRoom> {
+        match self {
             Self::Hosted(hosted) => Some(&mut hosted.host),
+            _ => self.migrating()?.migration.room(),
+        }
+    }
+
+    pub(super) fn local_addr(&mut self) -> Option<SocketAddr> {
+        let migrating = self.migrating().and_then(|it| it.socket.local_addr());
+        migrating.or_else(|| self.transport()?.local_addr())
+    }
+
+    pub(super) fn host_addr(&mut self) -> Option<SocketAddr> {
+        match (self.migrating().map(|it| it.migration.holder_address()), &*self) {
+            (Some(Some(address)), _) => Some(address),
+            (None, Self::Remote(remote)) => Some(remote.answered),
+            _ => self.local_addr(),
         }
     }
 
     pub(super) fn take_error(&mut self) -> Option<Error> {
-        let Self::Hosted(hosted) = self else { return None };
-        hosted.world_error.take().or_else(|| hosted.storage.as_mut()?.error.take())
+        let own = match self {
+            Self::Remote(remote) => remote.error.take(),
+            Self::Hosted(hosted) => {
+                hosted.world_error.take().or_else(|| hosted.storage.as_mut()?.error.take())
+            }
+            Self::Founded(_) => None,
+        };
+        own.or_else(|| self.migrating()?.take_error())
+    }
+
+    /// Whether nobody else waits for a session that has left.
+    pub(super) fn is_deserted(&mut self) -> bool {
+        match self {
+            Self::Hosted(hosted) => hosted.host.is_deserted(),
+            _ => self.migrating().is_none_or(|it| it.migration.is_done()),
+        }
     }
 
     /// Whether a hosted room has nothing left for its storage.
     pub(super) fn is_stored(&mut self) -> bool {
-        let Self::Hosted(hosted) = self else { return true };
-        hosted.storage.as_ref().is_none_or(|storage| storage.is_done(&mut hosted.host))
+        match self {
+            Self::Remote(_) => true,
+            Self::Hosted(hosted) => {
+                hosted.storage.as_ref().is_none_or(|storage| storage.is_done(&mut hosted.host))
+            }
+            Self::Founded(route) => route.storage.as_ref().is_none_or(|it| !it.disk.is_busy()),
+        }
     }
 
     pub(super) fn wake_when_stored(&self, waker: &Waker) {
-        if let Self::Hosted(hosted) = self {
-            hosted.storage.iter().for_each(|storage| storage.disk.wake_on_result(waker));
+        let storage = match self {
+            Self::Remote(_) => &None,
+            Self::Hosted(hosted) => &hosted.storage,
+            Self::Founded(route) => &route.storage,
+        };
+        storage.iter().for_each(|storage| storage.disk.wake_on_result(waker));
+    }
+
+    pub(super) fn wake_when_ready(&mut self, task: &mut Context<'_>) {
+        self.transport().into_iter().for_each(|transport| transport.wake_when_ready(task));
+        if let Self::Remote(RemoteRoom { migrating: Some(route), .. }) = self {
+            route.socket.wake_when_ready(task);
         }
     }
 
     pub(super) fn deadline(&mut self) -> Option<Instant> {
-        self.host()?.poll_timeout()
+        match self {
+            Self::Hosted(hosted) => hosted.host.poll_timeout(),
+            _ => self.migrating()?.migration.poll_timeout(),
+        }
     }
 
     /// Reads the transport, runs a hosted room, and leaves what is for the client in `inbox`.
     pub(super) fn fetch(&mut self, inbox: &mut Inbox) {
         match self {
             // A server with several addresses may answer from another. The keys tell who it is.
-            Self::Remote { transport, .. } => {
+            Self::Remote(remote) => {
                 let mut buffer = [0; MAX_DATAGRAM];
                 for _ in 0..BATCH {
-                    let Some((_, len)) = transport.receive(&mut buffer) else { break };
+                    let Some((from, len)) = remote.transport.receive(&mut buffer) else { break };
+                    remote.answered = from;
                     inbox.push(&buffer[..len]);
                 }
+                remote.migrating.iter_mut().for_each(|route| route.run(inbox));
             }
             Self::Hosted(hosted) => hosted.run(inbox),
+            Self::Founded(route) => route.run(inbox),
         }
+    }
+
+    /// Has the client follow a room that migrates.
+    pub(super) fn steer<S: Syncable>(&mut self, client: &mut Client<S>) {
+        if let Self::Remote(remote) = self
+            && let Some(options) = remote.options.take_if(|_| client.room_migrates())
+        {
+            match MigratingRoute::of_guest(client, remote.answered, *options) {
+                Ok(route) => remote.migrating = route.map(Box::new),
+                Err(error) => remote.error = Some(error),
+            }
+        }
+        self.migrating().into_iter().for_each(|it| it.migration.steer(now(), client));
     }
 
     /// Takes one of the client's datagrams to the room.
     pub(super) fn send(&mut self, datagram: &mut [u8], inbox: &mut Inbox) {
+        if self.migrating().is_some_and(|it| it.send(datagram, inbox)) {
+            return;
+        }
         match self {
-            Self::Remote { transport, server } => transport.send(*server, datagram),
+            Self::Remote(remote) => remote.transport.send(remote.server, datagram),
             Self::Hosted(hosted) => {
                 hosted.loopback.send(&mut hosted.host, now(), unix_secs(), datagram);
                 hosted.run(inbox);
             }
+            Self::Founded(_) => {}
         }
     }
 }
@@ -111,7 +221,7 @@ impl HostedRoom {
             (*authority, *world_error) = (None, Some(Error::World(panic)));
             host.close_with(now, Disconnect::WorldFailed);
         }
-        storage.iter_mut().for_each(|storage| storage.drive(host));
+        storage.iter_mut().for_each(|storage| storage.drive(&mut **host));
         // The game learns of its room through its client.
         while host.poll_event().is_some() {}
         let mut send = |to, bytes: &[u8]| transport.iter_mut().for_each(|via| via.send(to, bytes));

@@ -8,6 +8,7 @@ mod hosting;
 mod isolation;
 mod kit;
 mod limits;
+mod migration;
 mod names;
 mod replays;
 mod server;

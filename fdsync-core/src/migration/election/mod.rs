@@ -148,7 +148,7 @@ impl Election {
     pub(super) fn poll_timeout(&self) -> Option<Instant> {
         match &self.role {
             // Its vote is given, so it must never take part in an election again.
-            _ if self.has_handed_over() => None,
+            _ if self.has_handed_over() || self.voters.are_dismissed() => None,
             ElectionRole::Follower if self.inherited_vote().is_some() => {
                 Some(self.since.max(self.promised_until))
             }

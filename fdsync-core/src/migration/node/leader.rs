@@ -48,6 +48,10 @@ impl RaftNode {
         self.append_roster(now, roster);
         for (voter, contact) in contacts.into_iter().filter(|it| it.0 != id) {
             let vote = self.electors.iter().find(|it| it.0 == voter).copied();
+            // The sooner a dead host is off the roster, the sooner the room outlives another death.
+            if vote.is_none() && self.predecessor == Some(voter) {
+                continue;
+            }
             if let (Some(follower), Some((_, address, last))) =
                 (self.add_follower(now, voter, contact), vote)
             {
@@ -131,6 +135,10 @@ impl RaftNode {
         if let Some(at) = leader.followers.iter().position(|it| it.is_sender_of(&arrival)) {
             self.election.handle_goodbye(now, leader.followers.remove(at).id, term);
         }
+    }
+
+    pub(crate) fn has_followers(&self) -> bool {
+        self.leader.as_ref().is_some_and(|it| !it.followers.is_empty())
     }
 
     /// The first in the order of succession who answers, and will still vote after the change that

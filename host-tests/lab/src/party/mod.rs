@@ -71,12 +71,13 @@ where
         party
     }
 
-    /// Starts a program on a machine, in place of any that runs, which opens the room anew.
+    /// Starts a program on a machine, in place of any that runs, which opens the room anew at
+    /// the same address.
     pub fn host(&mut self, index: usize) {
         let (now, grant) = (self.now, self.grant(index));
         let process = self.start(index, &grant, index);
         let ((config, entropy), assets) = (process.joining.clone(), process.client.assets());
-        let migration = Migration::host::<S>(now, assets, (&KEY, &grant), None, config, entropy);
+        let migration = Migration::host::<S>(now, assets, (&KEY, &grant), &[], config, entropy);
         process.migration = Some(migration.expect("the settings are within their limits"));
     }
 
@@ -98,7 +99,7 @@ where
 
     fn start(&mut self, index: usize, grant: &Grant, host: usize) -> &mut Process<S> {
         self.runs += 1;
-        let socket = address(index, 2 * self.runs);
+        let socket = address(index, if host == index { 0 } else { 2 * self.runs });
         let origin = if host == index { socket } else { self.process(host).socket };
         let [for_client, for_migration] =
             [(); 2].map(|()| std::array::from_fn(|_| self.rng.next_u32() as u8));

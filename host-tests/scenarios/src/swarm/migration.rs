@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use fdsync_core::math::Rng;
 use fdsync_core::{
-    CommitId, Event, Frame, Pacing, RoomSettings, Schema, Setup, Simulation, Span, Status,
+    CommitId, Event, Frame, Instant, Pacing, RoomSettings, Schema, Setup, Simulation, Span, Status,
     StoreApp, StoreEvent, millis, secs,
 };
 use fdsync_lab::{Conditions, Party};
@@ -49,6 +49,8 @@ struct Friends {
     waiting: Vec<BTreeMap<CommitId, String>>,
     promised: BTreeSet<String>,
     cards: u32,
+    /// When the last freeze or cut ends.
+    outage_ends: Instant,
 }
 
 /// Plays the party of one seed, and panics if it breaks a rule.
@@ -59,7 +61,8 @@ pub fn migrate(seed: u64) {
         // One of three may go at a time, and two of five.
         let mut may_lose = (friends.waiting.len() - 1) / 2;
         friends.inflict(&mut may_lose);
-        while friends.rng.chance(1, 2) {
+        // Of two, a goodbye that is lost is a death.
+        while friends.party.running().len() > 1 && friends.rng.chance(1, 2) {
             (0..friends.rng.below(18)).for_each(|_| friends.step(true));
             friends.inflict(&mut may_lose);
         }
@@ -89,7 +92,15 @@ impl Friends {
         story.tell(Default::default(), format_args!("{players} friends, {settings:?}, {link:?}"));
         let party = Party::new(players.into(), settings, link, seed);
         let waiting = vec![BTreeMap::new(); players.into()];
-        Self { party, rng, story, waiting, promised: BTreeSet::new(), cards: 0 }
+        Self {
+            party,
+            rng,
+            story,
+            waiting,
+            promised: BTreeSet::new(),
+            cards: 0,
+            outage_ends: Instant::ZERO,
+        }
     }
 
     fn inflict(&mut self, may_lose: &mut usize) {
@@ -98,7 +109,8 @@ impl Friends {
         let holder = self.party.holder().filter(|it| running.contains(it));
         let victim = holder.filter(|_| self.rng.chance(3, 4)).unwrap_or(anyone);
         let span = millis(self.rng.below(3_500).into());
-        let is_calm = self.party.running().iter().all(|&it| self.party.voters(it) == machines);
+        let is_calm = self.party.now() > self.outage_ends + secs(1)
+            && running.iter().all(|&it| self.party.voters(it) == machines);
         let fault = match self.rng.below(7) {
             // An outage may shrink the roster, and then a death is one too many.
             0..=2 if *may_lose > 0 => {
@@ -107,7 +119,7 @@ impl Friends {
                 self.story.tell(self.party.now(), format_args!("{victim} is killed"));
                 return;
             }
-            3 if is_calm && (*may_lose > 0 || machines == 2) && running.len() == machines => {
+            3 if *may_lose > 0 || (machines == 2 && is_calm) => {
                 self.party.quit(victim);
                 self.story.tell(self.party.now(), format_args!("{victim} quits"));
                 return *may_lose = may_lose.saturating_sub(1);
@@ -135,7 +147,7 @@ impl Friends {
                 "loses datagrams one way"
             }
         };
-        *may_lose = 0;
+        (*may_lose, self.outage_ends) = (0, self.outage_ends.max(self.party.now() + span));
         self.story.tell(self.party.now(), format_args!("{victim} {fault} for {span:?}"));
     }
 
@@ -173,6 +185,16 @@ impl Friends {
         loop {
             assert!(self.party.now() < end, "no convergence: {:?}", self.party);
             self.step(false);
+            if self.party.now() < self.outage_ends + secs(1) {
+                continue;
+            }
+            // One who was sent to a host that has been replaced since must be told the new address.
+            for index in self.party.running() {
+                let client = self.party.client(index);
+                if client.term().is_none() && client.status() != Status::Connecting {
+                    self.party.kill(index);
+                }
+            }
             let running = self.party.running();
             let is_playing =
                 |party: &mut Party<Doodle>, it: usize| party.client(it).status() == Status::Playing;

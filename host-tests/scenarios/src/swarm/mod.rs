@@ -1,7 +1,7 @@
 //! One seed picks the settings and a run of faults. The [`watch`] checks the rules throughout. Then
 //! the faults stop, and everyone must converge. Last come a test of [`fairness`] and an [`ending`].
 //! One seed in five plays on a [`server`], and another on one that [`crashes`]. Every seed also has
-//! [`editors`] and [`latecomers`] on a server that does.
+//! [`editors`] and [`latecomers`] on a server that does, and a party whose host [changes](migration).
 
 mod crashes;
 mod editors;

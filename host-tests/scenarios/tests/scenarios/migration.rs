@@ -31,18 +31,17 @@ fn playing(players: usize, settings: RoomSettings, link: Conditions, seed: u64) 
 /// How long it takes until each confirms a frame that a term after `old` has settled.
 #[track_caller]
 fn until_all_play(party: &mut Party<Doodle>, old: Option<u32>) -> Span {
-    let mut first_new = None;
+    let (mut unsettled, mut has_begun) = (FrameId(0), false);
     wait_for(party, |party| {
         let running = party.running();
         running.iter().for_each(|&index| party.client(index).input(index as u8));
-        let Some(holder) = party.holder().filter(|&it| party.client(it).term() > old) else {
-            return false;
-        };
-        let open = party.room().unwrap().stats().open_frame;
-        let is_playing = party.client(holder).status() == Status::Playing;
-        first_new = first_new.or(is_playing.then_some(open));
-        first_new
-            .is_some_and(|new| running.iter().all(|&it| party.client(it).confirmed_frame() >= new))
+        if !has_begun {
+            let open = party.room().map(|room| room.stats().open_frame);
+            let confirmed = running.iter().map(|&it| party.client(it).confirmed_frame() + 1);
+            unsettled = confirmed.chain(open).fold(unsettled, Ord::max);
+            has_begun = party.holder().is_some_and(|it| party.client(it).term() > old);
+        }
+        has_begun && running.iter().all(|&it| party.client(it).confirmed_frame() >= unsettled)
     })
 }
 
@@ -54,8 +53,12 @@ fn has_event<S: Syncable>(party: &Party<S>, index: usize, is_it: fn(&Event<S>) -
 fn slowest_takeover(players: usize, end: fn(&mut Party<Doodle>, usize)) -> Span {
     let times = (0..5).map(|seed| {
         let mut party = playing(players, settings(players), rtt(100), seed);
+        let open = party.room().unwrap().stats().open_frame;
         end(&mut party, 0);
-        let time = until_all_play(&mut party, Some(1));
+        let time = until_all_play(&mut party, Some(1))
+            + wait_for(&mut party, |party| {
+                (1..players).all(|it| party.client(it).confirmed_frame() >= open)
+            });
         party.run_for(secs(1));
         assert_eq!(party.assert_hashes_agree() > 60, players > 2);
         for index in 1..players {

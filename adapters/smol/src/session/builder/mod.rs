@@ -1,23 +1,26 @@
 //! The ways to start a session.
 
+mod migration;
+
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::thread;
 
 use fdsync_core::{
-    ClientConfig, Grant, Host, Key, Loopback, MAX_DATAGRAM, Name, Pacing, RoomConfig, RoomSettings,
-    SetupError, StateSync, Status, StoreSize, Syncable, Token, World,
+    ClientConfig, Grant, Host, Key, Loopback, MAX_DATAGRAM, Migration, Name, Pacing, RoomConfig,
+    RoomSettings, SetupError, StateSync, Status, StoreSize, Syncable, Token, World,
 };
 use fdsync_server::{RoomHold, Storage, StoredKind};
 
+use self::migration::MigrationOptions;
 use super::Session;
 use super::authority::{self, AuthorityFactory};
 use super::host_storage::HostStorage;
-use super::route::{HostedRoom, Route, SessionHost};
+use super::route::{HostedRoom, Route};
 use super::saved_copy::SavedCopy;
 use crate::system::{entropy, now};
 use crate::transport::{HostSocket, ToAddresses, Transport, UdpDialer, resolve};
-use crate::{Client, Error, Heap, generate_key, mint_token};
+use crate::{Client, Error, Heap, generate_key};
 
 /// As many as one client has players.
 const MAX_OFFLINE_SEATS: u64 = 8;
@@ -36,6 +39,7 @@ pub struct SessionBuilder<S: Syncable> {
     new_authority: Option<AuthorityFactory>,
     storage: Option<Box<dyn Storage>>,
     saved_copy: Option<PathBuf>,
+    migration: MigrationOptions,
 }
 
 impl<S: Syncable> SessionBuilder<S> {
@@ -49,6 +53,7 @@ impl<S: Syncable> SessionBuilder<S> {
             new_authority: None,
             storage: None,
             saved_copy: None,
+            migration: MigrationOptions::default(),
         }
     }
 
@@ -116,10 +121,11 @@ where
     ///
     /// Up to 16 addresses of a name are tried, a quarter of a second apart, until one answers.
     /// While the server is out of reach, the name is looked up again in the background.
-    pub fn connect(self, server: impl ToAddresses, token: Token) -> Result<Session<S>, Error> {
+    pub fn connect(mut self, server: impl ToAddresses, token: Token) -> Result<Session<S>, Error> {
         let dialer = UdpDialer::open(server.to_addresses()?)?;
-        let server = dialer.server();
-        self.connect_over(dialer, server, token)
+        let (server, options) = (dialer.server(), self.guest_options()?);
+        self.client = self.client.with_reliable_transport(false);
+        self.start(Route::remote(dialer, server, Some(options)), token)
     }
 
     /// As [`connect`](Self::connect), to a `ws://` or `wss://` URL. A `wss://` server's certificate
@@ -144,7 +150,7 @@ where
             .with_max_datagram(transport.max_datagram().min(MAX_DATAGRAM) as u16)
             .check()?;
         self.client = self.client.with_reliable_transport(transport.is_reliable());
-        self.start(Route::Remote { transport: Box::new(transport), server }, token)
+        self.start(Route::remote(transport, server, None), token)
     }
 
     /// Opens the room of `grant` in this process and joins it as the grant's user. Others get in
@@ -188,23 +194,17 @@ where
         key: &Key,
         grant: &Grant,
     ) -> Result<Session<S>, Error> {
-        let (name, settings) = (grant.room().clone(), *grant.settings());
+        let settings = *grant.settings();
         let carried = transport.as_ref().map_or(MAX_DATAGRAM, |it| it.max_datagram());
         let settings = settings.with_max_datagram(settings.max_datagram().min(carried) as u16);
-        let (mut host, storage) = self.open_host(key, name, settings)?;
-        host.set_game::<S>(&self.assets);
-        host.set_listed(self.is_listed);
-        host.set_reliable_transport(transport.as_ref().is_some_and(|it| it.is_reliable()));
-        let held_back = self.holds_back.then(|| grant.user().clone());
-        let loopback = held_back.map_or_else(Loopback::new, Loopback::holding_back);
-        let authority = self.new_authority.as_ref().map(|new| new(&settings)).transpose()?;
         let lacks_authority =
-            matches!(settings.pacing(), Pacing::StateSync { .. }) && authority.is_none();
-        let hosted =
-            HostedRoom { host, loopback, transport, authority, world_error: None, storage };
-        let route = Route::Hosted(Box::new(hosted));
+            matches!(settings.pacing(), Pacing::StateSync { .. }) && self.new_authority.is_none();
+        let route = match transport {
+            Some(socket) if self.migration.is_on => self.open_migrating(socket, key, grant)?,
+            transport => self.open_host(transport, key, grant, settings)?,
+        };
         // It never leaves the process, and must still hold when the machine wakes days later.
-        let token = mint_token(key, &grant.clone().without_expiry())?;
+        let token = Migration::own_token(key, grant)?;
         let mut session = self.start(route, token)?;
         // The handshake is in memory, so whatever would turn the client away does so at once.
         loop {
@@ -220,28 +220,28 @@ where
 
     fn open_host(
         &mut self,
+        transport: Option<Box<dyn Transport>>,
         key: &Key,
-        name: Name,
+        grant: &Grant,
         settings: RoomSettings,
-    ) -> Result<(SessionHost, Option<HostStorage>), Error> {
-        let mut storage = self.storage.take().filter(|_| settings.has_lasting_store());
-        let stored =
-            storage.as_mut().map(|it| it.load(StoredKind::Store, &name)).transpose()?.flatten();
-        let bytes = stored.as_ref().map_or(&[][..], |stored| &stored.bytes);
-        let settings = StoreSize::of_stored(bytes).map_err(Error::StoredRoom)?.fit(settings);
-        let mut host =
-            Host::new(&mut Heap, key.clone(), name.clone(), settings, self.room, entropy()?)?;
+    ) -> Result<Route, Error> {
+        let (stored, storage) = self.load_store(grant.room(), &settings)?;
+        let fitted = StoreSize::of_stored(&stored).map_err(Error::StoredRoom)?.fit(settings);
+        let (name, config) = (grant.room().clone(), self.room.with_migration(false));
+        let mut host = Host::new(&mut Heap, key.clone(), name, fitted, config, entropy()?)?;
         host.set_schema(S::schema(&self.assets))?;
-        let Some(storage) = storage else { return Ok((host, None)) };
-        host.open_storage(&mut Heap, bytes).map_err(Error::StoredRoom)?;
-        let fresh = u64::from_le_bytes(entropy()?.as_chunks().0[0]);
-        Ok((
-            host,
-            Some(HostStorage::new(
-                storage,
-                RoomHold::new(StoredKind::Store, name, stored.as_ref(), fresh),
-            )?),
-        ))
+        if storage.is_some() {
+            host.open_storage(&mut Heap, &stored).map_err(Error::StoredRoom)?;
+        }
+        host.set_game::<S>(&self.assets);
+        host.set_listed(self.is_listed);
+        host.set_reliable_transport(transport.as_ref().is_some_and(|it| it.is_reliable()));
+        let held_back = self.holds_back.then(|| grant.user().clone());
+        let loopback = held_back.map_or_else(Loopback::new, Loopback::holding_back);
+        let authority = self.new_authority.as_ref().map(|new| new(&settings)).transpose()?;
+        let hosted =
+            HostedRoom { host, loopback, transport, authority, world_error: None, storage };
+        Ok(Route::Hosted(Box::new(hosted)))
     }
 
     fn start(self, mut route: Route, token: Token) -> Result<Session<S>, Error> {
@@ -250,5 +250,22 @@ where
         route.transport().into_iter().for_each(|it| client.set_max_datagram(it.max_datagram()));
         let copy = self.saved_copy.map(|path| SavedCopy::open(path, &mut client)).transpose()?;
         Session::start(client, route, copy)
+    }
+}
+
+impl<S: Syncable> SessionBuilder<S> {
+    /// All that storage has of the room's store, and what goes on writing there.
+    fn load_store(
+        &mut self,
+        room: &Name,
+        settings: &RoomSettings,
+    ) -> Result<(Vec<u8>, Option<HostStorage>), Error> {
+        let Some(mut storage) = self.storage.take().filter(|_| settings.has_lasting_store()) else {
+            return Ok((Vec::new(), None));
+        };
+        let stored = storage.load(StoredKind::Store, room)?;
+        let fresh = u64::from_le_bytes(entropy()?.as_chunks().0[0]);
+        let hold = RoomHold::new(StoredKind::Store, room.clone(), stored.as_ref(), fresh);
+        Ok((stored.map(|it| it.bytes).unwrap_or_default(), Some(HostStorage::new(storage, hold)?)))
     }
 }
