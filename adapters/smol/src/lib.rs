@@ -4,6 +4,7 @@
 //! | To | Use |
 //! |---|---|
 //! | Join a room, host one or play offline, from any game loop or async task | [`Session`] |
+//! | Have a guest take over when a host goes | [`SessionBuilder::with_migration`] |
 //! | List the hosts on a LAN | [`RoomFinder`] |
 //! | Serve many rooms | [`Server`] |
 //! | Keep rooms' stores through a restart | [`Server::set_storage`], [`SessionBuilder::with_storage`], and `SqliteStorage` of the feature `sqlite` |
@@ -87,6 +88,10 @@ struct ReplaysManual;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/game-loop.md")]
 struct Manual;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/migration.md")]
+struct MigrationManual;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/store.md")]

@@ -148,6 +148,11 @@ impl PeerOutbox {
         }
     }
 
+    #[cfg(test)]
+    pub(super) fn skip_to(&mut self, count: u64) {
+        self.count = count;
+    }
+
     pub(super) fn is_empty(&self) -> bool {
         self.queue.is_empty()
     }

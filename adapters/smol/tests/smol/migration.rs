@@ -149,11 +149,12 @@ fn has_lost_host(session: &mut Session<Age>) -> bool {
     std::iter::from_fn(|| client.poll_event()).any(|it| matches!(it, Event::HostLost))
 }
 
+#[cfg(feature = "sqlite")]
 #[test]
 fn the_first_hosts_storage_has_what_was_committed_and_its_successor_has_what_was_stored() {
-    let storage = MemoryStorage::default();
+    let folder = crate::kit::empty_folder("migration");
     for count in 1..=2 {
-        let mut ann = host(Session::builder().with_storage(storage.clone()));
+        let mut ann = host(Session::builder().with_storage(SqliteStorage::open(&folder).unwrap()));
         let mut bob = join(Session::builder(), &ann, "bob");
         add_one(&mut bob);
         run_until(&mut [&mut ann, &mut bob], |it| it.voters() == 2 && has_count(count)(it));
@@ -269,7 +270,7 @@ impl World for Tree {
 fn a_world_goes_to_the_guest_who_has_an_authority_and_the_others_follow() {
     let builder = Session::<StateSync<Tree>>::builder;
     let seen = |it: &mut Session<StateSync<Tree>>| {
-        it.client().view().entity(EntityId(1)).map_or(0, |it| it.0)
+        it.client().view().newest().next().map_or(0, |it| it.1.0)
     };
     let grant = grant("den", "ann", RoomSettings::new(3).with_pacing(Pacing::STATE_SYNC));
     let mut ann = ready(builder().with_authority().with_migration(true).host(LOCAL, &KEY, &grant));

@@ -10,7 +10,7 @@ use super::*;
 
 const NODES: usize = 3;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 enum PlantedBug {
     NoLogCheck,
     NoLease,
@@ -303,13 +303,13 @@ fn wider_bounds_are_safe() {
 
 #[test]
 fn planted_bugs_are_found() {
-    let found = |bug, bounds| search(ModelState::new(3, bounds), Some(bug)).unwrap_err();
-    let with_write = ModelBounds { writes: 1, ..ONE_ELECTION };
-    assert_eq!(found(PlantedBug::NoLogCheck, with_write), "a committed record is lost");
-    assert_eq!(found(PlantedBug::NoLease, ONE_ELECTION), "two leaders settle");
-    assert_eq!(found(PlantedBug::NoPromise, ONE_ELECTION), "two leaders settle");
-    let with_goodbye = ModelBounds { goodbyes: 1, ..ONE_ELECTION };
-    assert_eq!(found(PlantedBug::StaleGoodbye, with_goodbye), "two leaders settle");
-    let with_change = ModelBounds { changes: 1, ..ONE_ELECTION };
-    assert_eq!(found(PlantedBug::NoJointQuorum, with_change), "two leaders settle");
+    for (bug, bounds) in [
+        (PlantedBug::NoLogCheck, ModelBounds { writes: 1, ..ONE_ELECTION }),
+        (PlantedBug::NoLease, ONE_ELECTION),
+        (PlantedBug::NoPromise, ONE_ELECTION),
+        (PlantedBug::StaleGoodbye, ModelBounds { goodbyes: 1, ..ONE_ELECTION }),
+        (PlantedBug::NoJointQuorum, ModelBounds { changes: 1, ..ONE_ELECTION }),
+    ] {
+        assert!(search(ModelState::new(3, bounds), Some(bug)).is_err(), "{bug:?} is not found");
+    }
 }

@@ -5,6 +5,8 @@ mod follower;
 mod leader;
 mod membership;
 mod replicator;
+#[cfg(test)]
+mod tests;
 
 use alloc::vec::Vec;
 use core::net::SocketAddr;

@@ -76,8 +76,11 @@ impl Friends {
     fn new(seed: u64) -> Self {
         let (mut rng, mut story) = (Rng::new(seed.rotate_left(24) ^ 3), Story::default());
         let players = [2, 3, 3, 3, 4, 5][rng.below(6) as usize];
-        let mut settings =
-            RoomSettings::new(players).with_rate(10).with_store(64 << 10).with_late_join(players);
+        let mut settings = RoomSettings::new(players)
+            .with_spectators(0)
+            .with_rate(10)
+            .with_store(64 << 10)
+            .with_late_join(players);
         if rng.chance(1, 4) {
             settings = settings.with_max_datagram(200 + rng.below(400) as u16);
         }
