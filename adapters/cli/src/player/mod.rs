@@ -129,6 +129,16 @@ fn handle_events<F: Frontend>(client: &mut Client<F::Game>, frontend: &mut F) ->
         match event {
             Event::MatchEnded { .. } if !client.seats().is_empty() => client.ready(&())?,
             Event::Reconnecting => log("the server has fallen silent: reconnecting"),
+            Event::Retrying(reason) => log(format_args!("{reason}: trying again")),
+            Event::MatchLost => {
+                log("the match is lost: nobody has its state any more");
+                if !client.seats().is_empty() {
+                    client.ready(&())?;
+                }
+            }
+            Event::Undone(last) => {
+                log(format_args!("the room was taken over without the frames after {last}"));
+            }
             Event::HostLost => log("the host is silent, and too few are left to take over"),
             Event::Desync { frame, seat: Some(seat), .. } => {
                 log(format_args!("desync: the state of seat {seat} differs from frame {frame}"));
