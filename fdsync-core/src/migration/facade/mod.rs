@@ -1,7 +1,10 @@
 //! What a driver sees of host migration.
 
+mod departure;
+
 use core::net::SocketAddr;
 
+use self::departure::Departure;
 use super::config::{MigrationConfig, MigrationError};
 use super::election::FIRST_TERM;
 use super::held::HeldRoom;
@@ -9,13 +12,12 @@ use super::log::StoredPart;
 use super::node::{NodeAddress, RaftNode};
 use super::seal::PeerHeader;
 use crate::client::{Client, Status, Syncable};
-use crate::disconnect::Disconnect;
 use crate::heap::Heap;
+use crate::link::Entropy;
 use crate::link::gate::Reply;
 use crate::link::grant::Grant;
 use crate::link::token::{Key, Token};
 use crate::link::verifier::Verifier;
-use crate::link::{Entropy, LINGER};
 use crate::loopback::PeerAddr;
 use crate::memory::Memory;
 use crate::room::Room;
@@ -27,8 +29,6 @@ use crate::trace::trace;
 
 /// An election takes less, unless many candidates have gone too.
 const HOST_LOST_AFTER: Span = secs(3);
-/// The longest that a host who leaves waits for its last writes, and then for its followers.
-const HANDOVER_PATIENCE: Span = secs(2);
 
 /// The room that a [`Migration`] holds.
 pub type MigratingRoom = Room<PeerAddr<SocketAddr>, Heap>;
@@ -66,23 +66,6 @@ pub struct Migration {
     has_told_loss: bool,
     error: Option<MigrationError>,
     entropy: Entropy,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Departure {
-    Staying,
-    Asked,
-    Suspending {
-        until: Instant,
-    },
-    Closing {
-        until: Instant,
-    },
-    /// It has appended its last record, and tells those who have yet to hear.
-    Lingering {
-        until: Instant,
-    },
-    Gone,
 }
 
 impl Migration {
@@ -322,63 +305,6 @@ impl Migration {
             && (leader.id.is_some() || status == Status::Reconnecting);
         if !core::mem::replace(&mut self.has_told_loss, is_lost) && is_lost {
             client.tell_host_lost();
-        }
-    }
-
-    /// Ends its part. A host hands the room over, or closes it if there is nobody to take it. Call
-    /// it once the client has left, and drive it until it [is done](Self::is_done).
-    pub fn leave(&mut self) {
-        if self.departure == Departure::Staying {
-            self.departure = Departure::Asked;
-        }
-    }
-
-    /// Whether it has left, and has nothing more to send.
-    pub fn is_done(&self) -> bool {
-        self.departure == Departure::Gone && self.node.is_quiet()
-    }
-
-    fn begin_departure(&mut self, now: Instant) {
-        let until = now + HANDOVER_PATIENCE;
-        self.departure = match &mut self.held {
-            Some(held) if !held.host.is_closed() && self.node.has_followers() => {
-                held.host.suspend(now);
-                held.has_final_journal = Some(false);
-                Departure::Suspending { until }
-            }
-            Some(held) => {
-                held.host.close_with(now, Disconnect::Closed);
-                Departure::Closing { until: until + LINGER }
-            }
-            None => {
-                self.node.leave();
-                Departure::Gone
-            }
-        };
-    }
-
-    fn go_on_departing(&mut self, now: Instant) {
-        let Some(held) = &mut self.held else { return };
-        match self.departure {
-            Departure::Suspending { until } => {
-                match self.node.successor(now) {
-                    Some(to) if now >= until || held.is_in_log() => self.node.hand_over(now, to),
-                    // To the others it has died.
-                    None if now >= until => {}
-                    _ => return,
-                }
-                held.host.set_lease(self.node.election().lease());
-                self.departure = Departure::Lingering { until: now + HANDOVER_PATIENCE };
-            }
-            Departure::Closing { until } if now >= until || held.is_flushed() => {
-                self.node.hand_over(now, self.node.election().id());
-                self.departure = Departure::Lingering { until: now + HANDOVER_PATIENCE };
-            }
-            Departure::Lingering { until } if now >= until || self.node.is_replicated(now) => {
-                (self.held, self.departure) = (None, Departure::Gone);
-                self.node.leave();
-            }
-            _ => {}
         }
     }
 
