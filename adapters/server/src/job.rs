@@ -175,8 +175,15 @@ impl<A: PeerAddress> JobState<A> {
                     edit.finish(Err(EditError::NotOpened(Disconnect::StorageFailed)))
                 }
                 Message::Edit(edit) => edits.push(edit),
+                Message::Loaded(StoredKind::Journal, stored) => match check_replaceable(stored) {
+                    Ok(()) => room.begin_journal(),
+                    Err(cause) => outputs.push(RoomOutput::Event(ServerEvent::StorageFailed {
+                        room: self.spec.name.clone(),
+                        cause,
+                    })),
+                },
                 // After a failure the match goes on, and the store never loads.
-                Message::Loaded(stored) => match stored.and_then(|it| {
+                Message::Loaded(_, stored) => match stored.and_then(|it| {
                     room.open_storage(&mut Heap, &it).map_err(|error| error.to_string())
                 }) {
                     Ok(()) => {
@@ -301,6 +308,15 @@ impl<A: PeerAddress> JobState<A> {
 pub(crate) fn may_last(settings: &RoomSettings) -> bool {
     let is_world = matches!(settings.pacing(), Pacing::StateSync { .. });
     settings.has_endless_hold() || (is_world && settings.allows_late_join())
+}
+
+/// Whether a room that has started without its journal may write over it.
+fn check_replaceable(journal: Result<Vec<u8>, String>) -> Result<(), String> {
+    match RoomSettings::of_journal(&journal?) {
+        Ok(Some(it)) if may_last(&it) => Err("its journal has another game, which lasts".into()),
+        Ok(_) => Ok(()),
+        Err(error) => Err(format!("its journal cannot be read: {error}")),
+    }
 }
 
 fn refuse<A>(

@@ -29,7 +29,7 @@ pub(crate) enum Message<A> {
     Record(Name, Vec<u8>),
     Edit(StoreEdit),
     /// What storage has of a room that has started without that.
-    Loaded(Result<Vec<u8>, String>),
+    Loaded(StoredKind, Result<Vec<u8>, String>),
     Written(StoredKind, Result<(), WriteFailure>),
     /// Storage has another store under the room's name.
     Superseded,

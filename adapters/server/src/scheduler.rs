@@ -84,17 +84,11 @@ impl<A: PeerAddress> Scheduler<A> {
         id
     }
 
-    /// Gives a room what storage has of it, or nothing if that is late. Returns false for a journal
-    /// that has come after all, which a room that has started has no use for.
-    pub(crate) fn start(
-        &mut self,
-        (id, kind): PartId,
-        stored: Option<Result<Vec<u8>, String>>,
-    ) -> bool {
+    /// Gives a room what storage has of it, or nothing if that is late.
+    pub(crate) fn start(&mut self, (id, kind): PartId, stored: Option<Result<Vec<u8>, String>>) {
         let slot = &mut self.slots[id.0 as usize];
         let (SlotState::Loading(left), Some(job)) = (slot.state, &mut slot.job) else {
-            let store = stored.filter(|_| kind == StoredKind::Store);
-            return store.map(|it| self.send(id, Message::Loaded(it))).is_some();
+            return stored.into_iter().for_each(|it| self.send(id, Message::Loaded(kind, it)));
         };
         let place = if kind == StoredKind::Store { &mut job.0.stored } else { &mut job.0.journal };
         // One that was late may still come before the other.
@@ -104,7 +98,6 @@ impl<A: PeerAddress> Scheduler<A> {
             left => SlotState::Loading(left),
         };
         self.wake(id);
-        true
     }
 
     /// Drops what waits for the room, and has it disposed of.

@@ -4,6 +4,7 @@ use alloc::vec::Vec;
 use core::net::SocketAddr;
 
 use super::config::{MigrationConfig, MigrationError};
+use super::election::FIRST_TERM;
 use super::log::StoredPart;
 use super::node::RaftNode;
 use crate::heap::Heap;
@@ -15,13 +16,18 @@ use crate::room::Host;
 use crate::schema::Schema;
 use crate::settings::RoomSettings;
 use crate::store::{LoadError, StorageFault, StoreSize, WriteFailure, WriteKind};
-use crate::time::Instant;
+use crate::time::{Instant, Span, secs};
 use crate::violation::Full;
+use crate::wire::datagram::Datagram;
+
+const RETURN_GRACE: Span = secs(30);
 
 pub(super) struct HeldRoom {
     pub(super) host: Host<PeerAddr<SocketAddr>, Heap>,
     pub(super) term: u32,
     held_back: Option<Name>,
+    /// Until then a token that the last holder had let in does not expire.
+    returns_until: Instant,
     store: PendingWrite,
     journal: PendingWrite,
     /// Nothing without a disk. Otherwise whether that has what the log has of the store.
@@ -70,6 +76,7 @@ impl HeldRoom {
             host,
             term,
             held_back: config.holds_back.then(|| grant.user().clone()),
+            returns_until: if term > FIRST_TERM { now + RETURN_GRACE } else { now },
             store: PendingWrite::None,
             journal: PendingWrite::None,
             is_disk_current: config.has_disk.then_some(false),
@@ -87,6 +94,10 @@ impl HeldRoom {
     ) -> Option<Reply> {
         let (mut admitted, roster) = (None, node.log().roster());
         let find = |id| roster.verifier(id).cloned();
+        let is_returning = now < self.returns_until
+            && matches!(Datagram::parse(datagram), Some(Datagram::Join { token, .. })
+                if token.first_chunk().is_some_and(|&id| roster.verifier(id).is_some()));
+        let unix_secs = unix_secs.filter(|_| !is_returning);
         let note = |it: &Applicant| admitted = Some((it.verifier(), it.secret));
         let reply = self.host.handle_datagram_with((now, unix_secs), from, datagram, find, note);
         if let Some((verifier, secret)) = admitted {
@@ -180,8 +191,8 @@ impl HeldRoom {
 
     /// Whether a suspended room has left all that it has in the log.
     pub(super) fn is_in_log(&mut self) -> bool {
-        let is_stored = !self.host.settings().has_lasting_store() || self.host.is_stored();
-        is_stored && (self.has_final_journal == Some(true) || self.host.is_journal_stored())
+        self.host.is_stored()
+            && (self.has_final_journal == Some(true) || self.host.is_journal_stored())
     }
 }
 

@@ -76,11 +76,13 @@ pub(super) fn end_by_players<A, M: Memory>(
     let finishes = members.players().filter_map(|it| Some(it.history()?.finish?.frame));
     let support = |frame| finishes.clone().filter(|&other| other == frame).count();
     let named = finishes.clone().max_by_key(|&frame| (support(frame), frame));
-    let is_away = |seat: &SeatState| {
-        state.settings().has_endless_hold() && seat.is_in_match && seat.presence == Presence::Held
+    let is_anyone_away = || {
+        let kept = state.seats_where(|seat| seat.is_in_match && seat.presence != Presence::Left);
+        !members.players().fold(kept, |kept, it| kept.without(it.seats())).is_empty()
     };
     named.filter(|_| {
-        finishes.count() > still_playing(members, active()) && state.seats_where(is_away).is_empty()
+        finishes.count() > still_playing(members, active())
+            && !(state.settings().has_endless_hold() && is_anyone_away())
     })
 }
 

@@ -18,11 +18,14 @@ use crate::wire::topic::RoomTopic;
 
 /// How long the others have, once the first member is back with the match.
 const GRACE: Span = secs(2);
+/// How long a match that no player has waits for a spectator who might.
+const WATCHERS_GRACE: Span = secs(5);
 
 pub(super) struct Takeover {
     /// The journal had the log, or there is no match. So it only waits for the members.
     pub(super) has_log: bool,
     grace_ends: Option<Instant>,
+    watchers_due: Option<Instant>,
     /// Whose entries are coming, and until when they may.
     donor: Option<(MemberId, Instant)>,
     /// If none of its members has come by then, the room gives way to a stranger who knocks.
@@ -40,16 +43,28 @@ pub(super) enum TakeoverStep {
 
 impl Takeover {
     pub(super) fn new(now: Instant, has_log: bool) -> Self {
-        let strangers_wait_until = now + GRACE;
-        Self { has_log, grace_ends: None, donor: None, strangers_wait_until, is_void: false }
+        Self {
+            has_log,
+            grace_ends: None,
+            watchers_due: (!has_log).then(|| now + WATCHERS_GRACE),
+            donor: None,
+            strangers_wait_until: now + GRACE,
+            is_void: false,
+        }
     }
 
     pub(super) fn deadline(&self) -> Option<Instant> {
-        earliest([self.grace_ends.filter(|&it| it > Instant::ZERO), self.donor.map(|it| it.1)])
+        let grace_ends = self.grace_ends.filter(|&it| it > Instant::ZERO);
+        earliest([grace_ends, self.watchers_due, self.donor.map(|it| it.1)])
+            .filter(|_| !self.is_void)
     }
 
     pub(super) fn is_stale(&self, now: Instant) -> bool {
         now >= self.strangers_wait_until
+    }
+
+    pub(super) fn restart_grace(&mut self) {
+        self.grace_ends = None;
     }
 
     pub(super) fn is_grace_over(&self) -> bool {
@@ -72,11 +87,15 @@ impl Takeover {
         members: &mut Members<A, M>,
         sequencer: &mut InputSequencer<M>,
     ) -> TakeoverStep {
+        self.watchers_due.take_if(|&mut due| now >= due);
         if members.any(|it| self.has_log || it.log_report().is_some()) {
             let ends = self.grace_ends.get_or_insert(now + GRACE);
             *ends = if now >= *ends { Instant::ZERO } else { *ends };
         }
-        let has_waited = self.is_grace_over() || are_back(state, members, Presence::Connected);
+        let are_players_back = |members: &_| are_back(state, members, Presence::Connected);
+        let has_watchers = |members: &_| have_watchers_answered(state, members);
+        let has_waited =
+            self.is_grace_over() || (are_players_back(members) && has_watchers(members));
         if self.has_log {
             let is_due = self.grace_ends.is_some() && (has_waited || !state.is_playing());
             return if is_due { TakeoverStep::Resume(None) } else { TakeoverStep::Wait };
@@ -105,7 +124,8 @@ impl Takeover {
         }
         self.set_donor(members, None);
         let is_hopeless = are_back(state, members, Presence::Held)
-            && are_back(state, members, Presence::Connected);
+            && are_players_back(members)
+            && (self.watchers_due.is_none() || has_watchers(members));
         if is_hopeless { TakeoverStep::Lost } else { TakeoverStep::Wait }
     }
 
@@ -132,20 +152,25 @@ impl Takeover {
 
 const NEVER: Instant = Instant::from_micros(u64::MAX);
 
-/// Whether the match's seats of this presence have a member who has said what it holds. For those
-/// that were connected, so must as many who watch. A spectator can be the furthest of all.
+fn has_answered<A>(member: &Member<A>) -> bool {
+    !matches!(member.sync, SyncState::Returning(MemberLog::Unknown))
+}
+
+/// Whether the match's seats of this presence have a member who has said what it holds.
 fn are_back<A, M: Memory>(
     state: &RoomState<M>,
     members: &Members<A, M>,
     presence: Presence,
 ) -> bool {
-    let has_answered =
-        |it: &Member<A>| !matches!(it.sync, SyncState::Returning(MemberLog::Unknown));
-    let answered = members.admitted().map(|(_, it)| it).filter(|it| has_answered(it));
     let awaited = state.seats_where(|seat| seat.is_in_match && seat.presence == presence);
-    let watchers = answered.clone().filter(|it| !it.role.is_player()).count();
+    let answered = members.players().filter(|it| has_answered(it));
     answered.fold(awaited, |awaited, it| awaited.without(it.seats())).is_empty()
-        && (watchers >= usize::from(state.watchers()) || presence == Presence::Held)
+}
+
+/// A spectator can be the furthest of all.
+fn have_watchers_answered<A, M: Memory>(state: &RoomState<M>, members: &Members<A, M>) -> bool {
+    let watchers = members.admitted().filter(|(_, it)| !it.role.is_player() && has_answered(it));
+    watchers.count() >= usize::from(state.watchers())
 }
 
 /// Whether the log has an input in a member's name that the member did not send.

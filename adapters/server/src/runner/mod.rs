@@ -77,6 +77,8 @@ pub struct RoomRunner<A: PeerAddress> {
     room: Room<A, Heap>,
     catalog: Catalog<A>,
     simulator: Simulator<A>,
+    /// A stored world that lasts is given its authority before anyone gets in.
+    has_stored_world: bool,
     records: BorrowedRecords,
     /// Nothing while the server does not record.
     replay: Option<ReplayWriter>,
@@ -100,6 +102,7 @@ impl<A: PeerAddress> RoomRunner<A> {
 
     pub(crate) fn new(name: Name, room: Room<A, Heap>, catalog: Catalog<A>) -> Self {
         Self {
+            has_stored_world: room.is_lasting(),
             name,
             room,
             catalog,
@@ -137,7 +140,7 @@ impl<A: PeerAddress> RoomRunner<A> {
         summary.connections =
             self.room.open_connections().saturating_sub(summary.has_referee.into());
         summary.is_deserted = self.room.is_deserted();
-        summary.can_forget_journal = !self.room.must_keep_journal();
+        summary.can_forget_journal = self.room.can_forget_journal();
         summary.is_lasting = self.room.is_lasting();
         summary.can_forget_store = self.room.can_forget_store();
     }
@@ -191,7 +194,7 @@ impl<A: PeerAddress> RoomRunner<A> {
             && it.drive(now, &mut self.room, runtime, &mut self.records)?
         {
             self.simulator = Simulator::Authority(it);
-        } else if self.forward_events(outputs) {
+        } else if self.forward_events(outputs) | mem::take(&mut self.has_stored_world) {
             for world in &self.catalog.worlds {
                 let mut authority = AuthorityRunner::new(world, self.room.settings())?;
                 if authority.drive(now, &mut self.room, runtime, &mut self.records)? {

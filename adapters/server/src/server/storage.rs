@@ -91,12 +91,9 @@ impl<A: PeerAddress> ServerCore<A> {
                     self.handle_record_answer(now, id.0 as usize, answer)
                 }
                 StorageAnswer::Loaded(stored) => {
-                    if !self.scheduler.start(part, Some(stored.map_err(|error| error.to_string())))
-                    {
-                        self.storage.release(now, part, false);
-                    }
+                    self.scheduler.start(part, Some(stored.map_err(|error| error.to_string())));
                 }
-                StorageAnswer::LoadIsLate => _ = self.scheduler.start(part, None),
+                StorageAnswer::LoadIsLate => self.scheduler.start(part, None),
                 StorageAnswer::Written(Ok(())) => {
                     self.counts.stored_writes += 1;
                     self.scheduler.send(id, Message::Written(kind, Ok(())));

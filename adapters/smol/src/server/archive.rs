@@ -17,6 +17,8 @@ use crate::system::{now, unix_secs};
 const PREFIX: &str = "fdsync-";
 const SUFFIX: &str = ".fdsr";
 const TIME_DIGITS: usize = 10;
+/// A world that lasts would otherwise have one file for ever, which is read whole at each opening.
+const MAX_CONTINUED: u64 = 64 << 20;
 /// The calendar can jump, so no wait for it is longer.
 const LONGEST_WAIT: Duration = Duration::from_secs(3600);
 /// How often a server looks whether it is alone with its folder.
@@ -54,7 +56,7 @@ impl Archive {
     }
 }
 
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 struct ClosedFile {
     modified: SystemTime,
     path: PathBuf,
@@ -172,9 +174,10 @@ impl ArchiveFolder {
                 && continuation.continues(&start)
         };
         // It is another server's until this one has found itself alone.
-        let own = self.closed.iter().rev().find(|it| is_continued(it)).map(|it| it.path.clone());
+        let own = self.closed.iter().rev().find(|it| is_continued(it)).cloned();
         let others = || list(&self.archive.folder).ok()?.into_iter().rev().find(is_continued);
-        let Some(path) = own.or_else(|| others().map(|it| it.path)) else {
+        let last = own.or_else(others).filter(|it| it.len < MAX_CONTINUED);
+        let Some(ClosedFile { path, .. }) = last else {
             continuation.splice(&[], |bytes| rest.extend(bytes));
             return self.create(room);
         };

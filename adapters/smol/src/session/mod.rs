@@ -39,8 +39,9 @@ const IDLE_WAIT: Duration = Duration::from_millis(10);
 /// Call [`update`](Self::update) once per rendered frame. Between calls, however far apart, a
 /// thread of the session's own keeps the connection and a hosted room going. That thread never
 /// steps the game, only a hosted [`World`](fdsync_core::World). Dropping the session leaves the
-/// room, and closes a hosted one or [hands it over](SessionBuilder::with_migration). That takes a round trip, to deliver what was accepted, and at most
-/// as long as [`Client::leave`] says, with 2 s more for a host and up to 5 s for a slow disk. To hear of what could not be
+/// room, and closes a hosted one or [hands it over](SessionBuilder::with_migration). That takes a round
+/// trip, to deliver what was accepted, and at most as long as [`Client::leave`] says, with 2 s more for
+/// a host, 20 s for a successor who lags and 5 s for a slow disk. To hear of what could not be
 /// delivered, call that first and go on until
 /// [`Event::Disconnected`](fdsync_core::Event::Disconnected).
 ///

@@ -67,9 +67,10 @@ impl Leadership {
                 progress.iter().any(|it| it.id == id && (it.has_left || holds(it)))
             })
         };
+        // One who cannot commit its first record must step down, so that another can be elected.
+        let needed = if self.committed == 0 { Quorum::Majority } else { Quorum::Half };
         for echo in progress.iter().filter_map(|it| it.echo) {
-            if echo + LEASE > self.promised_until && have(Quorum::Half, &|it| it.echo >= Some(echo))
-            {
+            if echo + LEASE > self.promised_until && have(needed, &|it| it.echo >= Some(echo)) {
                 self.promised_until = echo + LEASE;
             }
         }

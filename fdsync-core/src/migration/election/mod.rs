@@ -267,6 +267,8 @@ impl Election {
         self.highest_term = self.highest_term.max(term);
         let is_overtaken = match &self.role {
             ElectionRole::Follower => false,
+            // Two whose rosters differ can pick the same term.
+            ElectionRole::Candidate(ballot, _) if ballot.is_pre_vote => term >= ballot.term,
             ElectionRole::Candidate(ballot, _) => term > ballot.term,
             ElectionRole::Leader(_) => term > self.term,
         };

@@ -5,8 +5,10 @@ use crate::disconnect::Disconnect;
 use crate::link::LINGER;
 use crate::time::{Instant, Span, secs};
 
-/// The longest that a host who leaves waits for its last writes, and then for its followers.
+/// The longest that a host who leaves waits for its last writes.
 const HANDOVER_PATIENCE: Span = secs(2);
+/// And then for followers who answer and lack some of its log. Without that nobody may succeed it.
+const REPLICATION_PATIENCE: Span = secs(20);
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Departure {
@@ -69,7 +71,7 @@ impl Migration {
                     _ => return,
                 }
                 held.host.set_lease(self.node.election().lease());
-                self.departure = Departure::Lingering { until: now + HANDOVER_PATIENCE };
+                self.departure = Departure::Lingering { until: now + REPLICATION_PATIENCE };
             }
             Departure::Closing { until } if now >= until || held.is_flushed() => {
                 self.node.hand_over(now, self.node.election().id());

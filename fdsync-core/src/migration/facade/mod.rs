@@ -56,6 +56,8 @@ pub struct Migration {
     held: Option<HeldRoom>,
     config: MigrationConfig,
     game: (RoomSettings, Schema),
+    /// The one that got it in, which every successor knows.
+    token: Token,
     /// The disk's write may be one of a room that has been dropped since.
     is_disk_busy: bool,
     departure: Departure,
@@ -129,6 +131,7 @@ impl Migration {
             held: None,
             config,
             game,
+            token: token.clone(),
             is_disk_busy: false,
             departure: Departure::Staying,
             local_reply: None,
@@ -294,6 +297,9 @@ impl Migration {
     pub fn steer<S: Syncable, M: Memory>(&mut self, now: Instant, client: &mut Client<S, M>) {
         let leader = self.node.known_leader();
         if core::mem::replace(&mut self.moves, leader.moves) != leader.moves {
+            if self.node.log().roster().verifier(client.token().id()).is_none() {
+                client.set_token(now, self.token.clone());
+            }
             client.redial(now);
         }
         let status = client.status();

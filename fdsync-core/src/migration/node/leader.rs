@@ -42,14 +42,15 @@ impl RaftNode {
             max_datagram: MIN_DATAGRAM,
             next_renewal: now,
         });
-        self.predecessor = self.follower.leader.id.filter(|&it| it != id);
+        let has_voted = |it: VoterId| it == id || self.electors.iter().any(|vote| vote.0 == it);
+        self.predecessor = self.follower.leader.id.filter(|&it| !has_voted(it));
         self.follower.note_leader(now, id, term, None);
         let contacts = roster.contacts.clone();
         self.append_roster(now, roster);
         for (voter, contact) in contacts.into_iter().filter(|it| it.0 != id) {
             let vote = self.electors.iter().find(|it| it.0 == voter).copied();
             // The sooner a dead host is off the roster, the sooner the room outlives another death.
-            if vote.is_none() && self.predecessor == Some(voter) {
+            if self.predecessor == Some(voter) {
                 continue;
             }
             if let (Some(follower), Some((_, address, last))) =

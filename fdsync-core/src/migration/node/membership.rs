@@ -79,8 +79,11 @@ impl RaftNode {
             }
             return;
         }
+        let is_anothers_id = id == self.election.id()
+            || leader.followers.iter().any(|it| it.id == id)
+            || roster.contact(id).is_some_and(|it| it.token_id != token_id);
         let is_in = is_member(grant.user());
-        if now >= self.election.lease() || (is_stranger && !is_in) {
+        if is_anothers_id || now >= self.election.lease() || (is_stranger && !is_in) {
             return;
         }
         let must_rejoin = is_stranger || hello.term > self.election.term();

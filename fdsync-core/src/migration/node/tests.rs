@@ -116,6 +116,18 @@ fn a_guest_who_has_the_verifiers_can_pose_as_nobody_while_the_first_host_lives()
 }
 
 #[test]
+fn a_guest_cannot_speak_for_another_voter_under_its_own_key() {
+    let mut trio = Trio::new();
+    let (key, before) = (trio.nodes[2].token_key, trio.nodes[0].log.last());
+    let (founder, term) = (Some(trio.id(0)), FIRST_TERM);
+    let hello = PeerHello { founder, term, sent_at: 0, port: Some(9), advertised: None };
+    trio.forge((1, 0), key, PeerMessage::Hello(hello), &[]);
+    trio.forge((1, 0), key, PeerMessage::Goodbye { term }, &[]);
+    trio.run_for(secs(1), &[0, 1, 2]);
+    assert_eq!(trio.nodes[0].log.last(), before);
+}
+
+#[test]
 fn replayed_appends_do_not_keep_a_dead_host_alive() {
     let mut trio = Trio::new();
     let recorded = Vec::from_iter(trio.sent.iter().filter(|it| it.0 == 0).cloned());

@@ -126,8 +126,13 @@ impl<W: World, M: Memory> Authority<W, M> {
         }
         self.attend(room)?;
         if is_new && !self.restore(now, room, records)? {
+            room.leave_journal();
             room.close_with(now, Disconnect::WorldFailed);
             self.is_over = true;
+        }
+        // Or another game could enter the world when it is empty, and save over it.
+        if room.is_lasting() && !room.state().is_game_fixed() {
+            room.fix_game(self.fingerprint);
         }
         let is_closed = room.is_closed();
         while self.is_due(now, &room.world_access()?, is_closed) {

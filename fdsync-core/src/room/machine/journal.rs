@@ -50,6 +50,23 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         Ok(())
     }
 
+    /// Has a room that has started without its journal keep a new one, in place of what is stored.
+    pub fn begin_journal(&mut self) {
+        if !self.is_closed() {
+            self.journal.get_or_insert_with(|| JournalWriter::new(false));
+        }
+    }
+
+    /// Writes no more, so that what is stored stays as it is.
+    pub(crate) fn leave_journal(&mut self) {
+        self.has_left_journal |= self.journal.take().is_some();
+    }
+
+    /// Whether storage may delete the journal when the room is dropped.
+    pub fn can_forget_journal(&self) -> bool {
+        self.journal.is_some() && !self.must_keep_journal()
+    }
+
     /// Returns whether the journal has one.
     fn restore_log(&mut self, stored: &StoredJournal) -> Result<bool, LoadError> {
         if let Some((label, bytes)) = stored.kept {
@@ -161,7 +178,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         self.journal.iter_mut().for_each(|journal| journal.awaits_term = false);
         self.begin_incarnation();
         if self.is_lasting() {
-            self.journal = None;
+            self.leave_journal();
             self.dismiss_where(now, Disconnect::StorageFailed, |_, _, _| true)?;
             return self.begin_flush(now, Disconnect::StorageFailed);
         }
@@ -188,10 +205,12 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         journal.is_stored(self.journal_mark()) && !is_world_ahead
     }
 
-    /// Whether storage must keep the journal when the room is dropped: it is suspended, or
-    /// [lasting](Self::is_lasting).
+    /// Whether storage must keep the journal when the room is dropped: it is suspended,
+    /// [lasting](Self::is_lasting), or could not go on from it.
     pub fn must_keep_journal(&self) -> bool {
-        self.is_lasting() || self.closing.reason() == Some(Disconnect::Suspended)
+        self.is_lasting()
+            || self.has_left_journal
+            || self.closing.reason() == Some(Disconnect::Suspended)
     }
 
     /// Whether its match outlasts all its members and any shutdown: one with an

@@ -153,7 +153,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             Disconnect::Left | Disconnect::TimedOut if is_endless && is_finished => {
                 Disconnect::Left
             }
-            Disconnect::Left if is_endless => Disconnect::TimedOut,
+            _ if is_endless && ends_only_a_visit(reason) => Disconnect::TimedOut,
             reason => reason,
         };
         self.unseat(now, seats, reason);
@@ -245,4 +245,20 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             self.sequencer.vacate(seats);
         }
     }
+}
+
+/// Whether its user may do better another day, or on another device.
+fn ends_only_a_visit(reason: Disconnect) -> bool {
+    use Disconnect::*;
+    matches!(
+        reason,
+        Left | PathTooNarrow
+            | TooSlowToCatchUp
+            | SnapshotTooLarge
+            | StateTooLarge
+            | KeepsDiverging
+            | OtherSchema
+            | SchemaTooLarge
+            | StorageFailed
+    )
 }

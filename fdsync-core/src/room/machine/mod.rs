@@ -60,6 +60,8 @@ pub struct Room<A: 'static, M: Memory> {
     /// Those of the frames in the log.
     terms: TermHistory,
     journal: Option<JournalWriter>,
+    /// It cannot go on with what storage has, and leaves that to a room that can.
+    has_left_journal: bool,
     takeover: Option<Takeover>,
     lease: Lease,
 
@@ -123,6 +125,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             kept: KeptState::new(memory, config.max_snapshot as usize + 1)?,
             terms: TermHistory::default(),
             journal: None,
+            has_left_journal: false,
             takeover: None,
             lease: Lease::default(),
             members: Members::new(memory, members)?,

@@ -52,10 +52,11 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
 
     /// Has the room refuse any other game. Otherwise its first player says which it plays.
     pub fn set_game<S: GameSpec>(&mut self, assets: &S::Assets) {
-        self.apply(&RoomRecord::GameChosen {
-            fingerprint: fingerprint::<S>(assets),
-            is_fixed: true,
-        });
+        self.fix_game(fingerprint::<S>(assets));
+    }
+
+    pub(crate) fn fix_game(&mut self, fingerprint: u64) {
+        self.apply(&RoomRecord::GameChosen { fingerprint, is_fixed: true });
     }
 
     /// Whether the latest match was begun by another process.

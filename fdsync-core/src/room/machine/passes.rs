@@ -104,7 +104,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         let reason = self.closing.reason().unwrap_or(Disconnect::Closed);
         (self.closing, self.next_tick) = (Closing::Closed(reason), None);
         // What storage has is from before.
-        self.journal = None;
+        self.leave_journal();
         for slot in self.members.slots() {
             self.disconnect(slot, reason);
         }

@@ -68,7 +68,9 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
     /// the room. Whenever the room has been driven, store what [`poll_write`](Self::poll_write)
     /// gives.
     pub fn open_storage(&mut self, memory: &mut M, stored: &[u8]) -> Result<(), LoadError> {
-        if !self.settings().has_lasting_store() {
+        // The players keep the storage of a room that migrates, and it ends with the room.
+        if !self.settings().has_lasting_store() && !(self.config.migrates && self.store.has_store())
+        {
             return Ok(());
         }
         self.store.server.open_storage(memory, stored)

@@ -31,7 +31,8 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         if takeover.is_void || belongs || applicant.expired {
             return takeover.is_void;
         }
-        if takeover.is_stale(now) {
+        // One who is on the way in may be a member.
+        if takeover.is_stale(now) && self.members.iter().next().is_none() {
             trace!("nobody has come back to a stored room", room = self.id);
             takeover.is_void = true;
             self.free_seats(self.state.seats_where(|_| true));
@@ -92,14 +93,19 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         if is_waiting || takeover.is_void {
             return Ok(());
         }
-        let step = takeover.step(now, state, members, sequencer);
         // Its server looks for the world's authority once it knows that a player has come.
         let is_unattended =
             state.is_playing() && self.mode.entities().is_some_and(|it| !it.is_attended());
-        match step {
+        if is_unattended && members.players().next().is_none() {
+            takeover.restart_grace();
+            return Ok(());
+        }
+        match takeover.step(now, state, members, sequencer) {
             TakeoverStep::Wait => Ok(()),
             TakeoverStep::Resume(_) if is_unattended && takeover.is_grace_over() => {
-                self.dismiss_where(now, Disconnect::NoAuthority, |_, _, _| true)
+                self.leave_journal();
+                self.dismiss_where(now, Disconnect::NoAuthority, |_, _, _| true)?;
+                self.begin_flush(now, Disconnect::NoAuthority)
             }
             TakeoverStep::Resume(_) if is_unattended => Ok(()),
             TakeoverStep::Resume(report) => self.resume_match(report),

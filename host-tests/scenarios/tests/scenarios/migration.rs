@@ -132,6 +132,33 @@ fn a_host_who_wakes_after_a_takeover_settles_nothing_and_becomes_a_guest() {
 }
 
 #[test]
+fn a_death_at_any_moment_of_an_election_is_made_up_for_by_the_old_hosts_return() {
+    for delay in (1_100..1_500).step_by(50) {
+        let mut party = playing(4, settings(4).with_rate(20), rtt(100), 0);
+        party.freeze(0, secs(4));
+        party.run_for(millis(delay));
+        party.kill(3);
+        party.run_for(secs(3));
+        until_all_play(&mut party, Some(1));
+    }
+}
+
+#[test]
+fn a_host_who_leaves_waits_for_a_successor_who_lags_and_a_transient_store_goes_along() {
+    let settings = RoomSettings::new(0).with_transient_store(1 << 20);
+    let mut party = Party::<Editor>::new(2, settings, rtt(400), 8);
+    wait_for_voters(&mut party, &[0, 1]);
+    for card in 0..2_000 {
+        Board::add(&mut party.client(0).store(), &format!("card {card}")).unwrap();
+        party.run_for(millis(1));
+    }
+    wait_for(&mut party, |party| party.client(0).store().is_settled());
+    party.quit(0);
+    assert!(wait_for(&mut party, |party| party.holder() == Some(1)) > secs(2));
+    assert_eq!(Board::cards(&mut party.room().unwrap().store()).len(), 2_000);
+}
+
+#[test]
 fn a_guest_who_is_cut_off_unseats_no_host() {
     let mut party = playing(3, settings(3), rtt(100), 3);
     party.cut(0, 1, secs(4));

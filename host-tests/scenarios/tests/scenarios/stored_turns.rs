@@ -81,6 +81,21 @@ fn a_player_who_looks_in_again_has_not_taken_their_move_back() {
 }
 
 #[test]
+fn a_game_stays_stored_for_one_who_was_there_at_a_crash_and_has_not_seen_its_end() {
+    let mut game = correspondence();
+    make_move(&mut game, 1, holding(1));
+    game.crash_server();
+    game.device(1).vanish();
+    game.run_for(millis(2_900));
+    game.client(0).command(&Order::End).unwrap();
+    make_move(&mut game, 0, holding(0));
+    assert_eq!(count(&game, 0, |it| matches!(it, Event::MatchEnded { .. })), 1);
+    game.client(0).leave();
+    game.run_for(secs(200));
+    assert!(is_stored(&mut game));
+}
+
+#[test]
 fn no_move_is_revealed_before_it_is_stored() {
     let mut game = correspondence();
     game.disk().fail_writes(Some(StorageError::new(StorageFault::DiskFull, "planted")));

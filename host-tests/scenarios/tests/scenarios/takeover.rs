@@ -233,6 +233,35 @@ fn everyone_is_told_of_a_match_whose_journal_or_state_is_gone_and_can_start_anot
 }
 
 #[test]
+fn a_match_that_only_a_spectator_who_never_returns_could_have_is_lost() {
+    let mut game = served(2).start();
+    let spectator = game.add_spectator();
+    game.run_for(secs(2));
+    game.crash_server();
+    game.device(spectator).vanish();
+    (0..2).for_each(|index| game.device(index).restart());
+    game.run_for(secs(6));
+    assert_eq!([0, 1].map(|index| count(&game, index, |it| *it == Event::MatchLost)), [1, 1]);
+}
+
+#[test]
+fn a_match_that_has_started_before_its_journal_came_still_outlives_a_crash() {
+    let mut game = served(2).lobby();
+    (0..2).for_each(|index| game.client(index).leave());
+    game.run_for(secs(2));
+    game.disk().set_sync_time(secs(2));
+    (0..2).for_each(|index| game.device(index).restart());
+    game.run_for(secs(1));
+    assert_eq!(game.peek(0).settings().map(RoomSettings::seats), Some(2));
+    game.disk().set_sync_time(Span::ZERO);
+    game.start_match();
+    game.run_for(secs(3));
+    game.crash_server();
+    goes_on(&mut game, &[0, 1]);
+    assert_eq!(game.peek(0).stats().takeovers, 1);
+}
+
+#[test]
 fn a_journal_that_nobody_comes_back_to_gives_way_to_strangers() {
     let mut game = served(2).start();
     game.run_for(secs(1));

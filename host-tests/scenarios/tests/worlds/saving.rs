@@ -74,9 +74,12 @@ impl World for Mine {
     }
 
     fn restore(saved: SavedState, (): &()) -> Option<Self> {
-        saved.read()
+        saved.read().filter(|it: &Self| it.mined != UNREADABLE)
     }
 }
+
+/// A mine with so much stands for one that a later build cannot read.
+const UNREADABLE: u32 = 13;
 
 type Mining = Match<StateSync<Mine>>;
 
@@ -177,6 +180,38 @@ fn a_world_that_all_have_left_is_found_by_the_next_who_comes() {
     assert_eq!(shown(&mut game, next), Some(5.0));
     assert_eq!(game.world().purses, [(0, 0)].into());
     assert_eq!(stored_gold(&mut game, "client-0"), Some(vec![5]));
+}
+
+#[test]
+fn a_world_that_a_server_cannot_restore_or_does_not_have_stays_stored() {
+    for reason in [Disconnect::WorldFailed, Disconnect::NoAuthority] {
+        let builder = Mining::players(2).with_settings(|it| it.with_pacing(Pacing::STATE_SYNC));
+        let mut game = builder.with_server(ServerConfig::new(), serve::<Mine>).start();
+        game.run_for(secs(1));
+        mine(&mut game, 0, UNREADABLE);
+        game.run_for(secs(3));
+        game.crash_server();
+        if reason == Disconnect::WorldFailed {
+            serve::<Mine>(game.server());
+        }
+        game.run_for(secs(10));
+        assert_eq!(game.peek(0).status(), Status::Disconnected(reason));
+        assert_eq!(game.server().stats().rooms, 0);
+        let stored = game.disk().load(StoredKind::Journal, &"lab".parse().unwrap()).unwrap();
+        assert!(RoomSettings::of_journal(&stored.unwrap().bytes).unwrap().is_some());
+    }
+}
+
+#[test]
+fn a_spectator_who_is_back_long_before_any_player_costs_nobody_their_place() {
+    let builder = Mining::players(2).with_settings(|it| it.with_pacing(Pacing::STATE_SYNC));
+    let mut game = builder.with_server(ServerConfig::new(), serve::<Mine>).start();
+    game.add_spectator();
+    game.run_for(secs(2));
+    restart(&mut game);
+    (0..2).for_each(|index| game.link(index).cut_for(secs(4)));
+    game.run_for(secs(8));
+    assert_eq!([0, 1, 2].map(|it| game.peek(it).status()), [Status::Playing; 3]);
 }
 
 #[test]
