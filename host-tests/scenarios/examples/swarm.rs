@@ -1,4 +1,4 @@
-//! Runs the swarm on every core: `cargo run --release --example swarm FIRST END [takeovers]`.
+//! Runs the swarm on every core: `cargo run --release --example swarm FIRST END [takeovers] [trace]`.
 
 use std::error::Error;
 use std::sync::Mutex;
@@ -9,12 +9,15 @@ use fdsync_scenarios::{swarm, swarm_with_takeovers};
 
 fn main() -> Result<(), Box<dyn Error>> {
     let mut arguments = Vec::from_iter(env::args().skip(1));
+    if arguments.pop_if(|it| it == "trace").is_some() {
+        tracing_subscriber::fmt().with_max_level(tracing::Level::TRACE).without_time().init();
+    }
     let has_takeovers = arguments.pop_if(|it| it == "takeovers").is_some();
     let play = |seed| play(seed, has_takeovers);
     let numbers: Vec<u64> = arguments.iter().map(|it| it.parse()).collect::<Result<_, _>>()?;
     let seeds = match numbers[..] {
         [first, end] if first < end => Mutex::new(first..end),
-        _ => return Err("usage: swarm FIRST END [takeovers], with END greater than FIRST".into()),
+        _ => return Err("usage: swarm FIRST END [takeovers] [trace], with END greater than FIRST".into()),
     };
     let cores = thread::available_parallelism()?.get();
     let work = || Vec::from_iter(iter::from_fn(|| seeds.lock().ok()?.next()).map(play));

@@ -5,7 +5,7 @@
 
 use fdsync_core::math::Rng;
 use fdsync_core::{FrameId, RoomEvent, Span, Status, millis, secs};
-use fdsync_lab::{Address, Conditions, Direction, Heap, MatchBuilder, ServerConfig, ServerCore};
+use fdsync_lab::{Address, Conditions, Direction, Heap, Match, MatchBuilder, ServerConfig, ServerCore};
 
 use super::Swarm;
 use super::game::Rules;
@@ -66,7 +66,11 @@ impl<S: Subject> Swarm<S> {
             before = taken_over(self);
             self.game.crash_server();
             server.prepare::<S>(self.game.server());
-            assert!(self.game.run_until(secs(5), |game| game.has_room()), "nobody comes back");
+            // The watch looks at a world, which is restored for its first player.
+            let is_open = |game: &mut Match<S>| {
+                game.has_room() && (S::SHARES_STATE || game.peek_room().connected_players().count() > 0)
+            };
+            assert!(self.game.run_until(secs(5), is_open), "nobody comes back");
         }
         self.converge(|swarm| taken_over(swarm) > before);
         assert_eq!(self.game.recordings().count().max(1), 1, "the recording goes on");

@@ -24,6 +24,9 @@ impl<S: Subject> Swarm<S> {
             &mut self.rng,
             [Ending::Goodbye, Ending::GoodbyeOverBadLink, outage, Ending::Kick, Ending::Closing],
         );
+        // On a server, one who misses the goodbyes opens the room anew.
+        let is_reopened = ending == Ending::Closing && self.crashing.is_some();
+        let ending = if is_reopened { Ending::Goodbye } else { ending };
         let last = self.players - 1;
         if ending != Ending::Goodbye {
             self.game.link(last).set(any_link(&mut self.rng).with_mtu(self.mtus[last]));

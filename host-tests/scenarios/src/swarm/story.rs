@@ -9,7 +9,9 @@ pub(super) struct Story(Vec<String>);
 
 impl Story {
     pub(super) fn tell(&mut self, now: Instant, line: impl Display) {
-        self.0.push(format!("{:>7} ms: {line}", now.as_micros() / 1_000));
+        let line = format!("{:>7} ms: {line}", now.as_micros() / 1_000);
+        tracing::trace!("{line}");
+        self.0.push(line);
     }
 }
 
