@@ -129,6 +129,11 @@ impl<M: Memory> Entries<M> {
         self.heads.iter().take(self.streams.into()).copied().min().unwrap_or_default()
     }
 
+    /// It goes up with each entry that closes a stream's first gap.
+    pub(crate) fn progress(&self) -> u64 {
+        self.heads.iter().take(self.streams.into()).map(|head| u64::from(head.0)).sum()
+    }
+
     fn index(&self, stream: u8, frame: FrameId) -> Option<usize> {
         let row = frame.0.checked_rem(self.depth).filter(|_| stream < self.streams)?;
         Some(row as usize * usize::from(self.streams) + usize::from(stream))

@@ -20,6 +20,8 @@ pub(crate) struct Dial {
     /// When the present step began, and how long the one before took.
     started: Instant,
     first_trip: Option<Span>,
+    /// That of the link before. A challenge may answer that link's probe, and so come at once.
+    last_trip: Span,
     next_send: Instant,
     give_up: Instant,
     /// Anyone could have sent it, so it only explains a timeout.
@@ -55,10 +57,15 @@ impl Dial {
             gate: GateInfo::default(),
             started: now,
             first_trip: None,
+            last_trip: Span::ZERO,
             next_send: now,
             give_up: now + patience,
             hint: None,
         }
+    }
+
+    pub(crate) fn after_link(self, last_trip: Span) -> Self {
+        Self { last_trip, ..self }
     }
 
     /// Begins again at once, and gives up no sooner than it would have.
@@ -70,7 +77,7 @@ impl Dial {
         match Datagram::parse(bytes)? {
             Datagram::Challenge(version, cookie, gate) if VERSIONS.contains(&version) => {
                 if self.cookie.is_none() {
-                    self.first_trip = Some(now - self.started);
+                    self.first_trip = Some((now - self.started).max(self.last_trip));
                     (self.started, self.next_send) = (now, now);
                 }
                 (self.cookie, self.gate) = (Some((version, cookie)), gate);
@@ -86,9 +93,7 @@ impl Dial {
             Datagram::Sealed(header) => {
                 let keys = Keys::of_client(&self.secret(token), &self.salt, &header.salt?);
                 // A retry may have been what was answered, so each step only bounds the round trip.
-                // The first has taken no time if its challenge answered an earlier link's probe.
-                let (first, second) = (self.first_trip?, now - self.started);
-                let round_trip = if first == Span::ZERO { second } else { first.min(second) };
+                let round_trip = self.first_trip?.min(now - self.started);
                 let (connection, gate) = (header.connection, self.gate);
                 return Some(Answer::Accepted { connection, keys, round_trip, gate });
             }

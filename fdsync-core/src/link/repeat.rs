@@ -106,6 +106,13 @@ impl Repeater {
         self.gap_reported = true;
     }
 
+    /// For a packet that has no space for frames at all. Nothing is due for `span`, and then all is.
+    pub(crate) fn put_off(&mut self, now: Instant, span: Span) {
+        (self.pass, self.has_backlog, self.gap_reported) = (None, false, false);
+        let overdue = self.watch.map(|it| it.1).filter(|&it| it > now).unwrap_or(now + span);
+        (self.last_pass, self.watch) = (now, Some((u32::MAX, overdue)));
+    }
+
     /// When to go on without waiting for a tick: at once if the last datagram had no room for the
     /// whole pass or there is a gap, and as soon as the path allows if that pass left a backlog.
     #[inline]

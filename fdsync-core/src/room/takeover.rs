@@ -1,7 +1,10 @@
 //! Puts a match together again from what its returning members hold.
 //!
 //! Each reports its log. The one with the highest [rank](LogReport::rank) hands over its entries,
-//! and they stand unless the owner of a seat has sent others.
+//! and they stand unless the owner of a seat has sent others. If they begin too late for those who
+//! lag, another member first gives the frames before.
+
+use core::cmp::Reverse;
 
 use super::member::{Member, MemberId, MemberLog, Members, SyncState};
 use crate::ids::{FrameId, Seat};
@@ -20,18 +23,33 @@ use crate::wire::topic::RoomTopic;
 const GRACE: Span = secs(2);
 /// How long a match that no player has waits for a spectator who might.
 const WATCHERS_GRACE: Span = secs(5);
+/// After so long a donor is given up, however its entries trickle in.
+const LONGEST_DONATION: Span = secs(30);
 
 pub(super) struct Takeover {
     /// The journal had the log, or there is no match. So it only waits for the members.
     pub(super) has_log: bool,
     grace_ends: Option<Instant>,
     watchers_due: Option<Instant>,
-    /// Whose entries are coming, and until when they may.
-    donor: Option<(MemberId, Instant)>,
+    /// Whose log is being put together, and who gives the frames before its first.
+    sources: Option<(MemberId, Option<MemberId>)>,
+    donation: Option<Donation>,
     /// If none of its members has come by then, the room gives way to a stranger who knocks.
     strangers_wait_until: Instant,
     /// It has done so, and only waits to be dropped.
     pub(super) is_void: bool,
+}
+
+/// Entries that are coming.
+#[derive(Clone, Copy)]
+struct Donation {
+    donor: MemberId,
+    /// The first frame that is not wanted of it.
+    end: FrameId,
+    began: Instant,
+    /// How far the log had got when more last came, and until when the donor has for the next.
+    progress: u64,
+    due: Instant,
 }
 
 pub(super) enum TakeoverStep {
@@ -47,7 +65,8 @@ impl Takeover {
             has_log,
             grace_ends: None,
             watchers_due: (!has_log).then(|| now + WATCHERS_GRACE),
-            donor: None,
+            sources: None,
+            donation: None,
             strangers_wait_until: now + GRACE,
             is_void: false,
         }
@@ -55,7 +74,7 @@ impl Takeover {
 
     pub(super) fn deadline(&self) -> Option<Instant> {
         let grace_ends = self.grace_ends.filter(|&it| it > Instant::ZERO);
-        earliest([grace_ends, self.watchers_due, self.donor.map(|it| it.1)])
+        earliest([grace_ends, self.watchers_due, self.donation.map(|it| it.due)])
             .filter(|_| !self.is_void)
     }
 
@@ -71,12 +90,14 @@ impl Takeover {
         self.grace_ends == Some(Instant::ZERO)
     }
 
-    pub(super) fn is_donor(&self, id: MemberId) -> bool {
-        self.donor.is_some_and(|(donor, _)| donor == id)
+    /// The first frame that is not wanted of a member, if any are.
+    pub(super) fn wanted_end(&self, id: MemberId) -> Option<FrameId> {
+        self.donation.filter(|it| it.donor == id).map(|it| it.end)
     }
 
     pub(super) fn request_to(&self, id: MemberId, sync: &SyncState) -> Option<LogRequest> {
-        let request = if self.is_donor(id) { LogRequest::Entries } else { LogRequest::Report };
+        let request =
+            if self.wanted_end(id).is_some() { LogRequest::Entries } else { LogRequest::Report };
         (!self.has_log && matches!(sync, SyncState::Returning(_))).then_some(request)
     }
 
@@ -101,28 +122,32 @@ impl Takeover {
             return if is_due { TakeoverStep::Resume(None) } else { TakeoverStep::Wait };
         }
         while let Some((id, report)) = self.best(members) {
-            if !self.is_donor(id) {
-                trace!("entries requested", slot = id.slot(), end = report.end);
-                sequencer.begin_log(report.first.max(report.end - sequencer.history()));
-                self.set_donor(members, Some((id, now + state.settings().silence() * 2)));
+            let earlier = earlier_log(&report, state, members);
+            let sources = Some((id, earlier.map(|it| it.0)));
+            if core::mem::replace(&mut self.sources, sources) != sources {
+                let first = earlier.map_or(report.first, |it| it.1);
+                sequencer.begin_log(first.max(report.end - sequencer.history()));
             }
-            if sequencer.first_open() < report.end {
-                if self.donor.is_some_and(|(_, until)| now < until) {
+            let earlier = earlier.filter(|_| sequencer.first_open() < report.first);
+            let (donor, end) = earlier.map_or((id, report.end), |it| (it.0, report.first));
+            if sequencer.first_open() < end {
+                if self.awaits(now, (donor, end), state, members, sequencer.log()) {
                     return TakeoverStep::Wait;
                 }
             } else if !members.any(|it| disowns(it, &report, state, sequencer.log())) {
-                self.donor = Some((id, NEVER));
+                self.set_donation(members, None);
                 return if has_waited {
                     TakeoverStep::Resume(Some(report))
                 } else {
                     TakeoverStep::Wait
                 };
             }
-            trace!("a member's log falls", slot = id.slot());
-            let donor = members.admitted_mut().filter(|&(it, _)| it == id);
-            donor.for_each(|(_, it)| it.sync = SyncState::Returning(MemberLog::Nothing));
+            trace!("a member's log falls", slot = donor.slot());
+            let fallen = members.admitted_mut().filter(|&(it, _)| it == donor);
+            fallen.for_each(|(_, it)| it.sync = SyncState::Returning(MemberLog::Nothing));
         }
-        self.set_donor(members, None);
+        self.sources = None;
+        self.set_donation(members, None);
         let is_hopeless = are_back(state, members, Presence::Held)
             && are_players_back(members)
             && (self.watchers_due.is_none() || has_watchers(members));
@@ -133,24 +158,57 @@ impl Takeover {
     fn best<A, M: Memory>(&self, members: &Members<A, M>) -> Option<(MemberId, LogReport)> {
         let reports = members.admitted().filter_map(|(id, it)| Some((id, it.log_report()?.0, it)));
         let best = reports.max_by_key(|&(id, report, member)| {
-            (report.rank(), self.is_donor(id), core::cmp::Reverse(member.link.rtt.smoothed()))
+            let is_present = self.sources.is_some_and(|(it, _)| it == id);
+            (report.rank(), is_present, Reverse(member.link.rtt.smoothed()))
         });
         best.map(|(id, report, _)| (id, *report))
     }
 
-    fn set_donor<A, M: Memory>(
+    /// Asks for the entries before `end`, and returns whether they may still come.
+    fn awaits<A, M: Memory>(
         &mut self,
+        now: Instant,
+        (donor, end): (MemberId, FrameId),
+        state: &RoomState<M>,
         members: &mut Members<A, M>,
-        donor: Option<(MemberId, Instant)>,
-    ) {
-        let changed = [core::mem::replace(&mut self.donor, donor), donor];
-        let changed = changed.map(|it| it.map(|(id, _)| id));
-        let affected = members.admitted_mut().filter(|(id, _)| changed.contains(&Some(*id)));
+        log: &Entries<M>,
+    ) -> bool {
+        let (progress, due) = (log.progress(), now + state.settings().silence() * 2);
+        let donation = match self.donation.filter(|it| it.donor == donor) {
+            Some(old) if old.progress == progress => Donation { end, ..old },
+            Some(old) => Donation { end, progress, due, ..old },
+            None => {
+                trace!("entries requested", slot = donor.slot(), end = end);
+                Donation { donor, end, began: now, progress, due }
+            }
+        };
+        self.set_donation(members, Some(donation));
+        now < donation.due && now < donation.began + LONGEST_DONATION
+    }
+
+    fn set_donation<A, M: Memory>(&mut self, members: &mut Members<A, M>, new: Option<Donation>) {
+        let donors = [core::mem::replace(&mut self.donation, new), new].map(|it| Some(it?.donor));
+        let is_affected = |id| donors.iter().filter(|&&it| it == Some(id)).count() == 1;
+        let affected = members.admitted_mut().filter(|(id, _)| is_affected(*id));
         affected.for_each(|(_, member)| member.ask(RoomTopic::Match));
     }
 }
 
-const NEVER: Instant = Instant::from_micros(u64::MAX);
+/// The member whose log leads into `best` from furthest back, and its first frame. Nothing if `best`
+/// reaches all who lag, and a checkpoint that they could give a snapshot of.
+fn earlier_log<A, M: Memory>(
+    best: &LogReport,
+    state: &RoomState<M>,
+    members: &Members<A, M>,
+) -> Option<(MemberId, FrameId)> {
+    let reports = members.admitted().filter_map(|(id, it)| Some((id, it.log_report()?.0)));
+    let joins = reports
+        .filter(|(_, it)| it.end >= best.first && best.terms.term_at(it.end - 1) == it.rank().0);
+    let needed = joins.clone().map(|(_, it)| it.end).min()?;
+    let needed = needed - 2 * u32::from(state.settings().checkpoint_interval);
+    let (id, earliest) = joins.min_by_key(|(_, it)| it.first)?;
+    (needed < best.first && earliest.first < best.first).then_some((id, earliest.first))
+}
 
 fn has_answered<A>(member: &Member<A>) -> bool {
     !matches!(member.sync, SyncState::Returning(MemberLog::Unknown))

@@ -17,7 +17,11 @@ fn main() -> Result<(), Box<dyn Error>> {
     let numbers: Vec<u64> = arguments.iter().map(|it| it.parse()).collect::<Result<_, _>>()?;
     let seeds = match numbers[..] {
         [first, end] if first < end => Mutex::new(first..end),
-        _ => return Err("usage: swarm FIRST END [takeovers] [trace], with END greater than FIRST".into()),
+        _ => {
+            return Err(
+                "usage: swarm FIRST END [takeovers] [trace], with END greater than FIRST".into()
+            );
+        }
     };
     let cores = thread::available_parallelism()?.get();
     let work = || Vec::from_iter(iter::from_fn(|| seeds.lock().ok()?.next()).map(play));

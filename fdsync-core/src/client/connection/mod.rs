@@ -366,7 +366,9 @@ impl Connection {
         let patience = self.config.reconnect_timeout.unwrap_or(hold);
         trace!("dialing again", patience = patience);
         self.redial_ends = now + patience;
-        self.state = ConnectionState::Dialing(Dial::new(now, patience, self.entropy.draw()));
+        let last_trip = self.link().map_or(Span::ZERO, |link| link.rtt.smoothed());
+        let dial = Dial::new(now, patience, self.entropy.draw());
+        self.state = ConnectionState::Dialing(dial.after_link(last_trip));
     }
 
     /// Drops a link to a holder whose term is over, and goes on looking for the present one.

@@ -111,6 +111,9 @@ impl<S: GameSpec, M: Memory> InputPipeline<S, M> {
 
     /// Runs the match from frame 0, which is thereby confirmed.
     pub(in crate::rollback) fn start(&mut self, events: &mut Events<S, M>) {
+        if self.has_started {
+            events.push(Event::Restored(FrameId(0)));
+        }
         self.run_from(FrameId(0), events);
         self.note_confirmed();
     }

@@ -77,11 +77,13 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         id: MemberId,
         bytes: Reader,
     ) -> Result<(), Violation> {
-        let is_donor = self.takeover.as_ref().is_some_and(|takeover| takeover.is_donor(id));
-        let report = self.members.get(id)?.log_report().filter(|_| is_donor);
-        let Some((report, _)) = report else { return Ok(()) };
+        let wanted_end = self.takeover.as_ref().and_then(|takeover| takeover.wanted_end(id));
+        let Some(((report, _), end)) = self.members.get(id)?.log_report().zip(wanted_end) else {
+            return Ok(());
+        };
         runs::read(bytes, report.end.0, |stream, frames, bytes| {
-            frames.for_each(|frame| self.sequencer.fill_in(stream, FrameId(frame), bytes));
+            let wanted = frames.map(FrameId).filter(|&frame| frame < end);
+            wanted.for_each(|frame| self.sequencer.fill_in(stream, frame, bytes));
         })
     }
 

@@ -238,6 +238,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             }
             let start = packet.out.len();
             if header.write(stream.start.epoch, &mut packet.out).is_err() {
+                stream.repeater.put_off(now, spacing);
                 return packet.out.truncate(start);
             }
             let inputs = VisibleInputs::new(sequencer, role.seats(), stream, embargo);

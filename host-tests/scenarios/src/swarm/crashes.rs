@@ -5,7 +5,9 @@
 
 use fdsync_core::math::Rng;
 use fdsync_core::{FrameId, RoomEvent, Span, Status, millis, secs};
-use fdsync_lab::{Address, Conditions, Direction, Heap, Match, MatchBuilder, ServerConfig, ServerCore};
+use fdsync_lab::{
+    Address, Conditions, Direction, Heap, Match, MatchBuilder, ServerConfig, ServerCore,
+};
 
 use super::Swarm;
 use super::game::Rules;
@@ -68,7 +70,8 @@ impl<S: Subject> Swarm<S> {
             server.prepare::<S>(self.game.server());
             // The watch looks at a world, which is restored for its first player.
             let is_open = |game: &mut Match<S>| {
-                game.has_room() && (S::SHARES_STATE || game.peek_room().connected_players().count() > 0)
+                game.has_room()
+                    && (S::SHARES_STATE || game.peek_room().connected_players().count() > 0)
             };
             assert!(self.game.run_until(secs(5), is_open), "nobody comes back");
         }
