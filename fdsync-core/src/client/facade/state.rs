@@ -1,6 +1,7 @@
 //! What there is to draw, which is where the modes differ: a state, or a view.
 
 use super::Client;
+use crate::client::Status;
 use crate::client::modes::state_sync::StateSyncMode;
 use crate::client::status::Status;
 use crate::game::Rollback;
@@ -56,8 +57,11 @@ impl<W: World, M: Memory> Client<StateSync<W>, M> {
     pub fn view(&mut self) -> View<'_, W::Entity, M> {
         let (moment, seat, has_ended) =
             ((self.frame(), self.blend()), self.seat(), self.has_ended());
+        let is_paused = self.status() == Status::Paused;
         let StateSyncMode { engine, view, assets } = &mut self.frames.mode;
-        if has_ended || engine.pipeline.is_finished() {
+        // For one who comes in a pause, the drawn time never gets as far as the only update.
+        let is_early = is_paused && !view.state.has_reached_first_update();
+        if has_ended || is_early || engine.pipeline.is_finished() {
             return view.state.last_view();
         }
         view.state.view(moment, |mut entity, after, through| {

@@ -14,6 +14,7 @@ const FAR: Position = Position::frames(30);
 /// It counts back from the client's clock of frames, which the room already steers.
 #[derive(Default)]
 pub(super) struct ViewClock {
+    first: Option<FrameId>,
     newest: Option<FrameId>,
     /// By how many 16ths of a frame the client's clock had passed each update when the next came.
     waits: Samples<64>,
@@ -39,6 +40,7 @@ impl ViewClock {
         if self.newest.is_some_and(|newest| update <= newest) {
             return;
         }
+        self.first.get_or_insert(update);
         let before = self.newest.replace(update).unwrap_or(update - interval);
         if let Some(clock) = clock {
             // A lost update lengthens the wait. An outage is not worth a buffer.
@@ -61,6 +63,10 @@ impl ViewClock {
 
     pub(super) fn time(&self) -> Option<ViewTime> {
         self.reading.map(|(clock, lag)| ViewTime::of(clock - lag))
+    }
+
+    pub(super) fn has_reached_first_update(&self) -> bool {
+        self.time().zip(self.first).is_some_and(|(time, first)| time.frame() >= first)
     }
 
     pub(super) fn lag(&self) -> Position {

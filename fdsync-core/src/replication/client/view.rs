@@ -70,6 +70,10 @@ impl<M: Memory> ViewState<M> {
         self.clock.newest()
     }
 
+    pub(crate) fn has_reached_first_update(&self) -> bool {
+        self.clock.has_reached_first_update()
+    }
+
     pub(crate) fn history(&self) -> HistoryRef<'_> {
         self.entities.history()
     }

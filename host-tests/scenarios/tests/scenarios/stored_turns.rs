@@ -126,20 +126,6 @@ fn a_shutdown_leaves_the_game_stored_and_an_expired_token_still_finds_it() {
 /// It has a hundred turns of 1 and 2, with a snapshot, and a move of 5 that waits for seat 1's.
 #[test]
 fn the_golden_journal_goes_on() {
-    if std::env::var("GOLD").is_ok() {
-        let mut game = correspondence();
-        for _ in 0..100 {
-            make_move(&mut game, 0, holding(1));
-            make_move(&mut game, 1, holding(2));
-        }
-        make_move(&mut game, 0, holding(5));
-        std::fs::write(
-            "tests/golden/turns-v1.journal",
-            game.disk().load(StoredKind::Journal, &"lab".parse().unwrap()).unwrap().unwrap().bytes,
-        )
-        .unwrap();
-        return;
-    }
     let mut game = correspondence();
     game.crash_server();
     game.disk().storage = Default::default();

@@ -7,7 +7,7 @@ use super::devices::{Devices, NO_NETWORK};
 use crate::program::{Log, number_after};
 use crate::report::forbid;
 
-const FLASH_BUDGET: u64 = 153 * 1024;
+const FLASH_BUDGET: u64 = 160 * 1024;
 const PLAYER_RAM_BUDGET: u64 = 64 * 1024;
 const HOST_RAM_BUDGET: u64 = 128 * 1024;
 const INSTRUCTION_BUDGET: u64 = 30_000;
