@@ -6,7 +6,7 @@ use alloc::vec::Vec;
 use serde::{Deserialize, Serialize};
 
 use super::election::LogPosition;
-use super::roster::{Roster, put};
+use super::roster::{PeerRoster, put};
 use crate::store::WriteKind;
 use crate::violation::{Full, Violation};
 use crate::wire::Reader;
@@ -38,7 +38,7 @@ enum LogRecord {
 pub(super) struct ReplicatedLog {
     store: Vec<u8>,
     journal: Vec<u8>,
-    roster: Roster,
+    roster: PeerRoster,
     last: LogPosition,
     tail: VecDeque<TailRecord>,
     tail_len: usize,
@@ -55,7 +55,7 @@ impl ReplicatedLog {
         self.last
     }
 
-    pub(super) fn roster(&self) -> &Roster {
+    pub(super) fn roster(&self) -> &PeerRoster {
         &self.roster
     }
 
@@ -101,7 +101,7 @@ impl ReplicatedLog {
         self.keep(at, record);
     }
 
-    pub(super) fn set_roster(&mut self, at: LogPosition, roster: Roster) {
+    pub(super) fn set_roster(&mut self, at: LogPosition, roster: PeerRoster) {
         let mut record = header(at, &LogRecord::Roster);
         roster.write(&mut record);
         self.roster = roster;
@@ -129,13 +129,13 @@ impl ReplicatedLog {
             LogRecord::Snapshot(store, journal) => {
                 let mut take = |len| reader.bytes(len).ok_or(Violation::Malformed).map(Vec::from);
                 let (store, journal) = (take(store)?, take(journal)?);
-                let roster = Roster::read(reader.rest())?;
+                let roster = PeerRoster::read(reader.rest())?;
                 *self = Self { store, journal, roster, last: at, ..Self::default() };
                 return Ok(());
             }
             _ if !is_next => return Err(Violation::Inconsistent),
             LogRecord::Roster => {
-                return Roster::read(reader.rest()).map(|it| self.set_roster(at, it));
+                return PeerRoster::read(reader.rest()).map(|it| self.set_roster(at, it));
             }
             LogRecord::Append(part) => (part, WriteKind::Append),
             LogRecord::Replace(part) => (part, WriteKind::Replace),

@@ -23,7 +23,7 @@ pub(super) struct Contact {
 }
 
 #[derive(Clone, Default)]
-pub(super) struct Roster {
+pub(super) struct PeerRoster {
     /// The first host, whose id also tells this room from another of the same name.
     pub(super) founder: Option<VoterId>,
     pub(super) voters: Voters,
@@ -32,7 +32,7 @@ pub(super) struct Roster {
     pub(super) verifiers: Vec<Verifier>,
 }
 
-impl Roster {
+impl PeerRoster {
     pub(super) fn contact(&self, id: VoterId) -> Option<&Contact> {
         self.contacts.iter().find(|it| it.0 == id).map(|it| &it.1)
     }

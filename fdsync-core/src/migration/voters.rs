@@ -19,7 +19,7 @@ pub(super) enum VoterChange {
 /// A leader's last word: it has stopped, and its vote is the successor's. One that names itself has
 /// closed the room.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(super) struct Handover {
+pub(super) struct LeaderHandover {
     pub(super) from: VoterId,
     pub(super) to: VoterId,
 }
@@ -39,7 +39,7 @@ pub(super) struct Voters {
     pub(super) ids: VoterList,
     /// While there is one, a quorum must hold both with that voter and without.
     pub(super) change: Option<VoterChange>,
-    pub(super) handover: Option<Handover>,
+    pub(super) handover: Option<LeaderHandover>,
 }
 
 impl Voters {

@@ -8,7 +8,7 @@ mod model;
 use serde::{Deserialize, Serialize};
 
 use self::leadership::Leadership;
-use super::voters::{Handover, MAX_VOTERS, Quorum, VoterChange, VoterId, VoterList, Voters};
+use super::voters::{LeaderHandover, MAX_VOTERS, Quorum, VoterChange, VoterId, VoterList, Voters};
 use crate::time::{Instant, Span, millis, secs};
 use crate::trace::trace;
 
@@ -349,7 +349,7 @@ impl Election {
 
     /// The voters of a leader's last record.
     pub(super) fn handing_over(&self, to: VoterId) -> Voters {
-        Voters { handover: Some(Handover { from: self.id, to }), ..self.voters.clone() }
+        Voters { handover: Some(LeaderHandover { from: self.id, to }), ..self.voters.clone() }
     }
 
     /// Gives a leader's next record its place. New voters count from this record on.

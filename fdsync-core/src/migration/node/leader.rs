@@ -6,7 +6,7 @@ use super::replicator::{HEARTBEAT, Replicator};
 use super::{Arrival, RaftNode};
 use crate::migration::log::StoredPart;
 use crate::migration::message::AppendAck;
-use crate::migration::roster::{Contact, Roster};
+use crate::migration::roster::{Contact, PeerRoster};
 use crate::migration::seal::{APPEND_OVERHEAD, KeyKind};
 use crate::migration::voters::VoterId;
 use crate::settings::MIN_DATAGRAM;
@@ -32,7 +32,7 @@ impl LeaderState {
 }
 
 impl RaftNode {
-    pub(super) fn take_office(&mut self, now: Instant, roster: Roster) {
+    pub(super) fn take_office(&mut self, now: Instant, roster: PeerRoster) {
         let (id, term) = (self.election.id(), self.election.term());
         let followers = Vec::new();
         self.leader = Some(LeaderState {
@@ -99,7 +99,7 @@ impl RaftNode {
         Ok(at.index)
     }
 
-    pub(super) fn append_roster(&mut self, now: Instant, roster: Roster) {
+    pub(super) fn append_roster(&mut self, now: Instant, roster: PeerRoster) {
         let is_change = roster.voters != *self.election.voters();
         let at = self.election.append(now, is_change.then(|| roster.voters.clone()));
         self.log.set_roster(at, roster);

@@ -16,7 +16,7 @@ use self::leader::LeaderState;
 use super::election::{Ballot, Election, LogPosition};
 use super::log::ReplicatedLog;
 use super::message::PeerMessage;
-use super::roster::{Contact, Roster};
+use super::roster::{Contact, PeerRoster};
 use super::seal::{KeyKind, PeerHeader, PeerKey, PeerOutbox};
 use super::voters::VoterId;
 use crate::ids::Name;
@@ -106,7 +106,7 @@ impl RaftNode {
         self.election = Election::founding(now, id);
         let contact =
             Contact { token_id: verifier.token_id, addresses: [self.address.advertised, None] };
-        let roster = Roster {
+        let roster = PeerRoster {
             founder: Some(id),
             voters: self.election.voters().clone(),
             contacts: [(id, contact)].into(),
