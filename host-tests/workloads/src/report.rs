@@ -80,11 +80,13 @@ pub struct Report {
 pub struct Takeovers {
     /// How many times it was killed.
     pub takeovers: usize,
-    /// The median time from its successor's start until every player played the live frame. Nothing
+    /// The median time from its successor's start until every player played again. Nothing
     /// if it falls among those that took over 30 s.
     pub takeover_ms_p50: Option<f64>,
     /// The 95th percentile, likewise.
     pub takeover_ms_p95: Option<f64>,
+    /// The same until every player had confirmed a frame that the successor had settled.
+    pub first_frame_ms_p95: Option<f64>,
     /// Confirmed frames that were undone, or that two clients differ on.
     pub changed_frames: u64,
     /// Commits that their writers had been told were committed, and that the disk lacked at a crash.

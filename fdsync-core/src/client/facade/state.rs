@@ -1,7 +1,6 @@
 //! What there is to draw, which is where the modes differ: a state, or a view.
 
 use super::Client;
-use crate::client::Status;
 use crate::client::modes::state_sync::StateSyncMode;
 use crate::client::status::Status;
 use crate::game::Rollback;

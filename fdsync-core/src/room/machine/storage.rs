@@ -69,8 +69,8 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
     /// gives.
     pub fn open_storage(&mut self, memory: &mut M, stored: &[u8]) -> Result<(), LoadError> {
         // The players keep the storage of a room that migrates, and it ends with the room.
-        if !self.settings().has_lasting_store() && !(self.config.migrates && self.store.has_store())
-        {
+        let is_replicated = self.config.migrates && self.store.has_store();
+        if !self.settings().has_lasting_store() && !is_replicated {
             return Ok(());
         }
         self.store.server.open_storage(memory, stored)
