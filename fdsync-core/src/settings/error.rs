@@ -29,6 +29,9 @@ pub enum SetupError {
     /// The room's store is in use with another schema.
     #[error("the room's store has another schema already")]
     OtherSchema,
+    /// Seats can be held without limit only in turns.
+    #[error("an endless hold needs a room that is paced in turns")]
+    EndlessHoldWithoutTurns,
     /// An authority was asked for a room of frame sync.
     #[error("a world needs a room with `Pacing::StateSync`")]
     NotStateSync,

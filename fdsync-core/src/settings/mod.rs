@@ -328,8 +328,10 @@ impl RoomSettings {
         check("max_command", self.max_command, 0..=MAX_COMMAND)?;
         check("max_datagram", self.max_datagram, MIN_DATAGRAM..=MAX_DATAGRAM)?;
         check("silence_secs", self.silence_secs, 1..=255)?;
-        if !self.has_endless_hold() || self.is_clocked() {
+        if !self.has_endless_hold() {
             check("hold_secs", self.hold_secs, 0..=3600)?;
+        } else if self.is_clocked() {
+            return Err(SetupError::EndlessHoldWithoutTurns);
         }
         check("checkpoint_interval", self.checkpoint_interval, 10..=24)?;
         check("last_frame", self.last_frame().0, 1..=FrameId::LAST.0 as usize)?;

@@ -1,5 +1,6 @@
 //! `fdsync rooms`
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -118,6 +119,10 @@ impl RoomsArgs {
 fn list(data_dir: &DataDir, output: Output) -> Fallible {
     let mut rooms = data_dir.open_shared(false)?.list()?;
     rooms.retain(|it| it.kind != StoredKind::User);
+    let parts = BTreeSet::from_iter(rooms.iter().map(|it| (it.room.clone(), it.kind)));
+    let has = |room: &Name| {
+        [StoredKind::Store, StoredKind::Journal].map(|kind| parts.contains(&(room.clone(), kind)))
+    };
     // A room's store and its journal make one line.
     rooms.dedup_by(|part, first| {
         let is_same = part.room == first.room;
@@ -132,9 +137,23 @@ fn list(data_dir: &DataDir, output: Output) -> Fallible {
     // A name is quoted and escaped, so that none can pass for another line.
     let line = |StoredRoomInfo { room, bytes, written_at, .. }: &StoredRoomInfo| {
         let age = written_at.map(|then| age(now.saturating_sub(then))).unwrap_or_default();
-        format!("{bytes:>10} bytes  {age:>12}  {:?}\n", room.as_str())
+        let holds = match has(room) {
+            [true, true] => "store, match",
+            [true, false] => "store",
+            _ => "match",
+        };
+        format!("{bytes:>10} bytes  {age:>12}  {holds:<12}  {:?}\n", room.as_str())
     };
-    let object = |it: &StoredRoomInfo| json!({ "room": it.room.as_str(), "bytes": it.bytes, "written_at": it.written_at });
+    let object = |StoredRoomInfo { room, bytes, written_at, .. }: &StoredRoomInfo| {
+        let [has_store, has_match] = has(room);
+        json!({
+            "room": room.as_str(),
+            "bytes": bytes,
+            "written_at": written_at,
+            "has_store": has_store,
+            "has_match": has_match,
+        })
+    };
     let (lines, path) = (String::from_iter(rooms.iter().map(line)), &data_dir.path);
     let noun = if rooms.len() == 1 { "room" } else { "rooms" };
     output.print(

@@ -55,8 +55,8 @@ struct OwnGame {
     /// When an input is declared missing [default: wait]
     #[arg(long, group = "setting")]
     pacing: Option<PacingName>,
-    /// In turns, hold every seat and store the game until it is over, however long that takes
-    #[arg(long, group = "setting", requires = "pacing")]
+    /// With --pacing turns: hold every seat, and store the moves, until the match is over
+    #[arg(long, group = "setting", conflicts_with = "transient_store")]
     endless_hold: bool,
     /// Start with so many players, and let others join the match: 1 to the seats
     #[arg(long, value_name = "N", group = "setting")]

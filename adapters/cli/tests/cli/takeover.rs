@@ -129,11 +129,12 @@ fn the_journal_of_a_match_that_was_cut_off_is_dropped_after_thirty_days() {
     site.play_on(&["ann"], 60);
     let database = database_in(&site.server.take().unwrap().data_dir);
     drop(ann);
+    site.folder.run("rooms export den file").assert_error(1, "a match, but no store");
     let is_listed = [29, 2].map(|days| {
         let age = "UPDATE rooms SET written_at = written_at - ?1 * 86400";
         rusqlite::Connection::open(&database).unwrap().execute(age, [days]).unwrap();
         site.replace_server();
-        site.folder.run("rooms list").stdout.contains("den")
+        site.folder.run("rooms list").stdout.contains(r#"match         "den""#)
     });
     assert_eq!(is_listed, [true, false]);
 }

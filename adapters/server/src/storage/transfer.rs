@@ -16,6 +16,9 @@ pub enum TransferError {
     /// Storage does not have it.
     #[error("no room of that name is stored")]
     NoSuchRoom,
+    /// Storage has only its journal.
+    #[error("it has a match, but no store")]
+    NoStore,
     /// Storage has one of that name already.
     #[error("a room of that name is stored already")]
     RoomExists,
@@ -44,7 +47,10 @@ pub struct ImportOptions {
 
 /// The bytes of a saved store with what is stored of a room.
 pub fn export_room(storage: &mut dyn Storage, name: &Name) -> Result<Vec<u8>, TransferError> {
-    let stored = storage.load(StoredKind::Store, name)?.ok_or(TransferError::NoSuchRoom)?.bytes;
+    let Some(stored) = storage.load(StoredKind::Store, name)?.map(|it| it.bytes) else {
+        let journal = storage.incarnation(StoredKind::Journal, name)?;
+        return Err(journal.map_or(TransferError::NoSuchRoom, |_| TransferError::NoStore));
+    };
     let (mut room, mut file) = (room_for(StoreSize::of_stored(&stored)?, [0; 32])?, Vec::new());
     room.open_storage(&mut Heap, &stored)?;
     room.save_store(|bytes| file.extend(bytes));

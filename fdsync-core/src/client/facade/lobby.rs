@@ -56,7 +56,7 @@ impl<S: Syncable, M: Memory> Client<S, M> {
             return Err(ChoiceError::NoSuchPlayer);
         }
         self.lobby.set(player, Readiness { ticket, choice })?;
-        self.connection.announce(ClientTopic::Ready(player as u8));
+        self.announce_ready(player as u8);
         Ok(())
     }
 
@@ -67,7 +67,14 @@ impl<S: Syncable, M: Memory> Client<S, M> {
     }
 
     pub(super) fn announce_readiness(&mut self, players: u8) {
-        (0..players).for_each(|player| self.connection.announce(ClientTopic::Ready(player)));
+        (0..players).for_each(|player| self.announce_ready(player));
+    }
+
+    /// A server looks for a room's world once it has let a player in, so they must not be ready by then.
+    fn announce_ready(&mut self, player: u8) {
+        if self.connection.is_welcomed() {
+            self.connection.announce(ClientTopic::Ready(player));
+        }
     }
 
     /// The first local player's seat, once the room has let the client in. A spectator has none.

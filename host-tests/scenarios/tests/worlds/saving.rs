@@ -127,6 +127,24 @@ fn a_world_learns_its_room_and_its_users() {
 }
 
 #[test]
+fn a_lone_player_who_readies_up_at_any_moment_of_the_handshake_finds_the_world() {
+    for delay in (0..400).step_by(20) {
+        let builder = Mining::players(1).with_settings(|it| it.with_pacing(Pacing::STATE_SYNC));
+        let builder = builder.with_link(rtt(100)).with_server(ServerConfig::new(), serve::<Mine>);
+        let mut game = builder.with_clients(0).lobby();
+        game.add(|guest| guest.unready());
+        game.run_for(millis(delay));
+        game.client(0).ready(&()).unwrap();
+        // So that the room takes its first packets together.
+        if game.has_room() {
+            game.stall_room(&"lab".parse().unwrap(), millis(150));
+        }
+        game.run_for(secs(2));
+        assert_eq!(game.peek(0).status(), Status::Playing, "{delay}");
+    }
+}
+
+#[test]
 fn a_crash_takes_a_world_and_its_records_back_to_one_checkpoint_and_its_players_are_told() {
     let mut game = mining();
     mine(&mut game, 0, 5);
