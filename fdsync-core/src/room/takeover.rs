@@ -33,6 +33,10 @@ pub(super) struct Takeover {
     watchers_due: Option<Instant>,
     /// Whose log is being put together, and who gives the frames before its first.
     sources: Option<(MemberId, Option<MemberId>)>,
+    /// Where that log begins.
+    first: FrameId,
+    /// A recording may lack any of the frames.
+    pub(super) wants_all: bool,
     donation: Option<Donation>,
     /// If none of its members has come by then, the room gives way to a stranger who knocks.
     strangers_wait_until: Instant,
@@ -66,6 +70,8 @@ impl Takeover {
             grace_ends: None,
             watchers_due: (!has_log).then(|| now + WATCHERS_GRACE),
             sources: None,
+            first: FrameId(0),
+            wants_all: false,
             donation: None,
             strangers_wait_until: now + GRACE,
             is_void: false,
@@ -97,7 +103,7 @@ impl Takeover {
 
     pub(super) fn request_to(&self, id: MemberId, sync: &SyncState) -> Option<LogRequest> {
         let request =
-            if self.wanted_end(id).is_some() { LogRequest::Entries } else { LogRequest::Report };
+            self.wanted_end(id).map_or(LogRequest::Report, |_| LogRequest::Entries(self.first));
         (!self.has_log && matches!(sync, SyncState::Returning(_))).then_some(request)
     }
 
@@ -122,11 +128,17 @@ impl Takeover {
             return if is_due { TakeoverStep::Resume(None) } else { TakeoverStep::Wait };
         }
         while let Some((id, report)) = self.best(members) {
-            let earlier = earlier_log(&report, state, members);
+            let (needed, wanted) = self.first_frames(&report, state, members);
+            let earlier = earlier_log(&report, members).filter(|_| wanted < report.first);
+            let oldest =
+                earlier.map_or(report.first, |it| it.1).max(report.end - sequencer.history());
             let sources = Some((id, earlier.map(|it| it.0)));
-            if core::mem::replace(&mut self.sources, sources) != sources {
-                let first = earlier.map_or(report.first, |it| it.1);
-                sequencer.begin_log(first.max(report.end - sequencer.history()));
+            if core::mem::replace(&mut self.sources, sources) != sources
+                || needed.max(oldest) < self.first
+            {
+                self.first = wanted.max(oldest);
+                sequencer.begin_log(self.first);
+                self.set_donation(members, None);
             }
             let earlier = earlier.filter(|_| sequencer.first_open() < report.first);
             let (donor, end) = earlier.map_or((id, report.end), |it| (it.0, report.first));
@@ -152,6 +164,26 @@ impl Takeover {
             && are_players_back(members)
             && (self.watchers_due.is_none() || has_watchers(members));
         if is_hopeless { TakeoverStep::Lost } else { TakeoverStep::Wait }
+    }
+
+    /// The first frame that a member needs, and the first that is worth waiting for.
+    fn first_frames<A, M: Memory>(
+        &self,
+        best: &LogReport,
+        state: &RoomState<M>,
+        members: &Members<A, M>,
+    ) -> (FrameId, FrameId) {
+        let with_state = members.admitted().filter(|(_, it)| it.log_report().is_some());
+        let next = with_state.map(|(_, it)| FrameId(it.join.resume.confirmed) + 1);
+        let needed = next.fold(best.end, Ord::min);
+        // A snapshot is of a checkpoint. In a pause no later one will come.
+        let checkpoint = needed - 2 * u32::from(state.settings().checkpoint_interval);
+        let wanted = match best.paused || best.cheap_from <= best.first {
+            _ if self.wants_all => FrameId(0),
+            true => checkpoint,
+            false => needed,
+        };
+        (needed, wanted.min(best.cheap_from))
     }
 
     /// Of equals the present donor stays, and otherwise the nearest is taken.
@@ -194,20 +226,17 @@ impl Takeover {
     }
 }
 
-/// The member whose log leads into `best` from furthest back, and its first frame. Nothing if `best`
-/// reaches all who lag, and a checkpoint that they could give a snapshot of.
+/// The member whose log leads into `best` from furthest back, and its first frame.
 fn earlier_log<A, M: Memory>(
     best: &LogReport,
-    state: &RoomState<M>,
     members: &Members<A, M>,
 ) -> Option<(MemberId, FrameId)> {
     let reports = members.admitted().filter_map(|(id, it)| Some((id, it.log_report()?.0)));
-    let joins = reports
-        .filter(|(_, it)| it.end >= best.first && best.terms.term_at(it.end - 1) == it.rank().0);
-    let needed = joins.clone().map(|(_, it)| it.end).min()?;
-    let needed = needed - 2 * u32::from(state.settings().checkpoint_interval);
-    let (id, earliest) = joins.min_by_key(|(_, it)| it.first)?;
-    (needed < best.first && earliest.first < best.first).then_some((id, earliest.first))
+    let leads_in = |it: &LogReport| {
+        (it.first + 1..=it.end).contains(&best.first)
+            && best.terms.term_at(it.end - 1) == it.rank().0
+    };
+    reports.filter(|(_, it)| leads_in(it)).map(|(id, it)| (id, it.first)).min_by_key(|it| it.1)
 }
 
 fn has_answered<A>(member: &Member<A>) -> bool {

@@ -70,8 +70,8 @@ pub(crate) struct StreamStart {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum LogRequest {
     Report,
-    /// The entries that it has reported, too.
-    Entries,
+    /// Its entries from this frame on, too.
+    Entries(FrameId),
 }
 
 /// What a client holds of the match.
@@ -80,6 +80,8 @@ pub(crate) struct LogReport {
     /// It has every entry of the frames from `first` to before `end`.
     pub(crate) first: FrameId,
     pub(crate) end: FrameId,
+    /// The frames from here on take only a few datagrams.
+    pub(crate) cheap_from: FrameId,
     /// What the control stream says of the last of them.
     pub(crate) present: Seats,
     pub(crate) paused: bool,

@@ -2,6 +2,7 @@
 
 mod c;
 mod cross;
+mod elections;
 mod firmware;
 mod kills;
 mod lint;
@@ -27,7 +28,7 @@ use crate::repo::{Repo, UNOPTIMISED};
 use crate::report::Report;
 
 /// The steps of `all`, each of which is a command too.
-const STEPS: &str = "lint self-test test release soak swarm kills windows fuzz-check bench-check c web no-std cross";
+const STEPS: &str = "lint self-test test release soak swarm kills elections windows fuzz-check bench-check c web no-std cross";
 
 /// The project's chores. Each installs what a Debian machine lacks for it.
 #[derive(Parser)]
@@ -79,6 +80,8 @@ enum Chore {
         #[arg(default_value_t = 200, value_parser = clap::value_parser!(u32).range(1..))]
         count: u32,
     },
+    /// Search every state of host migration's election, within wider bounds than the tests do
+    Elections,
     /// Type-check and lint the desktop crates for Windows
     Windows,
     /// Lint the fuzz targets, and run each on its seeds
@@ -169,6 +172,7 @@ fn run(repo: &Repo, chore: Chore, paths_from: &Path) -> Result<()> {
             Ok(swarm.args([first, end].map(|seed| seed.to_string())).run()?)
         }
         Chore::Kills { count } => kills::run(repo, count),
+        Chore::Elections => elections::run(repo),
         Chore::Windows => lint::windows(repo),
         Chore::FuzzCheck => workspaces::check_fuzz(repo),
         Chore::Fuzz { seconds, targets } => workspaces::fuzz(repo, seconds, targets),

@@ -10,7 +10,7 @@ use fdsync_smol::math::Rng;
 
 use crate::kit::*;
 
-const HELLO: [u8; 14] = [0xf0, 2, 2, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0];
+const HELLO: [u8; 18] = [0xf0, 2, 2, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0];
 
 struct Flood<'a> {
     server: &'a Served,
@@ -35,9 +35,9 @@ impl Flood<'_> {
         let socket = UdpSocket::bind("127.0.0.1:0").unwrap();
         socket.connect(&self.server.udp).unwrap();
         socket.set_read_timeout(Some(Duration::from_secs(1))).unwrap();
-        let mut challenge = [0; 14];
+        let mut challenge = [0; 18];
         let _ = socket.send(&HELLO).and_then(|_| socket.recv(&mut challenge));
-        let join = [&[0xf3, 2, 2], &challenge[2..]].concat();
+        let join = [&[0xf3, 2, 2], &challenge[2..14]].concat();
         for _ in 0..25 {
             let junk = Vec::from_iter((0..self.rng.below(1500)).map(|_| self.rng.next_u32() as u8));
             let forged = [&[0xf6, self.rng.below(2) as u8, 0, 0, 0], &junk[..]].concat();

@@ -118,6 +118,7 @@ impl<A: PeerAddress> RoomRunner<A> {
 
     pub(crate) fn start_recording(&mut self) {
         self.replay.get_or_insert_with(ReplayWriter::continuing);
+        self.room.expect_recording();
     }
 
     pub(crate) fn finish_recording(&mut self, outputs: &mut Vec<RoomOutput>) {

@@ -6,7 +6,7 @@ use crate::time::{Instant, Span, millis};
 use crate::wire::datagram::{Datagram, GateInfo};
 
 /// The silence that is suspicious from a room that ticks, and from one that sends every 200 ms.
-const LEAST_PATIENCE: Span = millis(250);
+const LEAST_PATIENCE: Span = millis(100);
 const MOST_PATIENCE: Span = millis(650);
 const QUICKEST: Span = millis(40);
 
@@ -15,7 +15,7 @@ pub(super) struct RestartProbe {
     /// That of the link's handshake.
     gate: GateInfo,
     next: Instant,
-    /// The longest recent wait for a packet, fading.
+    /// The usual wait for a packet.
     gap: Span,
 }
 
@@ -26,12 +26,12 @@ impl RestartProbe {
 
     #[inline]
     pub(super) fn note_packet(&mut self, gap: Span) {
-        self.gap = gap.min(MOST_PATIENCE).max(self.gap - self.gap / 4);
+        self.gap = self.gap - self.gap / 8 + gap.min(MOST_PATIENCE) / 8;
     }
 
     #[inline]
     fn silent_from(&self, link: &Link) -> Instant {
-        link.last_heard() + (self.gap * 4).max(LEAST_PATIENCE).min(MOST_PATIENCE)
+        link.last_heard() + (self.gap * 3).max(LEAST_PATIENCE).min(MOST_PATIENCE)
     }
 
     #[inline]

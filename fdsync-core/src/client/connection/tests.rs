@@ -54,6 +54,9 @@ fn run_until_error(connection: &mut Connection) -> (Span, ClientError) {
     loop {
         let now = connection.poll_timeout(|_, by| by).unwrap();
         match connection.handle_timeout(now) {
+            Ok(()) if connection.link().is_some() => {
+                connection.poll_probe(now, &mut [0; MAX_DATAGRAM]).unwrap();
+            }
             Ok(()) => drop(next_datagram(connection, now)),
             Err(error) => return (now - START, error),
         }

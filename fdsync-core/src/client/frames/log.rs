@@ -5,7 +5,7 @@ use crate::inputs::entries::Entries;
 use crate::link::{Link, Packet, Priority};
 use crate::memory::Memory;
 use crate::time::{Instant, Span, millis};
-use crate::wire::notice::{ClientNotice, LogReport, TagBytes};
+use crate::wire::notice::{ClientNotice, LogReport, LogRequest, TagBytes};
 use crate::wire::runs::RunWriter;
 use crate::wire::section::Epoch;
 
@@ -18,16 +18,20 @@ pub(super) struct LogUpload {
     report: Option<(LogReport, TagBytes)>,
     /// The next stream and frame to send, and from when on. Nothing unless the room wants them.
     next: Option<(u8, FrameId, Instant)>,
+    wanted_from: FrameId,
 }
 
 impl LogUpload {
     pub(super) fn new(report: Option<(LogReport, TagBytes)>) -> Self {
-        Self { report, next: None }
+        Self { report, next: None, wanted_from: FrameId(0) }
     }
 
-    pub(super) fn set_sending(&mut self, is_wanted: bool) {
-        let report = self.report.as_ref().filter(|_| is_wanted);
-        self.next = report.map(|(report, _)| (0, report.first, Instant::ZERO));
+    pub(super) fn handle_request(&mut self, request: LogRequest) {
+        let (LogRequest::Entries(from), Some((report, _))) = (request, &self.report) else {
+            return self.next = None;
+        };
+        self.wanted_from = from.max(report.first);
+        self.next = Some((0, self.wanted_from, Instant::ZERO));
     }
 
     pub(super) fn notice(&self) -> ClientNotice<'_> {
@@ -40,7 +44,7 @@ impl LogUpload {
     }
 
     pub(super) fn write<M: Memory>(&mut self, now: Instant, packet: &mut Packet, log: &Entries<M>) {
-        let (Some((LogReport { first, end, .. }, _)), Some((stream, frame, due))) =
+        let (Some((LogReport { end, .. }, _)), Some((stream, frame, due))) =
             (&self.report, &mut self.next)
         else {
             return;
@@ -58,7 +62,7 @@ impl LogUpload {
                 *due = if is_stuck { now + BETWEEN_ROUNDS } else { now };
                 return;
             }
-            (*stream, *frame) = (*stream + 1, *first);
+            (*stream, *frame) = (*stream + 1, self.wanted_from);
         }
         (*stream, *due) = (0, now + BETWEEN_ROUNDS);
     }

@@ -256,7 +256,7 @@ impl<S: GameSpec, E: ClientMode<S, M>, M: Memory> FrameClient<S, E, M> {
             connection.announce(ClientTopic::Log);
             LogUpload::new(has_log.then(|| pipeline.inputs.report(terms, own, salt)))
         });
-        log.set_sending(request == LogRequest::Entries);
+        log.handle_request(request);
         connection.request_packet();
     }
 

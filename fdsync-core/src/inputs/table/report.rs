@@ -10,6 +10,8 @@ use crate::wire::Writer;
 use crate::wire::notice::{LogReport, TagBytes};
 use crate::wire::term::TermHistory;
 
+const CHEAP_BYTES: usize = 3_000;
+
 impl<I: Input, M: Memory> InputTable<I, M> {
     /// It has the frames that are whole, decoded or not. `own` are this client's from `own_from` on.
     pub(crate) fn report(
@@ -21,6 +23,13 @@ impl<I: Input, M: Memory> InputTable<I, M> {
         let end = self.entries.first_open();
         let held = (0..end.0).rev().take_while(|&frame| self.entries.has_whole(FrameId(frame)));
         let first = end - held.count() as u32;
+        let (mut cheap_from, mut bytes) = (end, 0);
+        while cheap_from > first && bytes < CHEAP_BYTES {
+            cheap_from = cheap_from - 1;
+            let lens =
+                (0..self.entries.streams()).map(|it| self.entries.bytes(it, cheap_from).len());
+            bytes += lens.sum::<usize>();
+        }
         let rosters = (self.oldest.0 + 1..end.0)
             .filter_map(|frame| Some(Roster::read(self.entries.bytes(CONTROL, FrameId(frame)))?.0));
         let Roster { present, paused, .. } = rosters.last().unwrap_or(self.roster(self.oldest));
@@ -39,6 +48,6 @@ impl<I: Input, M: Memory> InputTable<I, M> {
                 break;
             }
         }
-        (LogReport { first, end, present, paused, terms, drafted, salt }, tags)
+        (LogReport { first, end, cheap_from, present, paused, terms, drafted, salt }, tags)
     }
 }

@@ -57,6 +57,12 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         }
     }
 
+    /// Has a takeover wait for all the frames that members have, as a recording needs. Otherwise it
+    /// takes only the latest of large ones.
+    pub fn expect_recording(&mut self) {
+        self.takeover.iter_mut().for_each(|takeover| takeover.wants_all = true);
+    }
+
     /// Writes no more, so that what is stored stays as it is.
     pub(crate) fn leave_journal(&mut self) {
         self.has_left_journal |= self.journal.take().is_some();
