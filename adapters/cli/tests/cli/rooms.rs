@@ -30,7 +30,10 @@ fn a_room_is_listed_exported_imported_and_deleted_whatever_its_name() {
     );
     assert!(["bytes", "written_at"].iter().all(|key| list["rooms"][0][key].as_u64() > Some(0)));
     let text = folder.run("rooms list").stdout;
-    assert!(text.contains(r#"s ago  store         "../\"';--\u{202e}""#) && text.contains("2 rooms"), "{text}");
+    assert!(
+        text.contains(r#"s ago  store         "../\"';--\u{202e}""#) && text.contains("2 rooms"),
+        "{text}"
+    );
 
     folder.run(&format!("rooms delete {odd} --json")).json();
     wait_until(|| folder.read("log").contains("its store was imported or deleted"));

@@ -96,6 +96,13 @@ fn everyone_goes_on_drawing_through_a_crash_and_through_a_shutdown() {
         line(&ann, 60);
         line(&bob, 70);
         game.run_for(secs(25));
+        for index in (0..2).filter(|_| is_orderly) {
+            assert!(
+                game.events(index).iter().any(|it| matches!(it, fdsync_core::Event::MatchLost))
+            );
+            game.client(index).ready(&()).unwrap();
+        }
+        game.run_for(secs(2));
         for (index, hand) in [ann, bob].iter().enumerate() {
             assert_eq!(inks(hand, [50, 60, 70]), [Ink::Blue, Ink::Blue, Ink::Red]);
             assert_eq!((stored(&mut game, index), hand.borrow().notice()), (3, None));

@@ -192,7 +192,9 @@ impl<M: Memory> MemberRecovery<M> {
                 && self.transfer.offer_for(member, view.oldest).is_none()
         };
         let is_needed = is_for_healing || is_for_recorder || members.any(is_unserved);
-        if is_needed || self.is_keeping {
+        // A newer one to keep would take the place of the one that a member is getting.
+        let may_keep = self.is_keeping && !members.any(|it| it.sync.is_downloading());
+        if is_needed || may_keep {
             let fetched = self.transfer.fetch(now, members, view, is_for_healing);
             let has_none = fetched == Err(Unobtainable::NoDonor) || self.transfer.is_resting();
             let kept = kept.get().filter(|(it, _)| has_none && it.at.frame >= view.oldest);

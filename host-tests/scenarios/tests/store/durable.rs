@@ -299,7 +299,7 @@ fn a_match_starts_while_its_store_waits_for_a_disk_that_hangs() {
     assert!(game.hashes(0).len() > 60 && game.client(1).store().loading().is_some());
     game.run_for(secs(18));
     assert!(game.client(1).store().contains::<super::prelude::Item>("early"));
-    assert_eq!(game.disk().list().unwrap().len(), 2);
+    assert_eq!(game.disk().list().unwrap().len(), 3, "two stores and the match's journal");
 }
 
 #[test]
