@@ -1,7 +1,10 @@
 //! A recording of frames or of a world, to play and to seek in.
 
 use fdsync_core::math::Fixed;
-use fdsync_core::{FrameId, Replay, ReplayContinuation, ReplayError, ReplayReader, StateSync, ViewTime, WorldReplay};
+use fdsync_core::{
+    FrameId, Replay, ReplayContinuation, ReplayError, ReplayReader, StateSync, ViewTime,
+    WorldReplay,
+};
 use fdsync_lab::Heap;
 
 use crate::games::{self, Dots, MAX_SNAPSHOT, SETTINGS, Tally, WORLD_SETTINGS, two_players};

@@ -1,6 +1,8 @@
 //! What storage has of a room, or a device of a client. What opens must take writes, and open again.
 
-use fdsync_core::{Client, Grant, Instant, Key, Pacing, Room, RoomId, RoomSettings, WriteKind, secs};
+use fdsync_core::{
+    Client, Grant, Instant, Key, Pacing, Room, RoomId, RoomSettings, WriteKind, secs,
+};
 use fdsync_lab::{Heap, ServerConfig, Storage, StoredKind};
 use xxhash_rust::xxh32::xxh32;
 

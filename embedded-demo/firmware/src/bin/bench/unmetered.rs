@@ -44,7 +44,7 @@ fn script<T>(
     let seat =
         |seat| Some(ScriptedSeat { input: input(Seat(seat as u8))?, choice: &(), commands: &[] });
     defmt::unwrap!(play(ScriptedFrame {
-        returning: fdsync_core::Seats::NONE,
+        returning: Default::default(),
         id,
         seed: 1,
         rate: arena::settings(PLAYERS).rate(),
