@@ -175,7 +175,8 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         buffer: impl FnOnce(usize) -> B,
         sink: impl FnMut(&[u8]),
     ) -> Recording {
-        let lacks_start = self.state.is_resumed() || self.sequencer.oldest() > FrameId(0);
+        let lacks_start = self.state.is_resumed()
+            || (self.is_taken_over() && self.sequencer.oldest() > FrameId(0));
         let needs_state =
             lacks_start && recorder.status() == Recording::Waiting && self.takeover.is_none();
         let Some(sync) = self.mode.frames_mut().filter(|_| needs_state) else {

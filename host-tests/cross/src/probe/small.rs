@@ -11,6 +11,7 @@ pub(crate) fn small_match<S: Simulation<Assets = ()>>(
     let settings = settings.with_spectators(1);
     Match::players_in(Heap, settings.seats(), ())
         .with_settings(|_| settings)
+        .with_room_config(|config| config.with_max_snapshot(MAX_SNAPSHOT))
         .with_client_config(|config| {
             config.with_room_limits(settings).with_max_snapshot(MAX_SNAPSHOT)
         })
