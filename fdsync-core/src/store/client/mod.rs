@@ -252,7 +252,7 @@ impl<M: Memory> StoreClient<M> {
                 if !is_own {
                     self.replica.committed.table.prefetch(ops);
                 }
-                let (logged, _) = self.apply(ops, writer)?;
+                let logged = self.apply(ops, writer)?;
                 let cursor = &mut self.replica.committed.cursor;
                 *cursor = cursor.checked_add(1).ok_or(Violation::OverLimit)?;
                 if is_own {
@@ -267,7 +267,7 @@ impl<M: Memory> StoreClient<M> {
                 self.state = Subscription::CatchingUp;
             }
             StoreResponse::Objects { slots } => {
-                let (_, last) = self.apply(ops, WriterId::NOBODY)?;
+                let last = self.catch_up(ops)?;
                 if let Some(progress) = &mut self.replica.committed.loading {
                     let done = progress.done.max(last.saturating_add(1)).min(slots);
                     *progress = StoreProgress { done, total: slots };
@@ -329,12 +329,31 @@ impl<M: Memory> StoreClient<M> {
         Ok(())
     }
 
-    /// Returns how many operations there were, and the last slot.
-    fn apply(&mut self, mut ops: Ops, writer: WriterId) -> Result<(usize, u32), Resync> {
-        ops.try_fold((0, 0), |(count, _), (target, action)| {
+    /// Returns how many operations there were.
+    fn apply(&mut self, mut ops: Ops, writer: WriterId) -> Result<usize, Resync> {
+        ops.try_fold(0, |count, (target, action)| {
             let Target::Slot(slot) = target else { return Err(Violation::Malformed.into()) };
             self.replica.apply(slot, action, writer, 0)?;
-            Ok((count + 1, slot))
+            Ok(count + 1)
+        })
+    }
+
+    /// Applies a part of a catch-up, and returns its last slot.
+    fn catch_up(&mut self, mut ops: Ops) -> Result<u32, Resync> {
+        ops.try_fold(0, |_, (target, action)| {
+            let Target::Slot(slot) = target else { return Err(Violation::Malformed.into()) };
+            // A realtime value can overtake the stream, and the room would not send it again.
+            let committed = &self.replica.committed;
+            let is_overtaken = action.as_put().zip(committed.table.get(slot)).is_some_and(
+                |((field, ..), object)| {
+                    committed.rules().is_realtime(object.kind, field)
+                        && object.field(field).is_some_and(|held| held.changed > 0)
+                },
+            );
+            if !is_overtaken {
+                self.replica.apply(slot, action, WriterId::NOBODY, 0)?;
+            }
+            Ok(slot)
         })
     }
 
