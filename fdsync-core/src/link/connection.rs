@@ -12,7 +12,7 @@ use super::notices::Notices;
 use super::path_size::PathSize;
 use super::rtt::Rtt;
 use crate::disconnect::Disconnect;
-use crate::settings::MAX_DATAGRAM;
+use crate::settings::{MAX_DATAGRAM, MIN_DATAGRAM};
 use crate::time::{Instant, Span, millis, secs};
 use crate::violation::{Full, Violation, invariant};
 use crate::wire::datagram::{Datagram, Header, Salt, Tag};
@@ -444,6 +444,11 @@ impl Packet<'_, '_> {
             self.link.size.make_exception(self.out.len() + size_of::<Tag>() + bytes);
         }
         is_larger
+    }
+
+    /// Has the next packet pass on any path, unless it asks for more space.
+    pub(crate) fn keep_next_small(&mut self) {
+        self.link.size.make_exception(MIN_DATAGRAM);
     }
 
     pub(crate) fn pieces_ack(&mut self, receiver: &mut Receiver) {

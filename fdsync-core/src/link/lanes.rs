@@ -131,10 +131,11 @@ impl Lanes {
         self.is_stuck = written.is_err() && self.is_cut_short;
         if written.is_err() {
             out.truncate(start);
+            // A crowded packet says nothing of the value, and a larger one might not pass.
             if was_stuck
                 && self.is_stuck
-                && !packet.ask_for_more_space(MAX_DATAGRAM)
                 && start <= BARE_PACKET
+                && !packet.ask_for_more_space(MAX_DATAGRAM)
             {
                 packet.link.size.give_up();
             }

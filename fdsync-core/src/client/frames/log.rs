@@ -52,6 +52,8 @@ impl LogUpload {
         if now < *due || Epoch::default().write(&mut packet.out).is_err() {
             return;
         }
+        // A waiting room acknowledges too little for the path's size to be found out.
+        packet.keep_next_small();
         let (mut runs, start) = (RunWriter::new(end.0), packet.out.len());
         while *stream < log.streams() {
             let entry = |frame| log.bytes(*stream, FrameId(frame));

@@ -160,7 +160,7 @@ impl<S: Rollback, M: Memory> Engine<S, M> {
             frame.0.is_multiple_of(self.pipeline.settings.checkpoint_interval.into());
         let state = self.states.confirmed().ok_or(GameError)?;
         let at = match snapshot::hash_by_checksum::<S>(previous, state, &self.assets) {
-            Some(hash) if is_checkpoint => self.record(Checkpoint { frame, hash })?,
+            Some(hash) if is_checkpoint => self.record(Checkpoint { frame, hash }, hash)?,
             Some(hash) => Checkpoint { frame, hash },
             None => self.snapshots.record(|buffer| {
                 snapshot::write_and_hash(buffer, previous, &self.pipeline.inputs, frame, state)
@@ -179,11 +179,12 @@ impl<S: Rollback, M: Memory> Engine<S, M> {
         Ok(())
     }
 
-    /// Serializes the confirmed frame of a game with a checksum of its own.
-    fn record(&mut self, at: Checkpoint) -> Result<Checkpoint, Disconnect> {
+    /// Serializes the confirmed frame, whose hash is known, after `first_hash`.
+    fn record(&mut self, at: Checkpoint, first_hash: u64) -> Result<Checkpoint, Disconnect> {
         let (state, inputs) = (self.states.confirmed().ok_or(GameError)?, &self.pipeline.inputs);
-        self.snapshots
-            .record(|buffer| Ok((at, snapshot::write(buffer, at.hash, inputs, at.frame, state)?)))
+        self.snapshots.record(|buffer| {
+            Ok((at, snapshot::write(buffer, first_hash, inputs, at.frame, state)?))
+        })
     }
 
     fn finish(&mut self, events: &mut Events<S, M>) {
@@ -191,13 +192,22 @@ impl<S: Rollback, M: Memory> Engine<S, M> {
         self.pipeline.finish(self.outcome.take(), events);
     }
 
+    /// Serializes the confirmed frame, if that has not been done or its buffer has had another use.
+    fn record_latest(&mut self) -> Result<(), Disconnect> {
+        let (hashes, state) = (&self.pipeline.hashes, self.states.confirmed().ok_or(GameError)?);
+        let Some(at) = hashes.latest() else { return Ok(()) };
+        let first_hash = match S::checksum(state, &self.assets) {
+            Some(_) => Some(at.hash),
+            None if at.frame == FrameId(0) => Some(0),
+            // It is not known after a restore, whose snapshot is still held.
+            None => hashes.get(at.frame - 1),
+        };
+        first_hash.map_or(Ok(()), |hash| self.record(at, hash).map(drop))
+    }
+
     /// Sets the agreed snapshot, or the newest one, aside to be sent.
     pub(crate) fn pack_snapshot(&mut self, newest: bool, compress: Option<Compress>) {
-        let has_checksum =
-            self.states.confirmed().is_some_and(|it| S::checksum(it, &self.assets).is_some());
-        if let Some(at) = self.pipeline.hashes.latest().filter(|_| newest && has_checksum)
-            && let Err(cause) = self.record(at)
-        {
+        if newest && let Err(cause) = self.record_latest() {
             trace!("offering a checkpoint for want of the newest frame", cause = cause);
         }
         self.snapshots.pack(newest, compress);

@@ -47,6 +47,16 @@ impl ChecksumVote {
         self.recheck_ends
     }
 
+    /// A referee has begun at `first`, so what the players have decided from there on is open again.
+    pub(crate) fn reopen<A, M: Memory>(&mut self, first: FrameId, members: &mut Members<A, M>) {
+        let decided = core::mem::take(&mut self.results);
+        self.results.extend(decided.oldest_ordered().filter(|it| it.agreed.frame < first));
+        self.next = self.next.min(FrameId(first.0.next_multiple_of(self.interval)));
+        for history in members.admitted_mut().filter_map(|(_, it)| it.history_mut()) {
+            history.unproven = history.unproven.min(first.max(history.first));
+        }
+    }
+
     /// The last few checkpoints that were decided, oldest first.
     pub(crate) fn agreed(&self) -> impl Iterator<Item = Checkpoint> {
         self.results.oldest_ordered().map(|result| result.agreed)

@@ -301,6 +301,12 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             from = needed
         );
         member.start_stream(source, needed, own_from);
+        if member.role.is_referee()
+            && matches!(source, SyncSource::Snapshot { .. })
+            && let Some(sync) = self.mode.frames_mut()
+        {
+            sync.vote.reopen(needed, &mut self.members);
+        }
         self.forwarder.reset(id);
         if let Some(entities) = self.mode.entities_mut() {
             entities.reset(id);

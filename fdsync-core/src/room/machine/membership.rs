@@ -58,8 +58,12 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         let (user, is_referee) = (applicant.grant.user(), applicant.grant.is_referee());
         // Its own connection makes way before a user is kept waiting for a slot.
         let is_crowded = self.members.vacancy().is_none();
+        // Joins overtake one another, so a pending one may be the newer, whose client must dial again.
+        self.dismiss_where(now, Disconnect::TimedOut, |_, _, member| {
+            member.is(user, is_referee) && member.is_pending()
+        })?;
         self.dismiss_where(now, Disconnect::Replaced, |_, _, member| {
-            member.is(user, is_referee) && (is_crowded || member.is_pending())
+            member.is(user, is_referee) && is_crowded
         })?;
         if is_crowded && !is_trusted {
             // This join may never be completed.

@@ -51,6 +51,8 @@ pub(crate) struct SnapshotTransfer<M: Memory> {
     /// Those who have been asked in vain, and those of them whose snapshot was too large.
     failed: MemberSet,
     oversized: MemberSet,
+    /// All have been asked in vain since a snapshot was last wanted.
+    has_rested: bool,
     /// A snapshot that is kept until delayed spectators may see it, and its length.
     delayed: Option<(SnapshotLabel, usize)>,
     delayed_bytes: M::Table<u8>,
@@ -68,6 +70,7 @@ impl<M: Memory> SnapshotTransfer<M> {
             kept_as: None,
             failed: MemberSet::default(),
             oversized: MemberSet::default(),
+            has_rested: false,
             delayed: None,
             delayed_bytes: memory.bytes(if delays { len } else { 0 })?,
         })
@@ -237,6 +240,8 @@ impl<M: Memory> SnapshotTransfer<M> {
         is_for_healing: bool,
     ) -> Result<(), Unobtainable> {
         let failed = self.failed;
+        // No frame runs without a player, so no later checkpoint will ever be agreed on.
+        let is_last_resort = self.has_rested && !members.players().any(|it| it.history().is_some());
         let untried = members.admitted_mut().filter(|(id, _)| !failed.contains(id.slot()));
         let best = untried.filter(|(_, member)| may_donate(member)).min_by_key(|(_, member)| {
             let agreed = member.history().and_then(|history| history.agreed);
@@ -246,13 +251,14 @@ impl<M: Memory> SnapshotTransfer<M> {
             // Every donor must say so, or one of them could have the others removed.
             let is_too_large = !failed.is_empty() && failed == self.oversized;
             (self.failed, self.oversized) = Default::default();
-            self.state = TransferState::Resting { until: now + DONOR_REST };
+            (self.state, self.has_rested) =
+                (TransferState::Resting { until: now + DONOR_REST }, true);
             return if is_too_large { Err(Unobtainable::TooLarge) } else { Ok(()) };
         };
         (self.number, self.donor) = (self.number.wrapping_add(1), Some(id));
         self.oversized = self.oversized.among(failed);
         trace!("snapshot requested", donor = donor.user, transfer = self.number);
-        let is_newest = donor.role.is_referee() && !is_for_healing;
+        let is_newest = (donor.role.is_referee() || is_last_resort) && !is_for_healing;
         let upload = SnapshotUpload::new(now, self.number, donor.link.rtt.timeout(), is_newest);
         self.state = TransferState::Uploading(upload);
         donor.ask(RoomTopic::SnapshotWanted);
@@ -273,7 +279,7 @@ impl<M: Memory> SnapshotTransfer<M> {
     }
 
     fn reset<A>(&mut self, members: &mut Members<A, M>) {
-        self.failed = MemberSet::default();
+        (self.failed, self.has_rested) = Default::default();
         self.end_upload(members);
     }
 
@@ -287,7 +293,7 @@ impl<M: Memory> SnapshotTransfer<M> {
     }
 
     /// Takes what a donor says that it is sending, if it has anything. `is_agreed` is whether the
-    /// others vouch for that, which the referee's newest frame does without.
+    /// others vouch for that, which a newest frame does without.
     pub(crate) fn handle_offer<A>(
         &mut self,
         members: &mut Members<A, M>,

@@ -26,7 +26,7 @@ impl SnapshotLabel {
 }
 
 pub(crate) struct SnapshotUpload {
-    /// The referee was asked for its newest frame.
+    /// It was asked for its newest frame, which nobody has agreed on.
     pub(crate) is_newest: bool,
     pub(crate) receiver: bulk::Receiver,
     /// What the donor says that it is sending, once that is checked against the agreed hash.

@@ -24,6 +24,9 @@ pub(super) struct Life {
     /// It had confirmed that frame by the last check. The logs do not say whether a later frame
     /// came before or after a restore.
     pub(super) was_corrupt: bool,
+    was_blamed: bool,
+    /// It has been told that confirmed frames are gone, with what it had in them.
+    has_undone: bool,
     /// By key, which is a seat.
     effects: [Effects; MAX_SEATS as usize],
 }
@@ -52,6 +55,8 @@ struct Effects {
     last_confirmed: u32,
     /// A snapshot has skipped frames since.
     may_skip: bool,
+    /// Frames have been undone since.
+    may_repeat: bool,
 }
 
 /// Of a member's commits, over all its lives.
@@ -87,8 +92,9 @@ impl Life {
 
     /// Whether each delta and command is in `state` or has been reported as lost.
     pub(super) fn is_accounted_for(&self, index: usize, given: u32, state: &Brawl) -> bool {
-        self.own(state.moved[index]) + self.deltas_lost.total() >= given
-            && self.own(state.landed[index]) >= self.commands_landed
+        let has_counted = self.own(state.moved[index]) + self.deltas_lost.total() >= given
+            && self.own(state.landed[index]) >= self.commands_landed;
+        (has_counted || self.has_undone)
             && self.commands_landed + self.commands_lost.total() == self.commands
     }
 
@@ -121,6 +127,7 @@ impl Life {
             }
             Event::Desync { frame, seat: None, .. } => {
                 assert!(self.corrupt_at.is_some(), "{index} is blamed for frame {frame}");
+                self.was_blamed = true;
             }
             Event::Disconnected(reason) => {
                 assert!(
@@ -131,7 +138,12 @@ impl Life {
             Event::MatchEnded { frame, .. } if !self.may_end => {
                 panic!("{index} saw the match end at {frame}")
             }
-            Event::Undone(last) => panic!("{index} has the frames after {last} undone"),
+            Event::Undone(last) => {
+                // Healing drops the frames after the snapshot, and nobody else need have them.
+                assert!(self.was_blamed, "{index} has the frames after {last} undone");
+                (self.last_frame, self.has_undone) = (self.last_frame.min(Some(last)), true);
+                self.effects.iter_mut().for_each(|effects| effects.may_repeat = true);
+            }
             Event::Missed(count) => panic!("{index} lost {count} events"),
             _ => {}
         }
@@ -156,8 +168,8 @@ impl Effects {
     fn confirm(&mut self, number: u32) {
         self.decide();
         let last = std::mem::replace(&mut self.last_confirmed, number);
-        let is_next = number == last + 1 || (self.may_skip && number > last);
+        let is_next = number == last + 1 || (self.may_skip && number > last) || self.may_repeat;
         assert!(is_next, "effect {number} is confirmed after effect {last}");
-        self.may_skip = false;
+        (self.may_skip, self.may_repeat) = (false, false);
     }
 }

@@ -76,6 +76,23 @@ fn members_who_lag_are_filled_in_from_a_spectator_who_is_furthest() {
 }
 
 #[test]
+fn players_who_have_both_restarted_go_on_from_a_spectator_whose_snapshot_was_never_agreed() {
+    let mut game = served(2).with_settings(|it| it.with_pacing(Pacing::Optimistic)).start();
+    let spectator = game.add_spectator();
+    all_fidget(&mut game);
+    game.run_for(secs(12));
+    // So the room never hears of its later checkpoints.
+    game.link(spectator).cut_one_way_for(Direction::Up, millis(950));
+    game.run_for(millis(950));
+    game.crash_server();
+    (0..2).for_each(|index| game.device(index).restart());
+    game.run_for(secs(5));
+    (0..2).for_each(|index| assert_full_rate(&mut game, index));
+    assert_eq!(count(&game, spectator, |it| matches!(it, Event::Undone(_) | Event::MatchLost)), 0);
+    game.agreed_state();
+}
+
+#[test]
 fn a_second_crash_at_any_moment_of_a_takeover_changes_no_frame() {
     for_seeds(16, |seed| {
         let mut game = served(3).with_seed(seed).with_guest(2, |it| it.with_link(rtt(200))).start();
