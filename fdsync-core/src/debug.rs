@@ -46,3 +46,11 @@ debug_by_name!(
 
 #[cfg(any(test, feature = "alloc"))]
 debug_by_name!([] Migration,);
+
+#[cfg(feature = "lobby")]
+mod lobby_types {
+    use super::fmt;
+    use crate::lobby::*;
+
+    debug_by_name!([] Guest, [] LobbyAnswer, [A] LobbyGate<A>, [] RelayPass, [] RelayPeer, [] RoomSearch);
+}

@@ -132,6 +132,38 @@ pub enum Disconnect {
     /// The room is being handed to another process. The client goes on trying, and so does its match.
     #[error("the room is moving to another process, as when its server is restarted")]
     Suspended,
+    /// The room's owner has locked it against newcomers.
+    #[error("the room's owner has locked it")]
+    RoomLocked,
+    /// The player did nothing for the room's [idle timeout](crate::RoomSettings::with_idle_secs).
+    #[error("removed from the room for being idle")]
+    Idle,
+    /// No room has this code, or has it any more.
+    #[error("no room has that code: it is mistyped, or the room has ended")]
+    WrongCode,
+    /// The client's address has tried more wrong codes than the server allows.
+    #[error("too many wrong codes from this address: try again in a minute")]
+    TooManyGuesses,
+    /// The room's members have another version of this game, or of its assets.
+    #[error("the room's players have another version of this game")]
+    OtherGameVersion,
+    /// The server runs no lobby service.
+    #[error("the server takes no guests: it was not started with `--open`")]
+    NoLobby,
+    /// The server's public key is not the one in the address.
+    #[error("the server has another key than the one after the # in its address")]
+    WrongServerKey,
+    /// The server's operator does not let guests play this game.
+    #[error("the server does not let guests play this game")]
+    GameNotAllowed,
+    /// The server's operator does not let guests have so many seats, so large a store, or a relay.
+    #[error(
+        "the server does not let guests have such a room: too many seats, too large a store, or a relay"
+    )]
+    SettingsNotAllowed,
+    /// This guest, or its address, has as many rooms as the server allows.
+    #[error("this guest or its address has as many rooms as the server allows")]
+    TooManyRooms,
 }
 
 impl Disconnect {
@@ -151,6 +183,8 @@ impl Disconnect {
                 | Self::StorageFailed
                 | Self::StoreReplaced
                 | Self::Suspended
+                | Self::RoomLocked
+                | Self::TooManyGuesses
         )
     }
 }

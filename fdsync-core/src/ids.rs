@@ -171,6 +171,23 @@ impl Name {
     pub fn as_str(&self) -> &str {
         &self.0
     }
+
+    /// Whether it begins with `~`, as the users and the rooms of a lobby service do.
+    pub fn is_guest(&self) -> bool {
+        self.0.starts_with('~')
+    }
+}
+
+/// What a guest is called on screen. A firmware meets no guests, and keeps no space for it.
+pub(crate) type ShownName =
+    heapless::String<{ if cfg!(any(test, feature = "alloc")) { MAX_SHOWN_NAME } else { 0 } }, u8>;
+
+/// The most bytes of the name that a guest shows.
+pub const MAX_SHOWN_NAME: usize = 48;
+
+/// Nothing for one that is too long, or has a control character.
+pub(crate) fn shown_name(text: &str) -> Option<ShownName> {
+    text.try_into().ok().filter(|_| !text.chars().any(char::is_control))
 }
 
 impl Name {

@@ -15,6 +15,7 @@
 //! | `wire` | Bytes to typed packets and back |
 //! | `schema` | The kinds and fields that a game declares for its store |
 //! | `link` | One connection: tokens, handshake, sealing, measurements, bandwidth |
+//! | `direct` | With the feature `alloc`: a path straight to another player, through their NATs |
 //! | `inputs` | What both sides share of a match: the input log, commands, the timeline |
 //! | `game` | What a game implements, what it sees of a frame, and a frame's snapshot and hash |
 //! | `sequencer` | The room's side: which input counts for which frame |
@@ -25,6 +26,7 @@
 //! | `journal` | What lasts of a room, and the records that change it |
 //! | `client`, `room` | The two state machines, [`Client`] and [`Room`], which never use each other |
 //! | `migration` | With the feature `alloc`: how a room's players elect its next host |
+//! | `lobby` | With the feature `lobby`: how a guest gets a token for a code, and reaches a room behind a NAT |
 //!
 //! # Driving a state machine
 //!
@@ -101,6 +103,8 @@ extern crate alloc;
 
 mod client;
 mod debug;
+#[cfg(any(test, feature = "alloc"))]
+mod direct;
 mod disconnect;
 #[cfg(feature = "testing")]
 pub mod fuzzing;
@@ -112,6 +116,8 @@ mod ids;
 mod inputs;
 mod journal;
 mod link;
+#[cfg(feature = "lobby")]
+pub mod lobby;
 #[cfg(feature = "defmt")]
 mod logging;
 mod loopback;
@@ -138,6 +144,8 @@ mod value_error;
 mod violation;
 mod wire;
 
+#[cfg(any(test, feature = "alloc"))]
+pub use client::LobbyError;
 pub use client::{
     CatchUp, ChoiceError, Client, ClientConfig, ClientStats, PlayerInfo, Status, StoreApp,
     StoreOnly, Syncable,
@@ -149,7 +157,7 @@ pub use game::{
 };
 #[cfg(any(test, feature = "alloc"))]
 pub use heap::{Heap, HeapTable};
-pub use ids::{FrameId, MAX_SEATS, Name, NameError, Seat, Seats};
+pub use ids::{FrameId, MAX_SEATS, MAX_SHOWN_NAME, Name, NameError, Seat, Seats};
 pub use inputs::{CommandError, CommandId, Input};
 pub use link::Priority;
 pub use link::discovery::{Listing, Query};
@@ -182,7 +190,7 @@ pub use store::{
 pub use text::{KeyError, redact_url};
 pub use time::{Instant, Span, micros, millis, secs};
 pub use token_bucket::TokenBucket;
-pub use wire::datagram::connection_of;
+pub use wire::datagram::{DatagramSource, connection_of};
 pub use wire::entity::EntityError;
 pub use wire::notice::Ruling;
 pub use wire::value::ValueError;

@@ -17,6 +17,13 @@ pub enum PeerAddr<A> {
     Remote(A),
 }
 
+impl<A: Copy> PeerAddr<A> {
+    /// Its address, unless it is local.
+    pub fn remote(&self) -> Option<A> {
+        if let Self::Remote(address) = self { Some(*address) } else { None }
+    }
+}
+
 /// Connects a [`Host`] to a client in the same process, and sorts its datagrams from the guests'.
 ///
 /// It holds neither of the two, so that a room can run while the game has borrowed its client.

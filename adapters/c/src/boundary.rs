@@ -97,6 +97,16 @@ pub(crate) unsafe fn fill(buffer: *mut c_void, size: usize, from: &[u8]) -> Fall
     Ok(())
 }
 
+/// Writes a text and its terminator, or nothing if they do not fit.
+pub(crate) unsafe fn give_text(buffer: *mut c_char, size: usize, text: &str) -> Fallible {
+    if text.len() >= size {
+        let cause =
+            format_args!("the text takes {} bytes, and the buffer has {size}", text.len() + 1);
+        return Err(FdsyncErrorTooLarge.because(cause));
+    }
+    unsafe { fill(buffer.cast(), size, text.as_bytes()) }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

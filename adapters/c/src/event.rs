@@ -72,6 +72,12 @@ pub enum FdsyncEventType {
     FdsyncEventMatchLost = 24,
     /// The confirmed frames after `frame` are undone: the room was taken over without them.
     FdsyncEventUndone = 25,
+    /// It was the player of `seat` who paused. It comes with FDSYNC_EVENT_PAUSED.
+    FdsyncEventPausedBy = 26,
+    /// The room has another owner, or has been locked or unlocked.
+    FdsyncEventLobbyChanged = 27,
+    /// The room had no seat for fdsync_add_player.
+    FdsyncEventPlayerNotAdded = 28,
 }
 
 /// Something that happened. Its pointers are valid until the next fdsync_poll_event or fdsync_free.
@@ -96,7 +102,7 @@ pub struct FdsyncEvent {
 /// Who has a seat. Its pointers are valid until the next fdsync_player or fdsync_free.
 #[repr(C)]
 pub struct FdsyncPlayer {
-    /// The user's name.
+    /// The user's name. A guest's is an id: show fdsync_player_name.
     pub user: *const c_char,
     /// What they last readied up with. Check its length.
     pub choice: FdsyncBytes,
@@ -164,6 +170,9 @@ fn translate(event: Event<CWorld>) -> Option<(FdsyncEventType, Details)> {
         Event::InputTooLarge(seat) => (FdsyncEventInputTooLarge, of(seat, never)),
         Event::Desync { frame, seat, .. } => (FdsyncEventDesync, Details { seat, ..at(frame) }),
         Event::Restored(frame) => (FdsyncEventRestored, at(frame)),
+        Event::PausedBy(seat) => (FdsyncEventPausedBy, of(seat, never)),
+        Event::LobbyChanged => (FdsyncEventLobbyChanged, at(never)),
+        Event::PlayerNotAdded => (FdsyncEventPlayerNotAdded, at(never)),
         Event::MatchLost => (FdsyncEventMatchLost, at(never)),
         Event::Undone(frame) => (FdsyncEventUndone, at(frame)),
         Event::Missed(count) => (FdsyncEventMissed, Details { key: count.into(), ..at(never) }),

@@ -6,6 +6,7 @@
 //! | `result`, `boundary` | Error codes; checking pointers and stopping panics |
 //! | `values`, `schema`, `game`, `frame`, `rollback` | A C game as a `Rollback` game, and what its functions see |
 //! | `options`, `open` | Settings, tokens and the ways to begin |
+//! | `guest`, `room_list`, `lobby` | The ways in through a lobby service, and what a room's owner can do |
 //! | `session`, `play`, `event`, `store`, `store_event` | The game loop's side |
 
 #![expect(unreachable_pub, reason = "cbindgen exports only what is `pub`")]
@@ -15,11 +16,14 @@ mod boundary;
 mod event;
 mod frame;
 mod game;
+mod guest;
+mod lobby;
 mod open;
 mod options;
 mod play;
 mod result;
 mod rollback;
+mod room_list;
 mod schema;
 mod session;
 mod store;

@@ -23,7 +23,7 @@ pub(crate) unsafe fn name(pointer: *const c_char, what: &str) -> Fallible<Name> 
     name.map_err(|cause| FdsyncErrorArgument.because(format_args!("`{what}`: {cause}")))
 }
 
-unsafe fn open(
+pub(crate) unsafe fn open(
     game: *const FdsyncGame,
     options: *const FdsyncOption,
     option_count: usize,
@@ -39,7 +39,7 @@ unsafe fn open(
     })
 }
 
-fn builder(game: &Arc<CGame>, options: &Options) -> Fallible<SessionBuilder<CWorld>> {
+pub(crate) fn builder(game: &Arc<CGame>, options: &Options) -> Fallible<SessionBuilder<CWorld>> {
     let builder = Session::builder_with_assets(Arc::clone(game));
     Ok(builder.with_client_config(options.client()?).with_room_config(options.room()?))
 }

@@ -54,11 +54,23 @@ pub const FDSYNC_ROOM_PAUSING: u32 = 13;
 pub const FDSYNC_ROOM_STORE_BYTES: u32 = 14;
 /// The longest value of a field: 16 bytes to 16 KiB, 256 by default.
 pub const FDSYNC_ROOM_MAX_VALUE: u32 = 15;
+/// 1 to have players send inputs straight to each other, which shows them each other's addresses.
+pub const FDSYNC_ROOM_DIRECT_PATHS: u32 = 16;
+/// Puts out a player who does nothing for so long: up to 600 s. By default nobody is.
+pub const FDSYNC_ROOM_IDLE_SECS: u32 = 17;
+/// 1 to show a guest's room, with its code, to anyone who lists rooms. A property does that too.
+pub const FDSYNC_ROOM_LISTED: u32 = 18;
+/// 1 to run a guest's room in this process. Another player takes over when this one goes.
+pub const FDSYNC_ROOM_HOSTED: u32 = 19;
 
 /// How many seats the user takes: up to 8, 1 by default, and 0 to watch.
 pub const FDSYNC_USER_LOCAL_PLAYERS: u32 = 100;
 /// For how long a token lets its holder in: 3,600 s by default.
 pub const FDSYNC_USER_TOKEN_SECS: u32 = 101;
+/// 1 if the user owns the room. The guest who has created one does.
+pub const FDSYNC_USER_OWNER: u32 = 102;
+/// 1 if the user may call fdsync_add_player. A guest may, except in a quick match.
+pub const FDSYNC_USER_ADDS_PLAYERS: u32 = 103;
 
 /// Frames between giving an input and simulating it: up to 30, 2 by default.
 pub const FDSYNC_CLIENT_INPUT_DELAY: u32 = 200;
@@ -76,6 +88,8 @@ pub const FDSYNC_CLIENT_CONNECT_TIMEOUT_MS: u32 = 205;
 pub const FDSYNC_CLIENT_RECONNECT_TIMEOUT_MS: u32 = 206;
 /// 1 to compress the snapshots that this client gives.
 pub const FDSYNC_CLIENT_SNAPSHOT_COMPRESSION: u32 = 207;
+/// 0 to take no direct paths, even in a room that has them.
+pub const FDSYNC_CLIENT_DIRECT_PATHS: u32 = 208;
 
 /// Waits for a late seat up to the timeout, while its budget of waiting lasts. The default.
 pub const FDSYNC_PACING_WAIT: u32 = 0;
@@ -96,9 +110,9 @@ impl Options<'_> {
         for FdsyncOption { key, .. } in options {
             if !matches!(
                 *key,
-                FDSYNC_ROOM_SEATS..=FDSYNC_ROOM_MAX_VALUE
-                    | FDSYNC_USER_LOCAL_PLAYERS..=FDSYNC_USER_TOKEN_SECS
-                    | FDSYNC_CLIENT_INPUT_DELAY..=FDSYNC_CLIENT_SNAPSHOT_COMPRESSION
+                FDSYNC_ROOM_SEATS..=FDSYNC_ROOM_HOSTED
+                    | FDSYNC_USER_LOCAL_PLAYERS..=FDSYNC_USER_ADDS_PLAYERS
+                    | FDSYNC_CLIENT_INPUT_DELAY..=FDSYNC_CLIENT_DIRECT_PATHS
             ) {
                 return Err(FdsyncErrorArgument.because(format_args!("{key} is no option's key")));
             }
@@ -138,7 +152,16 @@ impl Options<'_> {
         self.apply(FDSYNC_ROOM_PAUSING, room, |room, may: u32| room.with_pausing(may != 0))?;
         self.apply(FDSYNC_ROOM_STORE_BYTES, room, RoomSettings::with_store)?;
         self.apply(FDSYNC_ROOM_MAX_VALUE, room, RoomSettings::with_max_value)?;
-        Ok(*room)
+        self.apply(FDSYNC_ROOM_IDLE_SECS, room, RoomSettings::with_idle_secs)?;
+        Ok(room.with_direct_paths(self.is_on(FDSYNC_ROOM_DIRECT_PATHS)?))
+    }
+
+    pub(crate) fn is_on(&self, key: u32) -> Fallible<bool> {
+        Ok(self.get::<u32>(key)?.is_some_and(|value| value != 0))
+    }
+
+    pub(crate) fn local_players(&self) -> Fallible<u8> {
+        Ok(self.get(FDSYNC_USER_LOCAL_PLAYERS)?.unwrap_or(1))
     }
 
     fn pacing(&self) -> Fallible<Pacing> {
@@ -156,9 +179,11 @@ impl Options<'_> {
 
     pub(crate) fn grant(&self, room: Name, user: Name) -> Fallible<Grant> {
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
-        Ok(Grant::new(room, user, self.settings()?)
-            .with_local_players(self.get(FDSYNC_USER_LOCAL_PLAYERS)?.unwrap_or(1))
-            .with_expiry(now + self.get(FDSYNC_USER_TOKEN_SECS)?.unwrap_or(3600)))
+        let grant = Grant::new(room, user, self.settings()?)
+            .with_local_players(self.local_players()?)
+            .with_expiry(now + self.get(FDSYNC_USER_TOKEN_SECS)?.unwrap_or(3600));
+        let grant = if self.is_on(FDSYNC_USER_OWNER)? { grant.owning() } else { grant };
+        Ok(if self.is_on(FDSYNC_USER_ADDS_PLAYERS)? { grant.adding_players() } else { grant })
     }
 
     pub(crate) fn max_snapshot(&self) -> Fallible<u32> {
@@ -187,6 +212,9 @@ impl Options<'_> {
         })?;
         self.apply(FDSYNC_CLIENT_SNAPSHOT_COMPRESSION, client, |it, wanted: u32| {
             it.with_snapshot_compression(wanted != 0)
+        })?;
+        self.apply(FDSYNC_CLIENT_DIRECT_PATHS, client, |it, may: u32| {
+            it.with_direct_paths(may != 0)
         })?;
         Ok(*client)
     }

@@ -5,6 +5,8 @@ use std::ffi::{c_char, c_void};
 use fdsync_smol::{Client, Status, parse_token};
 
 use crate::boundary::{bytes, give, out, text};
+use crate::event::FDSYNC_NO_SEAT;
+use crate::frame::seat_bits;
 use crate::game::CWorld;
 use crate::open::name;
 use crate::result::FdsyncResult::{self, *};
@@ -42,10 +44,18 @@ pub const FDSYNC_STAT_PORT: u32 = 13;
 pub const FDSYNC_STAT_RATE: u32 = 14;
 /// The last frame of a replay, which alone has this.
 pub const FDSYNC_STAT_LAST_FRAME: u32 = 15;
+/// The seat of the room's owner, or FDSYNC_NO_SEAT.
+pub const FDSYNC_STAT_OWNER_SEAT: u32 = 16;
+/// 1 if the owner has locked the room.
+pub const FDSYNC_STAT_LOCKED: u32 = 17;
+/// The seats whose inputs come on a direct path just now, with bit N for seat N.
+pub const FDSYNC_STAT_DIRECT_SEATS: u32 = 18;
+/// 1 if it reaches a room in another player's process through the server just now.
+pub const FDSYNC_STAT_USES_RELAY: u32 = 19;
 
 const MAX_LOCAL_PLAYERS: usize = 8;
 
-unsafe fn with_client(
+pub(crate) unsafe fn with_client(
     session: *mut FdsyncSession,
     body: impl FnOnce(&mut Client<CWorld>) -> Fallible,
 ) -> FdsyncResult {
@@ -169,7 +179,7 @@ pub unsafe extern "C" fn fdsync_set_token(
 }
 
 /// Removes a user from the room that this session hosts, and keeps them out until fdsync_lift_kick.
-/// FDSYNC_NONE if it has no such guest.
+/// FDSYNC_NONE if it has no such guest. The owner of a room elsewhere can call it too, for good.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn fdsync_kick(
     session: *mut FdsyncSession,
@@ -177,7 +187,11 @@ pub unsafe extern "C" fn fdsync_kick(
 ) -> FdsyncResult {
     unsafe {
         with(session, |inner| {
-            inner.source.live()?.kick(&name(user, "user")?).then_some(()).ok_or(NOTHING)
+            let (session, user) = (inner.source.live()?, name(user, "user")?);
+            if !session.is_hosting() && session.client().is_owner() {
+                return Ok(session.client().kick(&user)?);
+            }
+            session.kick(&user).then_some(()).ok_or(NOTHING)
         })
     }
 }
@@ -234,6 +248,7 @@ fn stat(source: &mut SessionSource, key: u32) -> Fallible<u64> {
         (source, _) => source.live()?,
     };
     let port = session.local_addr().map_or(0, |address| address.port());
+    let uses_relay = session.uses_relay();
     let mut client = session.client();
     let stats = client.stats();
     Ok(match key {
@@ -251,6 +266,12 @@ fn stat(source: &mut SessionSource, key: u32) -> Fallible<u64> {
             (0..MAX_LOCAL_PLAYERS).map(|it| u64::from(client.awaits_move(it)) << it).sum()
         }
         FDSYNC_STAT_STORE_SETTLED => client.store().is_settled().into(),
+        FDSYNC_STAT_OWNER_SEAT => {
+            client.owner().map_or(FDSYNC_NO_SEAT, |seat| seat.0.into()).into()
+        }
+        FDSYNC_STAT_LOCKED => client.is_locked().into(),
+        FDSYNC_STAT_DIRECT_SEATS => seat_bits(stats.direct_seats).into(),
+        FDSYNC_STAT_USES_RELAY => uses_relay.into(),
         FDSYNC_STAT_PORT => port.into(),
         FDSYNC_STAT_RATE => client.settings().map_or(0, |settings| settings.rate().into()),
         _ => return Err(FdsyncErrorArgument.because(format_args!("the session has no stat {key}"))),

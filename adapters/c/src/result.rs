@@ -4,7 +4,9 @@ use std::cell::RefCell;
 use std::ffi::{CString, c_char};
 use std::fmt::Display;
 
-use fdsync_smol::{ChoiceError, CommandError, Disconnect, Error, ReplayError, StoreError};
+use fdsync_smol::{
+    ChoiceError, CommandError, Disconnect, Error, LobbyError, ReplayError, StoreError,
+};
 
 /// How a call went. Later releases may add errors.
 #[repr(i32)]
@@ -49,7 +51,7 @@ pub enum FdsyncResult {
     FdsyncErrorRemoved = -16,
     /// The server refused for another reason.
     FdsyncErrorRefused = -17,
-    /// This user may not write that field.
+    /// This user may not write that field, or ask that of the lobby.
     FdsyncErrorNotPermitted = -18,
     /// The object that was written to does not exist.
     FdsyncErrorNoSuchObject = -19,
@@ -57,6 +59,8 @@ pub enum FdsyncResult {
     FdsyncErrorCompareFailed = -20,
     /// It is not known whether the room applied the commit.
     FdsyncErrorForgotten = -21,
+    /// No room has that code, or the text cannot be one.
+    FdsyncErrorWrongCode = -22,
 }
 
 use FdsyncResult::*;
@@ -105,10 +109,13 @@ pub extern "C" fn fdsync_error_message() -> *const c_char {
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         match &error {
-            Error::Setup(_) | Error::Url(..) => FdsyncErrorArgument,
+            Error::Setup(_) | Error::Url(..) | Error::ServerKey(_) | Error::Lobby(_) => {
+                FdsyncErrorArgument
+            }
+            Error::Code(_) => FdsyncErrorWrongCode,
             Error::Token(_) => FdsyncErrorToken,
             Error::Unreachable(_) => FdsyncErrorTimedOut,
-            Error::OwnRoom(reason) => return (*reason).into(),
+            Error::OwnRoom(reason) | Error::List(reason) => return (*reason).into(),
             Error::NotHosting => FdsyncErrorState,
             Error::Replay(_, ReplayError::OtherGame) => FdsyncErrorOtherGame,
             Error::Replay(_, ReplayError::Diverged(_)) => FdsyncErrorDiverged,
@@ -124,13 +131,16 @@ impl From<Disconnect> for Failure {
         use Disconnect::*;
         match reason {
             WrongKey | TokenExpired | TokenDamaged | OtherUser | OtherRoom => FdsyncErrorToken,
-            RoomFull | SeatTaken | ServerFull | TooManyConnections => FdsyncErrorFull,
-            OtherGame | OtherSchema => FdsyncErrorOtherGame,
+            RoomFull | SeatTaken | ServerFull | TooManyConnections | TooManyRooms => {
+                FdsyncErrorFull
+            }
+            OtherGame | OtherGameVersion | OtherSchema => FdsyncErrorOtherGame,
+            WrongCode => FdsyncErrorWrongCode,
             TimedOut | TooSlowToCatchUp => FdsyncErrorTimedOut,
             Closed | ShuttingDown | Left | WorldFailed | StoreReplaced | Suspended => {
                 FdsyncErrorClosed
             }
-            Kicked | Banned | Replaced => FdsyncErrorRemoved,
+            Kicked | Banned | Replaced | Idle => FdsyncErrorRemoved,
             KeepsDiverging | StateNotDeterministic => FdsyncErrorDiverged,
             RoomTooLarge | ChoiceTooLarge | StateTooLarge | RoomOverBudget | SchemaTooLarge
             | SnapshotTooLarge | PathTooNarrow => FdsyncErrorTooLarge,
@@ -177,6 +187,18 @@ impl From<ChoiceError> for Failure {
     fn from(error: ChoiceError) -> Self {
         match error {
             ChoiceError::TooLarge(_) => FdsyncErrorTooLarge,
+            _ => FdsyncErrorArgument,
+        }
+        .because(error)
+    }
+}
+
+impl From<LobbyError> for Failure {
+    fn from(error: LobbyError) -> Self {
+        match error {
+            LobbyError::NotOwner | LobbyError::NotPermitted => FdsyncErrorNotPermitted,
+            LobbyError::NoSeat => FdsyncErrorFull,
+            LobbyError::Playing => FdsyncErrorState,
             _ => FdsyncErrorArgument,
         }
         .because(error)

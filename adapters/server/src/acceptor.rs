@@ -9,7 +9,7 @@ use fdsync_core::{
 use crate::config::ServerConfig;
 use crate::directory::{Directory, RoomEntry};
 use crate::job::may_last;
-use crate::limiter::HandshakeLimiter;
+use crate::limiter::AddressLimiter;
 use crate::runtime::PeerAddress;
 
 /// For how long the members of a room that could not say goodbye are told when they reconnect.
@@ -44,7 +44,7 @@ struct LossNotice {
 
 pub(crate) struct Acceptor {
     config: ServerConfig,
-    limiter: HandshakeLimiter,
+    limiter: AddressLimiter,
     /// Why no more rooms are opened, once the server is on its way down.
     closure: Option<Disconnect>,
     banned: BTreeSet<Name>,
@@ -56,7 +56,7 @@ pub(crate) struct Acceptor {
 
 impl Acceptor {
     pub(crate) fn new(config: ServerConfig, secret: [u8; 32]) -> Self {
-        let limiter = HandshakeLimiter::new(config.handshakes_per_minute, secret);
+        let limiter = AddressLimiter::per_minute(config.handshakes_per_minute, secret);
         let (banned, kicks, stranded) = Default::default();
         Self { config, limiter, closure: None, banned, kicks, stranded }
     }
@@ -68,6 +68,14 @@ impl Acceptor {
 
     pub(crate) fn is_closed(&self) -> bool {
         self.closure.is_some()
+    }
+
+    pub(crate) fn closure(&self) -> Option<Disconnect> {
+        self.closure
+    }
+
+    pub(crate) fn is_banned(&self, user: &Name) -> bool {
+        self.banned.contains(user)
     }
 
     /// Returns whether the ban is new.
@@ -105,7 +113,7 @@ impl Acceptor {
     }
 
     pub(crate) fn charge(&mut self, now: Instant, from: impl PeerAddress) {
-        self.limiter.charge(now, from.subscriber());
+        self.limiter.charge(now, from.subscriber(), 1);
     }
 
     /// Whether the player of a new room would be refused.

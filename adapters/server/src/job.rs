@@ -276,6 +276,7 @@ impl<A: PeerAddress> JobState<A> {
         let entropy = runtime.entropy().map_err(|_| Disconnect::ServerFull)?;
         let room = Room::new(&mut Heap, self.id, size.fit(*settings), *config, entropy);
         let mut room = room.map_err(|_| Disconnect::ServerFull)?;
+        room.set_locator(A::socket_addr);
         if let Some(stored) = stored {
             room.open_storage(&mut Heap, stored).map_err(|error| unreadable(error.to_string()))?;
             self.stored = Some(Ok(Vec::new()));

@@ -8,6 +8,7 @@
 //! | When | Call |
 //! |---|---|
 //! | A datagram arrives | [`handle_datagram`](ServerCore::handle_datagram), and send its reply |
+//! | After that, and after a timeout | [`poll_transmit`](ServerCore::poll_transmit) |
 //! | After any call, and at [`next_room_deadline`](ServerCore::next_room_deadline) | [`poll_room_job`](ServerCore::poll_room_job), [`RoomJob::run`], [`finish_room_job`](ServerCore::finish_room_job) |
 //! | After a room's job | [`poll_disk_job`](ServerCore::poll_disk_job), and the call that its [`DiskJob`] names |
 //! | After any call | [`poll_storage_job`](ServerCore::poll_storage_job), [`StorageJob::run`], [`finish_storage_job`](ServerCore::finish_storage_job) |
@@ -20,6 +21,7 @@
 //! | `directory` | What is known of each open room, without touching it |
 //! | `scheduler` | The rooms between their jobs, their mailboxes and their timers |
 //! | `job`, `runner` | One room while it runs, with its referee or its authority |
+//! | `lobby` | Guests' codes, quick match and the relay |
 //! | `records` | The users' records, each lent to one world at a time |
 //! | `disk` | The files that wait to be written |
 //! | `storage` | What waits to be loaded or stored of rooms |
@@ -36,6 +38,7 @@ mod edit;
 mod event;
 mod job;
 mod limiter;
+mod lobby;
 mod mailbox;
 mod panics;
 mod records;
@@ -53,6 +56,7 @@ pub use disk::{DiskJob, DiskQueueFull, RecordingId, ReplayChunk};
 pub use edit::{EditError, StoreEdit};
 pub use event::ServerEvent;
 pub use job::RoomJob;
+pub use lobby::LobbyConfig;
 pub use replay::ReplayWriter;
 pub use runner::{Referee, RoomRunner, WorldFactory};
 pub use runtime::{PeerAddress, Runtime};

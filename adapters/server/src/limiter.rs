@@ -1,4 +1,4 @@
-//! How often each address may connect, in a table that no number of addresses makes grow.
+//! A rate for each address, in a table that no number of addresses makes grow.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
@@ -6,28 +6,38 @@ use fdsync_core::{Instant, TokenBucket, secs};
 
 /// Addresses that fall on the same one share an allowance.
 const BUCKETS: usize = 1 << 16;
-/// A bucket's rate is per second, so a handshake takes as many tokens as a minute has seconds.
-const COST: usize = 60;
 
-pub(crate) struct HandshakeLimiter {
+pub(crate) struct AddressLimiter {
     buckets: Box<[TokenBucket]>,
     /// Begins with a secret, so that nobody can aim at another's bucket.
     hasher: DefaultHasher,
+    /// The tokens that one of whatever is counted takes.
+    cost: usize,
 }
 
-impl HandshakeLimiter {
-    pub(crate) fn new(per_minute: u32, secret: [u8; 32]) -> Self {
+impl AddressLimiter {
+    /// They may all come at once.
+    pub(crate) fn per_minute(count: u32, secret: [u8; 32]) -> Self {
+        // A bucket's rate is per second.
+        Self::new(TokenBucket::new(count, secs(60)), 60, secret)
+    }
+
+    pub(crate) fn per_second(count: u32, secret: [u8; 32]) -> Self {
+        Self::new(TokenBucket::new(count, secs(1)), 1, secret)
+    }
+
+    fn new(bucket: TokenBucket, cost: usize, secret: [u8; 32]) -> Self {
         let mut hasher = DefaultHasher::new();
         hasher.write(&secret);
-        Self { buckets: vec![TokenBucket::new(per_minute, secs(60)); BUCKETS].into(), hasher }
+        Self { buckets: vec![bucket; BUCKETS].into(), hasher, cost }
     }
 
     pub(crate) fn allows(&self, now: Instant, subscriber: impl Hash) -> bool {
-        self.buckets[self.index(subscriber)].can_afford(now, COST)
+        self.buckets[self.index(subscriber)].can_afford(now, self.cost)
     }
 
-    pub(crate) fn charge(&mut self, now: Instant, subscriber: impl Hash) {
-        self.buckets[self.index(subscriber)].spend(now, COST);
+    pub(crate) fn charge(&mut self, now: Instant, subscriber: impl Hash, count: usize) {
+        self.buckets[self.index(subscriber)].spend(now, count * self.cost);
     }
 
     fn index(&self, subscriber: impl Hash) -> usize {
@@ -39,11 +49,11 @@ impl HandshakeLimiter {
 
 #[test]
 fn an_address_gets_its_allowance_at_once_and_then_at_its_rate() {
-    let (mut limiter, peer) = (HandshakeLimiter::new(6, [1; 32]), "ann");
+    let (mut limiter, peer) = (AddressLimiter::per_minute(6, [1; 32]), "ann");
     let mut let_in_at = |seconds| {
         let (now, mut count) = (Instant::ZERO + secs(seconds), 0);
         while limiter.allows(now, peer) {
-            limiter.charge(now, peer);
+            limiter.charge(now, peer, 1);
             count += 1;
         }
         count

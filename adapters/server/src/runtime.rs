@@ -2,16 +2,20 @@
 
 use std::hash::Hash;
 use std::io;
+use std::net::SocketAddr;
 
 use fdsync_core::Instant;
 
 /// Where a datagram comes from, and where the answers to it go.
-pub trait PeerAddress: Copy + PartialEq + Hash + Send + 'static {
+pub trait PeerAddress: Copy + Eq + Hash + Send + 'static {
     /// That of a referee, who reaches its room in memory. No datagram may arrive from it.
     const REFEREE: Self;
 
     /// Whom a limit per address counts, such as an IPv4 address or an IPv6 /64.
     fn subscriber(&self) -> impl Hash;
+
+    /// Where other players could reach it with UDP, for a direct path.
+    fn socket_addr(&self) -> Option<SocketAddr>;
 }
 
 /// The world outside a running [`RoomJob`](crate::RoomJob).

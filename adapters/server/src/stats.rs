@@ -14,6 +14,14 @@ pub struct ServerStats {
     pub stuck_rooms: usize,
     /// Connected players and spectators.
     pub connections: usize,
+    /// Codes of the lobby service that lead to a room, whether that is open or stored.
+    pub codes: usize,
+    /// Guests who wait for a quick match.
+    pub waiting_guests: usize,
+    /// Bytes that were passed on for rooms in players' processes.
+    pub relayed_bytes: u64,
+    /// Datagrams that were not, since they were over a limit.
+    pub relay_drops: u64,
     /// Whether the player of a new room would be refused, over any one of the transports.
     pub is_full: bool,
     /// Abandoned rooms that gave way to new ones.
@@ -38,7 +46,7 @@ pub struct ServerStats {
     pub bytes_sent: u64,
     /// Answers to those who had shown no genuine token yet, for whom nothing is kept.
     pub handshake_replies: u64,
-    /// How many handshakes with a genuine token were refused, for each reason that there has been.
+    /// How many guests' requests and handshakes with a genuine token were refused, for each reason that there has been.
     pub refusals: Vec<(Disconnect, u64)>,
     /// The sum of [`RoomStats::ticks`].
     pub ticks: u64,

@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
 use fdsync_core::{Grant, Key, Token};
+use tempfile::Builder;
 
 use crate::system::{entropy, unix_secs};
 use crate::{Error, files};
@@ -37,6 +38,29 @@ pub fn save_key(key: &Key, path: impl AsRef<Path>) -> Result<(), Error> {
 pub fn load_key(path: impl AsRef<Path>) -> Result<Key, Error> {
     let path = path.as_ref();
     read_key(path).map_err(|cause| Error::ReadKey(path.into(), cause))
+}
+
+/// The key in a file, which the first call makes, with its folder. Of two processes that do this at
+/// once, both get the same key, and one that is killed leaves no half of a key.
+pub fn load_or_create_key(path: impl AsRef<Path>) -> Result<Key, Error> {
+    let path = path.as_ref();
+    if !path.exists() {
+        let failed = |cause| Error::SaveKey(path.into(), cause);
+        let folder =
+            path.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        fs::create_dir_all(folder).map_err(failed)?;
+        let mut draft = Builder::new().make_in(folder, create_private).map_err(failed)?;
+        writeln!(draft, "{}", generate_key()?.to_text())
+            .and(draft.as_file().sync_all())
+            .map_err(failed)?;
+        match draft.persist_noclobber(path) {
+            Err(failure) if failure.error.kind() != ErrorKind::AlreadyExists => {
+                return Err(failed(failure.error));
+            }
+            _ => files::sync_folder(folder).map_err(failed)?,
+        }
+    }
+    load_key(path)
 }
 
 /// Seals `grant` into a token, with the operating system's randomness. Unless the grant says

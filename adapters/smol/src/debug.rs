@@ -6,8 +6,8 @@ use fdsync_core::Syncable;
 
 use crate::transport::ListenSocket;
 use crate::{
-    Addresses, ClientGuard, FileQueue, RoomFinder, ServedWorld, Server, Session, SessionBuilder,
-    StoreEditor,
+    Addresses, ClientGuard, FileQueue, RoomFinder, RoomList, ServedWorld, Server, Session,
+    SessionBuilder, StoreEditor,
 };
 #[cfg(feature = "websocket")]
 use crate::{Certificate, WebSocketListener};
@@ -23,6 +23,6 @@ macro_rules! opaque {
 }
 
 opaque!(Session<S: Syncable>, SessionBuilder<S: Syncable>, ClientGuard<'_, S: Syncable>);
-opaque!(Addresses, Server, FileQueue, ServedWorld, RoomFinder, ListenSocket, StoreEditor);
+opaque!(Addresses, Server, FileQueue, ServedWorld, RoomFinder, RoomList, ListenSocket, StoreEditor);
 #[cfg(feature = "websocket")]
 opaque!(Certificate, WebSocketListener);

@@ -4,7 +4,10 @@ use std::io;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
-use fdsync_core::{Disconnect, LoadError, MigrationError, ReplayError, SetupError, TokenError};
+use fdsync_core::lobby::{CodeError, PublicKeyError};
+use fdsync_core::{
+    Disconnect, LoadError, LobbyError, MigrationError, ReplayError, SetupError, TokenError,
+};
 use fdsync_server::StorageError;
 
 /// Why a session, a server, a key, a token or a replay failed. The message holds the cause.
@@ -82,6 +85,21 @@ pub enum Error {
     /// The system has no root certificates to check a `wss://` server against.
     #[error("cannot use the system's root certificates: {0}")]
     Roots(io::Error),
+    /// A lobby service's address lacks its key, or that is damaged.
+    #[error(transparent)]
+    ServerKey(#[from] PublicKeyError),
+    /// The text cannot be a room's code.
+    #[error(transparent)]
+    Code(#[from] CodeError),
+    /// A guest's name cannot be shown.
+    #[error(transparent)]
+    Lobby(#[from] LobbyError),
+    /// A lobby service has given no list of rooms.
+    #[error("cannot list the rooms: {0}")]
+    List(Disconnect),
+    /// The system names no folder for the user's data.
+    #[error("there is no home folder to keep a guest's identity in: give one with `with_identity`")]
+    NoDataFolder,
     /// The operating system gave no thread or no random bytes.
     #[error("the system refused a thread or random bytes: {0}")]
     System(io::Error),

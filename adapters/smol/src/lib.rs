@@ -4,6 +4,7 @@
 //! | To | Use |
 //! |---|---|
 //! | Join a room, host one or play offline, from any game loop or async task | [`Session`] |
+//! | Get friends into a room with a code, or strangers by quick match | [`SessionBuilder::create_room`], [`RoomList`], [`Server::open_lobby`] |
 //! | Have a guest take over when a host goes | [`SessionBuilder::with_migration`] |
 //! | List the hosts on a LAN | [`RoomFinder`] |
 //! | Serve many rooms | [`Server`] |
@@ -19,7 +20,7 @@
 //! | Read a file within a limit, or replace one atomically | [`files`] |
 //!
 //! ```
-#![doc = include_str!("../examples/two_players.rs")]
+#![doc = include_str!("../examples/by_code.rs")]
 //! ```
 
 #![forbid(unsafe_code)]
@@ -31,6 +32,7 @@ mod debug;
 mod error;
 pub mod files;
 mod finder;
+mod guests;
 mod limits;
 mod replay;
 mod server;
@@ -41,17 +43,21 @@ mod system;
 mod transport;
 
 pub use async_io::block_on;
+pub use fdsync_core::lobby::{ListedRoom, Properties, PublicKey, RoomCode, RoomOptions};
 pub use fdsync_core::*;
 pub use fdsync_server::{
-    DiskQueueFull, EditError, ImportOptions, MemoryStorage, Referee, RoomChange, RoomHold,
-    RoomSurvey, RoomWrite, ServerConfig, ServerEvent, ServerStats, Storage, StorageError,
+    DiskQueueFull, EditError, ImportOptions, LobbyConfig, MemoryStorage, Referee, RoomChange,
+    RoomHold, RoomSurvey, RoomWrite, ServerConfig, ServerEvent, ServerStats, Storage, StorageError,
     StorageLimits, StoredKind, StoredRoom, StoredRoomInfo, TransferError, WriteRefusal,
     delete_room, export_room,
 };
 
-pub use credentials::{generate_key, load_key, mint_token, parse_token, save_key, token_text};
+pub use credentials::{
+    generate_key, load_key, load_or_create_key, mint_token, parse_token, save_key, token_text,
+};
 pub use error::Error;
 pub use finder::RoomFinder;
+pub use guests::{RoomList, guest_identity};
 pub use replay::{ReplayFile, inspect_replay, open_replay, open_world_replay};
 pub use server::{Archive, FileQueue, ServedWorld, Server, StoreEditor, import_room};
 pub use session::{ClientGuard, Session, SessionBuilder};
@@ -112,3 +118,11 @@ struct FirstGame;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/frame-sync.md")]
 struct FrameSyncManual;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/lobby.md")]
+struct LobbyManual;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/direct-paths.md")]
+struct DirectPathsManual;

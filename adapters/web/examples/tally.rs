@@ -37,6 +37,23 @@ impl Player {
         Ok(Self(session))
     }
 
+    /// Opens a listed room as a guest, joins the one with a code, or with "quick" is matched.
+    pub fn guest(server: &str, name: &str, code: Option<String>) -> Result<Player, JsError> {
+        let (builder, settings) = (Session::builder(), RoomSettings::new(2));
+        let mut session = match code.as_deref() {
+            None => builder.create_room(server, name, RoomOptions::new(settings).listed()),
+            Some("quick") => builder.quick_match(server, name, settings),
+            Some(code) => builder.join_room(server, name, code),
+        }?;
+        session.client().ready(&())?;
+        Ok(Self(session))
+    }
+
+    /// The room's code, once it is known.
+    pub fn code(&self) -> Option<String> {
+        self.0.code().map(|code| code.to_string())
+    }
+
     /// Adds to the total.
     pub fn add(&mut self, amount: u32) -> Result<(), JsError> {
         self.0.client().command(&amount)?;
@@ -51,5 +68,24 @@ impl Player {
     /// How the connection stands.
     pub fn status(&mut self) -> String {
         format!("{:?}", self.0.client().status())
+    }
+}
+
+/// A search for rooms.
+#[wasm_bindgen]
+pub struct Rooms(RoomList);
+
+#[wasm_bindgen]
+impl Rooms {
+    /// Begins it.
+    #[wasm_bindgen(constructor)]
+    pub fn new(server: &str) -> Result<Rooms, JsError> {
+        Ok(Self(RoomList::new::<Tally>(server, &(), &[])?))
+    }
+
+    /// Their codes, once the server has answered.
+    pub fn poll(&mut self) -> Result<Option<Vec<String>>, JsError> {
+        let rooms = self.0.poll().transpose()?;
+        Ok(rooms.map(|rooms| rooms.iter().map(|room| room.code.to_string()).collect()))
     }
 }

@@ -18,6 +18,11 @@ extern "C" {
     fn clear_timeout(id: &JsValue);
     #[wasm_bindgen(js_namespace = console)]
     pub(crate) fn warn(message: &str);
+    // They throw where the site may store nothing.
+    #[wasm_bindgen(catch, js_namespace = localStorage, js_name = getItem)]
+    pub(crate) fn stored_text(key: &str) -> Result<Option<String>, JsValue>;
+    #[wasm_bindgen(catch, js_namespace = localStorage, js_name = setItem)]
+    pub(crate) fn store_text(key: &str, text: &str) -> Result<(), JsValue>;
     // They throw outside a page and a worker, where there are no such events either.
     #[wasm_bindgen(catch, js_name = addEventListener)]
     fn add_listener(event: &str, run: &Closure<dyn FnMut()>) -> Result<(), JsValue>;

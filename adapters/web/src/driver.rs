@@ -4,11 +4,13 @@ use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::rc::Rc;
 
+use fdsync_core::lobby::RoomCode;
 use fdsync_core::{Heartbeat, Instant, MAX_DATAGRAM, Span, Syncable, millis};
 
 use crate::browser::{Listener, Timer, now, warn};
 use crate::saved_copy::{CopyWriter, SavedCopy, Urgency};
 use crate::socket::Socket;
+use crate::way_in::WayIn;
 use crate::{Client, Error};
 
 /// How soon deadlines are looked at when nothing arrives and nothing is drawn.
@@ -24,14 +26,16 @@ pub(crate) struct Driver<S: Syncable> {
     pub(crate) error: Cell<Option<Error>>,
     /// The session has been dropped.
     pub(crate) is_abandoned: Cell<bool>,
+    pub(crate) code: RefCell<Option<RoomCode>>,
     /// Nothing once the client is out for good and has saved. Until then its callbacks keep the
     /// driver alive, so a session that is dropped still delivers.
-    io: RefCell<Option<SessionIo>>,
+    io: RefCell<Option<SessionIo<S>>>,
 }
 
 /// All of a session but its client.
-struct SessionIo {
+struct SessionIo<S: Syncable> {
     socket: Socket,
+    guest: Option<Box<dyn WayIn<S>>>,
     timer: Timer,
     _listeners: [Listener; 3],
     copy: Option<(CopyWriter, Listener)>,
@@ -54,10 +58,12 @@ impl<S: Syncable<Assets: 'static>> Driver<S> {
         client: Client<S>,
         url: &str,
         copy: Option<SavedCopy>,
+        guest: Option<Box<dyn WayIn<S>>>,
     ) -> Result<Rc<Self>, Error> {
-        let (error, is_abandoned) = Default::default();
-        let driver = Rc::new(Self { client: client.into(), error, is_abandoned, io: None.into() });
-        let on = |change: fn(&mut SessionIo)| {
+        let (error, is_abandoned, code) = Default::default();
+        let driver =
+            Rc::new(Self { client: client.into(), error, is_abandoned, code, io: None.into() });
+        let on = |change: fn(&mut SessionIo<S>)| {
             let driver = Rc::clone(&driver);
             move || driver.wake(change)
         };
@@ -71,6 +77,7 @@ impl<S: Syncable<Assets: 'static>> Driver<S> {
         };
         driver.io.replace(Some(SessionIo {
             socket: Socket::open(now(), url, on_socket)?,
+            guest,
             timer: Timer::new(on(|_| {})),
             _listeners: [
                 Listener::new("pagehide", on(|io| io.is_page_gone = true)),
@@ -102,6 +109,7 @@ impl<S: Syncable> Driver<S> {
     pub(crate) fn flush(&self, client: &mut Client<S>) {
         self.io.borrow_mut().take_if(|io| {
             io.deliver(client);
+            self.code.replace(io.guest.as_ref().and_then(|guest| guest.code()));
             if let Some(error) = io.save(client) {
                 warn(&format!("FDSync: {error}"));
                 self.error.set(Some(error));
@@ -120,7 +128,7 @@ impl<S: Syncable> Driver<S> {
         io.as_ref().and_then(|io| io.copy.as_ref()).is_some_and(|(copy, _)| copy.is_failing())
     }
 
-    fn wake(&self, change: impl FnOnce(&mut SessionIo)) {
+    fn wake(&self, change: impl FnOnce(&mut SessionIo<S>)) {
         let Ok(mut slot) = self.io.try_borrow_mut() else { return };
         // A game that has crashed must not go on answering for its player. A panic does not
         // unwind in wasm, so it never ends.
@@ -138,7 +146,7 @@ impl<S: Syncable> Driver<S> {
     }
 }
 
-impl SessionIo {
+impl<S: Syncable> SessionIo<S> {
     fn now(&mut self) -> Instant {
         let now = now();
         self.clock = self.clock.max(now);
@@ -149,10 +157,21 @@ impl SessionIo {
     fn receive(&mut self, datagram: &[u8]) {
         let now = self.now();
         self.socket.note_arrival(now);
+        let mut datagram = Vec::from(datagram);
+        if let Some(guest) = &mut self.guest {
+            let Some(inner) = guest.unwrap(now, &mut datagram) else { return };
+            datagram = inner.into();
+        }
         if self.inbox.len() == MAX_INBOX {
             self.inbox.pop_front();
         }
-        self.inbox.push_back((now, datagram.into()));
+        self.inbox.push_back((now, datagram));
+    }
+
+    fn send(&mut self, datagram: &[u8], how: fn(&mut Socket, &[u8])) {
+        let Some(guest) = &mut self.guest else { return how(&mut self.socket, datagram) };
+        let mut buffer = [0; MAX_DATAGRAM];
+        guest.wrap(datagram, &mut buffer).inspect(|&len| how(&mut self.socket, &buffer[..len]));
     }
 
     fn keep_alive(&mut self) {
@@ -163,18 +182,21 @@ impl SessionIo {
         }
         let now = self.now();
         self.socket.poll(now);
+        self.guest.iter_mut().for_each(|guest| guest.drive(now, None, &mut self.socket));
         if let Some(heartbeat) = self.heartbeat.as_ref().filter(|_| now >= self.next_heartbeat) {
-            self.socket.send(&heartbeat.datagram(now));
+            self.send(&heartbeat.datagram(now), Socket::send);
             self.next_heartbeat = now + Heartbeat::INTERVAL;
         }
     }
 
-    fn deliver<S: Syncable>(&mut self, client: &mut Client<S>) {
+    fn deliver(&mut self, client: &mut Client<S>) {
         self.inbox.drain(..).for_each(|(at, mut bytes)| client.handle_datagram(at, &mut bytes));
-        client.handle_timeout(self.now());
+        let now = self.now();
+        client.handle_timeout(now);
+        self.guest.iter_mut().for_each(|guest| guest.drive(now, Some(client), &mut self.socket));
     }
 
-    fn save<S: Syncable>(&mut self, client: &mut Client<S>) -> Option<Error> {
+    fn save(&mut self, client: &mut Client<S>) -> Option<Error> {
         let urgency = match (self.is_page_gone, std::mem::take(&mut self.has_changed_visibility)) {
             (true, _) => Urgency::Closing,
             (false, true) => Urgency::Hidden,
@@ -184,7 +206,7 @@ impl SessionIo {
         self.copy.as_mut()?.0.drive(client, now, urgency)
     }
 
-    fn transmit<S: Syncable>(&mut self, client: &mut Client<S>) {
+    fn transmit(&mut self, client: &mut Client<S>) {
         if client.poll_timeout().is_none() {
             return;
         }
@@ -194,20 +216,20 @@ impl SessionIo {
             self.send_at_once(client, now);
         }
         while let Some(len) = client.poll_transmit(self.clock, &mut buffer) {
-            self.socket.send(&buffer[..len]);
+            self.send(&buffer[..len], Socket::send);
         }
         (self.heartbeat, self.next_heartbeat) = (client.heartbeat(), now + Heartbeat::INTERVAL);
     }
 
     /// It does not leave, since a page that is loaded again wants its seat back.
-    fn send_at_once<S: Syncable>(&mut self, client: &mut Client<S>, now: Instant) {
+    fn send_at_once(&mut self, client: &mut Client<S>, now: Instant) {
         if !client.hurry(now) {
             return;
         }
         let mut buffer = [0; MAX_DATAGRAM];
         for _ in 0..LAST_STEPS.0 {
             while let Some(len) = client.poll_transmit(self.clock, &mut buffer) {
-                self.socket.send_regardless(&buffer[..len]);
+                self.send(&buffer[..len], Socket::send_regardless);
             }
             self.clock += LAST_STEPS.1;
         }

@@ -1,6 +1,7 @@
 //! What can go wrong before a connection exists, or with a saved copy. Other trouble is an event.
 
-use fdsync_core::{LoadError, SetupError, TokenError, redact_url};
+use fdsync_core::lobby::{CodeError, PublicKeyError};
+use fdsync_core::{Disconnect, LoadError, LobbyError, SetupError, TokenError, redact_url};
 use wasm_bindgen::{JsCast, JsValue};
 use web_sys::js_sys;
 
@@ -20,6 +21,23 @@ pub enum Error {
     /// The browser will not open that URL, as `ws://` from a page that came over HTTPS.
     #[error("the browser refused the WebSocket: {0}")]
     Refused(String),
+    /// The key in a lobby service's address is damaged, or missing from one that is not `wss://`.
+    #[error(transparent)]
+    ServerKey(#[from] PublicKeyError),
+    /// The text cannot be a room's code.
+    #[error(transparent)]
+    Code(#[from] CodeError),
+    /// A guest's name cannot be shown.
+    #[error(transparent)]
+    Lobby(#[from] LobbyError),
+    /// A lobby service has given no list of rooms.
+    #[error("cannot list the rooms: {0}")]
+    List(Disconnect),
+    /// The browser would not keep a guest's identity, for this cause.
+    #[error(
+        "cannot keep the guest's identity in localStorage, so give one with `with_identity`: {0}"
+    )]
+    Identity(String),
     /// Another session has the saved copy of this name open, most likely in another tab.
     #[error("the saved copy {0:?} is open in another tab or session")]
     CopyInUse(String),

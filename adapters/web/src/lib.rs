@@ -12,14 +12,18 @@
 mod browser;
 mod driver;
 mod error;
+mod guests;
 mod saved_copy;
 mod session;
 mod socket;
+mod way_in;
 
+pub use fdsync_core::lobby::{ListedRoom, Properties, RoomCode, RoomOptions};
 pub use fdsync_core::*;
 
 pub use browser::now;
 pub use error::Error;
+pub use guests::{RoomList, guest_identity};
 pub use saved_copy::SavedCopy;
 pub use session::{ClientGuard, Session, SessionBuilder};
 

@@ -5,11 +5,12 @@ use std::fmt;
 use std::ops::{Deref, DerefMut};
 use std::rc::Rc;
 
-use fdsync_core::{ClientConfig, Heap, Syncable, Token};
+use fdsync_core::lobby::{GameId, Guest, RoomCode, RoomOptions, RoomRequest, split_address};
+use fdsync_core::{ClientConfig, Heap, Key, RoomSettings, Syncable, Token};
 
 use crate::browser::{entropy, now};
 use crate::driver::Driver;
-use crate::{Client, Error, SavedCopy};
+use crate::{Client, Error, SavedCopy, guest_identity};
 
 /// One page's part in a room.
 ///
@@ -27,6 +28,7 @@ pub struct SessionBuilder<S: Syncable> {
     assets: S::Assets,
     config: ClientConfig,
     copy: Option<SavedCopy>,
+    identity: Option<Key>,
 }
 
 /// A session's [`Client`], on loan. What it is told is sent when the guard is dropped.
@@ -48,7 +50,7 @@ impl<S: Syncable> Session<S> {
 
     /// Begins to set up a session of a game with these assets.
     pub fn builder_with_assets(assets: S::Assets) -> SessionBuilder<S> {
-        SessionBuilder { assets, config: ClientConfig::new(), copy: None }
+        SessionBuilder { assets, config: ClientConfig::new(), copy: None, identity: None }
     }
 
     /// Lends the client, to give it input or to ready up. No frame is run.
@@ -63,6 +65,12 @@ impl<S: Syncable> Session<S> {
         guard.driver.advance(&mut guard.client);
         guard.driver.flush(&mut guard.client);
         guard
+    }
+
+    /// The code that friends [join](SessionBuilder::join_room) the room with, once a lobby service
+    /// has answered.
+    pub fn code(&self) -> Option<RoomCode> {
+        self.driver.code.borrow().clone()
     }
 
     /// Has every later connection use this token, which must be for the same room and user. Give one
@@ -108,7 +116,62 @@ impl<S: Syncable> SessionBuilder<S> {
         let token = Token::from_text(token)?;
         let config = self.config.with_reliable_transport(true);
         let client = Client::new(now(), &mut Heap, config, self.assets, token, entropy())?;
-        Ok(Session { driver: Driver::start(client, url, self.copy)? })
+        Ok(Session { driver: Driver::start(client, url, self.copy, None)? })
+    }
+
+    /// Who a guest is: any 32 random bytes, kept for as long as their seats and objects are to be
+    /// theirs. By default it is the [one that the browser keeps](guest_identity) for their name.
+    pub fn with_identity(mut self, identity: Key) -> Self {
+        self.identity = Some(identity);
+        self
+    }
+}
+
+/// Each of these returns at once. [`Session::code`] has the room's code once the server has answered,
+/// and a refusal comes as [`Disconnected`](fdsync_core::Event::Disconnected).
+impl<S: Syncable<Assets: 'static>> SessionBuilder<S> {
+    /// Opens a room on a server with a lobby service, and joins it as its owner. `server` is a
+    /// `wss://` URL, or a `ws://` one that ends in `#KEY`. `name` is what the other players see.
+    pub fn create_room(
+        self,
+        server: &str,
+        name: &str,
+        options: impl Into<RoomOptions>,
+    ) -> Result<Session<S>, Error> {
+        self.ask(server, name, RoomRequest::Create(options.into()))
+    }
+
+    /// Takes a seat in the room that has this code, wherever that runs. A guest who has a seat there
+    /// gets it back.
+    pub fn join_room(self, server: &str, name: &str, code: &str) -> Result<Session<S>, Error> {
+        self.ask(server, name, RoomRequest::Join(code.parse()?))
+    }
+
+    /// As [`join_room`](Self::join_room), for a spectator.
+    pub fn watch_room(self, server: &str, name: &str, code: &str) -> Result<Session<S>, Error> {
+        self.ask(server, name, RoomRequest::Watch(code.parse()?))
+    }
+
+    /// Waits for enough others who want the same game and settings, and joins a room with them. Until
+    /// then the client is connecting. To cancel, drop the session or have the client leave.
+    pub fn quick_match(
+        self,
+        server: &str,
+        name: &str,
+        settings: RoomSettings,
+    ) -> Result<Session<S>, Error> {
+        self.ask(server, name, RoomRequest::Quick(settings))
+    }
+
+    fn ask(self, server: &str, name: &str, request: RoomRequest) -> Result<Session<S>, Error> {
+        let ((url, key), game) = (split_address(server)?, GameId::of::<S>(&self.assets));
+        let config = self.config.with_reliable_transport(true);
+        let mut client =
+            Client::new(now(), &mut Heap, config, self.assets, Token::PENDING, entropy())?;
+        client.set_name(name)?;
+        let identity = self.identity.map_or_else(|| guest_identity(name), Ok)?;
+        let guest = Guest::new(now(), (identity, game), key, request, entropy())?;
+        Ok(Session { driver: Driver::start(client, url, self.copy, Some(Box::new(guest)))? })
     }
 }
 

@@ -7,6 +7,7 @@ import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 
 import { fdsync, native, open, playing, screenshot, site, textOf, until } from "./kit.mjs";
+import "./guests.mjs";
 import "./whiteboard.mjs";
 
 // Longer than a room keeps frames for, and than it lets a stream be silent.

@@ -29,6 +29,7 @@ pub struct ClientConfig {
     pub(super) compress: Option<Compress>,
     pub(super) blends_as_spectator: bool,
     pub(super) rejoins: bool,
+    pub(super) takes_direct_paths: bool,
     pub(super) view: ViewConfig,
     ring: Option<u16>,
     buffered_frames: Option<u8>,
@@ -78,6 +79,7 @@ impl ClientConfig {
             compress: None,
             blends_as_spectator: false,
             rejoins: false,
+            takes_direct_paths: true,
             view: ViewConfig {
                 percentile: 95,
                 max_extrapolation: millis(100),
@@ -143,6 +145,18 @@ impl ClientConfig {
     pub const fn with_rejoining(mut self, rejoins: bool) -> Self {
         self.rejoins = rejoins;
         self
+    }
+
+    /// Whether it takes direct paths in a room [that has them](RoomSettings::with_direct_paths), as
+    /// it does by default. If not, no other player learns its address.
+    pub const fn with_direct_paths(mut self, takes_them: bool) -> Self {
+        self.takes_direct_paths = takes_them;
+        self
+    }
+
+    /// Whether it has not [refused direct paths](Self::with_direct_paths).
+    pub const fn allows_direct_paths(&self) -> bool {
+        self.takes_direct_paths
     }
 
     /// The most bytes a second that the client sends: at least 2,000, a million by default.

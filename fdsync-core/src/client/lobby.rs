@@ -3,12 +3,12 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::ids::{Name, Seat};
+use crate::ids::{Name, Seat, ShownName, shown_name};
 use crate::memory::{Memory, OutOfMemory};
 use crate::settings::MAX_CHOICE;
 use crate::violation::Violation;
 use crate::wire::Writer;
-use crate::wire::notice::{ChoiceBytes, ClientNotice, DesyncInfo, SeatInfo};
+use crate::wire::notice::{ChoiceBytes, ClientNotice, DesyncInfo, LobbyInfo, SeatInfo};
 use crate::wire::value::{self, ValueError};
 
 /// The player in a seat.
@@ -19,6 +19,8 @@ pub struct PlayerInfo<'a, Choice> {
     pub seat: Seat,
     /// The user in the token that took it. Players who share a client share this.
     pub user: &'a Name,
+    /// What to call them: the name that a guest shows, which need not be unique, or else the user.
+    pub name: &'a str,
     /// False while the seat is only held for them.
     pub is_connected: bool,
     /// Whether they are ready for the next match.
@@ -48,6 +50,7 @@ pub enum ChoiceError {
 /// A seat's player, as the room last described them.
 struct Occupant {
     user: Name,
+    shown_name: ShownName,
     is_connected: bool,
     is_ready: bool,
     choice: ChoiceBytes,
@@ -55,8 +58,8 @@ struct Occupant {
 }
 
 impl Occupant {
-    fn shown(&self) -> (&Name, bool, bool, &[u8]) {
-        (&self.user, self.is_connected, self.is_ready, &self.choice)
+    fn shown(&self) -> (&Name, &str, bool, bool, &[u8]) {
+        (&self.user, &self.shown_name, self.is_connected, self.is_ready, &self.choice)
     }
 }
 
@@ -78,6 +81,9 @@ pub(super) struct SeatNews {
 pub(super) struct LobbyClient<M: Memory> {
     occupants: M::Table<Option<Occupant>>,
     local: M::Table<Readiness>,
+    pub(super) info: LobbyInfo,
+    /// Its id, and whether it runs.
+    pub(super) latest_match: (u32, bool),
 }
 
 impl<M: Memory> LobbyClient<M> {
@@ -85,6 +91,8 @@ impl<M: Memory> LobbyClient<M> {
         Ok(Self {
             occupants: memory.table(seats.into(), || None)?,
             local: memory.table(local_players.into(), Readiness::default)?,
+            info: LobbyInfo::default(),
+            latest_match: (0, false),
         })
     }
 
@@ -120,6 +128,11 @@ impl<M: Memory> LobbyClient<M> {
         self.taken().map(|(seat, occupant)| PlayerInfo {
             seat,
             user: &occupant.user,
+            name: if occupant.shown_name.is_empty() {
+                occupant.user.as_str()
+            } else {
+                &occupant.shown_name
+            },
             is_connected: occupant.is_connected,
             is_ready: occupant.is_ready,
             choice: value::decode(&occupant.choice).unwrap_or_default(),
@@ -128,6 +141,7 @@ impl<M: Memory> LobbyClient<M> {
 
     /// The room tells of each of its seats afresh. An earlier one of its name may have had more.
     pub(super) fn handle_welcome(&mut self, seats: u8) {
+        self.info.refused_players = 0;
         self.occupants.iter_mut().skip(seats.into()).for_each(|occupant| *occupant = None);
     }
 
@@ -137,13 +151,21 @@ impl<M: Memory> LobbyClient<M> {
         info: Option<SeatInfo>,
     ) -> Result<SeatNews, Violation> {
         let place = self.occupants.get_mut(seat.index()).ok_or(Violation::Inconsistent)?;
-        let new = info.map(|SeatInfo { user, connected, ready, choice, desync }| Occupant {
-            user,
-            is_connected: connected,
-            is_ready: ready,
-            choice: choice.try_into().unwrap_or_default(),
-            desync,
-        });
+        // A room that has been taken over learns a name only when its player is back.
+        let known =
+            |user: &Name| Some(place.as_ref().filter(|it| it.user == *user)?.shown_name.clone());
+        let new =
+            info.map(|SeatInfo { user, shown_name: name, connected, ready, choice, desync }| {
+                Occupant {
+                    shown_name: if name.is_empty() { known(&user) } else { shown_name(name) }
+                        .unwrap_or_default(),
+                    user,
+                    is_connected: connected,
+                    is_ready: ready,
+                    choice: choice.try_into().unwrap_or_default(),
+                    desync,
+                }
+            });
         let has_changed = new.as_ref().map(Occupant::shown) != place.as_ref().map(Occupant::shown);
         // What was found before this client knew the seat is no news.
         let desync = match (&*place, &new) {
@@ -184,7 +206,7 @@ mod tests {
 
     fn ann(choice: &[u8], desync: Option<DesyncInfo>) -> Option<SeatInfo<'_>> {
         let user = "ann".parse().unwrap();
-        Some(SeatInfo { user, connected: true, ready: false, choice, desync })
+        Some(SeatInfo { user, shown_name: "", connected: true, ready: false, choice, desync })
     }
 
     #[test]

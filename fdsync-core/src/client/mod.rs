@@ -1,7 +1,7 @@
 //! One machine's part in a room.
 //!
 //! The [`facade`] is what a game and a driver call. It composes parts that own their data and know
-//! nothing of it: a [`connection`], and on that the [`lobby`], the [`store`] and the [`frames`] of a
+//! nothing of it: a [`connection`], and on that the [`lobby`], the `peers`, the [`store`] and the [`frames`] of a
 //! match. What becomes of those frames is up to one of the [`modes`], which the game's type chooses
 //! by being [`Syncable`].
 
@@ -13,7 +13,11 @@ mod facade;
 mod frames;
 mod lobby;
 mod modes;
+#[cfg(any(test, feature = "alloc"))]
+mod peers;
 mod recovery;
+#[cfg(any(test, feature = "alloc"))]
+mod requests;
 mod stats;
 mod status;
 mod store;
@@ -23,6 +27,8 @@ mod view;
 pub use config::ClientConfig;
 pub use facade::Client;
 pub use lobby::{ChoiceError, PlayerInfo};
+#[cfg(any(test, feature = "alloc"))]
+pub use requests::LobbyError;
 pub use stats::ClientStats;
 pub use status::{CatchUp, Status};
 pub use syncable::{StoreApp, StoreOnly, Syncable};

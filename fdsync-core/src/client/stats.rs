@@ -1,6 +1,6 @@
 //! What a client has measured and counted.
 
-use crate::ids::FrameId;
+use crate::ids::{FrameId, Seats};
 use crate::link::Priority;
 use crate::time::Span;
 
@@ -59,6 +59,12 @@ pub struct ClientStats {
     /// Parts of the room's packets that made no sense, and were dropped. No loss, duplication or
     /// reordering causes one: the room has a bug, or is hostile.
     pub violations: u32,
+    /// The seats whose inputs come on a direct path just now. The rest come only through the room.
+    pub direct_seats: Seats,
+    /// How many clients those are.
+    pub direct_peers: u8,
+    /// The most that there have been at once.
+    pub most_direct_peers: u8,
     pub(super) input_bytes_sent: u64,
     /// For reliable fields, and for realtime ones.
     pub(super) field_bytes_sent: (u64, u64),

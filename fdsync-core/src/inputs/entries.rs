@@ -30,11 +30,14 @@ pub(crate) struct Roster {
     /// Those that join with the user whom they had before. It follows too, and is in no snapshot.
     #[serde(skip)]
     pub(crate) returning: Seats,
+    /// So does who has asked for a pause that begins here.
+    #[serde(skip)]
+    pub(crate) paused_by: Option<Seat>,
 }
 
 impl Roster {
     pub(crate) fn new(present: Seats, paused: bool) -> Self {
-        Self { present, paused, returning: Seats::NONE }
+        Self { present, paused, returning: Seats::NONE, paused_by: None }
     }
 
     /// That of a control entry and what follows it, unless the entry changes nothing.

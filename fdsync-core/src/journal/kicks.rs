@@ -53,7 +53,7 @@ impl<M: Memory> Kicks<M> {
     }
 }
 
-pub(super) fn hash_of(user: &Name) -> u64 {
+pub(crate) fn hash_of(user: &Name) -> u64 {
     xxh3(user.as_str().as_bytes(), 0)
 }
 

@@ -11,6 +11,7 @@ mod state;
 mod stored;
 
 pub(crate) use kept::{KeptLabel, KeptState};
+pub(crate) use kicks::hash_of;
 pub(crate) use seat::{Presence, SeatState};
 pub(crate) use state::{RoomPhase, RoomRecord, RoomState};
 pub(crate) use stored::{JournalRecord, LogHead, StoredJournal, write_journal};

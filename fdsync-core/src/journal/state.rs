@@ -56,6 +56,8 @@ pub(crate) enum RoomRecord<'a> {
     WatchersCounted(u8),
     /// The match that has just ended did so because nobody had its state.
     MatchLost,
+    OwnerChanged(Name),
+    LockChanged(bool),
 }
 
 // The order is a file format: add at the end.
@@ -95,6 +97,9 @@ pub(crate) struct RoomState<M: Memory> {
     settings: RoomSettings,
     facts: RoomFacts,
     is_game_fixed: bool,
+    /// The hash of that user.
+    owner: Option<u64>,
+    is_locked: bool,
     seats: M::Table<Option<SeatState>>,
     /// For each seat, the hash of the user who was in it last in this match, or else zero.
     last_users: M::Table<u64>,
@@ -121,6 +126,8 @@ impl<M: Memory> RoomState<M> {
                 watchers: 0,
             },
             is_game_fixed: false,
+            owner: None,
+            is_locked: false,
             seats: memory.table(settings.seats.into(), || None)?,
             last_users: memory.table(settings.seats.into(), || 0)?,
             kicks: Kicks::new(memory, max_kicks)?,
@@ -199,6 +206,14 @@ impl<M: Memory> RoomState<M> {
                 self.facts.is_lost = true;
                 Seats::NONE
             }
+            RoomRecord::OwnerChanged(ref user) => {
+                self.owner = Some(hash_of(user));
+                Seats::NONE
+            }
+            RoomRecord::LockChanged(is_locked) => {
+                self.is_locked = is_locked;
+                Seats::NONE
+            }
         }
     }
 
@@ -207,6 +222,9 @@ impl<M: Memory> RoomState<M> {
         let kicks = self.kicks.hashes();
         write_head(sink, &JournalRecord::Room(self.settings, self.facts), size_of_val(kicks));
         kicks.iter().for_each(|hash| sink(&hash.to_le_bytes()));
+        if let Some(owner) = self.owner {
+            JournalRecord::Owner(owner, self.is_locked).write(sink, &[]);
+        }
         for (seat, state) in self.seats() {
             JournalRecord::Seat(seat, state.clone()).write(sink, &state.choice);
         }
@@ -235,6 +253,9 @@ impl<M: Memory> RoomState<M> {
                 }
                 JournalRecord::LastUser(seat, hash) => {
                     self.last_users.get_mut(seat.index()).into_iter().for_each(|it| *it = hash);
+                }
+                JournalRecord::Owner(owner, is_locked) => {
+                    (self.owner, self.is_locked) = (Some(owner), is_locked);
                 }
                 _ => {}
             }
@@ -348,14 +369,30 @@ impl<M: Memory> RoomState<M> {
         seat.presence == Presence::Held && !(self.is_playing() && seat.is_in_match)
     }
 
-    /// Whether a match runs that nobody new may enter.
+    pub(crate) fn has_owner(&self) -> bool {
+        self.owner.is_some()
+    }
+
+    pub(crate) fn is_owner(&self, user: &Name) -> bool {
+        self.owner.is_some_and(|owner| owner == hash_of(user))
+    }
+
+    pub(crate) fn owners_seats(&self) -> Seats {
+        self.seats_where(|seat| self.is_owner(&seat.user))
+    }
+
     pub(crate) fn is_locked(&self) -> bool {
+        self.is_locked
+    }
+
+    /// Whether a match runs that nobody new may enter.
+    pub(crate) fn is_match_closed(&self) -> bool {
         self.is_playing() && !self.settings.allows_late_join()
     }
 
     /// The seats that a newcomer could take.
     pub(crate) fn open_seats(&self) -> Seats {
-        if self.is_locked() {
+        if self.is_match_closed() {
             return Seats::NONE;
         }
         Seats::first(self.settings.seats).without(self.seats_where(|seat| !self.has_lapsed(seat)))
@@ -364,8 +401,9 @@ impl<M: Memory> RoomState<M> {
     /// Every field, for a test to compare.
     #[cfg(test)]
     pub(crate) fn contents(&self) -> impl PartialEq + core::fmt::Debug {
-        let Self { settings, facts, is_game_fixed, seats, last_users, kicks } = self;
-        (settings, facts, is_game_fixed, &**seats, &**last_users, kicks.hashes())
+        let Self { settings, facts, is_game_fixed, owner, is_locked, seats, last_users, kicks } =
+            self;
+        (settings, facts, is_game_fixed, owner, is_locked, &**seats, &**last_users, kicks.hashes())
     }
 }
 

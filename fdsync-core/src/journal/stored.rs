@@ -40,6 +40,8 @@ pub(crate) enum JournalRecord {
     /// Its bytes are the seat's entry for the open turn.
     Move(Seat),
     Kept(KeptLabel),
+    /// The hash of the room's owner, and whether it is locked.
+    Owner(u64, bool),
 }
 
 impl JournalRecord {

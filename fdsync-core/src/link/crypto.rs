@@ -23,6 +23,14 @@ pub(crate) enum Purpose {
     Verifier = 10,
     #[cfg(any(test, feature = "alloc"))]
     PeerKey = 16,
+    #[cfg(any(test, feature = "alloc"))]
+    PairKey = 17,
+    #[cfg(any(test, feature = "alloc"))]
+    DirectKey = 18,
+    #[cfg(feature = "lobby")]
+    GuestName = 19,
+    #[cfg(feature = "lobby")]
+    LobbySecret = 20,
 }
 
 /// Keyed BLAKE2s.

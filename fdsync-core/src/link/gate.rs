@@ -4,6 +4,7 @@
 use core::fmt;
 use core::hash::Hash;
 
+use super::cookie::Cookies;
 use super::crypto::{Entropy, KeyedHash, Keys, Purpose, Secret};
 use super::grant::Grant;
 use super::token::Key;
@@ -11,15 +12,13 @@ use super::verifier::{TokenId, Verifier, verifier_secret};
 use crate::disconnect::Disconnect;
 use crate::memory::OutOfMemory;
 use crate::settings::{MAX_DATAGRAM, SetupError, check};
-use crate::time::{Instant, Span, millis};
+use crate::time::{Instant, Span};
 use crate::trace::trace;
 use crate::violation::Full;
 use crate::wire::Writer;
 use crate::wire::datagram::{
-    self, ClientSalt, Cookie, Datagram, GateInfo, Heartbeat, Join, QUERY_LEN, Salt,
+    self, ClientSalt, Datagram, GateInfo, Heartbeat, Join, QUERY_LEN, Salt,
 };
-
-const COOKIE_LIFE_MS: u32 = 10_000;
 
 /// Which of a server's rooms a connection belongs to: a number below 2^23, of the server's choice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -42,7 +41,10 @@ impl RoomId {
 /// Sorts the datagrams that reach a server of many rooms, and answers handshakes.
 pub struct Gate {
     keys: heapless::Vec<Key, { Self::MAX_KEYS }, u8>,
-    cookie_secret: Secret,
+    /// Its tokens are those of a lobby service.
+    #[cfg(feature = "lobby")]
+    guest_key: Option<Key>,
+    cookies: Cookies,
     id: [u8; 3],
 }
 
@@ -170,7 +172,13 @@ impl Gate {
     /// [`handle_datagram_with`](Self::handle_datagram_with).
     pub fn inherited(entropy: [u8; 32]) -> Self {
         let mut entropy = Entropy::new(entropy);
-        Self { keys: heapless::Vec::new(), cookie_secret: entropy.draw(), id: entropy.draw() }
+        Self {
+            keys: heapless::Vec::new(),
+            #[cfg(feature = "lobby")]
+            guest_key: None,
+            cookies: Cookies(entropy.draw()),
+            id: entropy.draw(),
+        }
     }
 
     /// From now on takes the tokens of any of these keys, and no others. Connections go on.
@@ -178,6 +186,12 @@ impl Gate {
         check("the number of keys", keys.len(), 1..=Self::MAX_KEYS)?;
         self.keys = heapless::Vec::from_slice(keys).map_err(|_| OutOfMemory)?;
         Ok(())
+    }
+
+    /// From now on takes a user who [is a guest](crate::Name::is_guest) only with a token of this key.
+    #[cfg(feature = "lobby")]
+    pub fn set_guest_key(&mut self, key: Key) {
+        self.guest_key = Some(key);
     }
 
     /// Sorts one datagram. Without `unix_secs`, as on a device with no calendar, no token expires.
@@ -202,14 +216,12 @@ impl Gate {
         find_verifier: impl FnOnce([u8; 8]) -> Option<Verifier>,
     ) -> Knock {
         let is_inherited = self.keys.is_empty();
-        let now_ms = now.as_micros() / 1_000;
         let hint = |reason| {
             trace!("a handshake is turned away", reason = reason);
             Knock::Reply(Reply::of(|out| datagram::write_hint(out, reason)))
         };
         let challenge = |version| {
-            let issued_ms = (now_ms as u32).to_le_bytes();
-            let cookie = Cookie { issued_ms, mac: self.cookie_hash(now_ms, from).output() };
+            let cookie = self.cookies.issue(now, from);
             let gate = GateInfo { id: self.id, is_inherited };
             Knock::Reply(Reply::of(|out| datagram::write_challenge(out, version, cookie, gate)))
         };
@@ -223,12 +235,9 @@ impl Gate {
             Some(Datagram::Hello(version)) => challenge(version),
             Some(Datagram::OtherVersion) => hint(Disconnect::OtherVersion),
             Some(Datagram::Join { join, token, signed, proof }) => {
-                let Cookie { issued_ms, mac } = join.cookie;
-                let age_ms = (now_ms as u32).wrapping_sub(u32::from_le_bytes(issued_ms));
-                let issued_ms = now_ms.wrapping_sub(age_ms.into());
-                if age_ms > COOKIE_LIFE_MS || !self.cookie_hash(issued_ms, from).begins_with(&mac) {
+                let Some(round_trip) = self.cookies.age(now, join.cookie, from) else {
                     return challenge(join.version);
-                }
+                };
                 let is_proven = |secret: &Secret| {
                     KeyedHash::new(secret, Purpose::JoinProof).and(signed).begins_with(&proof)
                 };
@@ -237,8 +246,13 @@ impl Gate {
                     let verifier = find_verifier(token_id).filter(|it| is_proven(&it.secret));
                     verifier.map(|it| (it.secret, Some(it.grant)))
                 } else {
-                    self.keys.iter().find_map(|key| {
-                        Some((key.secret_of(token).filter(is_proven)?, key.open(token)))
+                    self.keys_with_users().find_map(|(key, is_for_guests)| {
+                        let is_its_own =
+                            |it: &Grant| is_for_guests.is_none_or(|is| is == it.user.is_guest());
+                        Some((
+                            key.secret_of(token).filter(is_proven)?,
+                            key.open(token).filter(is_its_own),
+                        ))
                     })
                 };
                 let Some((secret, grant)) = proven else { return hint(Disconnect::WrongKey) };
@@ -247,7 +261,6 @@ impl Gate {
                     return Knock::Reply(refusal(&secret, &join.salt, Disconnect::TokenDamaged));
                 };
                 let expired = unix_secs.is_some_and(|unix_secs| grant.has_expired(unix_secs));
-                let round_trip = millis(age_ms.into());
                 Knock::Applicant(Applicant {
                     grant,
                     join,
@@ -264,12 +277,14 @@ impl Gate {
         }
     }
 
-    fn cookie_hash(&self, issued_ms: u64, address: &impl Hash) -> KeyedHash {
-        // The whole time, since the part that a cookie holds comes round again after 49 days.
-        let mut hash =
-            KeyedHash::new(&self.cookie_secret, Purpose::Cookie).and(&issued_ms.to_le_bytes());
-        address.hash(&mut hash);
-        hash
+    /// With a lobby service, its key is the only one for guests, and for nobody else.
+    fn keys_with_users(&self) -> impl Iterator<Item = (&Key, Option<bool>)> {
+        let guest_key = core::cfg_select! {
+            feature = "lobby" => self.guest_key.as_ref(),
+            _ => None,
+        };
+        let others = self.keys.iter().map(move |key| (key, guest_key.map(|_| false)));
+        others.chain(guest_key.map(|key| (key, Some(true))))
     }
 }
 
@@ -279,6 +294,7 @@ mod tests {
     use super::super::token::tests::{KEY, largest_grant};
     use super::*;
     use crate::settings::MIN_DATAGRAM;
+    use crate::time::millis;
 
     #[test]
     fn a_cookie_holds_for_ten_seconds_and_not_again_when_its_time_comes_round() {

@@ -12,6 +12,9 @@ const NEVER: u64 = (1 << 35) - 1;
 /// A place below this is a number of players, and from it on a seat.
 const FIRST_SEAT: u8 = 128;
 const REFEREE: u8 = u8::MAX;
+/// Beside the number of players, in the optional last byte.
+const OWNS: u8 = 0x80;
+const ADDS_PLAYERS: u8 = 0x40;
 
 /// What a token lets its holder do.
 ///
@@ -32,6 +35,8 @@ pub struct Grant {
     players: u8,
     first_seat: Option<Seat>,
     is_referee: bool,
+    pub(crate) is_owner: bool,
+    pub(crate) may_add_players: bool,
     /// Unless it is set, whoever mints the token chooses.
     expires_at: Option<u64>,
     pub(crate) settings: RoomSettings,
@@ -50,6 +55,8 @@ impl Grant {
             players: 1,
             first_seat: None,
             is_referee: false,
+            is_owner: false,
+            may_add_players: false,
             expires_at: None,
             settings,
         }
@@ -80,6 +87,17 @@ impl Grant {
     /// room has at most one, which does not keep it open.
     pub fn refereeing(self) -> Self {
         Self { is_referee: true, ..self.spectating() }
+    }
+
+    /// Makes a player the room's owner, who can start a match early, kick and lock. When the owner
+    /// gives up their seat, the player in the lowest one takes over. Without this a room has none.
+    pub fn owning(self) -> Self {
+        Self { is_owner: true, ..self }
+    }
+
+    /// Lets a player's client take free seats for more local players while it is connected.
+    pub fn adding_players(self) -> Self {
+        Self { may_add_players: true, ..self }
     }
 
     /// Is refused from this Unix time on, except to return to a seat that is held.
@@ -158,8 +176,10 @@ impl Grant {
         ))
         .ok()?;
         // What the first format lacked follows its fields, and only where it is not the default.
-        if self.first_seat.is_some() && self.players > 1 {
-            out.byte(self.players).ok()?;
+        let rights =
+            (OWNS * u8::from(self.is_owner)) | (ADDS_PLAYERS * u8::from(self.may_add_players));
+        if (self.first_seat.is_some() && self.players > 1) || (rights != 0 && self.players > 0) {
+            out.byte(self.players | rights).ok()?;
         }
         let len = out.len();
         buffer.get_mut(..len)
@@ -175,8 +195,15 @@ impl Grant {
             (REFEREE, []) => Some(grant.refereeing()),
             (..FIRST_SEAT, []) => Some(grant.with_local_players(place)),
             (FIRST_SEAT.., []) => Some(grant.with_seat(seat)),
-            (FIRST_SEAT..REFEREE, &[players @ 1..=u8::MAX]) => {
-                Some(grant.with_seat(seat).with_local_players(players))
+            (1..REFEREE, &[last]) => {
+                let (is_owner, may_add_players) = (last & OWNS != 0, last & ADDS_PLAYERS != 0);
+                let players = last & !(OWNS | ADDS_PLAYERS);
+                let grant = if place < FIRST_SEAT { grant } else { grant.with_seat(seat) };
+                (players > 0 && (place >= FIRST_SEAT || place == players)).then(|| Self {
+                    is_owner,
+                    may_add_players,
+                    ..grant.with_local_players(players)
+                })
             }
             _ => None,
         }
@@ -195,7 +222,9 @@ mod tests {
         assert_eq!(both, plain.clone().with_local_players(2).with_seat(Seat(1)));
         assert_eq!((both.first_seat(), both.local_players()), (Some(Seat(1)), 2));
         let one = plain.clone().with_seat(Seat(3));
-        for grant in [both.clone().spectating(), both.clone().refereeing(), one, both, plain] {
+        let rights = [plain.clone().owning(), both.clone().owning().adding_players()];
+        let others = [both.clone().spectating(), both.clone().refereeing(), one, both, plain];
+        for grant in others.into_iter().chain(rights) {
             assert_eq!(Grant::decode(grant.encode(&mut [0; 99]).unwrap()), Some(grant));
         }
     }

@@ -10,6 +10,7 @@ mod background;
 mod budget;
 pub(crate) mod bulk;
 mod connection;
+pub(crate) mod cookie;
 pub(crate) mod crypto;
 pub(crate) mod dial;
 pub(crate) mod discovery;

@@ -109,6 +109,8 @@ pub enum TokenError {
 impl Token {
     /// The longest that a token is.
     pub const MAX_BYTES: usize = Self::SEALED_AT + MAX_SEALED;
+    /// Stands for one that is yet to come, as from a lobby service. A client sends nothing with it.
+    pub const PENDING: Self = Self { bytes: [0; _], len: 0 };
     const SEALED_AT: usize = 1 + size_of::<Secret>();
     const MIN_BYTES: usize = Self::SEALED_AT + size_of::<Nonce>() + size_of::<Tag>();
 
@@ -128,6 +130,10 @@ impl Token {
     /// The token's bytes, to hand it to its user.
     pub fn as_bytes(&self) -> &[u8] {
         self.bytes.get(..self.len).unwrap_or_default()
+    }
+
+    pub(crate) fn is_pending(&self) -> bool {
+        self.len == 0
     }
 
     pub(crate) fn secret(&self) -> Secret {

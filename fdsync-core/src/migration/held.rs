@@ -66,6 +66,7 @@ impl HeldRoom {
         let mut host =
             Host::with_gate(&mut Heap, key, grant.room().clone(), settings, room, entropy.draw())?;
         host.set_listed(config.is_listed);
+        host.set_locator(PeerAddr::remote);
         host.set_schema(schema)?;
         host.open_storage(&mut Heap, store)?;
         host.set_lease(node.election().lease());

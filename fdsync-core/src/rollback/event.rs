@@ -149,6 +149,12 @@ pub enum Event<S: GameSpec> {
     Undone(FrameId),
     /// The host is silent, and too few players are left to elect another. The client goes on trying.
     HostLost,
+    /// Follows [`Paused`](Self::Paused) if a player has asked for that: the first seat of their client.
+    PausedBy(Seat),
+    /// The room's [owner](crate::Client::owner) has changed, or its lock.
+    LobbyChanged,
+    /// The room had no seat for a local player who was to be added.
+    PlayerNotAdded,
 }
 
 /// The input of an [`Event::InputLost`]. It prints without its contents, so that an input need not

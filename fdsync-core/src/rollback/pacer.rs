@@ -54,6 +54,10 @@ pub(crate) struct Pacer {
     surprises: i8,
     margin: Position,
     max_margin: Position,
+    /// How much further ahead it runs, to be level with players who are further from the room, and
+    /// what that eases towards.
+    lead: Position,
+    pub(crate) wanted_lead: Position,
     delay: u32,
     wanted_delay: u32,
     /// Time for which the clock has stood still and which is not yet counted in ticks.
@@ -87,6 +91,8 @@ impl Pacer {
             // While the link is unknown, a wide margin costs nothing if everyone has it.
             margin: if is_start { max_margin } else { LEAST_MARGIN },
             max_margin,
+            lead: Position::ZERO,
+            wanted_lead: Position::ZERO,
             delay: 0,
             wanted_delay: 0,
             held: Position::ZERO,
@@ -188,6 +194,10 @@ impl Pacer {
             return Ticks::default();
         }
         self.margin += (self.margin_for(path) - self.margin).scaled(elapsed.min(ONE)) / 128;
+        if self.lead != self.wanted_lead {
+            let most = elapsed / (2 * STRETCH);
+            self.lead += (self.wanted_lead - self.lead).min(most).max(-most);
+        }
 
         let before = self.frame();
         let error = self.aim(now) - clock - elapsed;
@@ -228,7 +238,13 @@ impl Pacer {
     }
 
     fn aim(&self, now: Instant) -> Position {
-        Position::at(now, self.rate) + self.offset + self.margin
+        Position::at(now, self.rate) + self.offset + self.margin + self.lead
+    }
+
+    /// Where its clock would be with no regard to other players, while that runs.
+    #[cfg(any(test, feature = "alloc"))]
+    pub(crate) fn own_aim(&self, now: Instant) -> Option<Position> {
+        self.clock.filter(|_| !self.is_resuming).map(|_| self.aim(now) - self.lead)
     }
 
     fn margin_for(&self, path: PathQuality) -> Position {

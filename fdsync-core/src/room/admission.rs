@@ -52,6 +52,8 @@ impl Admission {
             Err(Disconnect::Replaced)
         } else if claim.has_expired && !is_returning {
             Err(Disconnect::TokenExpired)
+        } else if state.is_locked() && !(is_returning || claim.is_referee || claim.is_owner) {
+            Err(Disconnect::RoomLocked)
         } else if has_game && state.fingerprint() != Some(join.fingerprint) {
             Err(Disconnect::OtherGame)
         } else if claim.players > 0 && writers > 0 {

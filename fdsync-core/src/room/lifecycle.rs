@@ -14,6 +14,8 @@ const REMATCH_GRACE: Span = secs(5);
 pub(super) struct MatchStarter {
     /// Until then a rematch waits for a player who has left to come back.
     rematch_due: Option<Instant>,
+    /// The owner wants the match after this one to start with whoever is there.
+    forced_after: Option<u32>,
 }
 
 impl MatchStarter {
@@ -25,6 +27,10 @@ impl MatchStarter {
         self.rematch_due = Some(now + REMATCH_GRACE);
     }
 
+    pub(super) fn force(&mut self, after_match: u32) {
+        self.forced_after = Some(after_match);
+    }
+
     pub(super) fn handle_timeout(&mut self, now: Instant) {
         self.rematch_due.take_if(|&mut due| now >= due);
     }
@@ -32,11 +38,14 @@ impl MatchStarter {
     /// The seats to start with, if all who are connected are ready and they are enough.
     pub(super) fn ready_seats<M: Memory>(&self, state: &RoomState<M>) -> Option<Seats> {
         let ready = state.seats_where(SeatState::is_ready);
+        let connected = state.seats_where(|seat| seat.presence == Presence::Connected);
+        if self.forced_after == Some(state.match_id()) && !connected.is_empty() {
+            return Some(connected);
+        }
         // Those who are left of the last match may play again, however many seats it needed.
         let are_enough = ready.len() >= state.settings().seats_to_start()
             || (self.rematch_due.is_none() && ready.among(state.seats_in_match()).len() >= 2);
-        (are_enough && ready == state.seats_where(|seat| seat.presence == Presence::Connected))
-            .then_some(ready)
+        (are_enough && ready == connected).then_some(ready)
     }
 }
 
@@ -55,7 +64,7 @@ pub(super) fn joining_seats<M: Memory>(state: &RoomState<M>, role: MemberRole) -
     // A player who is in the match does not wait for one whom they have brought.
     let is_ready = new.without(state.seats_where(SeatState::is_ready)).is_empty()
         || (new != seats && has_told_readiness);
-    (new.is_empty() || (is_ready && !state.is_locked())).then_some(new)
+    (new.is_empty() || (is_ready && !state.is_match_closed())).then_some(new)
 }
 
 /// How many players have `active` seats and have not reached the end.

@@ -10,6 +10,7 @@
 //! | [`admission`], [`seating`] | Who gets in, and in which seats |
 //! | [`lifecycle`], [`closing`] | When a match starts and ends, and how the room does |
 //! | [`forwarder`], [`notices`] | What a member is sent of the inputs, and of the rest |
+//! | [`peers`] | Introduces players to each other, for direct paths |
 //! | [`mode`] | What only one way to sync needs: the next three, or else the [`entities`] |
 //! | [`desync`] | Compares hashes, and finds the frame at which they differ |
 //! | [`recovery`] | Gets each member a state to go on from |
@@ -36,6 +37,8 @@ mod match_view;
 mod member;
 mod mode;
 mod notices;
+#[cfg_attr(not(any(test, feature = "alloc")), path = "peers/absent.rs")]
+mod peers;
 mod recording;
 mod recovery;
 mod seating;

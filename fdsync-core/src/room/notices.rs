@@ -1,21 +1,22 @@
 //! What a room says on each topic. A new message to a client is built here.
 
-use super::member::{MemberId, MemberRole, SyncState};
+use super::member::{LobbyStanding, MemberId, MemberRole, SyncState};
 use super::mode::SyncMode;
+use super::peers::PeerDirectory;
 use super::seating::Seating;
 use super::takeover::Takeover;
-use crate::ids::Seat;
+use crate::ids::{Name, Seat};
 use crate::journal::{Presence, RoomPhase, RoomState};
 use crate::memory::Memory;
 use crate::time::Instant;
 use crate::wire::CAPABILITIES;
 use crate::wire::datagram::Join;
-use crate::wire::notice::{DesyncInfo, RoomNotice, SeatInfo};
+use crate::wire::notice::{DesyncInfo, LobbyInfo, RoomNotice, SeatInfo};
 use crate::wire::term::TermHistory;
 use crate::wire::topic::RoomTopic;
 
 /// The room, and a member without its link, which is busy with the packet.
-pub(super) struct NoticeSource<'a, M: Memory> {
+pub(super) struct NoticeSource<'a, A, M: Memory> {
     pub(super) state: &'a RoomState<M>,
     pub(super) seating: &'a Seating<M>,
     pub(super) mode: &'a SyncMode<M>,
@@ -29,9 +30,12 @@ pub(super) struct NoticeSource<'a, M: Memory> {
     pub(super) lost_match: Option<u32>,
     pub(super) join: &'a Join,
     pub(super) link_limit: u16,
+    pub(super) user: &'a Name,
+    pub(super) lobby: LobbyStanding,
+    pub(super) peers: &'a PeerDirectory<A>,
 }
 
-impl<'a, M: Memory> NoticeSource<'a, M> {
+impl<'a, A, M: Memory> NoticeSource<'a, A, M> {
     /// How the topic stands now. Nothing if there is no longer anything to say.
     pub(super) fn notice(&self, now: Instant, topic: RoomTopic) -> Option<RoomNotice<'a>> {
         let stream = self.sync.stream();
@@ -60,6 +64,7 @@ impl<'a, M: Memory> NoticeSource<'a, M> {
                 terms: *self.terms,
                 request: self.takeover.and_then(|it| it.request_to(self.id, self.sync)),
                 lost: self.lost_match,
+                seats: self.role.seats(),
             },
             RoomTopic::SnapshotWanted => {
                 let upload = self.mode.upload_from(self.id);
@@ -77,6 +82,14 @@ impl<'a, M: Memory> NoticeSource<'a, M> {
             }
             RoomTopic::Diverged => RoomNotice::Diverged(self.desync?),
             RoomTopic::Clock => RoomNotice::Clock { micros: now.as_micros() },
+            RoomTopic::Lobby => RoomNotice::Lobby(LobbyInfo {
+                owner: self.state.owners_seats(),
+                is_owner: self.role.is_player() && self.state.is_owner(self.user),
+                is_locked: self.state.is_locked(),
+                may_add_players: self.lobby.may_add_players,
+                refused_players: self.lobby.refused_players,
+            }),
+            RoomTopic::Peer(peer) => RoomNotice::Peer(peer, self.peers.introduce(self.id, peer)),
             RoomTopic::Seat(seat) => RoomNotice::Seat(seat, self.seat_info(seat)),
         })
     }
@@ -85,6 +98,7 @@ impl<'a, M: Memory> NoticeSource<'a, M> {
         let shown = self.state.seat(seat).filter(|it| !self.state.has_lapsed(it))?;
         Some(SeatInfo {
             user: shown.user.clone(),
+            shown_name: self.seating.shown_name(seat),
             connected: shown.presence == Presence::Connected,
             ready: shown.is_ready(),
             choice: &shown.choice,

@@ -1,8 +1,9 @@
-//! Which seats a player gets, and what this process alone knows of each: its times and its desync.
+//! Which seats a player gets, and what this process alone knows of each: its times, its desync
+//! and the name that it shows.
 
 use super::member::SeatClaim;
 use crate::disconnect::Disconnect;
-use crate::ids::{Name, Seat, Seats};
+use crate::ids::{Name, Seat, Seats, ShownName};
 use crate::journal::{Presence, RoomState};
 use crate::memory::{Memory, OutOfMemory};
 use crate::time::Instant;
@@ -15,7 +16,8 @@ pub(super) fn seats_for<M: Memory>(
     user: &Name,
     claim: SeatClaim,
 ) -> Result<Seats, Disconnect> {
-    let (own, wanted) = (state.seats_of(user), usize::from(claim.players));
+    let own = state.seats_of(user);
+    let wanted = usize::from(claim.players).max(if claim.may_add_players { own.len() } else { 0 });
     let open = if claim.has_expired { Seats::NONE } else { state.open_seats().without(own) };
     let named = claim.first_seat.map_or(Seats::NONE, |first| {
         Seats::first(first.0 + claim.players).without(Seats::first(first.0))
@@ -36,7 +38,7 @@ pub(super) fn seats_for<M: Memory>(
     if seats.len() == wanted || !own.is_empty() { Ok(seats) } else { Err(Disconnect::RoomFull) }
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Default)]
 struct SeatNotes {
     /// That of the user's latest connection.
     cookie: Option<Cookie>,
@@ -44,6 +46,7 @@ struct SeatNotes {
     /// Its user was connected to the room's last holder, and is timed out if not here by then.
     expected_until: Option<Instant>,
     desync: Option<DesyncInfo>,
+    shown_name: ShownName,
 }
 
 /// Lies beside the seats of a [`RoomState`], which hold no reading of a clock.
@@ -58,8 +61,7 @@ impl<M: Memory> Seating<M> {
 
     pub(super) fn connect(&mut self, seats: Seats, cookie: Cookie) {
         self.update(seats, |notes| {
-            *notes =
-                SeatNotes { cookie: Some(cookie), desync: notes.desync, ..SeatNotes::default() }
+            (notes.cookie, notes.held_until, notes.expected_until) = (Some(cookie), None, None)
         });
     }
 
@@ -86,6 +88,14 @@ impl<M: Memory> Seating<M> {
 
     pub(super) fn set_desync(&mut self, seats: Seats, desync: DesyncInfo) {
         self.update(seats, |notes| notes.desync = Some(desync));
+    }
+
+    pub(super) fn set_shown_name(&mut self, seats: Seats, name: &ShownName) {
+        self.update(seats, |notes| notes.shown_name.clone_from(name));
+    }
+
+    pub(super) fn shown_name(&self, seat: Seat) -> &str {
+        self.seats.get(seat.index()).map_or("", |notes| &notes.shown_name)
     }
 
     pub(super) fn desync(&self, seat: Seat) -> Option<DesyncInfo> {
@@ -146,7 +156,7 @@ mod tests {
     }
 
     fn claim(players: u8) -> SeatClaim {
-        SeatClaim { players, first_seat: None, has_expired: false, is_referee: false }
+        SeatClaim { players, ..SeatClaim::default() }
     }
 
     #[test]

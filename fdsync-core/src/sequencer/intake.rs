@@ -220,9 +220,10 @@ impl<M: Memory> InputIntake<M> {
             let mut plain = Writer::new(&mut self.scratch);
             plain.value(&roster)?;
             plain.bytes(seed)?;
-            if !roster.returning.is_empty() {
+            if !roster.returning.is_empty() || roster.paused_by.is_some() {
                 plain.value(&roster.returning)?;
             }
+            roster.paused_by.map_or(Ok(()), |seat| plain.byte(seat.0))?;
             entry::write(out, None, plain.written(), None)
         });
     }

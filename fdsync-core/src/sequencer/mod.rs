@@ -42,6 +42,8 @@ pub(crate) struct InputSequencer<M: Memory> {
     /// The seats whose user is the one that played there last, and those that have just joined.
     returning: Seats,
     entered: Seats,
+    /// Who has asked for the pause that the next control entry begins.
+    paused_by: Option<Seat>,
     /// Inputs of present seats that were settled, and those of them that were missing.
     totals: (u64, u64),
 }
@@ -62,6 +64,7 @@ impl<M: Memory> InputSequencer<M> {
             held_from: FrameId(0),
             returning: Seats::NONE,
             entered: Seats::NONE,
+            paused_by: None,
             totals: (0, 0),
         })
     }
@@ -71,6 +74,7 @@ impl<M: Memory> InputSequencer<M> {
         let paused = roster.paused && self.settings.is_clocked();
         (self.lineup, self.kept) =
             (Lineup::starting_with(Roster { paused, ..roster }), FrameId::LAST);
+        self.paused_by = None;
         self.begin_log(FrameId(0));
         self.clock.begin_match(lead_in);
         self.seal_control(&seed);
@@ -179,8 +183,10 @@ impl<M: Memory> InputSequencer<M> {
         core::mem::take(&mut self.entered)
     }
 
-    pub(crate) fn set_paused(&mut self, paused: bool) {
-        self.lineup.set_paused(paused && self.settings.pausing && self.settings.is_clocked());
+    pub(crate) fn set_paused(&mut self, paused: bool, by: Option<Seat>) {
+        let paused = paused && self.settings.allows_pausing() && self.settings.is_clocked();
+        self.paused_by = by.filter(|_| paused && !self.lineup.sealed().paused);
+        self.lineup.set_paused(paused);
     }
 
     /// Ends the pause that a match began in, and waits for everyone in it as from a start.

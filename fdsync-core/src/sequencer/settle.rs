@@ -143,8 +143,8 @@ impl<M: Memory> InputSequencer<M> {
         }
         let joining = self.lineup.joining();
         self.entered = self.entered.with(joining);
-        let returning = joining.among(self.returning);
-        let news = self.lineup.seal().map(|roster| Roster { returning, ..roster });
+        let (returning, paused_by) = (joining.among(self.returning), self.paused_by.take());
+        let news = self.lineup.seal().map(|roster| Roster { returning, paused_by, ..roster });
         if let Some(roster) = news {
             trace!("roster changed", frame = self.first_unbegun(), roster = roster);
         }

@@ -34,6 +34,11 @@ const DEFAULT_HOLD_SECS: u16 = 120;
 const ENDLESS: u16 = u16::MAX;
 /// In the size of a store, whose values leave this bit free.
 const TRANSIENT: u8 = 0x80;
+/// A token has no byte to spare, so these share one.
+const PAUSING: u8 = 1;
+const DIRECT_PATHS: u8 = 2;
+const IDLE_STEP: u8 = 4;
+const IDLE_STEP_SECS: u16 = 10;
 pub(crate) const MAX_VALUE: usize = 16 << 10;
 pub(crate) const MAX_ENTITIES: usize = 1 << 20;
 /// How much of its past a world keeps.
@@ -71,7 +76,8 @@ pub struct RoomSettings {
     pub(crate) checkpoint_interval: u8,
     #[serde(with = "postcard::fixint::le")]
     last_frame: u32,
-    pub(crate) pausing: bool,
+    /// [`PAUSING`], [`DIRECT_PATHS`], and above those the idle timeout.
+    options: u8,
     /// Zero: all of them. With no seats it counts the writers instead.
     start_with: u8,
     store: Size,
@@ -113,7 +119,7 @@ impl RoomSettings {
             hold_secs: DEFAULT_HOLD_SECS,
             checkpoint_interval: 20,
             last_frame: FrameId::LAST.0,
-            pausing: true,
+            options: PAUSING,
             start_with: 0,
             store: Size(0),
             max_value: Size::at_least(256),
@@ -214,9 +220,50 @@ impl RoomSettings {
     }
 
     /// Whether players may pause the match, as they may by default.
-    pub const fn with_pausing(mut self, allowed: bool) -> Self {
-        self.pausing = allowed;
+    pub const fn with_pausing(self, allowed: bool) -> Self {
+        self.with_option(PAUSING, allowed)
+    }
+
+    /// Whether players also send their inputs straight to each other, which spares rollbacks when
+    /// the room is far away. That shows them each other's addresses, so by default they do not.
+    pub const fn with_direct_paths(self, allowed: bool) -> Self {
+        self.with_option(DIRECT_PATHS, allowed)
+    }
+
+    const fn with_option(mut self, option: u8, is_on: bool) -> Self {
+        self.options = self.options & !option | if is_on { option } else { 0 };
         self
+    }
+
+    /// Puts out a player who does nothing for so long in a match, or keeps a ready player waiting in
+    /// the lobby: up to 600 s, rounded up to tens. With 0, the default, nobody is put out.
+    pub const fn with_idle_secs(mut self, secs: u16) -> Self {
+        let (steps, most) = (secs.div_ceil(IDLE_STEP_SECS), u8::MAX / IDLE_STEP);
+        let steps = if steps < most as u16 { steps as u8 } else { most };
+        self.options = self.options % IDLE_STEP + steps * IDLE_STEP;
+        self
+    }
+
+    /// Whether the room [allows direct paths](Self::with_direct_paths).
+    pub const fn has_direct_paths(&self) -> bool {
+        self.options & DIRECT_PATHS != 0
+    }
+
+    /// Turns and state sync hide inputs, so they take no direct path.
+    pub(crate) fn has_early_inputs(&self) -> bool {
+        self.has_direct_paths() && self.is_clocked() && self.updates().is_none()
+    }
+
+    pub(crate) fn allows_pausing(&self) -> bool {
+        self.options & PAUSING != 0
+    }
+
+    fn idle_secs(&self) -> u16 {
+        u16::from(self.options / IDLE_STEP) * IDLE_STEP_SECS
+    }
+
+    pub(crate) fn idle_timeout(&self) -> Option<Span> {
+        (self.options >= IDLE_STEP).then(|| secs(self.idle_secs().into()))
     }
 
     /// Gives the room a [`Store`](crate::Store) of 1 KiB to 64 MiB, rounded up by less than a
@@ -333,6 +380,7 @@ impl RoomSettings {
         } else if self.is_clocked() {
             return Err(SetupError::EndlessHoldWithoutTurns);
         }
+        check("idle_secs", self.idle_secs(), 0..=600)?;
         check("checkpoint_interval", self.checkpoint_interval, 10..=24)?;
         check("last_frame", self.last_frame().0, 1..=FrameId::LAST.0 as usize)?;
         if self.store != Size(0) {
@@ -391,7 +439,8 @@ impl RoomSettings {
         usize::from(self.seats + self.spectators) + self.writers()
     }
 
-    pub(crate) fn seats_to_start(&self) -> usize {
+    /// How many seats must be taken for a match to start.
+    pub fn seats_to_start(&self) -> usize {
         if self.allows_late_join() { self.start_with } else { self.seats.max(1) }.into()
     }
 

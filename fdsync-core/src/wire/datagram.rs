@@ -17,6 +17,11 @@ const SEALED: u8 = 0xf6;
 const QUERY: u8 = 0xf7;
 const LISTING: u8 = 0xf8;
 const HEARTBEAT: u8 = 0xf9;
+/// These have layouts of their own, as have `fe` and `ff` of host migration.
+pub(crate) const DIRECT: u8 = 0xfa;
+pub(crate) const LOBBY: u8 = 0xfb;
+pub(crate) const RELAYED: u8 = 0xfc;
+pub(crate) const TUNNEL: u8 = 0xfd;
 
 const NEWEST: u8 = *VERSIONS.end();
 
@@ -215,6 +220,31 @@ pub fn connection_of(datagram: &[u8]) -> Option<u32> {
         Datagram::Sealed(Header { connection, .. })
         | Datagram::Heartbeat(Heartbeat { connection, .. }, _) => Some(connection),
         _ => None,
+    }
+}
+
+/// Where a datagram comes from, as its first byte claims.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DatagramSource {
+    /// A room or one of its members.
+    Room,
+    /// A lobby service or one of its guests.
+    Lobby,
+    /// Likewise, on behalf of a room in a player's process.
+    Relay,
+    /// Another player, on a direct path.
+    Peer,
+}
+
+impl DatagramSource {
+    /// That of a datagram.
+    pub fn of(datagram: &[u8]) -> Self {
+        match datagram.first() {
+            Some(&LOBBY) => Self::Lobby,
+            Some(&RELAYED) => Self::Relay,
+            Some(&(DIRECT | TUNNEL)) => Self::Peer,
+            _ => Self::Room,
+        }
     }
 }
 

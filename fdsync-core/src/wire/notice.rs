@@ -5,6 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::datagram::Resume;
 use super::digest::Digest;
 use super::section::Epoch;
 use super::term::{RoomTerm, TermHistory};
@@ -13,6 +14,9 @@ use crate::settings::{MAX_CHOICE, RoomSettings};
 
 /// The most players that can share one client.
 pub(crate) const MAX_LOCAL_PLAYERS: u8 = 8;
+/// How many of a room's clients take direct paths.
+#[cfg(any(test, feature = "alloc"))]
+pub(crate) const MAX_PEERS: u8 = 8;
 /// How many frames a trace covers: the longest checkpoint interval.
 pub(crate) const TRACE_FRAMES: u32 = 24;
 
@@ -126,10 +130,51 @@ pub(crate) struct DesyncInfo {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct SeatInfo<'a> {
     pub(crate) user: Name,
+    /// Empty unless a guest has told one.
+    pub(crate) shown_name: &'a str,
     pub(crate) connected: bool,
     pub(crate) ready: bool,
     pub(crate) choice: &'a [u8],
     pub(crate) desync: Option<DesyncInfo>,
+}
+
+/// Who runs the lobby, and what a client may ask of it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct LobbyInfo {
+    pub(crate) owner: Seats,
+    /// Also in a room with no seats.
+    pub(crate) is_owner: bool,
+    pub(crate) is_locked: bool,
+    pub(crate) may_add_players: bool,
+    /// How many of this connection's requests for another seat were in vain.
+    pub(crate) refused_players: u8,
+}
+
+/// What a player asks of the lobby. Doing one twice does no more than doing it once.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum LobbyRequest {
+    /// Starts the match that follows this one.
+    Start {
+        after_match: u32,
+    },
+    /// By the hash of the user.
+    Kick(u64),
+    Lock(bool),
+    /// The client wants so many seats in all.
+    Seats(u8),
+}
+
+/// Another player's client, which takes direct paths.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct PeerInfo<'a> {
+    pub(crate) seats: Seats,
+    /// That of its stream, if it has one.
+    pub(crate) epoch: Option<Epoch>,
+    /// For these two connections alone.
+    pub(crate) key: [u8; 32],
+    /// The number that it knows the receiver by.
+    pub(crate) known_as: u8,
+    pub(crate) addresses: &'a [u8],
 }
 
 // The order is the wire format. What is added must be skippable: see `skip_unknown`.
@@ -164,6 +209,8 @@ pub(crate) enum RoomNotice<'a> {
         request: Option<LogRequest>,
         /// A match that this client was in, and that has ended because nobody had its state.
         lost: Option<u32>,
+        /// The client's, which may be more than at its welcome.
+        seats: Seats,
     },
     Agreed {
         epoch: Epoch,
@@ -174,7 +221,7 @@ pub(crate) enum RoomNotice<'a> {
         from: FrameId,
     },
     Diverged(DesyncInfo),
-    /// A referee can be asked for its newest frame, which nobody has agreed on.
+    /// A donor can be asked for its newest frame, which nobody has agreed on.
     SnapshotWanted {
         transfer: Option<u8>,
         newest: bool,
@@ -184,6 +231,8 @@ pub(crate) enum RoomNotice<'a> {
         epoch: Epoch,
         through: FrameId,
     },
+    Lobby(LobbyInfo),
+    Peer(u8, #[serde(borrow)] Option<PeerInfo<'a>>),
 }
 
 // The order is the wire format. What is added must be skippable: see `skip_unknown`.
@@ -225,4 +274,14 @@ pub(crate) enum ClientNotice<'a> {
     LinkLimit(u16),
     /// Nothing if it has no state of the match.
     Log(Option<LogReport>, &'a [u8]),
+    /// The rest is for another seat: its player's choice, and what the client can go on from.
+    Lobby {
+        number: u8,
+        request: LobbyRequest,
+        choice: &'a [u8],
+        resume: Resume,
+    },
+    ShownName(&'a str),
+    /// It takes direct paths, and has these addresses besides the one that the room sees.
+    Addresses(&'a [u8]),
 }

@@ -1,6 +1,6 @@
 //! What each [notice](super::notice) is about. A topic that changes is sent again, lower ones first.
 
-use crate::ids::Seat;
+use crate::ids::{MAX_SEATS, Seat};
 
 /// The topics of one side, numbered: those that it has once, then one for each seat or player.
 pub(crate) trait Topic: Copy + PartialEq + 'static {
@@ -31,7 +31,9 @@ pub(crate) enum RoomTopic {
     RecheckWanted,
     TraceWanted,
     Clock,
+    Lobby,
     Seat(Seat),
+    Peer(u8),
 }
 
 impl Topic for RoomTopic {
@@ -46,14 +48,19 @@ impl Topic for RoomTopic {
         Self::RecheckWanted,
         Self::TraceWanted,
         Self::Clock,
+        Self::Lobby,
     ];
 
     fn indexed(index: u8) -> Self {
-        Self::Seat(Seat(index))
+        index.checked_sub(MAX_SEATS).map_or(Self::Seat(Seat(index)), Self::Peer)
     }
 
     fn index(self) -> Option<u8> {
-        if let Self::Seat(seat) = self { Some(seat.0) } else { None }
+        match self {
+            Self::Seat(seat) => Some(seat.0),
+            Self::Peer(peer) => Some(MAX_SEATS + peer),
+            _ => None,
+        }
     }
 }
 
@@ -68,6 +75,9 @@ pub(crate) enum ClientTopic {
     Rechecked,
     LinkLimit,
     Log,
+    ShownName,
+    Addresses,
+    Lobby,
     /// Of one of the client's local players.
     Ready(u8),
 }
@@ -83,6 +93,9 @@ impl Topic for ClientTopic {
         Self::Rechecked,
         Self::LinkLimit,
         Self::Log,
+        Self::ShownName,
+        Self::Addresses,
+        Self::Lobby,
     ];
 
     fn indexed(index: u8) -> Self {

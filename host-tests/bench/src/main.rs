@@ -71,6 +71,7 @@ enum Part {
     Duel,
     Crowd,
     Noise,
+    Detour,
     Stream,
     Fields,
     Storm,
@@ -92,6 +93,7 @@ impl Part {
             Self::Duel => Some(Load::Duel),
             Self::Crowd => Some(Load::Crowd),
             Self::Noise => Some(Load::Noise),
+            Self::Detour => Some(Load::Detour),
             _ => None,
         }
     }
@@ -101,6 +103,7 @@ impl Part {
             Self::Duel => rollback::compare(Load::Duel, options, real_time, findings),
             Self::Crowd => rollback::compare(Load::Crowd, options, real_time, findings),
             Self::Noise => rollback::compare(Load::Noise, options, real_time, findings),
+            Self::Detour => rollback::compare_detour(options, real_time, findings),
             Self::Stream => stream::compare(options, findings),
             Self::Fields => fields::compare(options, findings),
             Self::Storm => solo::storm(options, findings),

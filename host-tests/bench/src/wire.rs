@@ -36,6 +36,12 @@ impl Wire {
         Self { now: Instant::ZERO, ports: (0..machines).map(port).collect(), sent: 0 }
     }
 
+    /// Changes both ways between two machines.
+    pub fn set_link(&mut self, one: usize, other: usize, link: Conditions) {
+        self.ports[one].lanes[other].set(link);
+        self.ports[other].lanes[one].set(link);
+    }
+
     pub fn send(&mut self, from: usize, to: usize, payload: &[u8]) {
         excuse(|| {
             self.ports[from].wire_bytes += payload.len() as u64 + IP_AND_UDP;

@@ -8,6 +8,7 @@
 //! | `network` | Delays, loses, duplicates and counts datagrams |
 //! | `runner` | Drives the room or a server, and the clients, and compares their hashes |
 //! | `party` | Drives a [`Party`]: players with no server, whose host can change |
+//! | `town` | Drives a [`Town`]: an open server and its guests |
 //! | [`desync`] | Saves, loads and compares reports of desyncs |
 //! | [`determinism`] | Finds game logic that would desync |
 //! | [`fields`] | Names the fields in which two values differ |
@@ -31,23 +32,29 @@ mod network;
 #[cfg(feature = "std")]
 mod party;
 mod runner;
+#[cfg(feature = "std")]
+mod town;
+#[cfg(feature = "std")]
+mod transcript;
 
 #[cfg(feature = "std")]
 pub use fdsync_core::Heap;
 #[cfg(feature = "std")]
 pub use fdsync_server::{
-    EditError, ImportOptions, MemoryStorage, Referee, RoomChange, RoomHold, RoomWrite,
+    EditError, ImportOptions, LobbyConfig, MemoryStorage, Referee, RoomChange, RoomHold, RoomWrite,
     ServerConfig, ServerCore, ServerEvent, Storage, StorageError, StorageLimits, StoreEdit,
     StoredKind, WorldFactory, export_room, import_room,
 };
 pub use network::{Address, Conditions, Datagram, Direction, Impairment, Traffic};
 #[cfg(feature = "std")]
 pub use party::Party;
-#[cfg(feature = "std")]
-pub use runner::Disk;
 pub use runner::{
     Agreement, Capacity, Cue, Device, Disagreement, Guest, Link, Match, MatchBuilder,
 };
+#[cfg(feature = "std")]
+pub use runner::{Disk, PeerLink};
+#[cfg(feature = "std")]
+pub use town::Town;
 
 #[cfg(all(doctest, feature = "std"))]
 #[doc = include_str!("../../../docs/lab.md")]

@@ -3,14 +3,17 @@
 mod board;
 mod counter;
 mod seeds;
+#[cfg(feature = "swarm")]
 mod swarm;
 mod tamper;
 
 pub use board::{Board, Card, Cursor, Editor, Tally};
 pub use counter::{Counter, Order, Pad, Rules};
 pub use seeds::for_seeds;
-pub use swarm::migration::{Doodle, migrate};
-pub use swarm::{swarm, swarm_with_takeovers};
+#[cfg(feature = "swarm")]
+pub use swarm::{
+    guests::visit, migration::Doodle, migration::migrate, swarm, swarm_with_takeovers,
+};
 pub use tamper::{garble, tamper};
 
 #[cfg(doctest)]

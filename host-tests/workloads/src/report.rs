@@ -39,6 +39,8 @@ pub struct Report {
     pub stand_in_share: f64,
     /// Frames simulated again, per rollback.
     pub rollback_depth_mean: f64,
+    /// The same, per confirmed frame.
+    pub resimulated_per_frame: f64,
     /// Connections that the room dropped or that clients gave up on, whichever are more.
     pub disconnects: u64,
     /// Times that the room found a client's state to differ.

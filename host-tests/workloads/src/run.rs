@@ -51,14 +51,23 @@ impl<'a, L: Load> Run<'a, L> {
         let scribes = (is_served || workload == Workload::Soak)
             .then(|| Rc::new(Scribes::counting_commits(counted)));
         let store_bytes = if scribes.is_some() { STORE_BYTES } else { 0 };
+        let peer_link = workload.peer_link(trial.link);
         // `start` would panic over a hopeless link, which here is a user's typing mistake.
         let mut builder = Match::players_in(Heap, workload.players(), assets.clone())
             .with_capacity(Capacity::LARGE)
-            .with_settings(|settings| settings.with_rate(workload.rate()).with_store(store_bytes))
+            .with_settings(|settings| {
+                settings
+                    .with_rate(workload.rate())
+                    .with_store(store_bytes)
+                    .with_direct_paths(peer_link.is_some())
+            })
             .with_client_config(|_| workload.config())
             .with_link(trial.link)
             .with_seed(trial.seed)
             .with_clients(0);
+        if let Some(link) = peer_link {
+            builder = builder.with_peer_links(link);
+        }
         if is_served {
             builder = builder.with_server(ServerConfig::new(), |_| {});
         }

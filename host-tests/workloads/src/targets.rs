@@ -28,6 +28,7 @@ struct Limits {
     /// For the stalled share and the stand-in share, each.
     share: Option<f64>,
     rollback_depth: Option<f64>,
+    resimulated_per_frame: Option<f64>,
     disconnects: Option<f64>,
     latency_ms: Option<f64>,
     rejoin_ms: Option<f64>,
@@ -58,6 +59,9 @@ impl Limits {
             Workload::Duel => against_peer(15_900.0, 0.6, 1.55),
             Workload::Crowd => against_peer(60_000.0, 0.17, 1.30),
             Workload::Noise => against_peer(123_600.0, 0.25, 1.28),
+            Workload::Detour => {
+                Self { share: Some(0.005), resimulated_per_frame: Some(0.02), ..base() }
+            }
             Workload::Storm => Self { share: Some(0.02), ..base() },
             // Set against renet 2.0 with no resend delay, which takes 13,243 bytes a second.
             Workload::Stream => {
@@ -132,6 +136,10 @@ pub(crate) fn figures(report: &Report) -> Vec<Figure> {
     let refused = report.commands.map(|commands| commands.refused as f64);
     figures
         .extend(refused.map(|it| at_most("refused commands", it, limits.refused_commands, whole)));
+    if report.workload == Workload::Detour {
+        let (value, limit) = (report.resimulated_per_frame, limits.resimulated_per_frame);
+        figures.push(at_most("resimulated a frame", value, limit, |it| format!("{it:.4}")));
+    }
     if report.workload == Workload::Stream {
         let latency = report.latency_ms_p99.unwrap_or(f64::INFINITY);
         figures.push(at_most("p99 latency in ms", latency, limits.latency_ms, decimal));

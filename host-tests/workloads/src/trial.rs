@@ -83,7 +83,9 @@ impl Trial {
     fn play(&self, watch: &mut Watch) -> Result<Report, NeverStarted> {
         let length = secs(self.seconds.into());
         Ok(match self.workload {
-            Workload::Duel | Workload::Storm => self.churn(watch, Pad::change_one_time_in_eight)?,
+            Workload::Duel | Workload::Detour | Workload::Storm => {
+                self.churn(watch, Pad::change_one_time_in_eight)?
+            }
             Workload::Crowd => self.churn(watch, Panel::change_four_bytes)?,
             Workload::Noise => self.churn(watch, Panel::change_every_byte)?,
             Workload::Stream => {
@@ -166,6 +168,10 @@ impl Trial {
             rollback_depth_mean: ratio(
                 total(|stats| stats.resimulated_frames),
                 total(|stats| stats.rollbacks),
+            ),
+            resimulated_per_frame: ratio(
+                total(|stats| stats.resimulated_frames),
+                total(|stats| stats.confirmed_frames),
             ),
             // Either end may notice a loss, and often both do.
             disconnects: count(is_drop).max(losses as u64),

@@ -38,6 +38,9 @@ pub enum Workload {
     /// `soak` with no referee, on a server that is killed every 30 s. Its disk takes 5 ms to sync,
     /// and loses what it has not.
     Takeover,
+    /// `duel` with direct paths, between players who are 40 ms of round trip apart and each 100 ms
+    /// from the room.
+    Detour,
 }
 
 impl Workload {
@@ -53,6 +56,7 @@ impl Workload {
         Self::Fields,
         Self::Range,
         Self::Takeover,
+        Self::Detour,
     ];
 
     /// The link between each client and the room. In `duel`, `crowd` and `noise` two of these make
@@ -67,6 +71,7 @@ impl Workload {
             Self::Soak | Self::Takeover => (100, 80, 5, 1),
             Self::Fields => (0, 0, 0, 1),
             Self::Range => (100, 20, 2, 1),
+            Self::Detour => (100, 0, 1, 1),
         };
         let link = Conditions::new()
             .with_rtt(millis(rtt_ms))
@@ -74,6 +79,11 @@ impl Workload {
             .with_loss_percent(loss_percent)
             .with_burst(burst);
         if matches!(self, Self::Rts) { link.with_kbps_one_way(Direction::Up, 1_000) } else { link }
+    }
+
+    /// The link between two players, if it has direct paths and `link` leads to its room.
+    pub fn peer_link(self, link: Conditions) -> Option<Conditions> {
+        (self == Self::Detour).then(|| link.with_rtt(millis(40)))
     }
 
     pub(crate) const fn seconds(self) -> u32 {
@@ -88,7 +98,7 @@ impl Workload {
     /// How many seats its room has.
     pub fn players(self) -> u8 {
         match self {
-            Self::Duel | Self::Fields => 2,
+            Self::Duel | Self::Detour | Self::Fields => 2,
             Self::Crowd | Self::Noise | Self::Soak | Self::Takeover => 8,
             Self::Rts => 6,
             Self::Storm => 4,
@@ -100,7 +110,7 @@ impl Workload {
     /// Its logic frames a second.
     pub fn rate(self) -> u8 {
         match self {
-            Self::Duel | Self::Stream | Self::Fields | Self::Range => 60,
+            Self::Duel | Self::Detour | Self::Stream | Self::Fields | Self::Range => 60,
             Self::Crowd | Self::Noise | Self::Rts | Self::Soak | Self::Takeover => 20,
             Self::Storm => 30,
         }
@@ -139,6 +149,7 @@ impl From<Workload> for &'static str {
             Workload::Fields => "fields",
             Workload::Range => "range",
             Workload::Takeover => "takeover",
+            Workload::Detour => "detour",
         }
     }
 }

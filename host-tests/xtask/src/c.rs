@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use xshell::{Cmd, cmd};
 
-use crate::program::{Log, PATIENCE, Program, last_lines, number_after};
+use crate::program::{Log, PATIENCE, Program, last_lines, number_after, rest_of_line};
 use crate::repo::Repo;
 use crate::report::Report;
 use crate::{manual, tools};
@@ -69,6 +69,7 @@ pub fn check(repo: &Repo) -> Result<()> {
     let mut report = Report::default();
     report.check("header", || suite.the_header_is_current_and_names_what_the_library_exports());
     report.check("c++", || suite.the_interface_works_from_cpp_on_the_shared_library());
+    report.check("guests", || suite.guests_get_in_through_an_open_server());
     report.check("manual", || suite.the_manuals_example_runs());
     report
         .check("example", || suite.the_example_plays_on_the_stock_server_and_survives_a_restart());
@@ -118,6 +119,18 @@ impl Suite<'_> {
     fn the_interface_works_from_cpp_on_the_shared_library(&self) -> Result<()> {
         let source = self.repo.root.join("adapters/c/tests/api.cpp");
         Ok(self.valgrind(&self.build_on_the_shared_library(&source, "api")?).run()?)
+    }
+
+    fn guests_get_in_through_an_open_server(&self) -> Result<()> {
+        let (source, fdsync) = (self.repo.root.join("adapters/c/tests/guests.cpp"), &self.fdsync);
+        let serve = cmd!(self.repo.sh, "{fdsync} serve --open --in-memory --listen 127.0.0.1:0");
+        let mut server = Program::start(Log::new(self.work, "open"), serve)?;
+        let address = server
+            .wait_for("its address", |log| rest_of_line(&log.read("out"), "players join at "))?;
+        Ok(self
+            .valgrind(&self.build_on_the_shared_library(&source, "guests")?)
+            .arg(address)
+            .run()?)
     }
 
     fn the_manuals_example_runs(&self) -> Result<()> {

@@ -7,6 +7,7 @@ mod firmware;
 mod kills;
 mod lint;
 mod manual;
+mod nat;
 mod program;
 mod release;
 mod repo;
@@ -28,7 +29,7 @@ use crate::repo::{Repo, UNOPTIMISED};
 use crate::report::Report;
 
 /// The steps of `all`, each of which is a command too.
-const STEPS: &str = "lint self-test test release soak swarm kills elections windows fuzz-check bench-check c web no-std cross";
+const STEPS: &str = "lint self-test test release soak swarm kills nat elections windows fuzz-check bench-check c web no-std cross";
 
 /// The project's chores. Each installs what a Debian machine lacks for it.
 #[derive(Parser)]
@@ -79,6 +80,12 @@ enum Chore {
         /// How many times
         #[arg(default_value_t = 200, value_parser = clap::value_parser!(u32).range(1..))]
         count: u32,
+    },
+    /// Play by code through real routers, in network namespaces. It needs root
+    Nat {
+        /// Only these
+        #[arg(value_parser = report::names(nat::CASES))]
+        names: Vec<String>,
     },
     /// Search every state of host migration's election, within wider bounds than the tests do
     Elections,
@@ -172,6 +179,7 @@ fn run(repo: &Repo, chore: Chore, paths_from: &Path) -> Result<()> {
             Ok(swarm.args([first, end].map(|seed| seed.to_string())).run()?)
         }
         Chore::Kills { count } => kills::run(repo, count),
+        Chore::Nat { names } => nat::run(repo, &names),
         Chore::Elections => elections::run(repo),
         Chore::Windows => lint::windows(repo),
         Chore::FuzzCheck => workspaces::check_fuzz(repo),

@@ -70,6 +70,11 @@ pub fn number_after(text: &str, label: &str) -> Option<u64> {
     text.split(label).skip(1).find_map(number)
 }
 
+/// What follows `label` on its line, once that is whole.
+pub fn rest_of_line(text: &str, label: &str) -> Option<String> {
+    Some(text.split_once(label)?.1.split_once('\n')?.0.to_owned())
+}
+
 /// A program that is running. Dropping it ends it with no chance to say goodbye.
 pub struct Program {
     pub log: Log,

@@ -118,7 +118,7 @@ impl RoomsArgs {
 
 fn list(data_dir: &DataDir, output: Output) -> Fallible {
     let mut rooms = data_dir.open_shared(false)?.list()?;
-    rooms.retain(|it| it.kind != StoredKind::User);
+    rooms.retain(|it| matches!(it.kind, StoredKind::Store | StoredKind::Journal));
     let parts = BTreeSet::from_iter(rooms.iter().map(|it| (it.room.clone(), it.kind)));
     let has = |room: &Name| {
         [StoredKind::Store, StoredKind::Journal].map(|kind| parts.contains(&(room.clone(), kind)))
@@ -211,6 +211,12 @@ fn back_up(data_dir: &DataDir, target: &TargetFile, output: Output) -> Fallible 
         Ok(fs::metadata(file)?.len())
     };
     let bytes = write().map_err(|cause| format!("cannot back up to {file:?}: {cause}"))?;
+    let lobby_key = data_dir.path.join(super::serve::LOBBY_KEY);
+    if lobby_key.exists() {
+        crate::output::log(format_args!(
+            "note: a backup holds no secrets, so keep a copy of {lobby_key:?} too"
+        ));
+    }
     output.print(
         format_args!("backed up {:?} to {file:?}, {bytes} bytes", data_dir.path),
         json!({ "file": file.to_string_lossy(), "bytes": bytes }),

@@ -27,6 +27,12 @@ pub(crate) struct TokenArgs {
     /// Take seats for so many players who share one client: 1 to 8 [default: 1]
     #[arg(long, value_name = "N", conflicts_with_all = ["spectate", "store_only"])]
     local_players: Option<Bounded<1, 8>>,
+    /// Let its holder take seats for more local players later
+    #[arg(long, conflicts_with_all = ["spectate", "store_only"])]
+    add_players: bool,
+    /// Make its holder the room's owner, who can start now, kick and lock
+    #[arg(long, conflicts_with = "spectate")]
+    owner: bool,
     #[command(flatten)]
     own_game: OwnGame,
 }
@@ -61,6 +67,9 @@ struct OwnGame {
     /// Start with so many players, and let others join the match: 1 to the seats
     #[arg(long, value_name = "N", group = "setting")]
     late_join: Option<Bounded<1, 32>>,
+    /// Put out a player who does nothing for so long: 1 to 600, rounded up to tens [default: never]
+    #[arg(long, value_name = "SECONDS", group = "setting")]
+    idle_seconds: Option<Bounded<1, 600>>,
     /// The most input and commands for each seat and frame: 16 to 1024 [default: 256]
     #[arg(long, value_name = "BYTES", group = "setting")]
     input_budget: Option<Bounded<16, 1024>>,
@@ -104,6 +113,7 @@ impl OwnGame {
         }
         room = set(room, self.rate, |it, hertz| it.with_rate(hertz as u8));
         room = set(room, self.late_join, |it, count| it.with_late_join(count as u8));
+        room = set(room, self.idle_seconds, |it, secs| it.with_idle_secs(secs as u16));
         room = set(room, self.input_budget, |it, bytes| it.with_input_budget(bytes as u16));
         room = set(room, self.max_command, |it, bytes| it.with_max_command(bytes as u16));
         room = set(room, self.store_kib, |it, kib| {
@@ -126,8 +136,9 @@ impl TokenArgs {
     }
 
     fn grant(&self) -> Fallible<Grant> {
-        let settings = self.own_game.settings().map_or_else(|| self.room.settings(), Ok)?;
-        let mut grant = self.room.grant(settings);
+        let mut grant = self.room.grant(self.own_game.settings())?;
+        grant = if self.owner { grant.owning() } else { grant };
+        grant = if self.add_players { grant.adding_players() } else { grant };
         grant = set(grant, self.local_players, |it, count| it.with_local_players(count as u8));
         grant = set(grant, self.seat, |it, seat| it.with_seat(Seat(seat as u8)));
         let expiry = SystemTime::UNIX_EPOCH.elapsed()?.as_secs() + u64::from(self.ttl);

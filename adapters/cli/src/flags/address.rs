@@ -36,6 +36,12 @@ impl TryFrom<String> for HostPort {
     }
 }
 
+impl std::fmt::Display for HostPort {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
 impl HostPort {
     pub(crate) fn resolve(&self) -> Fallible<SocketAddr> {
         Ok(fdsync_smol::resolve(&self.0).map_err(|error| format!("{:?}: {error}", self.0))?)

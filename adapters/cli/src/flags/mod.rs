@@ -10,10 +10,12 @@ mod room;
 
 pub(crate) use address::HostPort;
 pub(crate) use bounded::{Bounded, set};
+#[cfg(feature = "tools")]
+pub(crate) use room::GameFlags;
 pub(crate) use room::RoomFlags;
 #[cfg(feature = "tools")]
 pub(crate) use {
-    endpoint::{Endpoint, Pass},
+    endpoint::{Endpoint, GuestWish, Pass},
     link::LinkFlags,
     room::player_counts,
 };

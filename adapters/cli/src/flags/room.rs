@@ -27,36 +27,54 @@ pub(crate) fn player_counts(least: i64) -> RangedI64ValueParser<u8> {
 pub(crate) struct RoomFlags {
     /// The server's key, from `fdsync key`
     #[arg(long, value_name = "F")]
-    pub(crate) key_file: PathBuf,
+    key_file: PathBuf,
     /// The room's name: up to 32 bytes
     #[arg(long, value_name = "NAME")]
     room: Name,
     /// The user's name: up to 32 bytes
     #[arg(long, value_name = "NAME")]
     user: Name,
+    #[command(flatten)]
+    game: GameFlags,
+}
+
+#[derive(Args)]
+pub(crate) struct GameFlags {
     /// The game
     #[arg(long, value_name = "G", default_value = "arena")]
     pub(crate) game: BuiltInGame,
     /// How many players the match waits for, if this user opens the room: 1 to 8
     #[arg(long, value_name = "N", default_value_t = 2, value_parser = player_counts(1))]
     players: u8,
+    /// Have its players send inputs straight to each other, which shows them each other's addresses
+    #[arg(long)]
+    direct: bool,
     /// Watch, and take no seat
     #[arg(long)]
-    spectate: bool,
+    pub(crate) spectate: bool,
+}
+
+impl GameFlags {
+    /// Those of the built-in game, unless there are others.
+    pub(crate) fn settings(&self, own: Option<RoomSettings>) -> Fallible<RoomSettings> {
+        let built_in = || -> Fallible<RoomSettings> {
+            std::cfg_select! {
+                feature = "tools" => Ok(self.game.settings(self.players)),
+                _ => Err(crate::lean::lacks("the built-in games: give --own-game or --store-only")),
+            }
+        };
+        Ok(own.map_or_else(built_in, Ok)?.with_direct_paths(self.direct))
+    }
+
+    pub(crate) fn grant(&self, room: &Name, user: &Name, settings: RoomSettings) -> Grant {
+        let grant = Grant::new(room.clone(), user.clone(), settings);
+        if self.spectate { grant.spectating() } else { grant }
+    }
 }
 
 impl RoomFlags {
-    /// Those of the built-in game.
-    pub(crate) fn settings(&self) -> Fallible<RoomSettings> {
-        std::cfg_select! {
-            feature = "tools" => Ok(self.game.settings(self.players)),
-            _ => Err(crate::lean::lacks("the built-in games: give --own-game or --store-only")),
-        }
-    }
-
-    pub(crate) fn grant(&self, settings: RoomSettings) -> Grant {
-        let grant = Grant::new(self.room.clone(), self.user.clone(), settings);
-        if self.spectate { grant.spectating() } else { grant }
+    pub(crate) fn grant(&self, own: Option<RoomSettings>) -> Fallible<Grant> {
+        Ok(self.game.grant(&self.room, &self.user, self.game.settings(own)?))
     }
 
     pub(crate) fn mint(&self, grant: &Grant) -> Fallible<Token> {

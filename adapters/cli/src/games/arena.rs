@@ -62,10 +62,7 @@ impl Frontend for ArenaFrontend {
         let mut lobby = Lobby { local, banner: banner(client), ..Lobby::default() };
         for player in client.players() {
             if let Some(place) = lobby.players.get_mut(player.seat.index()) {
-                *place = Some(LobbyPlayer {
-                    name: Some(player.user.as_str()),
-                    is_ready: player.is_ready,
-                });
+                *place = Some(LobbyPlayer { name: Some(player.name), is_ready: player.is_ready });
             }
         }
         if let Some(state) = client.state().filter(|_| client.status() != Status::Lobby) {

@@ -79,7 +79,8 @@ impl BuiltInGame {
 
     /// The game whose tokens open a room with these settings.
     pub(crate) fn of_room(settings: &RoomSettings) -> Option<Self> {
-        Self::all().find(|game| (1..=MAX_PLAYERS as u8).any(|n| game.settings(n) == *settings))
+        let settings = settings.with_direct_paths(false);
+        Self::all().find(|game| (1..=MAX_PLAYERS as u8).any(|n| game.settings(n) == settings))
     }
 
     pub(crate) fn of_replay(reader: &ReplayReader<ReplayFile, Heap>) -> Option<Self> {

@@ -76,7 +76,7 @@ impl Frontend for RangeFrontend {
         };
         scene
             .with_overlay(self.newest.as_ref())
-            .with_names(client.players().map(|player| (player.seat, player.user.as_str())))
+            .with_names(client.players().map(|player| (player.seat, player.name)))
             .with_banner(waiting.or(banner(client)))
             .draw(picture)
     }

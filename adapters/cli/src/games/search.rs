@@ -1,4 +1,4 @@
-//! Finds out which game a token is for. It is sealed, so only the room can tell.
+//! Finds out which game a token or a code is for. Only the room can tell.
 
 use std::thread::sleep;
 use std::time::{Duration, Instant};

@@ -32,6 +32,8 @@ pub(super) fn render(history: &SampleHistory) -> String {
         ("full", "1 if the player of a new room would be refused", stats.is_full.into()),
         ("matches", "Rooms in which a match is on", matches),
         ("connections", "Connected players and spectators", stats.connections),
+        ("codes", "Rooms that a code leads to", stats.codes),
+        ("waiting_guests", "Guests who wait for a quick match", stats.waiting_guests),
     ] {
         registry.register(name, help, ConstGauge::new(value as i64));
     }
@@ -64,6 +66,8 @@ pub(super) fn render(history: &SampleHistory) -> String {
             "Datagrams that found the socket full",
             stats.datagrams_overflowed,
         ),
+        ("relayed_bytes", "Bytes passed on for rooms in players' processes", stats.relayed_bytes),
+        ("relay_drops", "Datagrams for those that were over a limit", stats.relay_drops),
         ("sent_datagrams", "Datagrams sent", stats.datagrams_sent),
         ("sent_bytes", "Bytes of those", stats.bytes_sent),
         (

@@ -21,6 +21,10 @@ pub(crate) struct Player<F: Frontend> {
     frontend: F,
     /// The room's term and its voters, as last told.
     told: (Option<u32>, usize),
+    /// Whether the room's code is yet to be printed.
+    pub(crate) tells_code: bool,
+    /// The most players that it has reached directly at once in this match.
+    most_direct_peers: usize,
 }
 
 impl<F: Frontend> Player<F> {
@@ -28,11 +32,21 @@ impl<F: Frontend> Player<F> {
     pub(crate) fn new(mut session: Session<F::Game>, bot_seed: Option<u64>) -> Self {
         // A spectator who has been let in already has nobody to ready up.
         let _ = session.client().ready(&());
-        Self { session, frontend: bot_seed.map_or_else(F::default, F::with_bot), told: (None, 0) }
+        Self {
+            session,
+            frontend: bot_seed.map_or_else(F::default, F::with_bot),
+            told: (None, 0),
+            tells_code: false,
+            most_direct_peers: 0,
+        }
     }
 
     pub(crate) fn client(&mut self) -> ClientGuard<'_, F::Game> {
         self.session.client()
+    }
+
+    pub(crate) fn most_direct_peers(&self) -> usize {
+        self.most_direct_peers
     }
 
     pub(crate) fn record(&mut self, path: &Path) -> Fallible {
@@ -55,13 +69,14 @@ impl<F: Frontend> Player<F> {
             self.run_frame(&input, &mut screen.overlay);
             self.check()?;
             self.tell_of_migration();
+            self.follow_paths(&mut screen.overlay);
             let mut client = self.session.client();
             if input.toggles_pause {
                 let is_paused = client.status() == Status::Paused;
                 client.set_paused(!is_paused);
             }
             self.frontend.pass_time(now() - std::mem::replace(&mut shown_at, now()));
-            handle_events(&mut client, &mut self.frontend)?;
+            handle_events(&mut client, &mut self.frontend, &mut self.most_direct_peers)?;
             if is_done(&mut client)? || input.quits {
                 return screen
                     .close(|overlay, picture| overlay.draw(&self.frontend, &mut client, picture));
@@ -84,16 +99,26 @@ impl<F: Frontend> Player<F> {
         }
     }
 
+    fn follow_paths(&mut self, overlay: &mut Overlay) {
+        (overlay.code, overlay.uses_relay) = (self.session.code(), self.session.uses_relay());
+        if let Some(code) = overlay.code.as_ref().filter(|_| self.tells_code) {
+            log(format_args!("Room code: {code}"));
+            self.tells_code = false;
+        }
+        self.most_direct_peers = self.most_direct_peers.max(self.session.direct_peers().0);
+    }
+
     fn tell_of_migration(&mut self) {
         if !self.session.client().room_migrates() {
             return;
         }
         let (voters, term) = (self.session.voters(), self.session.client().term());
-        if std::mem::replace(&mut self.told.0, term).is_some_and(|old| Some(old) != term)
-            && let Some(at) = self.session.host_addr()
-        {
+        if std::mem::replace(&mut self.told.0, term).is_some_and(|old| Some(old) != term) {
             let host = if self.session.is_hosting() { "this player" } else { "another player" };
-            log(format_args!("{host} has taken over: the room is now at {at}"));
+            match self.session.host_addr() {
+                Some(at) => log(format_args!("{host} has taken over: the room is now at {at}")),
+                None => log(format_args!("{host} has taken over")),
+            }
         }
         if voters > 0 && std::mem::replace(&mut self.told.1, voters) != voters {
             log(format_args!("players who can host: {voters}"));
@@ -123,11 +148,16 @@ impl<F: Frontend> Player<F> {
     }
 }
 
-fn handle_events<F: Frontend>(client: &mut Client<F::Game>, frontend: &mut F) -> Fallible {
+fn handle_events<F: Frontend>(
+    client: &mut Client<F::Game>,
+    frontend: &mut F,
+    most_direct_peers: &mut usize,
+) -> Fallible {
     while let Some(event) = client.poll_event() {
         frontend.handle_event(&event);
         match event {
             Event::MatchEnded { .. } if !client.seats().is_empty() => client.ready(&())?,
+            Event::MatchStarted => *most_direct_peers = 0,
             Event::Reconnecting => log("the server has fallen silent: reconnecting"),
             Event::Retrying(reason) => log(format_args!("{reason}: trying again")),
             Event::MatchLost => {

@@ -6,8 +6,8 @@ use embedded_graphics::pixelcolor::Rgb565;
 use embedded_graphics::prelude::*;
 use embedded_graphics::primitives::Rectangle;
 use embedded_graphics::text::{Alignment, Text};
-use fdsync_games::arena::{self, Panel};
-use fdsync_smol::{CatchUp, Client, FrameId, Span, Status};
+use fdsync_games::arena::{self, Panel, Paths};
+use fdsync_smol::{CatchUp, Client, FrameId, RoomCode, Span, Status};
 
 use crate::games::{Drawn, Frontend};
 use crate::window::{Picture, SIZE};
@@ -16,6 +16,8 @@ use crate::window::{Picture, SIZE};
 pub(super) struct Overlay {
     pub(super) panel: Panel,
     pub(super) shows_panel: bool,
+    pub(super) code: Option<RoomCode>,
+    pub(super) uses_relay: bool,
 }
 
 /// Folds a new time into one on the panel, which would flicker past reading otherwise.
@@ -33,12 +35,14 @@ impl Overlay {
         frontend.draw(client, picture)?;
         if self.shows_panel {
             Panel { stats: client.stats(), ..self.panel }.draw(picture)?;
+            Paths::of(client, self.uses_relay).draw(picture)?;
         }
         // Every match begins with a moment of catching up.
         let is_starting = client.has_frame() && client.frame() == FrameId(0);
         let is_behind = client.status() != Status::Playing && !is_starting;
         let progress = client.catch_up().filter(|_| is_behind).map(describe);
-        caption(picture, &progress.unwrap_or_default(), F::KEYS)
+        let code = self.code.as_ref().map(|code| format!("Room code: {code}"));
+        caption(picture, &progress.or(code).unwrap_or_default(), F::KEYS)
     }
 }
 

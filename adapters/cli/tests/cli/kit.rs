@@ -40,6 +40,8 @@ pub(crate) struct Served {
     pub(crate) ws: String,
     /// Empty if it stores nothing.
     pub(crate) data_dir: String,
+    /// For guests, if it is open.
+    pub(crate) address: String,
     metrics: String,
 }
 
@@ -73,7 +75,7 @@ impl Folder {
 
     pub(crate) fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_fdsync"));
-        command.args(line.split(' ')).current_dir(&self.0);
+        command.args(line.split(' ')).current_dir(&self.0).env("XDG_DATA_HOME", &self.0);
         command.stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }
@@ -133,8 +135,9 @@ impl Folder {
         let mut process = Process(command.stderr(log).spawn().unwrap());
         let object = process.try_first_object()?;
         let text = |key| object[key].as_str().unwrap_or_default().to_owned();
-        let [udp, ws, data_dir, metrics] = ["listen", "ws", "data_dir", "metrics"].map(text);
-        Some(Served { process, udp, ws, data_dir, metrics })
+        let [udp, ws, data_dir, address, metrics] =
+            ["listen", "ws", "data_dir", "address", "metrics"].map(text);
+        Some(Served { process, udp, ws, data_dir, address, metrics })
     }
 
     pub(crate) fn write(&self, file: &str, bytes: impl AsRef<[u8]>) {

@@ -7,6 +7,7 @@ mod editor;
 mod files;
 #[cfg(target_os = "linux")]
 mod flood;
+mod guests;
 mod keys;
 mod kills;
 mod kit;

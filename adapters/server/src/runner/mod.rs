@@ -46,6 +46,9 @@ pub(crate) struct RoomSummary {
     pub(crate) stats: RoomStats,
     /// Those who are connected or have a seat to return to.
     pub(crate) users: Vec<Name>,
+    /// In a guests' room, those of them who have not given their seat up.
+    pub(crate) seated: Vec<Name>,
+    pub(crate) free_seats: usize,
     /// Without its referee's.
     pub(crate) connections: usize,
     pub(crate) has_referee: bool,
@@ -137,6 +140,11 @@ impl<A: PeerAddress> RoomRunner<A> {
         summary.stats = self.room.stats();
         summary.users.clear();
         summary.users.extend(self.room.users().cloned());
+        summary.seated.clear();
+        if self.name.is_guest() {
+            summary.seated.extend(self.room.seated_users().cloned());
+            summary.free_seats = self.room.open_seats();
+        }
         summary.has_referee = self.referee().is_some();
         summary.connections =
             self.room.open_connections().saturating_sub(summary.has_referee.into());

@@ -1,6 +1,7 @@
 //! The server's books, and what a driver does with them. [`owner`] has what its owner does, and
 //! [`storage`] what passes between its rooms and their storage.
 
+mod lobby;
 mod owner;
 mod records;
 mod storage;
@@ -9,8 +10,8 @@ use std::collections::VecDeque;
 use std::path::PathBuf;
 
 use fdsync_core::{
-    Applicant, Disconnect, Gate, Instant, Key, Knock, Name, Pacing, Reply, RoomId, RoomSettings,
-    SetupError,
+    Applicant, DatagramSource, Disconnect, Gate, Instant, Key, Knock, Name, Pacing, Reply, RoomId,
+    RoomSettings, SetupError,
 };
 
 use crate::acceptor::{Acceptor, JoinDecision};
@@ -19,6 +20,7 @@ use crate::directory::Directory;
 use crate::disk::{DiskJob, DiskQueue, ReplayChunk};
 use crate::event::ServerEvent;
 use crate::job::{Occasion, RoomJob, RoomSpec, RunOutcome, may_last};
+use crate::lobby::{LobbyService, Outbox};
 use crate::mailbox::Message;
 use crate::records::RecordKeeper;
 use crate::runner::{Catalog, RoomOutput, RoomSummary};
@@ -39,6 +41,8 @@ pub struct ServerCore<A: PeerAddress> {
     disk: DiskQueue,
     storage: StorageQueue,
     records: RecordKeeper,
+    lobby: Option<LobbyService<A>>,
+    outbox: Outbox<A>,
     catalog: Catalog<A>,
     is_recording: bool,
     events: VecDeque<ServerEvent>,
@@ -63,6 +67,8 @@ impl<A: PeerAddress> ServerCore<A> {
             disk: DiskQueue::default(),
             storage: StorageQueue::new(entropy),
             records: RecordKeeper::default(),
+            lobby: None,
+            outbox: Outbox::new(),
             catalog: Catalog { referees: Vec::new(), worlds: Vec::new() },
             is_recording: false,
             events: VecDeque::new(),
@@ -96,6 +102,13 @@ impl<A: PeerAddress> ServerCore<A> {
                 return Some(reply);
             }
             Knock::Applicant(applicant) => return self.handle_join(now, from, describe(applicant)),
+            _ if matches!(
+                DatagramSource::of(datagram),
+                DatagramSource::Lobby | DatagramSource::Relay
+            ) =>
+            {
+                self.handle_guests_datagram(now, unix_secs, from, datagram)
+            }
             _ => self.counts.datagrams_dropped += 1,
         }
         None
@@ -105,6 +118,7 @@ impl<A: PeerAddress> ServerCore<A> {
     pub fn poll_timeout(&self) -> Option<Instant> {
         let is_busy = !self.scheduler.is_empty()
             || self.records.has_unstored()
+            || self.lobby.as_ref().is_some_and(LobbyService::needs_timeouts)
             || (self.is_empty() && !self.is_finished());
         is_busy.then_some(self.next_check).into_iter().chain(self.drain_ends).min()
     }
@@ -131,6 +145,9 @@ impl<A: PeerAddress> ServerCore<A> {
             self.emit(failure);
         }
         self.handle_storage_timeout(now);
+        if self.lobby.as_ref().is_some_and(LobbyService::needs_timeouts) {
+            self.with_lobby(now, |lobby, server| lobby.handle_timeout(server));
+        }
         if self.is_empty() {
             let losses = self.disk.wait(now, timeout);
             self.emit(losses);
@@ -267,7 +284,14 @@ impl<A: PeerAddress> ServerCore<A> {
     fn handle_join(&mut self, now: Instant, from: A, applicant: Applicant) -> Option<Reply> {
         let (room, user) = (applicant.grant().room().clone(), applicant.grant().user().clone());
         let stuck_rooms = self.scheduler.stuck_jobs();
-        let decision = self.acceptor.decide(now, (from, &applicant), &self.directory, stuck_rooms);
+        let has_room =
+            user.is_guest().then(|| self.with_lobby(now, |lobby, _| lobby.has_room(&room)));
+        let decision = match has_room.flatten() {
+            Some(None) => JoinDecision::Later,
+            // Its tokens may be kept and shown without end, so this is told to no log.
+            Some(Some(false)) => return Some(applicant.refuse(Disconnect::WrongCode)),
+            _ => self.acceptor.decide(now, (from, &applicant), &self.directory, stuck_rooms),
+        };
         let (id, is_charged) = match decision {
             JoinDecision::Later => return None,
             JoinDecision::Refuse(reason) => {
@@ -307,6 +331,9 @@ impl<A: PeerAddress> ServerCore<A> {
         let (config, catalog) = (self.config.room, self.catalog.clone());
         let id = self.scheduler.open(RoomSpec { name: room.clone(), settings, config, catalog });
         self.directory.insert(room.clone(), id, settings);
+        if room.is_guest() {
+            self.with_lobby(now, |lobby, _| lobby.handle_opened(room));
+        }
         // A match that starts without its journal does not go on from it.
         let is_optional = !is_returned_to && !may_last(&settings);
         self.storage.load(now, (id, StoredKind::Journal), room, is_optional);
@@ -327,6 +354,13 @@ impl<A: PeerAddress> ServerCore<A> {
         let RoomSummary { can_forget_store, has_unstored, can_forget_journal, .. } = entry.summary;
         self.storage.release(now, (entry.id, StoredKind::Store), can_forget_store && !has_unstored);
         self.storage.release(now, (entry.id, StoredKind::Journal), can_forget_journal);
+        // A server that stops leaves the codes to its successor.
+        if room.is_guest() && !self.acceptor.is_closed() {
+            let has_store =
+                entry.settings.has_lasting_store() && (has_unstored || !can_forget_store);
+            let is_stored = has_store || !can_forget_journal;
+            self.with_lobby(now, |lobby, _| lobby.handle_freed(now, room, is_stored));
+        }
         self.records.take_back(entry.id, None);
         self.act_on_records(now);
         self.scheduler.free(entry.id);

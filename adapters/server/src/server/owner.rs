@@ -65,6 +65,7 @@ impl<A: PeerAddress> ServerCore<A> {
             is_full: self.acceptor.is_full(&self.directory, stuck_rooms),
             ..self.counts.clone()
         };
+        self.lobby.iter().for_each(|lobby| lobby.fill_stats(&mut stats));
         for (_, entry) in self.directory.iter() {
             stats.abandoned_rooms += usize::from(entry.is_abandoned());
             stats.add_room(&entry.summary.stats);

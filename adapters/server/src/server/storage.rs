@@ -90,6 +90,7 @@ impl<A: PeerAddress> ServerCore<A> {
                 _ if kind == StoredKind::User => {
                     self.handle_record_answer(now, id.0 as usize, answer)
                 }
+                _ if kind == StoredKind::Lobby => self.handle_codes_answer(now, answer),
                 StorageAnswer::Loaded(stored) => {
                     self.scheduler.start(part, Some(stored.map_err(|error| error.to_string())));
                 }

@@ -13,11 +13,13 @@ pub enum StoredKind {
     Journal = 1,
     /// What worlds keep of a user, whose name stands in place of a room's.
     User = 2,
+    /// The codes of a lobby service, under the one name `codes`.
+    Lobby = 3,
 }
 
 impl StoredKind {
     /// Each, at the index of its number.
-    pub const ALL: &[Self] = &[Self::Store, Self::Journal, Self::User];
+    pub const ALL: &[Self] = &[Self::Store, Self::Journal, Self::User, Self::Lobby];
 }
 
 /// Keeps some bytes of each kind for each room, which it need not understand. Its calls may wait for

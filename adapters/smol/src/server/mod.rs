@@ -21,11 +21,12 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
+use fdsync_core::lobby::PublicKey;
 use fdsync_core::{
     Client, Heap, Key, MAX_DATAGRAM, Name, Rollback, RoomSettings, RoomStats, Span, millis,
 };
 use fdsync_server::{
-    Referee, RoomSurvey, ServerConfig, ServerCore, ServerEvent, ServerStats, Storage,
+    LobbyConfig, Referee, RoomSurvey, ServerConfig, ServerCore, ServerEvent, ServerStats, Storage,
 };
 
 pub use self::archive::Archive;
@@ -125,6 +126,14 @@ impl Server {
     /// stay, but need a token of a valid key to return.
     pub fn set_keys(&mut self, keys: &[Key]) -> Result<(), Error> {
         Ok(self.shared.change(|core| core.set_keys(keys))?)
+    }
+
+    /// From now on lets strangers in as guests, by codes and by quick match. Returns the key for the
+    /// address that players use, `HOST:PORT#KEY`. That follows from `secret`, so keep the secret with the
+    /// server's data, and apart from the keys that you rotate.
+    pub fn open_lobby(&mut self, secret: Key, config: LobbyConfig) -> Result<PublicKey, Error> {
+        let entropy = entropy()?;
+        Ok(self.shared.change(|core| core.open_lobby(secret, config, entropy))?)
     }
 
     /// Gives a referee to each room of the game `S` that opens from now on. Add one for each game.
@@ -282,8 +291,10 @@ impl Server {
         }
         let (deadline, connections) = self.shared.change(|core| {
             core.handle_timeout(began);
+            self.receiver.take_replies(core);
             (core.poll_timeout(), core.connections())
         });
+        self.receiver.send_replies(&self.network);
         // The rooms share the threads that there are, until the system gives another.
         drop(self.workers.resize(began));
         if has_unread {

@@ -15,7 +15,7 @@ use crate::system::lock;
 use crate::transport::{Batch, Ends, ListenSocket, Transport};
 
 /// Which of a server's transports.
-#[derive(Clone, Copy, PartialEq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Via {
     Udp,
     /// The one that was added after so many others.
@@ -23,7 +23,7 @@ pub(super) enum Via {
 }
 
 /// Who is at the other end of a connection to a server.
-#[derive(Clone, Copy, PartialEq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum ServerPeer {
     Referee,
     Remote(Via, Ends),
@@ -34,6 +34,10 @@ impl PeerAddress for ServerPeer {
 
     fn subscriber(&self) -> impl Hash {
         if let Self::Remote(_, ends) = self { Some(subscriber_of(ends.peer)) } else { None }
+    }
+
+    fn socket_addr(&self) -> Option<SocketAddr> {
+        if let Self::Remote(Via::Udp, ends) = self { Some(ends.peer) } else { None }
     }
 }
 

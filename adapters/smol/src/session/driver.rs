@@ -6,6 +6,7 @@ use std::task::{Context, Poll, Waker};
 
 use fdsync_core::{Disconnect, Heartbeat, Instant, MAX_DATAGRAM, Span, Status, Syncable, secs};
 
+use super::guest::SessionGuest;
 use super::inbox::Inbox;
 use super::route::{Route, SessionRoom};
 use super::saved_copy::SavedCopy;
@@ -26,6 +27,7 @@ pub(super) struct Driver<S: Syncable> {
 /// All of a session but its client.
 pub(super) struct SessionIo {
     route: Route,
+    guest: Option<SessionGuest>,
     copy: Option<SavedCopy>,
     /// Until when it waits for the disk, once nothing else is left to do.
     disk_deadline: Option<Instant>,
@@ -42,10 +44,16 @@ pub(super) struct SessionIo {
 }
 
 impl<S: Syncable> Driver<S> {
-    pub(super) fn new(client: Client<S>, route: Route, copy: Option<SavedCopy>) -> Self {
+    pub(super) fn new(
+        client: Client<S>,
+        route: Route,
+        copy: Option<SavedCopy>,
+        guest: Option<SessionGuest>,
+    ) -> Self {
         let (inbox, alarm, background) = (Inbox::new(), Alarm::new(), Waker::noop().clone());
         let io = SessionIo {
             route,
+            guest,
             copy,
             disk_deadline: None,
             inbox,
@@ -65,7 +73,12 @@ impl<S: Syncable> Driver<S> {
     }
 
     pub(super) fn local_addr(&self) -> Option<SocketAddr> {
-        lock(&self.io).route.local_addr()
+        let own = self.with_guest(|guest| guest.link.lock().transport.local_addr());
+        own.unwrap_or_else(|| lock(&self.io).route.local_addr())
+    }
+
+    pub(super) fn with_guest<R>(&self, read: impl FnOnce(&SessionGuest) -> R) -> Option<R> {
+        lock(&self.io).guest.as_ref().map(read)
     }
 
     pub(super) fn with_route<R>(&self, read: impl FnOnce(&mut Route) -> R) -> R {
@@ -142,6 +155,7 @@ impl<S: Syncable> Driver<S> {
             let is_written =
                 io.route.is_stored() && io.copy.as_ref().is_none_or(SavedCopy::is_done);
             if is_written || now() >= *io.disk_deadline.get_or_insert(now() + DISK_PATIENCE) {
+                io.guest.iter().for_each(SessionGuest::leave);
                 return Poll::Ready(());
             }
         }
@@ -161,6 +175,7 @@ impl SessionIo {
             if let Some(mut datagram) = self.heartbeat.as_ref().map(|it| it.datagram(now)) {
                 self.route.send(&mut datagram, &mut self.inbox);
             }
+            self.guest.iter().for_each(|guest| guest.link.lock().flush());
         }
         Some(self.route.deadline().map_or(self.next_heartbeat, |it| it.min(self.next_heartbeat)))
     }
@@ -173,7 +188,10 @@ impl SessionIo {
     }
 
     fn deliver<S: Syncable>(&mut self, client: &mut Client<S>) {
-        self.inbox.drain(|at, datagram| client.handle_datagram(at, datagram));
+        self.inbox.drain(|at, peer, datagram| match peer {
+            Some(from) => client.handle_direct(at, from, datagram),
+            None => client.handle_datagram(at, datagram),
+        });
     }
 
     /// Returns the next deadline of the client and the route.
@@ -182,6 +200,7 @@ impl SessionIo {
         self.deliver(client);
         client.handle_timeout(now());
         self.route.steer(client);
+        let guest = self.guest.as_mut().and_then(|guest| guest.drive(client, &mut self.route));
         self.is_leaving = client.is_leaving();
         let has_left = self.is_closing && !self.is_leaving;
         // Before the goodbye of its own client, or the guests would see their host forfeit.
@@ -190,6 +209,7 @@ impl SessionIo {
         }
         self.copy.iter_mut().for_each(|copy| copy.drive(client));
         let mut buffer = [0; MAX_DATAGRAM];
+        self.route.serve_peers(client, &mut buffer);
         while let Some(len) = client.poll_transmit(now(), &mut buffer) {
             self.route.send(&mut buffer[..len], &mut self.inbox);
             // A hosted room answers at once.
@@ -202,7 +222,7 @@ impl SessionIo {
         }
         (self.heartbeat, self.next_heartbeat) = (client.heartbeat(), now() + Heartbeat::INTERVAL);
         self.has_timed_out = client.status() == Status::Disconnected(Disconnect::TimedOut);
-        [client.poll_timeout(), client.next_save(), self.route.deadline()]
+        [client.poll_timeout(), client.next_save(), self.route.deadline(), guest]
             .into_iter()
             .flatten()
             .min()

@@ -15,9 +15,12 @@ impl<S: Syncable> Session<S> {
         self.driver.with_route(|route| route.host().is_some())
     }
 
-    /// Where the room is, as far as this session knows. Offline it is nowhere.
+    /// Where the room is, as far as this session knows. Offline it is nowhere, and one that a lobby
+    /// service leads to has a [code](Self::code) in place of an address.
     pub fn host_addr(&self) -> Option<SocketAddr> {
-        self.driver.with_route(|route| route.host_addr())
+        self.driver
+            .with_route(|route| route.host_addr())
+            .filter(|_| self.driver.with_guest(|_| ()).is_none())
     }
 
     /// How many sessions elect the next host, this one included, or none while it is not one of

@@ -3,7 +3,8 @@
 use std::net::SocketAddr;
 
 use fdsync_core::{
-    Disconnect, MAX_DATAGRAM, Migration, MigrationConfig, Pacing, PeerAddr, RoomLocation, Syncable,
+    DatagramSource, Disconnect, MAX_DATAGRAM, Migration, MigrationConfig, Pacing, PeerAddr,
+    RoomLocation, Syncable,
 };
 
 use super::authority::{AnyAuthority, AuthorityFactory};
@@ -17,8 +18,16 @@ use crate::{Client, Error};
 pub(super) struct GuestOptions {
     pub(super) config: MigrationConfig,
     /// One that was asked for by its address.
-    pub(super) socket: Option<HostSocket>,
+    pub(super) socket: Option<Box<dyn Transport>>,
+    /// That is the client's own.
+    pub(super) is_shared: bool,
     pub(super) new_authority: Option<AuthorityFactory>,
+}
+
+impl GuestOptions {
+    pub(super) fn sharing(self, socket: impl Transport) -> Self {
+        Self { socket: Some(Box::new(socket)), is_shared: true, ..self }
+    }
 }
 
 pub(super) struct MigratingRoute {
@@ -45,16 +54,19 @@ impl MigratingRoute {
     pub(super) fn of_guest<S: Syncable>(
         client: &Client<S>,
         origin: SocketAddr,
-        GuestOptions { mut config, socket, new_authority }: GuestOptions,
+        GuestOptions { mut config, socket, new_authority, .. }: GuestOptions,
     ) -> Result<Option<Self>, Error> {
-        let socket = socket.map_or_else(|| HostSocket::bind(any_address_for(origin)), Ok)?;
+        let socket = match socket {
+            Some(socket) => socket,
+            None => Box::new(HostSocket::bind(any_address_for(origin))?),
+        };
         let is_world =
             client.settings().is_some_and(|it| matches!(it.pacing(), Pacing::StateSync { .. }));
         if let Some(own) = socket.local_addr().filter(|_| !is_world || new_authority.is_some()) {
             config = config.with_port(own.port());
         }
         let migration = Migration::guest(now(), client, origin, config, entropy()?);
-        Ok(migration.map(|it| Self::new(it, Box::new(socket), new_authority, None)))
+        Ok(migration.map(|it| Self::new(it, socket, new_authority, None)))
     }
 
     pub(super) fn take_error(&mut self) -> Option<Error> {
@@ -81,8 +93,10 @@ impl MigratingRoute {
         for _ in 0..BATCH {
             let Some((from, len)) = socket.receive(&mut buffer) else { break };
             let datagram = &mut buffer[..len];
-            if migration.handle_datagram(now(), unix_secs(), PeerAddr::Remote(from), datagram) {
-                inbox.push(datagram);
+            if DatagramSource::of(datagram) == DatagramSource::Peer
+                || migration.handle_datagram(now(), unix_secs(), PeerAddr::Remote(from), datagram)
+            {
+                inbox.push_from(from, datagram);
             }
         }
         storage.iter_mut().for_each(|storage| storage.drive(migration));

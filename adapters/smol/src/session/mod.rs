@@ -4,6 +4,7 @@ mod authority;
 mod builder;
 mod disk;
 mod driver;
+mod guest;
 mod host_storage;
 mod hosted_store;
 mod hosting;
@@ -21,12 +22,12 @@ use std::thread;
 use std::time::Duration;
 
 use async_io::{Timer, block_on};
+use fdsync_core::lobby::RoomCode;
 use fdsync_core::{Name, Syncable, Token};
 
 pub use self::builder::SessionBuilder;
 use self::driver::{Driver, SessionIo};
-use self::route::Route;
-use self::saved_copy::SavedCopy;
+use self::guest::SessionGuest;
 use crate::replay::SessionRecorder;
 use crate::system::{Thread, now, until};
 use crate::{Client, Error};
@@ -102,11 +103,11 @@ impl<S: Syncable> Session<S> {
         SessionBuilder::new(assets)
     }
 
-    fn start(client: Client<S>, route: Route, copy: Option<SavedCopy>) -> Result<Self, Error>
+    fn start(driver: Driver<S>) -> Result<Self, Error>
     where
         Client<S>: Send,
     {
-        let driver = Arc::new(Driver::new(client, route, copy));
+        let driver = Arc::new(driver);
         let shared = Arc::clone(&driver);
         let run = move || block_on(poll_fn(|task| shared.poll(task)));
         Ok(Self { _background: Thread::spawn("fdsync", run)?, driver, recording: None })
@@ -143,6 +144,26 @@ impl<S: Syncable> Session<S> {
     /// The address of the session's socket, which a host tells its guests. Offline there is none.
     pub fn local_addr(&self) -> Option<SocketAddr> {
         self.driver.local_addr()
+    }
+
+    /// The code that friends [join](SessionBuilder::join_room) the room with, once a lobby service
+    /// has answered.
+    pub fn code(&self) -> Option<RoomCode> {
+        self.driver.with_guest(SessionGuest::code)?
+    }
+
+    /// How many other players it reaches directly just now, and the most that it has at once: for
+    /// their inputs, or for all of a [hosted](SessionBuilder::host_room) room's datagrams.
+    pub fn direct_peers(&mut self) -> (usize, usize) {
+        let stats = self.client().stats();
+        let tunnel =
+            self.driver.with_guest(|it| it.link.lock().guest.direct_paths()).unwrap_or_default();
+        (tunnel.0.max(stats.direct_peers.into()), tunnel.1.max(stats.most_direct_peers.into()))
+    }
+
+    /// Whether it reaches a room in another player's process through the server just now.
+    pub fn uses_relay(&self) -> bool {
+        self.driver.with_guest(|it| it.link.lock().guest.uses_relay()).unwrap_or_default()
     }
 
     /// The next failure that no call could return. Each is given once.

@@ -4,14 +4,15 @@ use std::net::SocketAddr;
 use std::task::{Context, Waker};
 
 use fdsync_core::{
-    Disconnect, Heap, Host, Instant, Loopback, MAX_DATAGRAM, PeerAddr, Room, Syncable,
+    DatagramSource, Disconnect, Grant, Heap, Host, Instant, Key, Loopback, MAX_DATAGRAM, PeerAddr,
+    Room, Syncable, Token,
 };
 
 use super::authority::AnyAuthority;
 use super::host_storage::HostStorage;
 use super::inbox::Inbox;
 use super::migrating::{GuestOptions, MigratingRoute};
-use crate::system::{contain, now, unix_secs};
+use crate::system::{contain, entropy, now, unix_secs};
 use crate::transport::{BATCH, Transport};
 use crate::{Client, Error};
 
@@ -34,11 +35,16 @@ pub(super) struct RemoteRoom {
     /// The one becomes the other if the room turns out to migrate.
     options: Option<Box<GuestOptions>>,
     migrating: Option<Box<MigratingRoute>>,
+    /// That reads the same transport.
+    is_shared: bool,
+    /// The client has been given its addresses on this connection.
+    is_direct: bool,
     error: Option<Error>,
 }
 
 pub(super) struct HostedRoom {
     pub(super) host: SessionHost,
+    pub(super) key: Key,
     pub(super) loopback: Loopback,
     /// None offline.
     pub(super) transport: Option<Box<dyn Transport>>,
@@ -59,6 +65,8 @@ impl Route {
             transport,
             server,
             answered: server,
+            is_shared: options.as_ref().is_some_and(|it| it.is_shared),
+            is_direct: false,
             options,
             migrating: None,
             error: None,
@@ -86,6 +94,14 @@ impl Route {
         match self {
             Self::Hosted(hosted) => Some(&mut hosted.host),
             _ => self.migrating()?.migration.room(),
+        }
+    }
+
+    /// For a newcomer to the room that it hosts.
+    pub(super) fn issue_token(&mut self, grant: &Grant) -> Option<Token> {
+        match self {
+            Self::Hosted(hosted) => hosted.key.mint(grant, entropy().ok()?).ok(),
+            _ => self.migrating()?.migration.issue_token(now(), grant),
         }
     }
 
@@ -161,10 +177,12 @@ impl Route {
             // A server with several addresses may answer from another. The keys tell who it is.
             Self::Remote(remote) => {
                 let mut buffer = [0; MAX_DATAGRAM];
-                for _ in 0..BATCH {
+                for _ in (0..BATCH).filter(|_| !remote.is_shared || remote.migrating.is_none()) {
                     let Some((from, len)) = remote.transport.receive(&mut buffer) else { break };
-                    remote.answered = from;
-                    inbox.push(&buffer[..len]);
+                    if DatagramSource::of(&buffer[..len]) == DatagramSource::Room {
+                        remote.answered = from;
+                    }
+                    inbox.push_from(from, &buffer[..len]);
                 }
                 remote.migrating.iter_mut().for_each(|route| route.run(inbox));
             }
@@ -186,6 +204,18 @@ impl Route {
         self.migrating().into_iter().for_each(|it| it.migration.steer(now(), client));
     }
 
+    /// Opens the client's direct paths if its room has them, and sends what it has for those.
+    pub(super) fn serve_peers<S: Syncable>(&mut self, client: &mut Client<S>, buffer: &mut [u8]) {
+        let Self::Remote(RemoteRoom { transport, is_direct, .. }) = self else { return };
+        // On each connection, since the machine may be on another network by then.
+        if !std::mem::replace(is_direct, client.takes_direct_paths()) && *is_direct {
+            transport.open_direct().inspect(|own| client.open_direct_paths(own));
+        }
+        while let Some((to, len)) = client.poll_direct(now(), buffer) {
+            transport.send_direct(to, &buffer[..len]);
+        }
+    }
+
     /// Takes one of the client's datagrams to the room.
     pub(super) fn send(&mut self, datagram: &mut [u8], inbox: &mut Inbox) {
         if self.migrating().is_some_and(|it| it.send(datagram, inbox)) {
@@ -204,7 +234,7 @@ impl Route {
 
 impl HostedRoom {
     fn run(&mut self, inbox: &mut Inbox) {
-        let Self { host, loopback, transport, authority, world_error, storage } = self;
+        let Self { host, loopback, transport, authority, world_error, storage, .. } = self;
         let mut buffer = [0; MAX_DATAGRAM];
         if let Some(transport) = transport {
             for _ in 0..BATCH {

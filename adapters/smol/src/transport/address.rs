@@ -60,7 +60,7 @@ impl Addresses {
         Ok(Self::from_resolver((host.to_owned(), port)))
     }
 
-    pub(super) fn can_change(&self) -> bool {
+    pub(crate) fn can_change(&self) -> bool {
         self.can_change
     }
 

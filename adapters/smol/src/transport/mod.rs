@@ -3,6 +3,7 @@
 mod address;
 mod batch;
 mod candidates;
+mod lazy;
 mod listen;
 mod udp;
 mod udp_dialer;
@@ -17,6 +18,7 @@ use fdsync_core::MAX_DATAGRAM;
 
 pub use self::address::{Addresses, ToAddresses, resolve};
 pub(crate) use self::batch::Batch;
+pub(crate) use self::lazy::LazyDialer;
 pub(crate) use self::listen::HostSocket;
 pub use self::listen::{Ends, ListenSocket, LocalAddr};
 pub(crate) use self::udp::Socket;
@@ -64,6 +66,16 @@ pub trait Transport: Send + 'static {
     fn local_addr(&self) -> Option<SocketAddr> {
         None
     }
+
+    /// Gets ready for [direct paths](fdsync_core::RoomSettings::with_direct_paths), and returns its
+    /// own addresses, such as that on a LAN. By default it carries none. If it does,
+    /// [`receive`](Self::receive) gives other players' datagrams with their true senders.
+    fn open_direct(&mut self) -> Option<Vec<SocketAddr>> {
+        None
+    }
+
+    /// As [`send`](Self::send), to another player, from the port that the server sees.
+    fn send_direct(&mut self, _to: SocketAddr, _datagram: &[u8]) {}
 
     /// Why it last failed to reach its peer, once. It becomes an
     /// [`Error::Unreachable`](crate::Error::Unreachable) if the session times out.

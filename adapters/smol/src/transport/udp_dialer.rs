@@ -4,10 +4,10 @@
 //! was reached at.
 
 use std::io;
-use std::net::SocketAddr;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
 use std::task::Context;
 
-use fdsync_core::{Instant, Span, connection_of, secs};
+use fdsync_core::{DatagramSource, Instant, Span, connection_of, secs};
 
 use super::candidates::{Candidates, HEAD_START};
 use super::{Addresses, Socket, Transport};
@@ -21,6 +21,8 @@ pub(crate) struct UdpDialer {
     candidates: Candidates,
     /// The sockets that are open, each with the address that it sends to.
     paths: Vec<(SocketAddr, Socket)>,
+    /// For direct paths in the family that the server is not reached in.
+    other_family: Option<Socket>,
     state: State,
     /// How long a handshake may take. It grows with each that is given up, for slow links.
     join_limit: Span,
@@ -46,7 +48,14 @@ impl UdpDialer {
         let (first, others) = (&candidates.list()[0], &candidates.list()[1..]);
         let path = others.iter().fold(open(first), |path, to| path.or_else(|_| open(to)))?;
         let state = State::Searching { since: now() };
-        Ok(Self { candidates, paths: vec![path], state, join_limit: PATIENCE, error: None })
+        Ok(Self {
+            candidates,
+            paths: vec![path],
+            other_family: None,
+            state,
+            join_limit: PATIENCE,
+            error: None,
+        })
     }
 
     pub(crate) fn server(&self) -> SocketAddr {
@@ -87,16 +96,41 @@ fn send_on(paths: &mut Vec<(SocketAddr, Socket)>, to: SocketAddr, bytes: &[u8]) 
     sent
 }
 
+/// Where other machines would reach a socket: at the address that has a route to `far`.
+fn own_address(socket: &Socket, far: SocketAddr) -> Option<SocketAddr> {
+    let probe = UdpSocket::bind(super::any_address_for(far)).ok()?;
+    // That sends nothing.
+    probe.connect(far).ok()?;
+    Some(SocketAddr::new(probe.local_addr().ok()?.ip(), socket.address().port()))
+}
+
+/// One of those that RFC 5737 and RFC 3849 keep for examples, to ask the default route by.
+fn far_in_other_family(than: SocketAddr) -> SocketAddr {
+    let ip: IpAddr = match than {
+        SocketAddr::V4(_) => Ipv6Addr::new(0x2001, 0xdb8, 0, 0, 0, 0, 0, 1).into(),
+        SocketAddr::V6(_) => Ipv4Addr::new(192, 0, 2, 1).into(),
+    };
+    (ip, 9).into()
+}
+
 impl Transport for UdpDialer {
     fn receive(&mut self, buffer: &mut [u8]) -> Option<(SocketAddr, usize)> {
-        let (to, (_, len)) =
-            self.paths.iter().find_map(|(to, socket)| Some((*to, socket.receive(buffer)?)))?;
+        let arrival =
+            self.paths.iter().find_map(|(to, socket)| Some((*to, socket.receive(buffer)?)));
+        let Some((to, (from, len))) = arrival else {
+            return self.other_family.as_ref()?.receive(buffer);
+        };
+        let is_connected = match DatagramSource::of(&buffer[..len]) {
+            DatagramSource::Peer => return Some((from, len)),
+            DatagramSource::Room => connection_of(&buffer[..len]).is_some(),
+            DatagramSource::Lobby | DatagramSource::Relay => true,
+        };
         self.paths.retain(|path| path.0 == to);
         self.error = None;
-        match (self.state, connection_of(&buffer[..len])) {
-            (State::Searching { .. }, None) => self.state = State::Joining { since: now() },
-            (_, None) => {}
-            (state, Some(_)) => {
+        match (self.state, is_connected) {
+            (State::Searching { .. }, false) => self.state = State::Joining { since: now() },
+            (_, false) => {}
+            (state, true) => {
                 if !matches!(state, State::Connected { .. }) {
                     self.candidates.prefer(to);
                     self.join_limit = PATIENCE;
@@ -130,6 +164,24 @@ impl Transport for UdpDialer {
 
     fn wake_when_ready(&mut self, task: &mut Context<'_>) {
         self.paths.iter().for_each(|(_, socket)| socket.wake_when_readable(task));
+        self.other_family.iter().for_each(|socket| socket.wake_when_readable(task));
+    }
+
+    fn open_direct(&mut self) -> Option<Vec<SocketAddr>> {
+        let &(server, ref socket) = self.paths.first()?;
+        let far = far_in_other_family(server);
+        // A machine may lack a whole family.
+        let other = self.other_family.take().filter(|it| it.address().is_ipv4() == far.is_ipv4());
+        self.other_family = other.or_else(|| Socket::to_reach(far).ok());
+        let other = self.other_family.as_ref().and_then(|socket| own_address(socket, far));
+        Some(own_address(socket, server).into_iter().chain(other).collect())
+    }
+
+    fn send_direct(&mut self, to: SocketAddr, datagram: &[u8]) {
+        let mut sockets = self.paths.iter().map(|(_, socket)| socket).chain(&self.other_family);
+        sockets
+            .find(|it| it.address().is_ipv4() == to.is_ipv4())
+            .inspect(|it| it.send(to, datagram));
     }
 
     fn local_addr(&self) -> Option<SocketAddr> {

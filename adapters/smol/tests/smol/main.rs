@@ -4,6 +4,7 @@ mod addresses;
 mod allocation;
 mod credentials;
 mod finder;
+mod guests;
 mod hosting;
 mod isolation;
 mod kit;

@@ -54,7 +54,7 @@ fn draw(client: &Client<Arena>, sparks: &Sparks, canvas: &mut Canvas) -> Result<
     let (status, local) = (client.status(), client.seats());
     let players = std::array::from_fn(|seat| {
         let player = client.players().find(|player| player.seat.index() == seat)?;
-        Some(LobbyPlayer { name: Some(player.user.as_str()), is_ready: player.is_ready })
+        Some(LobbyPlayer { name: Some(player.name), is_ready: player.is_ready })
     });
     let banner = match status {
         Status::Paused => Some("Paused"),

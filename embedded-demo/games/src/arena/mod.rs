@@ -11,7 +11,7 @@
 //! |---|---|
 //! | [`Bot`] | Plays a seat as a person would, through its controls |
 //! | [`Sparks`] | Particles, made from the client's events |
-//! | [`Scene`], [`Lobby`], [`Panel`] | Pictures of [`SIZE`], for any display |
+//! | [`Scene`], [`Lobby`], [`Panel`], [`Paths`] | Pictures of [`SIZE`], for any display |
 //!
 //! Drawing changes nothing and reads no pixel back. So a device with no room for a frame buffer can
 //! draw the same picture once for each strip of its display.
@@ -30,7 +30,7 @@ use fdsync_core::RoomSettings;
 
 pub use bot::Bot;
 pub use controls::{Controls, Direction};
-pub use draw::{Lobby, LobbyPlayer, Panel, SIZE, Scene, Sparks};
+pub use draw::{Lobby, LobbyPlayer, Panel, Paths, SIZE, Scene, Sparks};
 pub use effect::Effect;
 pub use rules::Arena;
 

@@ -49,13 +49,21 @@ impl<'a> Scene<'a> {
         let (local, status) = (client.seats(), client.status());
         let others = present.iter().filter(|&seat| !local.contains(seat));
         let is_waiting = status == Status::Lobby && hand.sheet().is_blank();
+        let mut guests = guests(&client.store(), others);
+        for guest in &mut guests {
+            // The store knows a user of a lobby service by a key.
+            let player = client.players().find(|it| it.seat == guest.seat && it.user.is_guest());
+            let shown =
+                player.and_then(|it| it.name.get(..it.name.floor_char_boundary(24))?.parse().ok());
+            guest.name = shown.or(guest.name.take());
+        }
         Self {
             banner: is_waiting.then_some("Waiting for others"),
             paper: Paper::Stored(hand.sheet()),
             notice: hand.notice(),
             picked: hand.ink(),
             people: client.state().map_or(present, Whiteboard::seats).len(),
-            guests: guests(&client.store(), others),
+            guests,
         }
     }
 

@@ -63,7 +63,7 @@ enum LinkStage {
 }
 
 pub(super) struct Connection {
-    config: ConnectionConfig,
+    pub(super) config: ConnectionConfig,
     pub(super) token: Token,
     fingerprint: u64,
     entropy: Entropy,
@@ -249,6 +249,17 @@ impl Connection {
         Some(Instant::from_micros(now.as_micros().saturating_add_signed(self.clock_offset?)))
     }
 
+    #[cfg(any(test, feature = "alloc"))]
+    pub(super) fn secret(&mut self) -> [u8; 32] {
+        self.entropy.draw()
+    }
+
+    /// Returns whether they are others than before.
+    pub(super) fn set_seats(&mut self, seats: Seats) -> bool {
+        let seats = seats.among(Seats::first(self.settings().map_or(0, RoomSettings::seats)));
+        core::mem::replace(&mut self.seats, seats) != seats
+    }
+
     pub(super) fn random(&mut self) -> u32 {
         u32::from_le_bytes(self.entropy.draw())
     }
@@ -296,6 +307,7 @@ impl Connection {
     ) -> Option<usize> {
         let capabilities = if self.is_narrow() { LINK_LIMIT } else { 0 };
         match &mut self.state {
+            ConnectionState::Dialing(_) if self.token.is_pending() => None,
             ConnectionState::Dialing(dial) => {
                 let (fingerprint, device) = (self.fingerprint, self.device);
                 let identity = Identity { fingerprint, resume, device, capabilities };
@@ -326,6 +338,9 @@ impl Connection {
         parts_due: impl FnOnce(&Link, Instant) -> Instant,
     ) -> Option<Instant> {
         let due = match &self.state {
+            ConnectionState::Dialing(_) if self.token.is_pending() => {
+                return self.leave.as_ref().map(Leave::deadline);
+            }
             ConnectionState::Dialing(dial) => dial.deadline(),
             ConnectionState::Linked(_, LinkStage::Goodbye { .. }) => Instant::ZERO,
             ConnectionState::Linked(link, _) if link.size.is_too_narrow() => Instant::ZERO,
@@ -340,7 +355,9 @@ impl Connection {
 
     #[inline]
     pub(super) fn handle_timeout(&mut self, now: Instant) -> Result<(), ClientError> {
-        if let ConnectionState::Dialing(dial) = &mut self.state {
+        if let ConnectionState::Dialing(dial) = &mut self.state
+            && !self.token.is_pending()
+        {
             dial.excuse_absence(now);
             return dial.failure(now).map(ClientError::Fatal).map_or(Ok(()), Err);
         }
@@ -398,9 +415,11 @@ impl Connection {
     }
 
     pub(super) fn set_token(&mut self, now: Instant, token: Token) {
-        self.token = token;
-        if let ConnectionState::Dialing(dial) = &mut self.state {
-            dial.start_over(now, self.entropy.draw());
+        let is_first = core::mem::replace(&mut self.token, token).is_pending();
+        match &mut self.state {
+            ConnectionState::Dialing(_) if is_first => self.redial(now),
+            ConnectionState::Dialing(dial) => dial.start_over(now, self.entropy.draw()),
+            _ => {}
         }
     }
 

@@ -59,6 +59,13 @@ impl<S: Syncable, M: Memory> Client<S, M> {
         &self.connection.token
     }
 
+    /// Ends an attempt to get in as a room's refusal would, as when a lobby service gives no token.
+    pub fn refuse(&mut self, now: Instant, reason: Disconnect) {
+        if !self.connection.is_closed() {
+            self.handle_error(now, ClientError::Fatal(reason));
+        }
+    }
+
     /// Whether the client has left, and is still delivering what it had accepted.
     pub fn is_leaving(&self) -> bool {
         self.connection.is_leaving()
@@ -172,6 +179,7 @@ impl<S: Syncable, M: Memory> Client<S, M> {
 
     fn handle_link_lost(&mut self) {
         self.store.handle_link_lost();
+        self.extras.handle_link_lost();
         S::frames_mut(&mut self.frames).into_iter().for_each(|frames| frames.handle_link_lost());
     }
 

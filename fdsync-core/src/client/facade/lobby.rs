@@ -82,6 +82,21 @@ impl<S: Syncable, M: Memory> Client<S, M> {
         self.seats().iter().next()
     }
 
+    /// The first seat of the room's [owner](crate::Grant::owning), if it has one.
+    pub fn owner(&self) -> Option<Seat> {
+        self.lobby.info.owner.iter().next()
+    }
+
+    /// Whether this client's user is the room's owner.
+    pub fn is_owner(&self) -> bool {
+        self.lobby.info.is_owner
+    }
+
+    /// Whether the owner has locked the room against newcomers.
+    pub fn is_locked(&self) -> bool {
+        self.lobby.info.is_locked
+    }
+
     /// The seats that are taken, in order.
     pub fn players(&self) -> impl Iterator<Item = PlayerInfo<'_, S::Choice>> {
         self.lobby.players()

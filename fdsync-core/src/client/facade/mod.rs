@@ -4,6 +4,8 @@
 
 mod device;
 mod ending;
+#[cfg_attr(not(any(test, feature = "alloc")), path = "extras/absent.rs")]
+mod extras;
 mod lobby;
 mod play;
 mod receive;
@@ -11,6 +13,7 @@ mod recording;
 mod state;
 mod transmit;
 
+use self::extras::Extras;
 use super::config::ClientConfig;
 use super::connection::Connection;
 use super::frames::FrameClient;
@@ -53,11 +56,13 @@ pub struct Client<S: Syncable, M: Memory> {
     store: StoreChannel<M>,
     frames: S::Frames<M>,
     events: Events<S, M>,
+    extras: Extras,
     ending: Option<ClientEnding>,
 }
 
 impl<S: Syncable, M: Memory> Client<S, M> {
-    /// Starts to connect. `entropy` must be fresh random bytes: the keys depend on it.
+    /// Starts to connect, or with [`Token::PENDING`] waits to be [given one](Self::set_token).
+    /// `entropy` must be fresh random bytes: the keys depend on it.
     pub fn new(
         now: Instant,
         memory: &mut M,
@@ -84,6 +89,7 @@ impl<S: Syncable, M: Memory> Client<S, M> {
             lobby: LobbyClient::new(memory, limits.seats, config.local_players)?,
             frames: S::build(memory, &config, assets)?,
             events: Events::new(memory, config.max_events.into())?,
+            extras: Extras::default(),
             ending: None,
         })
     }
@@ -151,6 +157,7 @@ impl<S: Syncable, M: Memory> Client<S, M> {
         let mut stats = ClientStats::default();
         self.connection.fill_stats(&mut stats);
         self.store.fill_stats(&mut stats);
+        self.extras.fill_stats(&mut stats);
         self.frames().inspect(|frames| frames.fill_stats(&mut stats));
         stats
     }
@@ -165,6 +172,13 @@ impl<S: Syncable, M: Memory> Client<S, M> {
     /// it before the client is first driven.
     pub fn set_max_datagram(&mut self, bytes: usize) {
         self.connection.set_link_limit(bytes);
+    }
+
+    /// Whatever carries its own datagrams, the rest of their way may lose them.
+    #[cfg(feature = "lobby")]
+    pub(crate) fn enter_tunnel(&mut self, max_datagram: usize) {
+        self.connection.set_link_limit(max_datagram.min(self.connection.link_limit().into()));
+        self.connection.config.is_reliable = false;
     }
 
     /// What keeps the present connection open while the client cannot be driven.

@@ -39,6 +39,7 @@ impl<S: Syncable, M: Memory> Client<S, M> {
                 self.handle_error(now, error);
             }
         }
+        self.send_next_request();
     }
 
     /// An item for a part that is not there, or not ready, is no violation: packets overtake one
@@ -131,6 +132,7 @@ impl<S: Syncable, M: Memory> Client<S, M> {
                 self.connection.handle_welcome(&settings, seats, is_referee, device);
                 self.lobby.handle_welcome(settings.seats);
                 self.announce_readiness(self.seats().len() as u8);
+                self.introduce_itself();
                 self.events.push(Event::Connected { seats: self.seats() });
             }
             RoomNotice::Clock { micros } => connection.handle_clock(now, micros),
@@ -153,15 +155,37 @@ impl<S: Syncable, M: Memory> Client<S, M> {
                 terms,
                 request,
                 lost,
+                seats,
             } => {
                 let Some(frames) = frames else { return Ok(()) };
+                lobby.latest_match = (id, id != 0 && ended_at.is_none());
+                if seats.len() > usize::from(config.local_players) {
+                    return Err(ClientError::Fatal(Disconnect::RoomTooLarge));
+                }
+                let has_new_seats = connection.set_seats(seats);
                 if let Some(view) = frames.mode.view() {
                     view.check_shapes(shapes).map_err(ClientError::Fatal)?;
                 }
                 let notice =
                     MatchNotice { id, start, ended_at, awaits_state, terms, request, lost };
                 frames.handle_match(notice, config, connection, events)?;
+                if has_new_seats {
+                    self.announce_readiness(seats.len() as u8);
+                    self.introduce_itself();
+                }
             }
+            RoomNotice::Lobby(info) => {
+                let old = core::mem::replace(&mut lobby.info, info);
+                if (old.owner, old.is_owner, old.is_locked)
+                    != (info.owner, info.is_owner, info.is_locked)
+                {
+                    events.push(Event::LobbyChanged);
+                }
+                if old.refused_players != info.refused_players {
+                    events.push(Event::PlayerNotAdded);
+                }
+            }
+            RoomNotice::Peer(number, info) => self.handle_peer(number, info),
             RoomNotice::Agreed { epoch, frame } => {
                 let frames = frames.filter(|it| it.epoch() == Some(epoch));
                 if let Some((recovery, snapshots)) = frames.and_then(|it| it.mode.recovery_mut()) {

@@ -1,6 +1,7 @@
 //! When a client sends, and what.
 
 use super::Client;
+use super::extras::Extras;
 use crate::client::frames::FrameClient;
 use crate::client::lobby::LobbyClient;
 use crate::client::modes::ClientMode;
@@ -21,7 +22,8 @@ impl<S: Syncable, M: Memory> Client<S, M> {
     pub fn poll_timeout(&self) -> Option<Instant> {
         self.connection.poll_timeout(|link, by| {
             let store = self.beat().and_then(|beat| self.store.deadline(link, beat));
-            sooner(sooner(self.packet_due(link, by), self.piece_due(link)), store)
+            let due = sooner(sooner(self.packet_due(link, by), self.piece_due(link)), store);
+            sooner(due, self.extras.deadline())
         })
     }
 
@@ -107,7 +109,7 @@ impl<S: Syncable, M: Memory> Client<S, M> {
     ) -> Option<usize> {
         let grace = self.tick_grace();
         let spacing = grace.map_or(UNHURRIED, |grace| grace * 2 / 3);
-        let Self { connection, lobby, store, frames, .. } = self;
+        let Self { connection, lobby, store, frames, extras, .. } = self;
         let (seats, link_limit) = (connection.seats(), connection.link_limit());
         let is_reporting = grace.is_some() && !connection.is_referee();
         let (link, mut frames) = (connection.begin_packet()?, S::frames_mut(frames));
@@ -124,7 +126,7 @@ impl<S: Syncable, M: Memory> Client<S, M> {
                     trace = frames.pipeline().hashes.trace(from);
                 }
             }
-            let parts = (&*lobby, frames.as_deref());
+            let parts = (&*lobby, frames.as_deref(), &*extras);
             packet.control(now, &|topic| notice::<S, M>(topic, parts, link_limit, &trace));
             if let Some(report) = report {
                 packet.offer(&Section::Report(report));
@@ -143,7 +145,7 @@ impl<S: Syncable, M: Memory> Client<S, M> {
 /// How a topic stands, if there is anything to say of it. Each kind of notice has one arm here.
 fn notice<'a, S: Syncable, M: Memory>(
     topic: ClientTopic,
-    (lobby, frames): (&'a LobbyClient<M>, Option<&'a FramesOf<S, M>>),
+    (lobby, frames, extras): (&'a LobbyClient<M>, Option<&'a FramesOf<S, M>>, &'a Extras),
     link_limit: u16,
     trace: &'a [u8],
 ) -> Option<ClientNotice<'a>> {
@@ -152,6 +154,9 @@ fn notice<'a, S: Syncable, M: Memory>(
     Some(match topic {
         ClientTopic::Ready(player) => {
             lobby.notice(player, mode.is_some_and(ClientMode::has_saved_state))?
+        }
+        ClientTopic::ShownName | ClientTopic::Addresses | ClientTopic::Lobby => {
+            extras.notice(topic, || frames.map(FrameClient::resume).unwrap_or_default())?
         }
         ClientTopic::LinkLimit => ClientNotice::LinkLimit(link_limit),
         ClientTopic::Log => frames?.log_notice()?,

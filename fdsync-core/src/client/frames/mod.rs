@@ -162,6 +162,29 @@ impl<S: GameSpec, E: ClientMode<S, M>, M: Memory> FrameClient<S, E, M> {
         self.pacer.as_ref().filter(|_| self.stream.progress == StreamProgress::Live)?.position(now)
     }
 
+    /// Nothing unless it runs.
+    #[cfg(any(test, feature = "alloc"))]
+    pub(super) fn own_stream(
+        &mut self,
+        now: Instant,
+        connection: &Connection,
+    ) -> Option<super::peers::OwnStream<'_, S::Input, M>> {
+        let is_running = self.stream.state == StreamState::Running && self.pipeline().is_running();
+        let aim = self.pacer.as_ref().and_then(|pacer| pacer.own_aim(now));
+        Some(super::peers::OwnStream {
+            match_id: self.match_id.filter(|_| is_running)?,
+            epoch: self.stream.epoch?,
+            seats: connection.seats(),
+            aim: aim.zip(connection.settings().map(|it| it.rate)),
+            inputs: &mut self.mode.pipeline_mut().inputs,
+        })
+    }
+
+    #[cfg(any(test, feature = "alloc"))]
+    pub(super) fn set_lead(&mut self, lead: Position) {
+        self.pacer.iter_mut().for_each(|pacer| pacer.wanted_lead = lead);
+    }
+
     pub(super) fn request_pause(&mut self, paused: bool, connection: &mut Connection) {
         if connection.link().is_some() {
             self.pause = (self.pause.0.wrapping_add(1), paused);

@@ -39,6 +39,7 @@ impl<I: Input, M: Memory> InputTable<I, M> {
                 self.seed = u64::from_le_bytes(reader.array().unwrap_or_default());
             } else {
                 roster.returning = reader.value().unwrap_or_default();
+                roster.paused_by = reader.byte().map(Seat);
             }
         }
         if self.roster(frame).present != roster.present {
@@ -65,8 +66,12 @@ impl<I: Input, M: Memory> InputTable<I, M> {
             }
         };
 
-        let (cursor, drafted_cursor) = (cell.cursor, self.cell(seat, frame).ok_or(Full)?.cursor);
-        self.set_cell(seat, frame, cell);
+        let (cursor, is_own_word) = (cell.cursor, cell.source != Source::StandIn);
+        let InputCell { cursor: drafted_cursor, source: old, .. } =
+            *self.cell(seat, frame).ok_or(Full)?;
+        if self.set_cell(seat, frame, cell) && old == Source::Early && is_own_word {
+            self.contradicted = self.contradicted.with(Seats::only(seat));
+        }
         let column = self.columns.get_mut(seat.index()).ok_or(Full)?;
         column.decoded = frame + 1;
         let drafts = column.decoded.0..column.drafted.0;

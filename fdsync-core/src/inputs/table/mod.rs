@@ -2,6 +2,8 @@
 //! local players' drafts, and predictions for the rest.
 
 mod decode;
+#[cfg(any(test, feature = "alloc"))]
+mod early;
 mod report;
 mod resume;
 mod saved;
@@ -44,6 +46,8 @@ enum Source {
     Entry,
     /// The frame before, since the room has confirmed that the bytes are the same.
     Repeat,
+    /// What the seat's client has sent on a direct path. It is only a better prediction.
+    Early,
 }
 
 /// The bytes of one seat's input, which the next is coded against, are kept as of two frames.
@@ -127,6 +131,10 @@ pub(crate) struct InputTable<I: Input, M: Memory> {
     oldest: FrameId,
     /// The first frame in which something has changed since this was last taken.
     changed_from: Option<FrameId>,
+    /// No early input is for this frame or a later one.
+    early_end: FrameId,
+    /// The seats for which the room has confirmed another input than the early one.
+    contradicted: Seats,
 }
 
 impl<I: Input, M: Memory> InputTable<I, M> {
@@ -157,6 +165,8 @@ impl<I: Input, M: Memory> InputTable<I, M> {
             is_paused: false,
             oldest: FrameId(0),
             changed_from: None,
+            early_end: FrameId(0),
+            contradicted: Seats::NONE,
         })
     }
 
@@ -171,6 +181,10 @@ impl<I: Input, M: Memory> InputTable<I, M> {
     /// As [`reset`](Self::reset), but keeps the entries before `first` for a room that takes over.
     pub(crate) fn truncate(&mut self, first: FrameId) {
         self.entries.truncate(first);
+        if core::mem::take(&mut self.early_end) > FrameId(0) {
+            let early = self.cells.iter_mut().filter(|cell| cell.source == Source::Early);
+            early.for_each(|cell| cell.source = Source::StandIn);
+        }
         self.columns.fill(Column { decoded: first, ..Column::default() });
         (self.first, self.rosters_decoded, self.is_paused) = (first, first, false);
         (self.oldest, self.changed_from) = (first - 1, None);
@@ -214,7 +228,7 @@ impl<I: Input, M: Memory> InputTable<I, M> {
     /// The oldest frame whose row no later one has taken, with predictions made up to `newest`.
     pub(crate) fn first_intact(&self, newest: FrameId) -> FrameId {
         let drafts = Seats::first(self.seats).iter().map(|seat| self.next_draft(seat));
-        let used = drafts.fold(self.rosters_decoded.max(newest + 1), Ord::max);
+        let used = drafts.fold(self.rosters_decoded.max(newest + 1).max(self.early_end), Ord::max);
         (used - self.entries.depth()).max(self.first)
     }
 
@@ -320,7 +334,10 @@ impl<I: Input, M: Memory> InputTable<I, M> {
                     cursor: before.cursor.idle(),
                     source: Source::StandIn,
                 };
-                self.cell_mut(seat, frame).into_iter().for_each(|place| place.clone_from(&cell));
+                match self.cell_mut(seat, frame) {
+                    Some(place) if place.source == Source::Early => place.cursor = cell.cursor,
+                    place => place.into_iter().for_each(|place| place.clone_from(&cell)),
+                }
             }
         }
     }
@@ -334,15 +351,17 @@ impl<I: Input, M: Memory> InputTable<I, M> {
         }
     }
 
-    fn set_cell(&mut self, seat: Seat, frame: FrameId, cell: InputCell<I>) {
+    /// Returns whether it had another input.
+    fn set_cell(&mut self, seat: Seat, frame: FrameId, cell: InputCell<I>) -> bool {
         let index = self.cell_index(seat, frame);
-        let Some(place) = index.and_then(|index| self.cells.get_mut(index)) else { return };
-        let is_same = place.cursor.lands_the_same_as(cell.cursor)
-            && acts_the_same(&place.input, &cell.input, &mut self.scratch);
+        let Some(place) = index.and_then(|index| self.cells.get_mut(index)) else { return false };
+        let differs = !acts_the_same(&place.input, &cell.input, &mut self.scratch);
+        let lands_the_same = place.cursor.lands_the_same_as(cell.cursor);
         *place = cell;
-        if !is_same {
+        if differs || !lands_the_same {
             self.note_change(frame);
         }
+        differs
     }
 
     /// Notes the latest confirmed roster.

@@ -160,6 +160,21 @@ impl Migration {
         self.held.as_mut().map(|it| &mut *it.host)
     }
 
+    /// A token for the room that this session holds, whether or not it has the room's key. Nothing
+    /// while it cannot have its successors learn of one.
+    pub fn issue_token(&mut self, now: Instant, grant: &Grant) -> Option<Token> {
+        let held = self.held.as_ref().filter(|_| self.node.is_in_office())?;
+        let key = self.config.key.clone().unwrap_or_else(|| Key::from_bytes(self.entropy.draw()));
+        let token = key.mint(grant, self.entropy.draw()).ok()?;
+        let verifier = Verifier {
+            token_id: token.id(),
+            secret: token.verifier_secret(),
+            grant: grant.clone(),
+        };
+        self.node.admit(now, verifier, &token.secret(), &|user| held.host.knows(user));
+        Some(token)
+    }
+
     /// The term in which this session may settle frames at `now`. No other session has one then.
     pub fn leased_term(&self, now: Instant) -> Option<u32> {
         self.held.as_ref().filter(|_| now < self.node.election().lease()).map(|it| it.term)

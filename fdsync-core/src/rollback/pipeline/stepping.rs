@@ -197,6 +197,7 @@ impl<S: GameSpec, M: Memory> InputPipeline<S, M> {
             report_more(events);
             if roster.paused && !before.paused {
                 events.push(Event::Paused(frame));
+                roster.paused_by.into_iter().for_each(|seat| events.push(Event::PausedBy(seat)));
             }
         }
         self.note_confirmed();

@@ -119,6 +119,9 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             self.apply(&RoomRecord::SeatsTaken { user: user.clone(), seats });
             self.seating.connect(seats, join.cookie);
         }
+        if claim.is_owner && !self.state.is_owner(&user) {
+            self.apply(&RoomRecord::OwnerChanged(user.clone()));
+        }
         let member = self.members.get_mut(id)?;
         self.admission.number(&mut member.join);
         member.admit(seats, self.state.settings().seats);
@@ -226,7 +229,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             self.apply(&RoomRecord::SeatsHeld(seats));
             self.hold_seats(now, seats);
             self.sequencer.hold(seats);
-        } else if self.state.is_locked() {
+        } else if self.state.is_match_closed() {
             self.apply(&RoomRecord::SeatsLeft(seats));
             self.sequencer.leave(seats);
         } else {

@@ -1,9 +1,10 @@
 //! The room itself: its parts, and what must happen in one when another has decided something.
 //!
 //! A driver's calls come in through [`receive`], [`transmit`], [`storage`], [`journal`] and [`owner`]. Each ends in the
-//! [`passes`], which draw the consequences for [`membership`], [`matches`] and [`succession`].
+//! [`passes`], which draw the consequences for [`membership`], the [`lobby`], [`matches`] and [`succession`].
 
 mod journal;
+mod lobby;
 mod matches;
 mod membership;
 mod owner;
@@ -27,6 +28,7 @@ use super::lifecycle::MatchStarter;
 use super::match_view::MatchView;
 use super::member::Members;
 use super::mode::SyncMode;
+use super::peers::PeerDirectory;
 use super::seating::Seating;
 use super::stats::RoomStats;
 use super::store::StoreService;
@@ -42,6 +44,7 @@ use crate::time::Instant;
 use crate::trace::trace;
 use crate::violation::{Broken, invariant};
 use crate::wire::term::TermHistory;
+use crate::wire::topic::RoomTopic;
 
 /// A lobby and its matches, for members at addresses of type `A`.
 ///
@@ -69,6 +72,7 @@ pub struct Room<A: 'static, M: Memory> {
     admission: Admission,
     seating: Seating<M>,
     starter: MatchStarter,
+    peers: PeerDirectory<A>,
     sequencer: InputSequencer<M>,
     forwarder: InputForwarder<M>,
     mode: SyncMode<M>,
@@ -133,6 +137,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             entropy,
             seating: Seating::new(memory, settings.seats)?,
             starter: MatchStarter::default(),
+            peers: PeerDirectory::default(),
             sequencer: InputSequencer::new(memory, settings, config.history(&settings))?,
             forwarder: InputForwarder::new(memory, members, settings.seats)?,
             mode: SyncMode::new(memory, &settings, &config, members)?,
@@ -177,7 +182,14 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         let changed = self.state.apply(record);
         self.records_applied = self.records_applied.wrapping_add(1);
         self.sequencer.set_returning(self.state.returning());
-        self.members.admitted_mut().for_each(|(_, member)| member.announce_seats(changed));
+        let is_owners = matches!(record, RoomRecord::OwnerChanged(_) | RoomRecord::LockChanged(_))
+            || !changed.among(self.state.owners_seats()).is_empty();
+        for (_, member) in self.members.admitted_mut() {
+            member.announce_seats(changed);
+            if is_owners {
+                member.announce(RoomTopic::Lobby);
+            }
+        }
     }
 
     fn view(&self) -> MatchView {

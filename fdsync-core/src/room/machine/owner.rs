@@ -7,7 +7,7 @@ use crate::disconnect::Disconnect;
 use crate::game::snapshot::expand;
 use crate::game::{GameSpec, fingerprint};
 use crate::ids::{FrameId, Name};
-use crate::journal::{RoomPhase, RoomRecord};
+use crate::journal::{Presence, RoomPhase, RoomRecord};
 use crate::memory::Memory;
 use crate::replay::{RecordedEntities, RecordedMatch, Recorder, Recording};
 use crate::room::closing::Closing;
@@ -17,6 +17,7 @@ use crate::room::recording::SavedStateFetch;
 use crate::room::stats::{ClientReport, RoomStats};
 use crate::settings::MAX_SNAPSHOT;
 use crate::time::Instant;
+use crate::violation::Broken;
 use crate::wire::notice::Checkpoint;
 
 /// LZ4 packs no tighter.
@@ -125,12 +126,42 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
     /// room knew them.
     pub fn remove(&mut self, now: Instant, user: &Name, reason: Disconnect) -> bool {
         let is_known = self.knows(user);
-        self.change(now, |room| {
-            room.dismiss_where(now, reason, |_, _, member| member.is(user, false))?;
-            room.free_seats(room.state.seats_of(user));
-            Ok(())
-        });
+        self.change(now, |room| room.put_out(now, user, reason));
         is_known
+    }
+
+    pub(super) fn put_out(
+        &mut self,
+        now: Instant,
+        user: &Name,
+        reason: Disconnect,
+    ) -> Result<(), Broken> {
+        self.dismiss_where(now, reason, |_, _, member| member.is(user, false))?;
+        self.free_seats(self.state.seats_of(user));
+        Ok(())
+    }
+
+    /// Says where other players could reach a member that the room reaches at an `A`. Without that,
+    /// [direct paths](crate::RoomSettings::with_direct_paths) open only to the addresses that members
+    /// know of themselves, and so through no NAT.
+    #[cfg(any(test, feature = "alloc"))]
+    pub fn set_locator(&mut self, locate: fn(&A) -> Option<core::net::SocketAddr>) {
+        self.peers.locate = locate;
+    }
+
+    /// The term of this process's hold on the room.
+    pub fn term(&self) -> u32 {
+        self.state.term().number
+    }
+
+    /// How many seats a newcomer could take.
+    pub fn open_seats(&self) -> usize {
+        if self.state.is_locked() { 0 } else { self.state.open_seats().len() }
+    }
+
+    /// The users who have a seat that they have not given up, some of them more than once.
+    pub fn seated_users(&self) -> impl Iterator<Item = &Name> {
+        self.state.seats().filter(|it| it.1.presence != Presence::Left).map(|it| &it.1.user)
     }
 
     /// Starts no more matches, and closes the room with

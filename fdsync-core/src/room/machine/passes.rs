@@ -31,6 +31,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             self.sequencer.wait_ends().filter(|_| self.state.is_playing() && !self.is_closed()),
             self.seating.first_hold_ends(),
             self.starter.deadline().filter(|_| self.takeover.is_none() && !self.is_closed()),
+            self.idle_deadline(),
             self.mode.deadline().filter(|_| self.closing.reason() != Some(Disconnect::Suspended)),
             self.closing.deadline(),
             self.store.server.write_due(),
@@ -72,6 +73,8 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         if self.takeover.is_some() || self.closing.reason() == Some(Disconnect::Suspended) {
             return self.go_on_closing(now);
         }
+        // Those who stay may all be ready.
+        self.drop_idle(now)?;
         self.starter.handle_timeout(now);
         if self.lease.holds(now) {
             // A new match needs its first tick, which running it sets.
@@ -91,8 +94,11 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         self.sync_members(now)?;
         // For those whom that has left without a state.
         self.fetch_snapshot(now)?;
-        // Last, since either of those two can change who still lacks the saved state.
+        // Either of those two can change who still lacks the saved state.
         self.play_if_loaded(now);
+        // Last, since any pass can put a member out or give it a stream.
+        self.find_owner();
+        self.peers.review(&mut self.members);
         Ok(())
     }
 

@@ -19,7 +19,7 @@ use crate::violation::{Broken, Violation, invariant};
 use crate::wire::datagram::connection_of;
 use crate::wire::notice::{ClientNotice, MAX_LOCAL_PLAYERS};
 use crate::wire::section::{ClientFrames, Epoch};
-use crate::wire::{Reader, expand, runs};
+use crate::wire::{Reader, entry, expand, runs};
 
 impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
     /// Takes a member's datagram, and decrypts it in place. Any other changes nothing
@@ -113,7 +113,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
                 self.handle_log_entries(id, entries)?
             }
             Item::Frames(epoch, frames) => self.handle_frames(now, id, epoch, frames)?,
-            Item::Notice(notice) => self.handle_notice(id, notice)?,
+            Item::Notice(notice) => self.handle_notice(now, id, notice)?,
             Item::Fields(item) => self.handle_store_item(now, id, item)?,
             Item::Report(report) => {
                 self.counts.stalled_ticks += u64::from(member.handle_report(report));
@@ -135,7 +135,12 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         Ok(())
     }
 
-    fn handle_notice(&mut self, id: MemberId, notice: ClientNotice) -> Result<(), Violation> {
+    fn handle_notice(
+        &mut self,
+        now: Instant,
+        id: MemberId,
+        notice: ClientNotice,
+    ) -> Result<(), Violation> {
         let view = self.view();
         let (member, settings) = (self.members.get_mut(id)?, self.state.settings());
         match notice {
@@ -153,6 +158,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
                 // A client that has restarted has no choice to tell, and the old one stands.
                 let has_chosen = !choice.is_empty() && *choice != *old.choice;
                 if choice.len() <= settings.max_choice() && (old.ticket != ticket || has_chosen) {
+                    member.lobby.idle_since = None;
                     let choice = (has_chosen || ticket.is_some()).then_some(choice);
                     self.apply(&RoomRecord::ReadinessChanged {
                         seat,
@@ -168,7 +174,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
                     && member.sync.stream().is_some()
                 {
                     trace!("pause requested", room = self.id, user = member.user, paused = paused);
-                    self.sequencer.set_paused(paused);
+                    self.sequencer.set_paused(paused, member.role.lowest_seat());
                 }
             }
             ClientNotice::LinkLimit(bytes) => {
@@ -209,6 +215,18 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
                 sync.recovery.transfer.handle_offer(&mut self.members, (id, transfer), offer, view);
             }
             ClientNotice::Log(report, tags) => self.handle_log_report(id, report, tags)?,
+            ClientNotice::Lobby { number, request, choice, resume } => {
+                if core::mem::replace(&mut member.lobby.request, number) != number {
+                    self.handle_lobby_request(now, id, request, (choice, resume))?;
+                }
+            }
+            ClientNotice::ShownName(name) => self.handle_shown_name(id, name)?,
+            ClientNotice::Addresses(addresses) => {
+                if !(member.role.is_player() && settings.has_early_inputs()) {
+                    return Err(Violation::Forbidden);
+                }
+                self.peers.enrol(id, addresses, &mut self.entropy)?;
+            }
             ClientNotice::BadSnapshot { transfer } => {
                 let sync = self.mode.frames_mut().ok_or(Violation::Forbidden)?;
                 sync.recovery.transfer.handle_complaint(member, transfer, view.phase);
@@ -253,6 +271,9 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             let Some(seat) = seats.nth(player) else {
                 return all_seated = Err(Violation::Forbidden);
             };
+            if bytes != entry::SAME || !self.state.settings().is_clocked() {
+                member.lobby.idle_since = None;
+            }
             frames.for_each(|frame| sequencer.offer(now, seat, FrameId(frame), bytes));
         });
         // Everyone may be about to wait for that input, so its player hears of it at once.

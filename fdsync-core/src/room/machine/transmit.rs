@@ -196,9 +196,19 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         // Frames that overtake the notice of their stream are dropped.
         member.link.insist_on(RoomTopic::Match);
         let lost_match = member.lost_match;
-        let Member { link, sync, role, desync, join, link_limit, .. } = member;
+        let Member { link, sync, role, desync, join, link_limit, user, lobby, .. } = member;
         let Self {
-            state, seating, mode, store, sequencer, forwarder, takeover, terms, config, ..
+            state,
+            seating,
+            mode,
+            store,
+            sequencer,
+            forwarder,
+            takeover,
+            terms,
+            config,
+            peers,
+            ..
         } = self;
 
         link.send(now, buffer, |packet| {
@@ -222,6 +232,9 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
                     lost_match,
                     join,
                     link_limit,
+                    user,
+                    lobby: *lobby,
+                    peers,
                 }
                 .notice(now, topic)
             });

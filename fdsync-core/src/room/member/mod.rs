@@ -50,6 +50,17 @@ pub(crate) enum MemberConnection {
     },
 }
 
+/// What a member has asked of the lobby, and what that has asked of it.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct LobbyStanding {
+    pub(crate) may_add_players: bool,
+    /// That of its last request, which tells a new one from a repeat.
+    pub(crate) request: u8,
+    pub(crate) refused_players: u8,
+    /// Since when it has been waited for and has done nothing.
+    pub(crate) idle_since: Option<Instant>,
+}
+
 pub(crate) struct Member<A> {
     pub(crate) user: Name,
     pub(crate) role: MemberRole,
@@ -61,6 +72,7 @@ pub(crate) struct Member<A> {
     /// Where it last went wrong.
     pub(crate) desync: Option<DesyncInfo>,
     pub(crate) lost_match: Option<u32>,
+    pub(crate) lobby: LobbyStanding,
     /// How many times in quick succession it has gone wrong, and when last.
     pub(crate) strikes: (u8, Instant),
 
@@ -106,6 +118,7 @@ impl<A> Member<A> {
             recovery: RecoveryStatus::new(now),
             desync: None,
             lost_match: None,
+            lobby: LobbyStanding { may_add_players: claim.may_add_players, ..Default::default() },
             strikes: (0, now),
             join: applicant.join,
             link_limit: applicant.link_limit,
@@ -148,6 +161,7 @@ impl<A> Member<A> {
         (self.connection, self.needs_send) = (MemberConnection::Admitted, true);
         self.announce(RoomTopic::Welcome);
         self.announce(RoomTopic::Match);
+        self.announce(RoomTopic::Lobby);
         self.announce_seats(Seats::first(room_seats));
     }
 

@@ -46,12 +46,14 @@ impl MemberRole {
 }
 
 /// The place that a token is good for.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct SeatClaim {
     pub(crate) players: u8,
     pub(crate) first_seat: Option<Seat>,
     pub(crate) has_expired: bool,
     pub(crate) is_referee: bool,
+    pub(crate) is_owner: bool,
+    pub(crate) may_add_players: bool,
 }
 
 impl SeatClaim {
@@ -61,6 +63,8 @@ impl SeatClaim {
             first_seat: applicant.grant.first_seat(),
             has_expired: applicant.expired,
             is_referee: applicant.grant.is_referee(),
+            is_owner: applicant.grant.is_owner,
+            may_add_players: applicant.grant.may_add_players,
         }
     }
 

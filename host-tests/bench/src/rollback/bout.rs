@@ -21,6 +21,7 @@ pub enum Load {
     Duel,
     Crowd,
     Noise,
+    Detour,
 }
 
 impl Load {
@@ -29,6 +30,7 @@ impl Load {
             Self::Duel => Workload::Duel,
             Self::Crowd => Workload::Crowd,
             Self::Noise => Workload::Noise,
+            Self::Detour => Workload::Detour,
         }
     }
 
@@ -46,17 +48,22 @@ impl Load {
 
     pub fn habit(self) -> Habit {
         match self {
-            Self::Duel => game::change_one_time_in_eight,
+            Self::Duel | Self::Detour => game::change_one_time_in_eight,
             Self::Crowd => game::change_four_bytes,
             Self::Noise => game::change_every_byte,
         }
     }
 
     /// Between two players of a mesh: the delay and jitter of two links to a room, and the loss of
-    /// one.
+    /// one. With direct paths, it is theirs.
     pub fn path(self) -> Conditions {
         let jitter = millis(if self == Self::Duel { 0 } else { 80 });
-        self.workload().link().with_rtt(millis(100)).with_jitter(jitter)
+        self.direct_path()
+            .unwrap_or(self.workload().link().with_rtt(millis(100)).with_jitter(jitter))
+    }
+
+    pub fn direct_path(self) -> Option<Conditions> {
+        self.workload().peer_link(self.workload().link())
     }
 }
 
@@ -124,6 +131,7 @@ pub struct Figures {
     pub stalled_share: f64,
     pub stand_in_share: f64,
     pub rollback_depth: f64,
+    pub resimulated_per_frame: f64,
     pub allocations_per_frame: f64,
     pub micros_per_frame: f64,
     /// Of all players together.
@@ -140,7 +148,7 @@ pub struct Bout {
 
 impl Bout {
     pub fn play(self) -> Result<Figures> {
-        if self.load == Load::Duel { self.play_with::<Pad>() } else { self.play_with::<Panel>() }
+        if self.load.players() == 2 { self.play_with::<Pad>() } else { self.play_with::<Panel>() }
     }
 
     fn play_with<I: Controls>(self) -> Result<Figures> {
@@ -174,6 +182,7 @@ impl Bout {
             stalled_share: ((after.stalled_ticks - before.stalled_ticks) / ticks).min(1.0),
             stand_in_share: gain(|it| it.stand_ins) / frames,
             rollback_depth: gain(|it| it.resimulated_frames) / gain(|it| it.rollbacks).max(1.0),
+            resimulated_per_frame: gain(|it| it.resimulated_frames) / frames,
             allocations_per_frame: bill.allocations as f64 / frames,
             micros_per_frame: bill.cpu_time.as_secs_f64() * 1e6 / frames,
             frames: after.frames - before.frames,
@@ -198,7 +207,11 @@ mod tests {
             let (figures, report) =
                 (bout.play().unwrap(), Trial::new(load.workload()).run().unwrap());
             assert_near(figures.wire_bytes_per_s, report.wire_bytes_per_s, 0.05);
-            assert_near(figures.rollback_depth, report.rollback_depth_mean, 0.25);
+            match load {
+                // It has too few rollbacks for their depth to mean much.
+                Load::Detour => assert!(figures.resimulated_per_frame <= 0.02, "{figures:?}"),
+                _ => assert_near(figures.rollback_depth, report.rollback_depth_mean, 0.25),
+            }
             assert_eq!(figures.allocations_per_frame, 0.0);
         }
     }

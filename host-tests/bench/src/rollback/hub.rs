@@ -1,5 +1,7 @@
 //! FDSync's room with its driver, and many such rooms without their clients.
 
+use std::net::SocketAddr;
+
 use anyhow::{Result, ensure};
 use fdsync_core::{Grant, Host, Instant, Key, MAX_DATAGRAM, RoomConfig, RoomSettings, Token};
 use fdsync_lab::Heap;
@@ -9,6 +11,11 @@ use super::star::NEVER;
 
 const KEY: Key = Key::from_bytes(*b"the benchmark's key is no secret");
 const NAME: &str = "bench";
+
+/// Its port is one more than the player's number.
+pub fn address_of(player: usize) -> SocketAddr {
+    ([10, 0, 0, 1], player as u16 + 1).into()
+}
 
 pub struct Hub {
     pub host: Host<usize, Heap>,
@@ -24,8 +31,12 @@ pub struct Waking {
 impl Hub {
     /// Two for the same load behave alike.
     pub fn new(load: Load) -> Result<Self> {
-        let settings = RoomSettings::new(load.players() as u8).with_rate(load.rate());
-        let host = Host::new(&mut Heap, KEY, NAME.parse()?, settings, RoomConfig::new(), [1; 32])?;
+        let settings = RoomSettings::new(load.players() as u8)
+            .with_rate(load.rate())
+            .with_direct_paths(load.direct_path().is_some());
+        let mut host =
+            Host::new(&mut Heap, KEY, NAME.parse()?, settings, RoomConfig::new(), [1; 32])?;
+        host.set_locator(|&player| Some(address_of(player)));
         Ok(Self { host, timeout: NEVER })
     }
 

@@ -1,4 +1,4 @@
-//! `duel`, `crowd` and `noise`: FDSync beside ggrs and fortress-rollback.
+//! `duel`, `crowd`, `noise` and `detour`: FDSync beside ggrs and fortress-rollback.
 //!
 //! A [`bout`] is one library's match. FDSync plays it as a [`star`] round a [`hub`], and the peers
 //! as a [`mesh`].
@@ -144,6 +144,40 @@ pub fn compare(
     Ok(())
 }
 
+/// FDSync's direct paths, beside peers that have no others.
+pub fn compare_detour(
+    options: &Options,
+    real_time: &RealTime,
+    findings: &mut Findings,
+) -> Result<()> {
+    let mut entries = Vec::new();
+    for contender in contenders(options).filter(|it| it.hashes() && *it != Contender::FdsyncRoom) {
+        let seeds = bouts(Load::Detour, contender, options).map(|bout| real_time.figures_of(bout));
+        entries.push(Entry { contender, seeds: seeds.collect::<Result<_>>()?, instructions: 0.0 });
+    }
+    let (resimulated, show): (Figure, fn(f64) -> String) =
+        (|it| it.resimulated_per_frame, |it| format!("{it:.4}"));
+    let row = |entry: &Entry| {
+        let (bytes, stalled) =
+            (entry.mean(|it| it.wire_bytes_per_s), entry.mean(|it| it.stalled_share));
+        vec![
+            entry.contender.label().into(),
+            whole(bytes),
+            percent(stalled),
+            show(entry.mean(resimulated)),
+        ]
+    };
+    print_table(
+        &["A player", "Bytes/s", "Stalled", "Simulated again, a frame"],
+        entries.iter().map(row),
+    )?;
+    let trial = Trial::new(Load::Detour.workload()).with_seconds(options.seconds);
+    solo::judge_agreement(&solo::run(trial, options)?, findings);
+    judge_alone(&entries, findings);
+    findings.at_most("simulated again, worst seed", entries[0].worst(resimulated), 0.02, show);
+    Ok(())
+}
+
 fn judge_alone(entries: &[Entry], findings: &mut Findings) {
     let own = entries.iter().filter(|entry| !entry.contender.is_peer());
     let allocations = greatest(own.map(|entry| entry.worst(|it| it.allocations_per_frame)));
@@ -157,7 +191,7 @@ fn judge_beside_peers(load: Load, entries: &[Entry], findings: &mut Findings) {
     let (fdsync, peers) = (&entries[0], || entries.iter().filter(|it| it.contender.is_peer()));
     let best = |figure| least(peers().map(|peer| peer.mean(figure)));
     let (bytes_limit, instructions_limit) = match load {
-        Load::Duel => (0.6, Some(0.7)),
+        Load::Duel | Load::Detour => (0.6, Some(0.7)),
         Load::Crowd => (0.17, Some(0.2)),
         Load::Noise => (0.25, None),
     };

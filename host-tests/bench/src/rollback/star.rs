@@ -9,7 +9,7 @@ use fdsync_lab::Heap;
 
 use super::bout::{Counts, Load, Playing};
 use super::game::{Board, Controls, Hand};
-use super::hub::{Hub, Tape, Waking};
+use super::hub::{Hub, Tape, Waking, address_of};
 use crate::meter::{Role, charge, excuse};
 use crate::wire::Wire;
 
@@ -43,12 +43,15 @@ impl<I: Controls> Star<I> {
             let (token, config) = (hub.token(index, entropy())?, ClientConfig::new());
             let mut client = Client::new(Instant::ZERO, &mut Heap, config, (), token, entropy())?;
             client.ready(&())?;
+            load.direct_path().inspect(|_| client.open_direct_paths(&[]));
             let hand = Hand::new(load.habit(), seed, index);
             players.push(Player { client, hand, tick: Instant::ZERO, timeout: Instant::ZERO });
         }
+        let mut wire = Wire::new(players.len() + 1, load.workload().link(), seed);
+        load.direct_path().inspect(|&path| wire.set_link(0, 1, path));
         Ok(Self {
             load,
-            wire: Wire::new(players.len() + 1, load.workload().link(), seed),
+            wire,
             players,
             hub,
             wakings: Vec::new(),
@@ -76,8 +79,14 @@ impl<I: Controls> Star<I> {
         }
         let fallback = if is_tick { now + load.tick() } else { *tick };
         charge(Role::Client, || {
-            if let Some((len, _)) = arrived {
-                client.handle_datagram(now, &mut buffer[..len]);
+            match arrived {
+                Some((len, from)) if from == room => {
+                    client.handle_datagram(now, &mut buffer[..len])
+                }
+                Some((len, from)) => {
+                    client.handle_direct(now, address_of(from), &mut buffer[..len])
+                }
+                None => {}
             }
             if is_tick {
                 client.input(hand.input);
@@ -88,6 +97,9 @@ impl<I: Controls> Star<I> {
             }
             while let Some(len) = client.poll_transmit(now, buffer) {
                 wire.send(index, room, &buffer[..len]);
+            }
+            while let Some((to, len)) = client.poll_direct(now, buffer) {
+                wire.send(index, usize::from(to.port()) - 1, &buffer[..len]);
             }
             while let Some(event) = client.poll_event() {
                 if matches!(event, Event::Reconnecting | Event::Disconnected(_)) {

@@ -9,6 +9,8 @@ pub(crate) struct Envelope {
     pub(crate) address: Address,
     pub(crate) direction: Direction,
     pub(crate) len: usize,
+    /// The client who has sent it on a direct path.
+    pub(crate) peer: Option<Address>,
 }
 
 #[derive(Clone, Copy)]
@@ -30,7 +32,8 @@ pub(super) struct InFlight<M: Memory> {
 
 impl<M: Memory> InFlight<M> {
     pub(super) fn new(memory: &mut M, capacity: usize) -> Result<Self, OutOfMemory> {
-        let envelope = Envelope { address: Address::of(0), direction: Direction::Up, len: 0 };
+        let envelope =
+            Envelope { address: Address::of(0), direction: Direction::Up, len: 0, peer: None };
         let mut entries =
             memory.table(capacity, || Entry { order: (Instant::ZERO, 0), envelope, buffer: 0 })?;
         entries.iter_mut().enumerate().for_each(|(index, entry)| entry.buffer = index);

@@ -1,8 +1,12 @@
-//! A star of bad links, with the room in the middle.
+//! A star of bad links with the room in the middle, and links between its [`peers`].
 
 mod conditions;
 mod flight;
 mod impairment;
+#[cfg(feature = "std")]
+pub(crate) mod mesh;
+#[cfg(feature = "std")]
+mod peers;
 
 pub use conditions::Conditions;
 pub use impairment::Impairment;
@@ -48,7 +52,13 @@ impl Hash for Address {
 impl fdsync_server::PeerAddress for Address {
     const REFEREE: Self = Self { client: u16::MAX, port: 0 };
 
-    fn subscriber(&self) -> impl Hash {}
+    fn subscriber(&self) -> impl Hash {
+        self.client >> 8
+    }
+
+    fn socket_addr(&self) -> Option<core::net::SocketAddr> {
+        Some(self.to_socket())
+    }
 }
 
 impl Address {
@@ -147,6 +157,8 @@ impl Path {
 pub(crate) struct Network<M: Memory> {
     pub(crate) paths: M::Table<Path>,
     pub(crate) tap: Option<Tap>,
+    #[cfg(feature = "std")]
+    pub(crate) peer_links: peers::PeerLinks,
     in_flight: InFlight<M>,
 }
 
@@ -155,6 +167,8 @@ impl<M: Memory> Network<M> {
         Ok(Self {
             paths: memory.table(links, || Path::new(0, Conditions::new(), 0))?,
             tap: None,
+            #[cfg(feature = "std")]
+            peer_links: peers::PeerLinks::default(),
             in_flight: InFlight::new(memory, datagrams)?,
         })
     }
@@ -185,7 +199,11 @@ impl<M: Memory> Network<M> {
             return;
         }
         for arrival in lane.impairment.send(now, bytes.len()) {
-            self.in_flight.push(arrival, Envelope { address, direction, len: bytes.len() }, bytes);
+            self.in_flight.push(
+                arrival,
+                Envelope { address, direction, len: bytes.len(), peer: None },
+                bytes,
+            );
         }
     }
 
@@ -204,7 +222,8 @@ impl<M: Memory> Network<M> {
         let envelope = self.in_flight.pop(buffer)?;
         let path = &mut self.paths[envelope.address.client()];
         let is_down = envelope.direction == Direction::Down;
-        let is_cut = now < path.lanes[envelope.direction as usize].cut_until;
+        let is_cut =
+            envelope.peer.is_none() && now < path.lanes[envelope.direction as usize].cut_until;
         if is_cut || (is_down && envelope.address != path.address) {
             return None;
         }

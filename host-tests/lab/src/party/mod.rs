@@ -1,6 +1,5 @@
 //! Players with no server: one hosts, and another takes over when that one goes.
 
-mod mesh;
 mod process;
 
 use std::fmt;
@@ -11,9 +10,10 @@ use fdsync_core::{
     MigrationConfig, RoomSettings, Span, StateSync, Syncable, World, millis,
 };
 
-use self::mesh::{Mesh, address, machine_at};
 use self::process::{Process, Simulate};
 use crate::network::Conditions;
+use crate::network::mesh::{Mesh, address, machine_at};
+use crate::transcript::compare_hashes;
 
 const KEY: Key = Key::from_bytes([7; 32]);
 
@@ -120,8 +120,7 @@ where
             is_quitting: false,
             frozen_until: Instant::ZERO,
             due: self.now,
-            events: Vec::new(),
-            hashes: Default::default(),
+            transcript: Default::default(),
             settled: (0, 0),
         })
     }
@@ -155,7 +154,7 @@ impl<S: Syncable> Party<S> {
 
     /// All that a machine's present client has told.
     pub fn events(&self, index: usize) -> &[Event<S>] {
-        self.machines[index].as_ref().map_or(&[], |it| &it.events)
+        self.machines[index].as_ref().map_or(&[], |it| &it.transcript.events)
     }
 
     /// As [`Migration::voters`].
@@ -270,21 +269,8 @@ impl<S: Syncable> Party<S> {
     /// has been told that it is undone. Returns how many hashes it has compared.
     #[track_caller]
     pub fn assert_hashes_agree(&self) -> usize {
-        let logs = Vec::from_iter(
-            self.running()
-                .into_iter()
-                .filter_map(|at| Some((at, &self.machines[at].as_ref()?.hashes))),
-        );
-        let mut compared = 0;
-        for (skip, (one, log)) in logs.iter().enumerate() {
-            for (other, theirs) in &logs[skip + 1..] {
-                for (frame, hash) in log.iter().filter(|it| theirs.contains_key(it.0)) {
-                    assert_eq!(*hash, theirs[frame], "{one} and {other} differ in {frame:?}");
-                    compared += 1;
-                }
-            }
-        }
-        compared
+        let running = self.running().into_iter();
+        compare_hashes(running.filter_map(|at| Some((at, &self.machines[at].as_ref()?.transcript))))
     }
 }
 

@@ -1,14 +1,14 @@
 //! One run of a player's program, driven as a session of `fdsync-smol` drives it.
 
-use std::collections::BTreeMap;
 use std::net::SocketAddr;
 
 use fdsync_core::{
-    Client, Event, FrameId, Heap, Instant, MAX_DATAGRAM, MigratingRoom, Migration, MigrationConfig,
-    PeerAddr, RoomLocation, Syncable, micros,
+    Client, Heap, Instant, MAX_DATAGRAM, MigratingRoom, Migration, MigrationConfig, PeerAddr,
+    RoomLocation, Syncable, micros,
 };
 
-use super::mesh::{Mesh, Parcel};
+use crate::network::mesh::{Mesh, Parcel};
+use crate::transcript::Transcript;
 
 /// Simulates the world of one term.
 pub(super) type Simulate = Box<dyn FnMut(Instant, &mut MigratingRoom)>;
@@ -25,8 +25,7 @@ pub(super) struct Process<S: Syncable> {
     pub(super) is_quitting: bool,
     pub(super) frozen_until: Instant,
     pub(super) due: Instant,
-    pub(super) events: Vec<Event<S>>,
-    pub(super) hashes: BTreeMap<FrameId, u64>,
+    pub(super) transcript: Transcript<S>,
     /// The term of its room, and how many inputs that had settled when last seen.
     pub(super) settled: (u32, u64),
 }
@@ -57,7 +56,7 @@ impl<S: Syncable> Process<S> {
         self.run_migration(now, mesh, new_world);
         self.client.handle_timeout(now);
         self.client.advance(now);
-        self.log();
+        self.transcript.take_from(&mut self.client);
         let mut buffer = [0; MAX_DATAGRAM];
         if let Some(migration) = &mut self.migration {
             migration.steer(now, &mut self.client);
@@ -96,20 +95,6 @@ impl<S: Syncable> Process<S> {
                 PeerAddr::Local => self.client.handle_datagram(now, &mut buffer[..len]),
                 PeerAddr::Remote(to) => mesh.send(now, self.socket, to, &buffer[..len]),
             }
-        }
-    }
-
-    fn log(&mut self) {
-        while let Some(event) = self.client.poll_event() {
-            match event {
-                Event::Undone(last) => self.hashes.retain(|&frame, _| frame <= last),
-                Event::MatchStarted => self.hashes.clear(),
-                _ => {}
-            }
-            self.events.push(event);
-        }
-        while let Some(frame) = self.client.poll_confirmed() {
-            self.hashes.insert(frame.id(), frame.hash());
         }
     }
 

@@ -74,6 +74,8 @@ pub struct MatchBuilder<S: Syncable, M: Memory> {
     template: Guest<S>,
     guests: Guests<S, M>,
     #[cfg(feature = "std")]
+    peer_links: Option<Conditions>,
+    #[cfg(feature = "std")]
     pub(super) new_authority: Option<NewAuthority<S, M>>,
     #[cfg(feature = "std")]
     pub(super) server: Option<(ServerConfig, PrepareServer)>,
@@ -101,6 +103,8 @@ impl<S: Syncable<Assets: Clone>, M: Memory + 'static> Match<S, M> {
             seed: 0,
             capacity: Capacity::SMALL,
             keeps_logs: true,
+            #[cfg(feature = "std")]
+            peer_links: None,
             #[cfg(feature = "std")]
             new_authority: None,
             #[cfg(feature = "std")]
@@ -136,6 +140,14 @@ impl<S: Syncable<Assets: Clone>, M: Memory + 'static> MatchBuilder<S, M> {
     /// The conditions of every client's link.
     pub fn with_link(self, conditions: Conditions) -> Self {
         self.for_all(|guest| guest.link = conditions)
+    }
+
+    /// Links each client straight to every other, for [direct
+    /// paths](RoomSettings::with_direct_paths). By default none reaches another.
+    #[cfg(feature = "std")]
+    pub fn with_peer_links(mut self, conditions: Conditions) -> Self {
+        self.peer_links = Some(conditions);
+        self
     }
 
     /// Every client's assets.
@@ -209,6 +221,11 @@ impl<S: Syncable<Assets: Clone>, M: Memory + 'static> MatchBuilder<S, M> {
         }
         let memory = &mut self.memory;
         let host = Host::new(memory, KEY, room_name(), settings, room_config, entropy(rng));
+        #[cfg(feature = "std")]
+        let host = host.map(|mut host| {
+            host.set_locator(fdsync_server::PeerAddress::socket_addr);
+            host
+        });
         Backend::Host {
             host: set_up("the room", host),
             #[cfg(feature = "std")]
@@ -237,6 +254,13 @@ impl<S: Syncable<Assets: Clone>, M: Memory + 'static> MatchBuilder<S, M> {
             keeps_logs: self.keeps_logs,
             rng,
             memory,
+        };
+        #[cfg(feature = "std")]
+        let game = {
+            let mut game = game;
+            let links = &mut game.network.peer_links;
+            (links.conditions, links.seed) = (self.peer_links, !self.seed);
+            game
         };
         (game, self.guests)
     }

@@ -45,3 +45,10 @@ impl<S: Syncable, M: Memory> Debug for Cue<'_, S, M> {
         f.debug_struct("Cue").field("now", &self.now).finish_non_exhaustive()
     }
 }
+
+#[cfg(feature = "std")]
+impl<S: Syncable, M: Memory> Debug for super::PeerLink<'_, S, M> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> Result {
+        f.debug_struct("PeerLink").finish_non_exhaustive()
+    }
+}

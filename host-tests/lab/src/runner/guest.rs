@@ -6,7 +6,7 @@ use fdsync_core::{ClientConfig, Grant, Key, Name, RoomSettings, Syncable, Token}
 
 use crate::Conditions;
 
-pub(super) const KEY: Key = Key::from_bytes(*b"this key of the lab is no secret");
+pub(crate) const KEY: Key = Key::from_bytes(*b"this key of the lab is no secret");
 
 pub(super) fn room_name() -> Name {
     "lab".parse().expect("a short name is valid")

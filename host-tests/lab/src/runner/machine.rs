@@ -47,6 +47,8 @@ pub(super) struct Machine<S: Syncable, M: Memory> {
     pub(super) match_number: u32,
     /// It plays in another of a server's rooms, so its frames are not the match's.
     pub(super) is_elsewhere: bool,
+    #[cfg(feature = "std")]
+    pub(super) has_direct_paths: bool,
     pub(super) events: Log<Event<S>>,
     pub(super) hashes: Log<(FrameId, u64)>,
     rendered_at: Instant,
@@ -79,6 +81,8 @@ impl<S: Syncable<Assets: Clone>, M: Memory> Machine<S, M> {
             is_touched: true,
             match_number: 0,
             is_elsewhere: false,
+            #[cfg(feature = "std")]
+            has_direct_paths: false,
             events: Log::new(keeps_logs),
             hashes: Log::new(keeps_logs),
             rendered_at: now,
@@ -91,6 +95,10 @@ impl<S: Syncable<Assets: Clone>, M: Memory> Machine<S, M> {
     pub(super) fn restart(&mut self, now: Instant, memory: &mut M) {
         self.client = boot(self.clock.read(now), memory, &self.guest, &self.token, &mut self.rng);
         (self.busy_until, self.frozen_until, self.suspended_until) = (None, now, now);
+        #[cfg(feature = "std")]
+        {
+            self.has_direct_paths = false;
+        }
         self.ready_if_willing();
     }
 }
@@ -201,6 +209,6 @@ fn boot<S: Syncable<Assets: Clone>, M: Memory>(
     set_up("a client", client)
 }
 
-pub(super) fn entropy(rng: &mut Rng) -> [u8; 32] {
+pub(crate) fn entropy(rng: &mut Rng) -> [u8; 32] {
     core::array::from_fn(|_| rng.next_u32() as u8)
 }

@@ -17,6 +17,8 @@ mod guest;
 mod link;
 mod log;
 mod machine;
+#[cfg(feature = "std")]
+mod peers;
 mod schedule;
 #[cfg(feature = "std")]
 mod served;
@@ -33,6 +35,10 @@ pub use disk::Disk;
 pub use guest::Guest;
 pub use link::Link;
 pub use machine::Cue;
+#[cfg(feature = "std")]
+pub use peers::PeerLink;
+#[cfg(feature = "std")]
+pub(crate) use {guest::KEY, machine::entropy as draw_entropy, server::SimulatedServer};
 
 use core::fmt::Display;
 

@@ -79,7 +79,12 @@ impl<S: Syncable, M: Memory + 'static> Match<S, M> {
                 let mut buffer = [0; MAX_DATAGRAM];
                 let busy_until = |client: usize| self.machines[client].as_ref()?.busy_until;
                 if let Some(envelope) = self.network.receive(now, &mut buffer, busy_until) {
-                    self.deliver(envelope.address, envelope.direction, &mut buffer[..envelope.len]);
+                    let bytes = &mut buffer[..envelope.len];
+                    match envelope.peer {
+                        #[cfg(feature = "std")]
+                        Some(from) => self.deliver_from_peer(from, envelope.address, bytes),
+                        _ => self.deliver(envelope.address, envelope.direction, bytes),
+                    }
                 }
             }
             Task::Render { client } => {
@@ -140,11 +145,13 @@ impl<S: Syncable, M: Memory + 'static> Match<S, M> {
         });
     }
 
-    fn flush_client(&mut self, index: usize) {
-        let Some(machine) = &mut self.machines[index] else { return };
-        if machine.busy_until.is_some() {
+    pub(super) fn flush_client(&mut self, index: usize) {
+        if self.machine(index).busy_until.is_some() {
             return;
         }
+        #[cfg(feature = "std")]
+        self.send_to_peers(index);
+        let Some(machine) = &mut self.machines[index] else { return };
         machine.is_touched = false;
         let (address, reading) = (self.network.paths[index].address, machine.clock.read(self.now));
         #[cfg(feature = "std")]

@@ -18,10 +18,10 @@ use crate::network::Address;
 
 const NOT_AT_HAND: &str = "the server has not opened the match's room, or that is stalled";
 
-pub(super) struct SimulatedServer {
-    pub(super) core: ServerCore<Address>,
+pub(crate) struct SimulatedServer {
+    pub(crate) core: ServerCore<Address>,
     config: ServerConfig,
-    pub(super) disk: Disk,
+    pub(crate) disk: Disk,
     pub(super) events: Log<ServerEvent>,
     pub(super) recordings: Vec<Vec<u8>>,
     /// Which of them this process writes.
@@ -35,7 +35,7 @@ pub(super) struct SimulatedServer {
 }
 
 impl SimulatedServer {
-    pub(super) fn new(
+    pub(crate) fn new(
         (core, config): (ServerCore<Address>, ServerConfig),
         rng: Rng,
         keeps_logs: bool,
@@ -56,7 +56,7 @@ impl SimulatedServer {
     }
 
     /// Puts a new process in the place of one that was killed.
-    pub(super) fn crash(&mut self) {
+    pub(crate) fn crash(&mut self) {
         self.disk.crash(self.rng.chance(1, 2));
         self.core = ServerCore::new(KEY, self.config, entropy(&mut self.rng))
             .expect("it has started before");
@@ -78,7 +78,7 @@ impl SimulatedServer {
         self.core.room_mut(&room_name()).or(self.freed.as_mut()).expect(NOT_AT_HAND)
     }
 
-    pub(super) fn poll_timeout(&self) -> Option<Instant> {
+    pub(crate) fn poll_timeout(&self) -> Option<Instant> {
         let stalls = self.stalled.iter().map(|&(until, _)| until);
         let deadlines =
             [self.core.poll_timeout(), self.core.next_room_deadline(), self.disk.deadline()];
@@ -86,7 +86,7 @@ impl SimulatedServer {
     }
 
     /// Does every job that there is. `log` gets the events of the match's room.
-    pub(super) fn flush(
+    pub(crate) fn flush(
         &mut self,
         now: Instant,
         send: &mut dyn FnMut(Address, &[u8]),
@@ -100,6 +100,10 @@ impl SimulatedServer {
             self.core.finish_room_job(now, job);
         }
         self.write_files();
+        let mut datagram = Vec::new();
+        while let Some(to) = self.core.poll_transmit(&mut datagram) {
+            send(to, &std::mem::take(&mut datagram));
+        }
         while let Some(event) = self.core.poll_event() {
             if let ServerEvent::Room { room, event } = &event
                 && *room == room_name()

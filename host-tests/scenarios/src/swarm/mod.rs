@@ -1,7 +1,8 @@
 //! One seed picks the settings and a run of faults. The [`watch`] checks the rules throughout. Then
 //! the faults stop, and everyone must converge. Last come a test of [`fairness`] and an [`ending`].
 //! One seed in five plays on a [`server`], and another on one that [`crashes`]. Every seed also has
-//! [`editors`] and [`latecomers`] on a server that does, and a party whose host [changes](migration).
+//! [`editors`] and [`latecomers`] on a server that does, and a party whose host [changes](migration), and
+//! [`guests`] of an open server. In one seed in seven the players have [`peers`], some of whom lie.
 
 mod crashes;
 mod editors;
@@ -9,10 +10,12 @@ mod ending;
 mod fairness;
 mod faults;
 mod game;
+pub(crate) mod guests;
 mod hand;
 mod latecomers;
 mod life;
 pub(crate) mod migration;
+mod peers;
 mod plan;
 mod server;
 mod story;
@@ -46,6 +49,7 @@ struct Swarm<S: Subject> {
     vandal: Option<faults::Vandal>,
     server: Option<server::ServerSide>,
     crashing: Option<crashes::CrashingServer>,
+    peers: Option<peers::PeerFaults>,
     mtus: Vec<u16>,
     /// Clients that send heartbeats, and until when.
     held_up: Vec<(usize, Heartbeat, Instant)>,
@@ -58,6 +62,7 @@ struct Swarm<S: Subject> {
 pub fn swarm(seed: u64) -> Span {
     editors::edit(seed);
     migration::migrate(seed);
+    guests::visit(seed);
     play_matches(seed, seed % 5 == 2)
 }
 
@@ -79,6 +84,9 @@ fn play<S: Subject>(seed: u64, has_crashes: bool) -> Span {
     let mut swarm = plan::set_up::<S>(seed, has_crashes);
     for fault in 0..FAULTS {
         swarm.inflict();
+        if let Some(peers) = &mut swarm.peers {
+            peers.inflict(&mut swarm.game, swarm.players, &mut swarm.story);
+        }
         if let Some(server) = swarm.crashing.filter(|_| fault % 5 == seed as usize / 30 % 5) {
             swarm.replace_server(server);
         }

@@ -7,6 +7,7 @@ use fdsync_lab::{Capacity, Conditions, Heap, Match};
 use super::Swarm;
 use super::crashes::CrashingServer;
 use super::faults::Vandal;
+use super::peers::PeerFaults;
 use super::server::{NEIGHBOURS, ServerSide};
 use super::story::Story;
 use super::subject::Subject;
@@ -84,7 +85,8 @@ pub(super) fn set_up<S: Subject>(seed: u64, has_crashes: bool) -> Swarm<S> {
     // One could also disown its inputs in a takeover.
     let has_vandal = has_vandal && !has_crashes;
     let settings = any_settings::<S>(rng, players + u8::from(has_vandal), players);
-    let rules = S::any_rules(rng);
+    let (rules, mut peers) = (S::any_rules(rng), PeerFaults::of(seed));
+    let settings = settings.with_direct_paths(peers.is_some());
     let mut story = Story::default();
     story.tell(
         Instant::ZERO,
@@ -108,6 +110,9 @@ pub(super) fn set_up<S: Subject>(seed: u64, has_crashes: bool) -> Swarm<S> {
         let (config, link) = (any_config(rng, settings, window), links[index]);
         builder =
             builder.with_guest(index, |guest| guest.with_client_config(|_| config).with_link(link));
+    }
+    if let Some(peers) = &mut peers {
+        builder = builder.with_peer_links(peers.any_link());
     }
     let mut server = ServerSide::of(seed, settings).filter(|_| !has_crashes);
     let crashing = has_crashes.then(|| CrashingServer::new(rules, !has_referee, rng));
@@ -147,6 +152,7 @@ pub(super) fn set_up<S: Subject>(seed: u64, has_crashes: bool) -> Swarm<S> {
         vandal,
         server,
         crashing,
+        peers,
         is_busy: true,
         longest_wait: Span::ZERO,
     }

@@ -165,6 +165,7 @@ fn a_report_has_the_keys_that_scripts_read() {
         "stalled_share",
         "stand_in_share",
         "rollback_depth_mean",
+        "resimulated_per_frame",
         "latency_ms_p99",
     ] {
         assert!(json[key].is_number(), "{key} in {json}");
@@ -197,4 +198,12 @@ fn takeover_kills_its_server_twice_a_minute_and_loses_nothing() {
     let takeovers = report.takeovers.unwrap();
     assert_eq!((takeovers.takeovers, report.missed_targets()), (2, vec![]), "{report}");
     assert!(takeovers.takeover_ms_p50 > Some(200.0), "{report}");
+}
+
+#[test]
+fn detour_meets_its_target_on_every_seed() {
+    for seed in 0..5 {
+        let report = run(Workload::Detour, seed, 60);
+        assert!(report.missed_targets().is_empty(), "{report}");
+    }
 }

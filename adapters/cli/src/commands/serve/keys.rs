@@ -16,6 +16,10 @@ impl KeyFiles {
         files.iter().map(load).collect::<Fallible<_>>().map(Self)
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub(super) fn all(&self) -> Vec<Key> {
         self.0.iter().map(|(_, key)| key.clone()).collect()
     }
@@ -29,7 +33,13 @@ impl KeyFiles {
                 self.0.iter().find(|(known, _)| known == file).cloned()
             }
         };
-        let keys = Self(files.iter().filter_map(load).collect());
+        // An open server that was named none goes on with those that it has.
+        let own = Vec::from_iter(self.0.iter().map(|(file, _)| file.clone()));
+        let keys =
+            Self(if files.is_empty() { &own } else { files }.iter().filter_map(load).collect());
+        if own.is_empty() && files.is_empty() {
+            return Ok(());
+        }
         server.set_keys(&keys.all())?;
         info!(keys = keys.0.len(), "keys reloaded");
         *self = keys;

@@ -3,6 +3,7 @@
 mod bans;
 #[cfg(feature = "tools")]
 mod games;
+mod guests;
 mod keys;
 mod logs;
 mod settings;
@@ -12,7 +13,10 @@ use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
 use async_signal::{Signal, Signals};
-use fdsync_smol::{Certificate, MemoryStorage, Server, ServerEvent, WebSocketListener};
+use fdsync_smol::{
+    Certificate, MemoryStorage, Server, ServerEvent, WebSocketListener, generate_key,
+    load_or_create_key,
+};
 use serde::Serialize;
 use smol::Timer;
 use smol::future::or;
@@ -20,12 +24,16 @@ use smol::stream::StreamExt;
 use tracing::{error, info, warn};
 
 use self::bans::Bans;
+pub(super) use self::guests::LOBBY_KEY;
+use self::guests::TOKEN_KEY;
 use self::keys::KeyFiles;
 use self::logs::{Logs, log_event};
 pub(super) use self::settings::{Settings, StoredMib};
 use crate::Fallible;
+use crate::data_dir::DataDir;
 #[cfg(feature = "tools")]
 use crate::desync_dir::DesyncDir;
+use crate::flags::HostPort;
 use crate::monitor::{Monitor, SAMPLE_INTERVAL};
 use crate::output::Output;
 use crate::signals::catch_signals;
@@ -64,6 +72,8 @@ struct Places {
     ws: Option<String>,
     metrics: Option<String>,
     data_dir: Option<String>,
+    /// What guests are given, with the key.
+    address: Option<String>,
 }
 
 enum Wakeup {
@@ -80,14 +90,15 @@ impl ServeArgs {
         let _logs = Logs::start(format, settings.log_level.unwrap_or_default(), io::stderr())?;
         let signals = catch_signals(&[Signal::Int, Signal::Term, Signal::Hup])?;
         let mut service = Service::start(settings, self.config.as_deref())?;
-        let Places { listen, ws, metrics, data_dir } = &service.places;
+        let Places { listen, ws, metrics, data_dir, address } = &service.places;
         let others =
             String::from_iter(ws.iter().chain(metrics).map(|url| format!("\nlistening on {url}")));
         let storage = data_dir.as_ref().map_or_else(
             || "memory, until the server stops".into(),
             |folder| format!("{folder:?}"),
         );
-        let text = format!("listening on {listen}{others}\nkeeping rooms in {storage}");
+        let guests = String::from_iter(address.iter().map(|it| format!("\nplayers join at {it}")));
+        let text = format!("listening on {listen}{others}\nkeeping rooms in {storage}{guests}");
         output.print(text, &service.places)?;
         smol::block_on(self.serve(&mut service, signals));
         info!("stopped");
@@ -136,10 +147,13 @@ impl ServeArgs {
 
 impl Service {
     fn start(settings: Settings, config: Option<&Path>) -> Fallible<Self> {
-        let (listen, keys) =
+        let (listen, mut keys) =
             (settings.listen()?.resolve()?, KeyFiles::load(settings.key_files()?)?);
-        let mut server = Server::bind(listen, keys.all().remove(0), settings.server_config())?;
-        server.set_keys(&keys.all())?;
+        let first_key = keys.all().into_iter().next().map_or_else(generate_key, Ok)?;
+        let mut server = Server::bind(listen, first_key, settings.server_config())?;
+        if !keys.is_empty() {
+            server.set_keys(&keys.all())?;
+        }
         let mut bans = Bans::default();
         bans.load(settings.ban_file.as_deref(), &mut server)?;
         let (certificate, mut ws) = (settings.certificate()?, None);
@@ -161,12 +175,39 @@ impl Service {
         let metrics = monitor.as_ref().map(|monitor| format!("http://{}", monitor.address()));
         // Last, so that a server which cannot start makes no folder.
         let data_dir = settings.data_dir(config)?;
-        match &data_dir {
-            Some(data_dir) => server.set_storage(data_dir.open_to_serve()?)?,
+        let mut storage = data_dir.as_ref().map(DataDir::open_to_serve).transpose()?;
+        let (folder, mut address) = (data_dir.map(|it| it.path), None);
+        let secret = settings
+            .is_open()
+            .then(|| settings.lobby_secret(folder.as_deref().zip(storage.as_mut())))
+            .transpose()?;
+        match storage {
+            Some(storage) => server.set_storage(storage)?,
             None => server.set_storage(MemoryStorage::new(settings.storage_limits()))?,
         }
-        let data_dir = data_dir.map(|it| it.path.to_string_lossy().into());
-        let places = Places { listen: server.local_addr(), ws, metrics, data_dir };
+        if let Some(file) = folder.as_ref().filter(|_| keys.is_empty()).map(|it| it.join(TOKEN_KEY))
+        {
+            load_or_create_key(&file)?;
+            keys = KeyFiles::load(&[file])?;
+            server.set_keys(&keys.all())?;
+        }
+        if let Some(secret) = secret {
+            let (key, bound) =
+                (server.open_lobby(secret, settings.lobby_config())?, server.local_addr());
+            if settings.public_address.is_none() && bound.ip().is_unspecified() {
+                warn!(
+                    "give players this machine's name in place of {}, or name it with --public-address",
+                    bound.ip()
+                );
+            }
+            let host = settings
+                .public_address
+                .as_ref()
+                .map_or_else(|| bound.to_string(), HostPort::to_string);
+            address = Some(format!("{host}#{key}"));
+        }
+        let data_dir = folder.map(|it| it.to_string_lossy().into());
+        let places = Places { listen: server.local_addr(), ws, metrics, data_dir, address };
         Ok(Self {
             server,
             settings,

@@ -8,6 +8,7 @@ use fdsync_smol::{
 };
 use serde::{Deserialize, Deserializer};
 
+use super::guests::Quota;
 use super::logs::{LogFormat, LogLevel};
 use crate::Fallible;
 use crate::data_dir::DataDir;
@@ -29,9 +30,9 @@ pub(crate) struct Settings {
     #[arg(long, value_name = "ADDR", required_unless_present = "config")]
     listen: Option<HostPort>,
     /// A key that tokens are minted with, from `fdsync key`. Give up to 4. SIGHUP reads them again
-    #[arg(long, value_name = "F", required_unless_present = "config")]
+    #[arg(long, value_name = "F", required_unless_present_any = ["config", "open"])]
     #[serde(default, deserialize_with = "one_or_more")]
-    key_file: Option<Vec<PathBuf>>,
+    pub(super) key_file: Option<Vec<PathBuf>>,
     /// Keep out the users that this file names, one a line. SIGHUP reads it again
     #[arg(long, value_name = "F")]
     pub(super) ban_file: Option<PathBuf>,
@@ -61,6 +62,44 @@ pub(crate) struct Settings {
     /// Write the referee's report on each desync into this folder
     #[arg(long, value_name = "D")]
     pub(super) desync_dir: Option<PathBuf>,
+
+    /// Let anyone in as a guest, by room codes and quick match, and print the address to give to
+    /// players. Keys that are not named are made, and kept in the data folder
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "true", help_heading = "Guests")]
+    pub(super) open: Option<bool>,
+    /// Where players reach the server, for the address that is printed [default: that of --listen]
+    #[arg(long, value_name = "ADDR", help_heading = "Guests")]
+    pub(super) public_address: Option<HostPort>,
+    /// The secret behind the key in that address, from `fdsync key` [default: lobby.key in the data folder]
+    #[arg(long, value_name = "F", help_heading = "Guests")]
+    pub(super) lobby_key_file: Option<PathBuf>,
+    /// Let guests play only this game: "race 2", or "race" for all its versions. Give it again for more
+    #[arg(long, value_name = "NAME", help_heading = "Guests")]
+    #[serde(default, deserialize_with = "one_or_more")]
+    pub(super) guest_game: Option<Vec<String>>,
+    /// The most seats of a guest's room: 1 to 32 [default: 32]
+    #[arg(long, value_name = "N", help_heading = "Guests")]
+    pub(super) guest_max_seats: Option<Bounded<1, 32>>,
+    /// The largest store of a guest's room: 0 to 65536 [default: 4096]
+    #[arg(long, value_name = "KIB", help_heading = "Guests")]
+    pub(super) guest_store_kib: Option<Bounded<0, 65_536>>,
+    /// The most rooms that a guest may have made, an address, and all guests [default: 4,32,512]
+    #[arg(long, value_name = "N,N,N", help_heading = "Guests")]
+    pub(super) guest_rooms: Option<Quota>,
+    /// The same for rooms that are stored [default: 16,64,1024]
+    #[arg(long, value_name = "N,N,N", help_heading = "Guests")]
+    pub(super) guest_stored_rooms: Option<Quota>,
+    /// The most kilobytes a second relayed from a guest, an address, and all. With a 0, no room is
+    /// relayed [default: 500,2000,20000]
+    #[arg(long, value_name = "N,N,N", help_heading = "Guests")]
+    pub(super) relay_kb_per_second: Option<Quota>,
+    /// How often one address may ask for a room or a list: 1 to 1000000 [default: 120]
+    #[arg(long, value_name = "N", help_heading = "Guests")]
+    pub(super) guest_requests_per_minute: Option<Bounded<1, 1_000_000>>,
+    /// How many wrong codes it may try: 1 to 1000000 [default: 10]
+    #[arg(long, value_name = "N", help_heading = "Guests")]
+    pub(super) guest_guesses_per_minute: Option<Bounded<1, 1_000_000>>,
 
     /// Keep the rooms' stores in this folder [default: fdsync-data, beside the config or else here]
     #[arg(long, value_name = "D", help_heading = "Storage")]
@@ -135,16 +174,18 @@ pub(crate) struct Settings {
     pub(super) log_level: Option<LogLevel>,
 }
 
-fn one_or_more<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Vec<PathBuf>>, D::Error> {
+fn one_or_more<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    from: D,
+) -> Result<Option<Vec<T>>, D::Error> {
     #[derive(Deserialize)]
-    #[serde(untagged, expecting = "expected a path in quotes, or a list of them")]
-    enum Paths {
-        One(PathBuf),
-        More(Vec<PathBuf>),
+    #[serde(untagged, expecting = "expected a text in quotes, or a list of them")]
+    enum Texts<T> {
+        One(T),
+        More(Vec<T>),
     }
-    Ok(Some(match Paths::deserialize(from)? {
-        Paths::One(path) => vec![path],
-        Paths::More(paths) => paths,
+    Ok(Some(match Texts::deserialize(from)? {
+        Texts::One(text) => vec![text],
+        Texts::More(texts) => texts,
     }))
 }
 
@@ -170,7 +211,9 @@ impl Settings {
             max_rooms max_connections handshakes_per_minute max_room_mib max_snapshot_kib
             receive_kb_per_second send_kb_per_second metrics log_format log_level
             reload_seconds history_frames rewind_ms ban_file data_dir in_memory
-            max_stored_room_mib max_stored_mib
+            max_stored_room_mib max_stored_mib open public_address lobby_key_file guest_game
+            guest_max_seats guest_store_kib guest_rooms guest_stored_rooms relay_kb_per_second
+            guest_requests_per_minute guest_guesses_per_minute
         ))
     }
 
@@ -178,9 +221,18 @@ impl Settings {
         let text = read_text(path)?;
         let mut settings: Self = toml::from_str(&text).map_err(|error| explain(&error, &text))?;
         let Self {
-            key_file, ban_file, data_dir, desync_dir, record_dir, tls_cert, tls_key, ..
+            key_file,
+            ban_file,
+            data_dir,
+            desync_dir,
+            record_dir,
+            tls_cert,
+            tls_key,
+            lobby_key_file,
+            ..
         } = &mut settings;
-        let others = [ban_file, data_dir, desync_dir, record_dir, tls_cert, tls_key];
+        let others =
+            [ban_file, data_dir, desync_dir, record_dir, tls_cert, tls_key, lobby_key_file];
         // So that it does not matter where a service manager starts the server.
         for named in key_file.iter_mut().flatten().chain(others.into_iter().flatten()) {
             *named = path.with_file_name(&*named);
@@ -222,9 +274,14 @@ impl Settings {
         Ok(self.listen.as_ref().ok_or("no address: give --listen, or listen in the config")?)
     }
 
-    /// At least one.
+    pub(super) fn is_open(&self) -> bool {
+        self.open == Some(true)
+    }
+
+    /// At least one, unless the server is open.
     pub(super) fn key_files(&self) -> Fallible<&[PathBuf]> {
-        let files = self.key_file.as_deref().filter(|files| !files.is_empty());
+        let files = self.key_file.as_deref().unwrap_or_default();
+        let files = Some(files).filter(|files| !files.is_empty() || self.is_open());
         Ok(files.ok_or("no key: give --key-file, or key_file in the config")?)
     }
 

@@ -58,7 +58,8 @@ impl<S: Syncable> SessionBuilder<S> {
         let socket = self.migration.listen.map(HostSocket::bind).transpose()?;
         Ok(GuestOptions {
             config: self.migration_config(),
-            socket,
+            socket: socket.map(|it| Box::new(it) as _),
+            is_shared: false,
             new_authority: self.new_authority.take(),
         })
     }

@@ -1,5 +1,6 @@
 //! The ways to start a session.
 
+mod guest;
 mod migration;
 
 use std::net::SocketAddr;
@@ -7,14 +8,16 @@ use std::path::PathBuf;
 use std::thread;
 
 use fdsync_core::{
-    ClientConfig, Grant, Host, Key, Loopback, MAX_DATAGRAM, Migration, Name, Pacing, RoomConfig,
-    RoomSettings, SetupError, StateSync, Status, StoreSize, Syncable, Token, World,
+    ClientConfig, Grant, Host, Key, Loopback, MAX_DATAGRAM, Migration, Name, Pacing, PeerAddr,
+    RoomConfig, RoomSettings, SetupError, StateSync, Status, StoreSize, Syncable, Token, World,
 };
 use fdsync_server::{RoomHold, Storage, StoredKind};
 
 use self::migration::MigrationOptions;
 use super::Session;
 use super::authority::{self, AuthorityFactory};
+use super::driver::Driver;
+use super::guest::SessionGuest;
 use super::host_storage::HostStorage;
 use super::route::{HostedRoom, Route};
 use super::saved_copy::SavedCopy;
@@ -40,6 +43,8 @@ pub struct SessionBuilder<S: Syncable> {
     storage: Option<Box<dyn Storage>>,
     saved_copy: Option<PathBuf>,
     migration: MigrationOptions,
+    identity: Option<Key>,
+    guest: Option<SessionGuest>,
 }
 
 impl<S: Syncable> SessionBuilder<S> {
@@ -54,6 +59,8 @@ impl<S: Syncable> SessionBuilder<S> {
             storage: None,
             saved_copy: None,
             migration: MigrationOptions::default(),
+            identity: None,
+            guest: None,
         }
     }
 
@@ -235,12 +242,20 @@ where
         }
         host.set_game::<S>(&self.assets);
         host.set_listed(self.is_listed);
+        host.set_locator(PeerAddr::remote);
         host.set_reliable_transport(transport.as_ref().is_some_and(|it| it.is_reliable()));
         let held_back = self.holds_back.then(|| grant.user().clone());
         let loopback = held_back.map_or_else(Loopback::new, Loopback::holding_back);
         let authority = self.new_authority.as_ref().map(|new| new(&settings)).transpose()?;
-        let hosted =
-            HostedRoom { host, loopback, transport, authority, world_error: None, storage };
+        let hosted = HostedRoom {
+            host,
+            key: key.clone(),
+            loopback,
+            transport,
+            authority,
+            world_error: None,
+            storage,
+        };
         Ok(Route::Hosted(Box::new(hosted)))
     }
 
@@ -249,7 +264,7 @@ where
             Client::new(now(), &mut Heap, self.client, self.assets, token, entropy()?)?;
         route.transport().into_iter().for_each(|it| client.set_max_datagram(it.max_datagram()));
         let copy = self.saved_copy.map(|path| SavedCopy::open(path, &mut client)).transpose()?;
-        Session::start(client, route, copy)
+        Session::start(Driver::new(client, route, copy, self.guest))
     }
 }
 

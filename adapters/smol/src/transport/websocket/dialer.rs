@@ -46,12 +46,12 @@ struct DialerState {
 
 impl Dialer {
     pub(crate) fn start(text: &str) -> Result<Self, Error> {
-        Self::to(Url::parse(text).map_err(|flaw| {
-            // The cause must suit the text that is shown, which may lack the part at fault.
-            let shown = redact_url(text);
-            let flaw = Url::parse(&shown).err().unwrap_or(flaw);
-            Error::Url(shown, flaw)
-        })?)
+        Self::to(parse(text)?)
+    }
+
+    /// Says what is wrong with a URL's form. It looks nothing up.
+    pub(crate) fn check(text: &str) -> Result<(), Error> {
+        parse(text).map(drop)
     }
 
     fn to(Url { target, server, name }: Url) -> Result<Self, Error> {
@@ -67,6 +67,15 @@ impl Dialer {
     pub(crate) fn server(&self) -> SocketAddr {
         self.state.server
     }
+}
+
+fn parse(text: &str) -> Result<Url, Error> {
+    Url::parse(text).map_err(|flaw| {
+        // The cause must suit the text that is shown, which may lack the part at fault.
+        let shown = redact_url(text);
+        let flaw = Url::parse(&shown).err().unwrap_or(flaw);
+        Error::Url(shown, flaw)
+    })
 }
 
 impl DialerState {

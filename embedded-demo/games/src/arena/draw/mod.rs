@@ -5,12 +5,14 @@ mod field;
 mod layout;
 mod lobby;
 mod panel;
+mod paths;
 mod scene;
 mod scoreboard;
 mod sparks;
 
 pub use lobby::{Lobby, LobbyPlayer};
 pub use panel::Panel;
+pub use paths::Paths;
 pub use scene::Scene;
 pub use sparks::Sparks;
 

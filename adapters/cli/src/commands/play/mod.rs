@@ -1,44 +1,32 @@
 //! `fdsync play`
 
+mod entry;
+
 use std::fmt;
 use std::path::PathBuf;
 
 use clap::value_parser;
-use fdsync_smol::{Client, FrameId, Session, Syncable, load_key, parse_token};
+use fdsync_smol::{Client, FrameId, Syncable};
 use serde::Serialize;
 
+use self::entry::EntryFlags;
 use crate::Fallible;
 use crate::desync_dir::DesyncDir;
-use crate::flags::{Endpoint, HostPort, Pass, RoomFlags};
 use crate::games::{BuiltInGame, Frontend, GameSearch, with_frontend};
 use crate::hash_log::{HashLog, NO_HASHES};
 use crate::interrupt::Interrupt;
-use crate::output::{Output, log, ratio};
+use crate::output::{Output, ratio};
 use crate::player::{Player, Screen, ScreenFlags};
 
 #[derive(clap::Args)]
-#[command(override_usage = "fdsync play --server <ADDR> \
+#[command(override_usage = "fdsync play --server <ADDR#KEY> --user <NAME> \
+    (--create | --code <CODE> | --quick) [OPTIONS]\n       \
+    fdsync play --server <ADDR> \
     (--token <T> | --key-file <F> --room <NAME> --user <NAME>) [OPTIONS]\n       \
     fdsync play --host <ADDR> --key-file <F> --room <NAME> --user <NAME> [OPTIONS]")]
 pub(crate) struct PlayArgs {
-    /// The server or the hosting player, as HOST:PORT or as a ws:// or wss:// URL
-    #[arg(long, value_name = "ADDR", required_unless_present = "host")]
-    server: Option<Endpoint>,
-    /// Host the room there, and play in it. A guest takes over when this player goes
-    #[arg(long, value_name = "ADDR", conflicts_with_all = ["server", "token", "listen"])]
-    #[arg(requires = "key_file")]
-    host: Option<HostPort>,
-    /// Where a hosting player's guest listens, and would host. By default on any free port
-    #[arg(long, value_name = "ADDR")]
-    listen: Option<HostPort>,
-    /// Where the other players reach --host or --listen, as through a forwarded port
-    #[arg(long, value_name = "ADDR")]
-    advertise: Option<HostPort>,
-    /// A token from `fdsync token`, in place of --key-file and the room's flags
-    #[arg(long, value_name = "T", conflicts_with = "RoomFlags")]
-    token: Option<String>,
     #[command(flatten)]
-    room: Option<RoomFlags>,
+    entry: EntryFlags,
     /// Let a bot play. Its seed is from 0 to 2^64 - 1
     #[arg(long, value_name = "SEED")]
     bot: Option<u64>,
@@ -71,13 +59,7 @@ struct Outputs {
 
 impl PlayArgs {
     pub(super) fn run(mut self, output: Output) -> Fallible {
-        let (known, pass) = match self.room.take() {
-            Some(room) => {
-                let grant = room.grant(room.settings()?);
-                (Some(room.game), Pass::Key(load_key(&room.key_file)?, grant))
-            }
-            None => (None, Pass::Token(parse_token(self.token.as_deref().unwrap_or_default())?)),
-        };
+        let (known, pass) = self.entry.pass()?;
         let needs_state = self.hash_log.is_some() || self.corrupt_at.is_some();
         let check =
             |game| if needs_state && game == BuiltInGame::Range { Err(NO_HASHES) } else { Ok(()) };
@@ -92,34 +74,12 @@ impl PlayArgs {
         loop {
             let game = search.next_game()?;
             with_frontend!(game, F => {
-                let mut session = self.start::<F>(&pass)?;
+                let mut session = self.entry.start::<F>(&pass)?;
                 if search.is_right(game, &mut session, &mut outputs.interrupt) {
                     check(game)?;
                     return self.play(Player::<F>::new(session, self.bot), outputs, output);
                 }
             });
-        }
-    }
-
-    fn start<F: Frontend>(&self, pass: &Pass) -> Fallible<Session<F::Game>>
-    where
-        Client<F::Game>: Send,
-    {
-        let mut builder = F::session().with_client_config(F::CLIENT_CONFIG);
-        if let Some(address) = &self.listen {
-            builder = builder.with_listen_addr(address.resolve()?);
-        }
-        if let Some(address) = &self.advertise {
-            builder = builder.with_advertised_addr(address.resolve()?);
-        }
-        match (&self.server, &self.host, pass) {
-            (Some(server), ..) => server.connect(builder, pass),
-            (None, Some(address), Pass::Key(key, grant)) => {
-                let session = builder.with_migration(true).host(address.resolve()?, key, grant)?;
-                session.host_addr().inspect(|at| log(format_args!("hosting the room at {at}")));
-                Ok(session)
-            }
-            _ => Err("give --server, or --host with --key-file".into()),
         }
     }
 
@@ -138,6 +98,7 @@ impl PlayArgs {
         if let Some(frame) = self.corrupt_at {
             F::corrupt(&mut player.client(), FrameId(frame));
         }
+        player.tells_code = self.entry.creates_room();
         if let Some(path) = &self.record {
             player.record(path)?;
         }
@@ -152,7 +113,8 @@ impl PlayArgs {
             Ok(has_reached_last(client) || interrupt.has_come())
         })?;
 
-        let summary = PlaySummary::of(&player.client(), last);
+        let direct_peers = player.most_direct_peers();
+        let summary = PlaySummary::of(&player.client(), last, direct_peers);
         output.print(&summary, &summary)?;
         if self.frames.is_some() && !has_reached_last(&player.client()) {
             return Err(format!("stopped before frame {last} was confirmed").into());
@@ -164,7 +126,7 @@ impl PlayArgs {
 /// A token is sealed, so the name comes from the room, which lists only its players.
 fn own_name<S: Syncable>(client: &Client<S>) -> String {
     let own = client.players().find(|player| client.seats().contains(player.seat));
-    own.map_or("spectator", |player| player.user.as_str()).into()
+    own.map_or("spectator", |player| player.name).into()
 }
 
 #[derive(Serialize)]
@@ -174,13 +136,14 @@ struct PlaySummary {
     stalled_share: f64,
     reconnects: u32,
     takeovers: u32,
+    direct_peers: usize,
     desyncs: u32,
     heals: u32,
     first_desync_frame: Option<FrameId>,
 }
 
 impl PlaySummary {
-    fn of<S: Syncable>(client: &Client<S>, last: FrameId) -> Self {
+    fn of<S: Syncable>(client: &Client<S>, last: FrameId, direct_peers: usize) -> Self {
         let stats = client.stats();
         Self {
             frames: client.confirmed_frame().min(last),
@@ -188,6 +151,7 @@ impl PlaySummary {
             stalled_share: ratio(stats.stalled_ticks, stats.ticks),
             reconnects: stats.reconnects,
             takeovers: stats.takeovers,
+            direct_peers,
             desyncs: stats.desyncs,
             heals: stats.restores,
             first_desync_frame: stats.first_desync_frame,
@@ -201,6 +165,10 @@ impl fmt::Display for PlaySummary {
         let stalled = self.stalled_share * 100.0;
         write!(f, "frames {frames}, rollbacks {rollbacks}, stalled {stalled:.1}%, ")?;
         write!(f, "reconnects {reconnects}, heals {heals}, desyncs {desyncs}")?;
-        self.first_desync_frame.map_or(Ok(()), |frame| write!(f, " (first at frame {frame})"))
+        self.first_desync_frame.map_or(Ok(()), |frame| write!(f, " (first at frame {frame})"))?;
+        match self.direct_peers {
+            0 => Ok(()),
+            count => write!(f, ", direct peers {count}"),
+        }
     }
 }
