@@ -172,9 +172,9 @@ impl Name {
         &self.0
     }
 
-    /// Whether it begins with `~`, as the users and the rooms of a lobby service do.
+    /// Whether it is `~` and 20 bytes more, as the users and the rooms of a lobby service are.
     pub fn is_guest(&self) -> bool {
-        self.0.starts_with('~')
+        self.0.starts_with('~') && self.0.len() == 21
     }
 }
 

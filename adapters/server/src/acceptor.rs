@@ -190,6 +190,9 @@ impl Acceptor {
         if applicant.has_expired() && !may_have_seat {
             return Err(self.closure.unwrap_or(Disconnect::TokenExpired));
         }
+        if applicant.grant().room().is_guest() {
+            self.check_guests_share(directory)?;
+        }
         // Or the player of an evicted room would evict the next, only to get an empty lobby.
         let may_evict = applicant.is_first_join()
             && !applicant.has_expired()
@@ -198,6 +201,14 @@ impl Acceptor {
             Some(_) if !may_evict => Err(Disconnect::ServerFull),
             evict => Ok(JoinDecision::Open { evict }),
         }
+    }
+
+    /// Guests get half of the rooms, so that they cannot keep out a backend's users.
+    pub(crate) fn check_guests_share(&self, directory: &Directory) -> Result<(), Disconnect> {
+        let share = self.config.max_rooms.div_ceil(2) as usize;
+        let is_used_up = directory.len() >= share
+            && directory.iter().filter(|it| it.0.is_guest()).count() >= share;
+        if is_used_up { Err(Disconnect::ServerFull) } else { Ok(()) }
     }
 
     /// Whether such a room may be opened, and which must give way to it, if any.

@@ -14,6 +14,11 @@ pub trait PeerAddress: Copy + Eq + Hash + Send + 'static {
     /// Whom a limit per address counts, such as an IPv4 address or an IPv6 /64.
     fn subscriber(&self) -> impl Hash;
 
+    /// Whom a limit on guests counts. They need no token, so it is all that one home has, such as an IPv6 /56.
+    fn household(&self) -> impl Hash {
+        self.subscriber()
+    }
+
     /// Where other players could reach it with UDP, for a direct path.
     fn socket_addr(&self) -> Option<SocketAddr>;
 }

@@ -1,5 +1,5 @@
-//! Two friends race for two seconds. One opens a room, and the other joins it with its code.
-use fdsync_smol::*;
+//! A race of two seconds. One player opens a room, and a friend joins it with its code.
+use fdsync_smol::{Frame, Game, RoomSettings, Session, Status};
 
 #[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 struct Race([u32; 2]);
@@ -16,38 +16,25 @@ impl Game for Race {
 }
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let server = serve()?; // A game ships with the address that `fdsync serve --open` prints.
-    let mut ann = Session::<Race>::builder().create_room(&server, "ann", RoomSettings::new(2))?;
-    let code = loop {
-        let status = ann.update().status();
-        match (ann.code(), status) {
-            (Some(code), _) => break code.to_string(), // Such as KQ7-4FD. She tells Bob.
-            (_, Status::Disconnected(reason)) => return Err(reason.into()),
-            _ => ann.wait(),
-        }
+    let (builder, arguments) = (Session::<Race>::builder(), Vec::from_iter(std::env::args()));
+    let mut session = match &arguments[1..] {
+        [server, name] => builder.create_room(server, name, RoomSettings::new(2))?,
+        [server, name, code] => builder.join_room(server, name, code)?,
+        _ => return Err("usage: by_code SERVER NAME [CODE]".into()),
     };
-    let mut bob = Session::<Race>::builder().join_room(&server, "bob", &code)?;
-    ann.client().ready(&())?;
-    bob.client().ready(&())?;
-    loop {
-        // Each player's own game loop does this once per rendered frame.
-        for session in [&mut ann, &mut bob] {
-            session.client().input(true);
-            let client = session.update(); // Never blocks. Draw `client.state()`.
-            if let (Some(race), 120..) = (client.confirmed_state(), client.confirmed_frame().0) {
-                println!("{race:?}");
-                return Ok(());
-            }
+    session.client().ready(&())?;
+    let mut shown = None;
+    while session.client().confirmed_frame().0 < 120 {
+        if session.code() != shown {
+            shown = session.code().inspect(|code| println!("Room code: {code}"));
         }
-        ann.wait(); // A display's vsync would do.
+        session.client().input(true);
+        // It never blocks. Draw the `state()` of what it returns.
+        if let Status::Disconnected(reason) = session.update().status() {
+            return Err(reason.to_string().into());
+        }
+        session.wait(); // A display's vsync would do.
     }
-}
-
-/// A server in this process, so that the example needs no other.
-fn serve() -> Result<String, Error> {
-    let mut server = Server::bind("127.0.0.1:0", generate_key()?, ServerConfig::new())?;
-    let key = server.open_lobby(generate_key()?, LobbyConfig::new())?;
-    let address = format!("{}#{key}", server.local_addr());
-    std::thread::spawn(move || while block_on(server.next_event()).is_some() {});
-    Ok(address)
+    println!("{:?}", session.client().confirmed_state());
+    Ok(())
 }

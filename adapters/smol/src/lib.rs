@@ -20,7 +20,7 @@
 //! | Read a file within a limit, or replace one atomically | [`files`] |
 //!
 //! ```
-#![doc = include_str!("../examples/by_code.rs")]
+#![doc = include_str!("../examples/two_players.rs")]
 //! ```
 
 #![forbid(unsafe_code)]

@@ -77,6 +77,10 @@ impl LobbyRequests {
         is_due
     }
 
+    pub(super) fn is_about_to_ask_for_seats(&self) -> bool {
+        self.sent.is_none() && matches!(self.waiting.front(), Some((LobbyRequest::Seats(_), _)))
+    }
+
     pub(super) fn handle_link_lost(&mut self) {
         self.sent = None;
     }

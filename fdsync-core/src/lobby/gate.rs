@@ -38,6 +38,8 @@ struct Exchange<A> {
     from: A,
     state: ExchangeState,
     heard_at: Instant,
+    /// Of its request. A repeat is no shorter, so asking again for an answer is never cheap.
+    len: usize,
 }
 
 /// Opens guests' requests and seals the answers, for guests at addresses of type `A`. It answers a
@@ -155,7 +157,9 @@ impl<A: Clone + PartialEq + Hash> LobbyGate<A> {
             }
             Some(LobbyDatagram::Request { nonce, cookie, message }) => {
                 let known = self.exchanges.get_mut(&ExchangeId(nonce));
-                match known.map(|it| (it.from == *from, &it.state, &mut it.heard_at)) {
+                match known.map(|it| {
+                    (it.from == *from && it.len == message.len(), &it.state, &mut it.heard_at)
+                }) {
                     Some((true, ExchangeState::Answered(datagram), _)) => {
                         LobbyKnock::Reply(datagram.clone())
                     }
@@ -194,7 +198,8 @@ impl<A: Clone + PartialEq + Hash> LobbyGate<A> {
         sealed: SealedRequest<'_>,
     ) -> Option<GuestRequest> {
         let (id, own) = (ExchangeId(sealed.nonce), self.identity.to_bytes());
-        let exchange = Exchange { from, state: ExchangeState::Void, heard_at: now };
+        let exchange =
+            Exchange { from, state: ExchangeState::Void, heard_at: now, len: sealed.message.len() };
         let exchange = self.exchanges.entry(id).or_insert(exchange);
         let mut handshake = Handshake::new(&own, None, sealed.cookie, self.entropy.draw())?;
         let (game, request): (GameId, RoomRequest) = handshake.read(sealed.message)?;

@@ -17,6 +17,7 @@ use crate::disconnect::Disconnect;
 use crate::link::grant::Grant;
 use crate::link::token::{Key, Token};
 use crate::link::{Entropy, GOODBYES};
+use crate::loopback::PeerAddr;
 use crate::memory::Memory;
 use crate::room::Room;
 use crate::settings::{MAX_DATAGRAM, RoomSettings, SetupError};
@@ -65,6 +66,8 @@ pub struct Guest {
     code: Option<RoomCode>,
     tunnel: Option<Tunnel>,
     door: Option<Door>,
+    /// The member who has given its client a token, unless the room migrates. No other is its room.
+    lasting_host: Option<u32>,
     /// What takes back a request that waits, and how many more times it is sent.
     cancellation: Option<(Vec<u8>, u8)>,
 }
@@ -94,6 +97,7 @@ impl Guest {
             code: None,
             tunnel: None,
             door: None,
+            lasting_host: None,
             cancellation: None,
         })
     }
@@ -167,6 +171,7 @@ impl Guest {
             LobbyAnswer::Refused(reason) => Stage::Answered(Err(reason)),
             LobbyAnswer::Token(code, token) => {
                 self.code.get_or_insert(code);
+                self.lasting_host = self.tunnel.as_ref().and_then(|it| Some(it.host?.0));
                 Stage::Answered(
                     Token::from_bytes(&token).map(Some).map_err(|_| Disconnect::TokenDamaged),
                 )
@@ -203,13 +208,18 @@ impl Guest {
             let hop = if to == Self::ROOM { Hop::Server } else { Hop::Peer(to) };
             return Some((hop, copy_into(buffer, datagram.iter().copied())?));
         };
-        let member = if to == Self::ROOM { tunnel.host?.0 } else { member_at(to)? };
+        let member = if to == Self::ROOM {
+            self.lasting_host.or(tunnel.host.map(|it| it.0))?
+        } else {
+            member_at(to)?
+        };
         tunnel.wrap(member, datagram, buffer)
     }
 
     /// Gives the client its token or the reason why it gets none, and stops asking once it is out.
     pub fn steer<S: Syncable, M: Memory>(&mut self, now: Instant, client: &mut Client<S, M>) {
         let is_out = |client: &Client<S, M>| matches!(client.status(), Status::Disconnected(_));
+        self.lasting_host.take_if(|_| client.room_migrates());
         self.stage = match core::mem::replace(&mut self.stage, Stage::Done) {
             Stage::AskingServer(dial) if is_out(client) => {
                 self.cancellation = dial.cancellation().map(|datagram| (datagram, GOODBYES));
@@ -239,7 +249,7 @@ impl Guest {
     ) -> Stage {
         trace!("the lobby gives no token", reason = reason);
         client.refuse(now, reason);
-        self.tunnel = None;
+        (self.tunnel, self.lasting_host) = (None, None);
         if matches!(client.status(), Status::Disconnected(_)) {
             return Stage::Done;
         }
@@ -252,7 +262,7 @@ impl Guest {
     }
 
     /// Tells the server whether this player holds the room, and how that stands.
-    pub fn set_hosted<A: Clone + PartialEq, M: Memory>(&mut self, room: Option<&Room<A, M>>) {
+    pub fn set_hosted<M: Memory>(&mut self, room: Option<&Room<PeerAddr<SocketAddr>, M>>) {
         let Self { tunnel: Some(tunnel), door, asker, .. } = self else { return };
         let room = room.filter(|it| !it.is_closed());
         door.take_if(|_| room.is_none());
@@ -260,11 +270,13 @@ impl Guest {
             key: door
                 .get_or_insert_with(|| Door::new(asker.identity.clone(), asker.entropy.draw()))
                 .public_key(),
-            term: room.term(),
+            migrates: room.migrates(),
             free_seats: room.open_seats() as u8,
             is_playing: room.stats().is_playing,
         });
-        tunnel.change_status(|status| status.hosting = hosting);
+        let addresses = room.into_iter().flat_map(Room::player_addresses);
+        let players = addresses.filter_map(|it| member_at(it.remote()?)).collect();
+        tunnel.change_status(|status| (status.hosting, status.players) = (hosting, players));
     }
 
     /// Gives each newcomer to its [hosted](Self::set_hosted) room the token that `mint` makes, if

@@ -60,12 +60,11 @@ fn to_bytes(value: &impl Serialize) -> Vec<u8> {
 
 /// What a member says who holds the room.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct HostStatus {
     /// What newcomers know it by.
     pub key: PublicKey,
-    /// The room's term.
-    pub term: u32,
+    /// Whether one of its players may follow it.
+    pub migrates: bool,
     /// How many seats a newcomer could take.
     pub free_seats: u8,
     /// Whether a match runs.
@@ -78,6 +77,8 @@ pub struct HostStatus {
 pub struct RelayStatus {
     /// Nothing unless it holds the room.
     pub hosting: Option<HostStatus>,
+    /// If it does, the members that it has let in as players.
+    pub players: Vec<u32>,
     /// This is its last word.
     pub is_leaving: bool,
     /// Its own, if it takes direct paths.

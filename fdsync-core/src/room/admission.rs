@@ -10,17 +10,20 @@ use crate::ids::{Name, Seats};
 use crate::journal::RoomState;
 use crate::link::gate::Applicant;
 use crate::memory::Memory;
+use crate::time::Instant;
 use crate::wire::datagram::Join;
 
 pub(super) struct Admission {
     /// Clients are numbered as they first get in. The start is random, so that the number from an
     /// earlier room of this name passes for an old one.
     last_device: u32,
+    /// After a takeover. The journal has no spectator or writer, so a lock takes their word until then.
+    pub(super) expects_until: Instant,
 }
 
 impl Admission {
     pub(super) fn new(last_device: u32) -> Self {
-        Self { last_device }
+        Self { last_device, expects_until: Instant::ZERO }
     }
 
     /// The seats that a user would get in a room that is open.
@@ -29,6 +32,7 @@ impl Admission {
         state: &RoomState<M>,
         members: &Members<A, M>,
         (user, claim, join): (&Name, SeatClaim, &Join),
+        now: Instant,
     ) -> Result<Seats, Disconnect> {
         let age = |device: u32| self.last_device.wrapping_sub(device);
         let is_superseded = members
@@ -39,6 +43,8 @@ impl Admission {
         } else {
             members.iter().any(|(_, it)| it.is(user, claim.is_referee) && may_mend(it))
         };
+        let is_expected =
+            (claim.players == 0 || writers > 0) && join.device != 0 && now < self.expects_until;
         // A spectator has no say in which game is played.
         let has_game = state.is_game_fixed()
             || state.seats().next().is_some()
@@ -52,7 +58,9 @@ impl Admission {
             Err(Disconnect::Replaced)
         } else if claim.has_expired && !is_returning {
             Err(Disconnect::TokenExpired)
-        } else if state.is_locked() && !(is_returning || claim.is_referee || claim.is_owner) {
+        } else if state.is_locked()
+            && !(is_returning || is_expected || claim.is_referee || claim.is_owner)
+        {
             Err(Disconnect::RoomLocked)
         } else if has_game && state.fingerprint() != Some(join.fingerprint) {
             Err(Disconnect::OtherGame)

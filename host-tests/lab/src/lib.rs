@@ -43,7 +43,7 @@ pub use fdsync_core::Heap;
 pub use fdsync_server::{
     EditError, ImportOptions, LobbyConfig, MemoryStorage, Referee, RoomChange, RoomHold, RoomWrite,
     ServerConfig, ServerCore, ServerEvent, Storage, StorageError, StorageLimits, StoreEdit,
-    StoredKind, WorldFactory, export_room, import_room,
+    StoredKind, WorldFactory, delete_room, export_room, import_room,
 };
 pub use network::{Address, Conditions, Datagram, Direction, Impairment, Traffic};
 #[cfg(feature = "std")]

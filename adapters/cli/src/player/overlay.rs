@@ -35,7 +35,9 @@ impl Overlay {
         frontend.draw(client, picture)?;
         if self.shows_panel {
             Panel { stats: client.stats(), ..self.panel }.draw(picture)?;
-            Paths::of(client, self.uses_relay).draw(picture)?;
+            let others = client.players().filter(|it| !client.seats().contains(it.seat));
+            let others = others.map(|it| (it.seat, it.name, client.direct_rtt(it.seat)));
+            Paths::new(others, self.uses_relay).draw(picture)?;
         }
         // Every match begins with a moment of catching up.
         let is_starting = client.has_frame() && client.frame() == FrameId(0);

@@ -37,6 +37,8 @@ pub(super) struct GuestRoom {
     pub(super) address: u64,
     /// Storage may have something of it, so its code does not expire.
     pub(super) is_stored: bool,
+    /// In a quick match, whose players have no code to come back with.
+    pub(super) seated: Vec<Name>,
 }
 
 impl GuestRoom {
@@ -169,6 +171,12 @@ impl Codes {
             self.get(code).filter(|it| it.may_be_stored() && it.is_stored != is_stored)
         {
             self.put(GuestRoom { is_stored, ..room.clone() });
+        }
+    }
+
+    pub(super) fn set_seated(&mut self, code: &RoomCode, seated: &[Name]) {
+        if let Some(room) = self.get(code).filter(|it| it.seated != seated) {
+            self.put(GuestRoom { seated: seated.into(), ..room.clone() });
         }
     }
 

@@ -5,7 +5,7 @@ use fdsync_core::{Disconnect, MAX_SEATS, RoomSettings, SetupError};
 
 use crate::config::check;
 
-/// The limits of a lobby service. An address is one of IPv4, or a /64 of IPv6.
+/// The limits of a lobby service. An address is one of IPv4, or a /56 of IPv6.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct LobbyConfig {

@@ -130,12 +130,12 @@ impl<A: PeerAddress> LobbyService<A> {
         if !self.stored.has_tried() || server.acceptor.closure() == Some(Disconnect::Suspended) {
             return;
         }
-        if !self.requests.allows(now, from.subscriber()) {
+        if !self.requests.allows(now, from.household()) {
             server.counts.count_refusal(Disconnect::TooManyHandshakes);
             server.outbox.push(from, sealed.refuse(Disconnect::TooManyHandshakes));
         } else if self.all_requests.has_tokens(now) {
             self.all_requests.spend(now, 1);
-            self.requests.charge(now, from.subscriber(), 1);
+            self.requests.charge(now, from.household(), 1);
             if let Some(request) = self.gate.open(now, from, sealed) {
                 self.handle_request(server, from, request);
             }
@@ -180,6 +180,7 @@ impl<A: PeerAddress> LobbyService<A> {
                 .iter()
                 .for_each(|code| self.codes.release(server.now, code));
             self.codes.expire(server.now);
+            self.note_quick_seats(server);
         }
     }
 
@@ -203,6 +204,13 @@ impl<A: PeerAddress> LobbyService<A> {
         let cause = rooms.as_ref().err().cloned();
         let is_news = self.stored.handle_loaded(now, rooms.ok(), &mut self.codes);
         cause.filter(|_| is_news)
+    }
+
+    /// For a room that is neither open nor in storage, as once an operator has deleted it.
+    pub(crate) fn handle_vanished(&mut self, now: Instant, name: &Name) {
+        if self.codes.by_name(name).is_some_and(|room| room.is_stored) {
+            self.handle_freed(now, name, false);
+        }
     }
 
     pub(crate) fn handle_written(&mut self, now: Instant, is_written: bool) {

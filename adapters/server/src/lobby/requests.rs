@@ -8,13 +8,14 @@ use fdsync_core::{Disconnect, Grant, Name, RoomSettings};
 
 use super::codes::{GuestRoom, RoomKind, may_be_stored};
 use super::quick::{Pool, QuickRoom, Waiter};
-use super::relay::SPECTATOR;
+use super::relay::{FOUNDER, SPECTATOR};
 use super::{LobbyService, ServerView};
 use crate::runner::RoomSummary;
 use crate::runtime::PeerAddress;
 
 const TOKEN_LIFE_SECS: u64 = 24 * 60 * 60;
 const MAX_WAITING: usize = 4096;
+const MAX_WAITING_PER_ADDRESS: usize = 64;
 
 impl<A> ServerView<'_, A> {
     /// How a room stands, once somebody has been in it.
@@ -59,13 +60,18 @@ impl<A: PeerAddress> LobbyService<A> {
             return Err(Disconnect::Banned);
         }
         self.config.check_game(&guest.game)?;
-        let address = self.keys.pseudonym(from.subscriber());
+        let address = self.keys.pseudonym(from.household());
         let (code, is_player) = match &guest.request {
             RoomRequest::Create(options) => {
                 (self.create(server, (&guest, address), RoomKind::Created, options)?, true)
             }
             RoomRequest::Host(options) => {
-                (self.create(server, (&guest, address), RoomKind::Relayed, options)?, true)
+                let code = self.create(server, (&guest, address), RoomKind::Relayed, options)?;
+                let room = self.codes.get(&code).ok_or(Disconnect::WrongCode)?;
+                return Ok(Some(LobbyAnswer::Relay(
+                    code,
+                    self.keys.relay_pass(&room.name, FOUNDER),
+                )));
             }
             RoomRequest::Join(code) => (self.find(server, from, code, &guest)?, true),
             RoomRequest::Watch(code) => (self.find(server, from, code, &guest)?, false),
@@ -98,7 +104,10 @@ impl<A: PeerAddress> LobbyService<A> {
             _ if may_be_stored(kind, options) && !self.stored.is_loaded() => {
                 Err(Disconnect::StorageFailed)
             }
-            _ => acceptor.check_opening::<A>(*options.settings(), directory, stuck_rooms).map(drop),
+            _ => acceptor
+                .check_guests_share(directory)
+                .and(acceptor.check_opening::<A>(*options.settings(), directory, stuck_rooms))
+                .map(drop),
         }
     }
 
@@ -114,7 +123,7 @@ impl<A: PeerAddress> LobbyService<A> {
         let mut codes = std::iter::repeat_with(|| RoomCode::random(self.gate.random(), is_lasting));
         let code =
             codes.find(|code| self.codes.get(code).is_none()).ok_or(Disconnect::ServerFull)?;
-        let name = format!("~{:024x}", u128::from_le_bytes(self.gate.random()) >> 32);
+        let name = format!("~{:020x}", u128::from_le_bytes(self.gate.random()) >> 48);
         let room = GuestRoom {
             code: code.clone(),
             name: name.parse().expect("it is short and printable"),
@@ -124,6 +133,7 @@ impl<A: PeerAddress> LobbyService<A> {
             creator: guest.user.clone(),
             address,
             is_stored: false,
+            seated: Vec::new(),
         };
         let quota = if is_lasting { self.config.stored_rooms } else { self.config.rooms };
         self.codes.add(server.now, room, quota).map(|()| code)
@@ -137,12 +147,12 @@ impl<A: PeerAddress> LobbyService<A> {
         guest: &GuestRequest,
     ) -> Result<RoomCode, Disconnect> {
         // A right code is refused too, or the answers would still tell which are right.
-        if !self.guesses.allows(server.now, from.subscriber()) {
+        if !self.guesses.allows(server.now, from.household()) {
             return Err(Disconnect::TooManyGuesses);
         }
         let Some(room) = self.codes.get(code).filter(|_| !self.relay.is_deserted(server.now, code))
         else {
-            self.guesses.charge(server.now, from.subscriber(), 1);
+            self.guesses.charge(server.now, from.household(), 1);
             return Err(if self.stored.is_loaded() {
                 Disconnect::WrongCode
             } else {
@@ -160,7 +170,7 @@ impl<A: PeerAddress> LobbyService<A> {
     ) -> Result<LobbyAnswer, Disconnect> {
         let room = self.codes.get(code).ok_or(Disconnect::WrongCode)?;
         if room.kind == RoomKind::Relayed {
-            let member = (u32::from_le_bytes(self.gate.random()) & !SPECTATOR).max(1);
+            let member = (u32::from_le_bytes(self.gate.random()) & !SPECTATOR).max(FOUNDER + 1);
             let member = if is_player { member } else { member | SPECTATOR };
             return Ok(LobbyAnswer::Relay(code.clone(), self.keys.relay_pass(&room.name, member)));
         }
@@ -219,9 +229,19 @@ impl<A: PeerAddress> LobbyService<A> {
     ) -> Option<RoomCode> {
         let rooms = self.pools.of(&guest.game, settings).rooms.iter();
         let mut rooms = rooms.filter_map(|room| self.codes.get(&room.code));
-        let own = rooms
-            .find(|room| server.summary(room).is_some_and(|it| it.seated.contains(&guest.user)));
+        let own = rooms.find(|room| {
+            server.summary(room).map_or(&room.seated, |it| &it.seated).contains(&guest.user)
+        });
         own.map(|room| room.code.clone())
+    }
+
+    /// So that those are known while a room is not in memory.
+    pub(super) fn note_quick_seats(&mut self, server: &ServerView<A>) {
+        for room in self.pools.0.values().flat_map(|pool| &pool.rooms) {
+            if let Some(summary) = self.codes.get(&room.code).and_then(|it| server.summary(it)) {
+                self.codes.set_seated(&room.code, &summary.seated);
+            }
+        }
     }
 
     fn enqueue(
@@ -233,6 +253,10 @@ impl<A: PeerAddress> LobbyService<A> {
         self.check_new(server, RoomKind::Quick, &settings.into())?;
         if self.pools.waiting() >= MAX_WAITING {
             return Err(Disconnect::ServerFull);
+        }
+        let all = self.pools.0.values().flat_map(|pool| &pool.waiters);
+        if all.filter(|it| it.address == waiter.address).count() >= MAX_WAITING_PER_ADDRESS {
+            return Err(Disconnect::TooManyRooms);
         }
         let waiters = &mut self.pools.of(&waiter.request.game, settings).waiters;
         let replaced = waiters.iter().position(|it| it.request.user == waiter.request.user);

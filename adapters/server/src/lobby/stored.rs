@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use fdsync_core::{Instant, Span, secs};
+use fdsync_core::{Instant, Name, Span, secs};
 
 use super::codes::{CodeRecord, Codes, GuestRoom};
 use crate::storage::RoomChange;
@@ -10,6 +10,7 @@ use crate::storage::RoomChange;
 /// Its last byte is the format's version.
 const SIGNATURE: &[u8] = b"FDSYNCL\x01";
 const RETRY: Span = secs(2);
+const LOOK_INTERVAL: Span = secs(60);
 /// It is written afresh when it has so many more records than twice its codes.
 const SLACK: usize = 256;
 
@@ -26,6 +27,8 @@ enum Stage {
 pub(crate) enum StorageStep {
     Load,
     Write(RoomChange),
+    /// Find out which of these rooms it has nothing of.
+    LookFor(Vec<Name>),
 }
 
 #[derive(Default)]
@@ -37,6 +40,7 @@ pub(super) struct StoredCodes {
     /// How many records storage has. Nothing if they are not to be appended to.
     records: Option<usize>,
     has_failed_write: bool,
+    next_look: Instant,
 }
 
 impl StoredCodes {
@@ -77,6 +81,11 @@ impl StoredCodes {
             Stage::Idle if self.has_failed_write || !codes.changes.is_empty() => {
                 self.stage = Stage::Writing;
                 Some(StorageStep::Write(self.next_write(codes)))
+            }
+            Stage::Idle if now >= self.next_look && !is_stopping => {
+                self.next_look = now + LOOK_INTERVAL;
+                let stored = codes.after(None).filter(|it| it.is_stored);
+                Some(StorageStep::LookFor(stored.map(|it| it.name.clone()).collect()))
             }
             _ => None,
         }

@@ -69,6 +69,7 @@ impl<A: PeerAddress> ServerCore<A> {
         match lobby.poll_storage(now, acceptor.is_closed()) {
             Some(StorageStep::Load) => self.storage.load(now, CODES, &codes_name(), false),
             Some(StorageStep::Write(change)) => self.storage.write(now, CODES, change, false),
+            Some(StorageStep::LookFor(rooms)) => self.storage.look_for(rooms),
             None => {}
         }
         Some(result)

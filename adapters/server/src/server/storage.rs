@@ -52,6 +52,11 @@ impl<A: PeerAddress> ServerCore<A> {
 
     /// Takes back a job that has been run, however late.
     pub fn finish_storage_job(&mut self, now: Instant, job: StorageJob) {
+        for room in self.storage.missing(&job) {
+            if self.directory.get(&room).is_none() {
+                self.with_lobby(now, |lobby, _| lobby.handle_vanished(now, &room));
+            }
+        }
         let answers = self.storage.finish(job);
         self.pass_on(now, answers);
     }

@@ -60,6 +60,8 @@ pub struct StorageJob {
     writes: Vec<RoomWrite>,
     loads: Vec<(Ticket, Name)>,
     checks: Vec<(Ticket, RoomHold)>,
+    /// Running it leaves those that storage has nothing of.
+    sought: Vec<Name>,
 
     verdicts: Result<Vec<Result<(), WriteRefusal>>, StorageError>,
     loaded: Vec<Result<Option<StoredRoom>, StorageError>>,
@@ -83,6 +85,10 @@ impl StorageJob {
             contained(|| storage.incarnation(hold.kind, &hold.room))
                 .is_ok_and(|it| !hold.stands(it))
         });
+        self.sought.retain(|room| {
+            let lacks = |kind| matches!(contained(|| storage.incarnation(kind, room)), Ok(None));
+            [StoredKind::Store, StoredKind::Journal].into_iter().all(lacks)
+        });
     }
 }
 
@@ -98,6 +104,7 @@ pub(crate) struct StorageQueue {
     rooms: BTreeMap<PartId, (u64, RoomStatus)>,
     writes: VecDeque<(Ticket, RoomWrite, Stopwatch)>,
     loads: Vec<(Ticket, Name)>,
+    sought: Vec<Name>,
     next_check: Instant,
     is_check_due: bool,
     is_running: bool,
@@ -116,6 +123,7 @@ impl StorageQueue {
             rooms,
             writes,
             loads,
+            sought: Vec::new(),
             next_check: Instant::ZERO,
             is_check_due,
             is_running,
@@ -130,7 +138,8 @@ impl StorageQueue {
     }
 
     pub(crate) fn has_job(&self) -> bool {
-        !self.is_running && (!self.writes.is_empty() || !self.loads.is_empty() || self.is_check_due)
+        let has_reads = !self.loads.is_empty() || !self.sought.is_empty() || self.is_check_due;
+        !self.is_running && (!self.writes.is_empty() || has_reads)
     }
 
     /// Whether no room has ever asked for it.
@@ -148,6 +157,16 @@ impl StorageQueue {
         };
         self.rooms.insert(id, (self.last_serial, status));
         self.loads.push((Ticket { id, serial: self.last_serial }, room.clone()));
+    }
+
+    pub(crate) fn look_for(&mut self, rooms: Vec<Name>) {
+        self.sought = rooms;
+    }
+
+    /// The rooms that a job has looked for in vain, and that no write is on its way for.
+    pub(crate) fn missing(&self, job: &StorageJob) -> Vec<Name> {
+        let is_written = |room: &Name| self.writes.iter().any(|(_, it, _)| it.hold.room == *room);
+        job.sought.iter().filter(|room| !is_written(room)).cloned().collect()
     }
 
     pub(crate) fn write(&mut self, now: Instant, id: PartId, change: RoomChange, expires: bool) {
@@ -249,6 +268,7 @@ impl StorageQueue {
             writes,
             loads,
             checks,
+            sought: std::mem::take(&mut self.sought),
             verdicts: Ok(Vec::new()),
             loaded: Vec::new(),
         })

@@ -10,7 +10,7 @@ use std::task::Context;
 use fdsync_core::Applicant;
 use fdsync_server::{PeerAddress, ServerStats};
 
-use crate::limits::subscriber_of;
+use crate::limits::{household_of, subscriber_of};
 use crate::system::lock;
 use crate::transport::{Batch, Ends, ListenSocket, Transport};
 
@@ -34,6 +34,10 @@ impl PeerAddress for ServerPeer {
 
     fn subscriber(&self) -> impl Hash {
         if let Self::Remote(_, ends) = self { Some(subscriber_of(ends.peer)) } else { None }
+    }
+
+    fn household(&self) -> impl Hash {
+        if let Self::Remote(_, ends) = self { Some(household_of(ends.peer)) } else { None }
     }
 
     fn socket_addr(&self) -> Option<SocketAddr> {

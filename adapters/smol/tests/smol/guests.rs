@@ -118,7 +118,13 @@ fn a_backends_key_cannot_mint_a_guest() {
     let mut ann = ready(guest().create_room(&address, "ann", DUEL));
     play_until(&mut [&mut ann], |client| client.players().count() == 1);
     let user = ann.client().players().next().unwrap().user.to_string();
-    assert_eq!(fate(&mut join(server.address, &grant("den", &user, DUEL))), Disconnect::WrongKey);
+    assert_eq!(
+        fate(&mut join(server.address, &grant("den", &user, DUEL))),
+        Disconnect::TokenDamaged
+    );
+    play_until(&mut [&mut join(server.address, &grant("~den", "~bob", DUEL))], |it| {
+        it.status() == Status::Lobby
+    });
 }
 
 #[test]

@@ -181,8 +181,16 @@ impl<S: GameSpec, E: ClientMode<S, M>, M: Memory> FrameClient<S, E, M> {
     }
 
     #[cfg(any(test, feature = "alloc"))]
-    pub(super) fn set_lead(&mut self, lead: Position) {
-        self.pacer.iter_mut().for_each(|pacer| pacer.wanted_lead = lead);
+    pub(super) fn set_lead(&mut self, lead: Position, window: u8, connection: &Connection) {
+        let (Some(pacer), Some(link), Some(settings)) =
+            (&mut self.pacer, connection.link(), connection.settings())
+        else {
+            return;
+        };
+        // Any further ahead, it would wait for the inputs that come through the room.
+        let frames = Position::frames((u32::from(window) + pacer.delay()).saturating_sub(3) as _);
+        let spare = frames - Position::covered_in(link.rtt.smoothed(), settings.rate);
+        pacer.wanted_lead = lead.min(spare).max(Position::ZERO);
     }
 
     pub(super) fn request_pause(&mut self, paused: bool, connection: &mut Connection) {

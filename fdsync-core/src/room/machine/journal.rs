@@ -106,6 +106,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         let connected = self.state.seats_where(|seat| seat.presence == Presence::Connected);
         self.hold_seats(now, self.state.seats_where(|seat| seat.presence == Presence::Held));
         self.seating.expect(connected, now + self.settings().silence());
+        self.admission.expects_until = now + self.settings().silence() * 2;
         if has_log {
             self.reseat();
         } else if self.state.is_playing() && !self.mode.clients_simulate() {
@@ -267,11 +268,12 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         self.journal.as_ref().filter(|_| self.needs_journal())?.due(self.journal_mark())
     }
 
-    /// A room of writers has nothing to remember but its kicks.
+    /// A room of writers has nothing to remember but its kicks and its lock.
     fn needs_journal(&self) -> bool {
         let has_one = |it: &JournalWriter| it.awaits_term || it.has_written();
         self.state.seats().next().is_some()
             || self.state.has_kicks()
+            || self.state.is_locked()
             || self.config.migrates
             || self.journal.as_ref().is_some_and(has_one)
     }

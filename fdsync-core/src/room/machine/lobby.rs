@@ -23,7 +23,8 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         (choice, resume): (&[u8], Resume),
     ) -> Result<(), Broken> {
         trace!("lobby request", room = self.id, slot = id.slot(), request = request);
-        let member = self.members.get(id)?;
+        let member = self.members.get_mut(id)?;
+        member.lobby.idle_since = None;
         let is_owner = member.role.is_player() && self.state.is_owner(&member.user);
         match request {
             LobbyRequest::Seats(count) => self.add_seats(id, count, choice, resume)?,
@@ -36,6 +37,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
                 self.apply(&RoomRecord::LockChanged(is_locked))
             }
             LobbyRequest::Kick(hash) => {
+                let member = self.members.get(id)?;
                 let user = self.users().find(|it| hash_of(it) == hash && **it != member.user);
                 if let Some(user) = user.cloned() {
                     self.apply(&RoomRecord::UserKicked(user.clone()));
@@ -66,6 +68,8 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             && self.takeover.is_none();
         let claim = SeatClaim { players: count, ..SeatClaim::default() };
         let new = seats_for(state, &user, claim).unwrap_or_default().without(own);
+        // Players are counted in the order of their seats, so a lower one would swap their controls.
+        let is_allowed = is_allowed && new.iter().next() > own.iter().last();
         let (MemberRole::Player { seats, .. }, true) =
             (&mut member.role, is_allowed && !new.is_empty())
         else {
@@ -104,9 +108,8 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
     /// The player in the lowest seat follows an owner who has no place any more.
     pub(super) fn find_owner(&mut self) {
         let state = &self.state;
-        let is_owners = |seat: &SeatState| {
-            state.is_owner(&seat.user) && seat.presence != Presence::Left && !state.has_lapsed(seat)
-        };
+        let is_owners =
+            |seat: &SeatState| state.is_owner(&seat.user) && seat.presence != Presence::Left;
         if state.has_owner() && state.seats_where(is_owners).is_empty() {
             let heir = state.seats().find(|it| it.1.presence == Presence::Connected);
             if let Some(user) = heir.map(|(_, seat)| seat.user.clone()) {
@@ -119,16 +122,20 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         let Some(timeout) = self.settings().idle_timeout() else { return Ok(()) };
         let (state, sequencer) = (&self.state, &self.sequencer);
         let ready = state.seats_where(SeatState::is_ready);
+        let connected = state.seats_where(|seat| seat.presence == Presence::Connected);
+        let could_start = connected.len() >= state.settings().seats_to_start();
         let awaited = match (state.is_playing(), state.settings().is_clocked()) {
-            _ if self.is_closed() => Seats::NONE,
+            _ if self.is_closed() || !self.lease.holds(now) => Seats::NONE,
             (true, true) if sequencer.roster().paused => Seats::NONE,
             (true, true) => sequencer.roster().present,
             (true, false) => sequencer.roster().present.without(sequencer.waiting_moves()),
-            (false, _) if ready.is_empty() => Seats::NONE,
+            (false, _) if ready.is_empty() || !could_start => Seats::NONE,
             (false, _) => state.seats_where(|_| true).without(ready),
         };
         for (_, member) in self.members.iter_mut() {
-            let is_awaited = member.is_admitted() && !member.seats().among(awaited).is_empty();
+            let can_act = !member.sync.is_awaiting_state() && !member.sync.is_downloading();
+            let is_awaited =
+                member.is_admitted() && can_act && !member.seats().among(awaited).is_empty();
             member.lobby.idle_since = is_awaited.then(|| member.lobby.idle_since.unwrap_or(now));
         }
         self.dismiss_where(now, Disconnect::Idle, |_, _, member| {

@@ -26,7 +26,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
     ) -> Result<(), Disconnect> {
         if !self.defers(now, applicant) && !handle_repeat(&mut self.members, applicant, &address) {
             let (user, claim) = (applicant.grant.user(), SeatClaim::of(applicant));
-            let seats = self.judge(user, claim, &applicant.join)?;
+            let seats = self.judge(now, user, claim, &applicant.join)?;
             self.store.learn_room(applicant.grant.room());
             if let Some(entities) = self.mode.entities_mut() {
                 entities.room_name = Some(applicant.grant.room().clone());
@@ -39,10 +39,16 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         Ok(())
     }
 
-    fn judge(&self, user: &Name, claim: SeatClaim, join: &Join) -> Result<Seats, Disconnect> {
+    fn judge(
+        &self,
+        now: Instant,
+        user: &Name,
+        claim: SeatClaim,
+        join: &Join,
+    ) -> Result<Seats, Disconnect> {
         let verdict = match self.closing.reason() {
             Some(reason) => Err(reason),
-            None => self.admission.judge(&self.state, &self.members, (user, claim, join)),
+            None => self.admission.judge(&self.state, &self.members, (user, claim, join), now),
         };
         verdict
             .inspect_err(|reason| trace!("refused", room = self.id, user = user, reason = reason))
@@ -90,7 +96,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         let member = self.members.get(id)?;
         let MemberConnection::Pending(claim) = member.connection else { return Ok(()) };
         let (user, role, join) = (member.user.clone(), member.role, member.join);
-        let seats = match self.judge(&user, claim, &join) {
+        let seats = match self.judge(now, &user, claim, &join) {
             Ok(seats) => seats,
             Err(reason) => return self.dismiss(now, id, reason),
         };

@@ -149,9 +149,15 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         self.peers.locate = locate;
     }
 
-    /// The term of this process's hold on the room.
-    pub fn term(&self) -> u32 {
-        self.state.term().number
+    /// Where it reaches the players who are connected.
+    #[cfg(feature = "lobby")]
+    pub(crate) fn player_addresses(&self) -> impl Iterator<Item = &A> {
+        self.members.players().map(|member| &member.path.address)
+    }
+
+    #[cfg(feature = "lobby")]
+    pub(crate) fn migrates(&self) -> bool {
+        self.config.migrates
     }
 
     /// How many seats a newcomer could take.

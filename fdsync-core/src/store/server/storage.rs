@@ -153,7 +153,9 @@ impl<M: Memory> StoreServer<M> {
 
     /// Whether it has nothing that a member could miss: no object, and no answer to a commit.
     pub(crate) fn can_be_forgotten(&self) -> bool {
-        self.is_empty() && self.served.ledger.iter().all(|(_, run)| !run.progress.may_ask)
+        !self.is_awaiting_storage
+            && self.is_empty()
+            && self.served.ledger.iter().all(|(_, run)| !run.progress.may_ask)
     }
 
     /// Whether there are commits that members have yet to be told of.

@@ -3,6 +3,7 @@
 
 pub mod datagram;
 pub mod desync_report;
+pub mod lobby;
 pub mod packet;
 pub mod replay;
 pub mod saved_store;
@@ -23,8 +24,18 @@ macro_rules! targets {
     };
 }
 
-pub const ALL: [Target; 9] =
-    targets![datagram, packet, token, snapshot, schema, replay, saved_store, stored, desync_report];
+pub const ALL: [Target; 10] = targets![
+    datagram,
+    lobby,
+    packet,
+    token,
+    snapshot,
+    schema,
+    replay,
+    saved_store,
+    stored,
+    desync_report
+];
 
 #[test]
 fn every_seed_gets_past_the_seals_and_checksums_and_nonsense_does_not() {

@@ -143,6 +143,12 @@ impl<S: Syncable> Town<S> {
         &self.visitors[&index].guest
     }
 
+    /// The same, to have it do what its program would not.
+    #[track_caller]
+    pub fn guest_mut(&mut self, index: usize) -> &mut Guest {
+        &mut self.visitor(index).guest
+    }
+
     /// All that a machine's present client has told.
     pub fn events(&self, index: usize) -> &[Event<S>] {
         self.visitors.get(&index).map_or(&[], |it| &it.transcript.events)

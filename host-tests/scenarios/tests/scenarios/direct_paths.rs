@@ -57,9 +57,9 @@ fn a_peer_that_lies_once_loses_its_path_until_the_next_match() {
     all_fidget(&mut game);
     game.run_for(secs(2));
     assert_eq!(peers(&mut game), [2, 2, 2]);
-    // Each input takes 6 bytes, of which the third is its length and the fourth what it holds.
+    // Each input takes 7 bytes, of which the third is its length and the fifth what it holds.
     game.client(2).lie_to_peers(|body| {
-        body.rchunks_exact_mut(6).filter(|it| it[2] == 3).for_each(|it| it[3] ^= 1)
+        body.rchunks_exact_mut(7).filter(|it| it[2] == 3).for_each(|it| it[4] ^= 1)
     });
     game.run_for(secs(1));
     game.client(2).lie_to_peers(|_| {});
@@ -137,4 +137,17 @@ fn an_address_that_never_answers_gets_a_few_probes() {
     let mut game = detour(2).lobby();
     game.peer_link(0, 1).cut_for(secs(600));
     assert!((1..=8).contains(&sent_to_peers(&mut game, 0, secs(120))));
+}
+
+#[test]
+fn a_peer_that_is_far_from_the_room_does_not_make_the_other_stall() {
+    let mut game = detour(2)
+        .with_guest(1, |it| {
+            it.with_link(rtt(400)).with_client_config(|it| it.with_prediction_window(32))
+        })
+        .start();
+    all_fidget(&mut game);
+    game.run_for(secs(15));
+    assert_eq!(peers(&mut game), [1, 1]);
+    assert_full_rate(&mut game, 0);
 }

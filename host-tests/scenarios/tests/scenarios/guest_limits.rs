@@ -143,3 +143,42 @@ fn what_a_stranger_plays_back_earns_fewer_bytes_than_it_took_and_changes_nothing
     assert_eq!(town.server().stats().codes, 2);
     play(&mut town, &[0, 1]);
 }
+
+#[test]
+fn deleting_a_stored_room_frees_its_place_in_the_limit() {
+    use fdsync_lab::{Storage, StoredKind};
+    let mut town = Town::new(LobbyConfig::new().with_max_stored_rooms(1, 9, 9), rtt(60), 0);
+    let turns =
+        || Create(RoomSettings::new(1).with_pacing(Pacing::Turns).with_endless_hold().into());
+    open(&mut town, 0, turns());
+    town.client(0).ready(&0).unwrap();
+    town.run_for(secs(2));
+    town.kill(0);
+    for _ in 0..2 {
+        town.run_for(secs(200));
+        assert_eq!(ask(&mut town, 0, turns()), refused(Disconnect::TooManyRooms));
+    }
+    let room = town
+        .disk()
+        .list()
+        .unwrap()
+        .into_iter()
+        .find(|it| it.kind == StoredKind::Journal)
+        .unwrap()
+        .room;
+    fdsync_lab::delete_room(town.disk(), &room).unwrap();
+    town.run_for(secs(61));
+    assert_eq!(ask(&mut town, 0, turns()), Status::Lobby);
+}
+
+#[test]
+fn one_address_cannot_fill_the_queue_for_a_quick_match() {
+    let mut town = Town::new(LobbyConfig::new().with_requests_per_minute(1000), rtt(0), 0);
+    let mut wait = |index: usize| {
+        town.visit(index, Quick(RoomSettings::new(2).with_hold_secs(index as u16)));
+        town.run_for(millis(10));
+        town.client(index).status()
+    };
+    assert!((100..164).all(|index| wait(index) == Status::Connecting));
+    assert_eq!([wait(164), wait(1)], [refused(Disconnect::TooManyRooms), Status::Connecting]);
+}

@@ -146,6 +146,21 @@ fn one_who_waits_is_matched_by_the_next_server() {
 }
 
 #[test]
+fn a_quick_match_is_found_again_when_the_server_and_all_its_players_have_restarted() {
+    let (mut town, turns) =
+        (town(), RoomSettings::new(2).with_pacing(Pacing::Turns).with_endless_hold());
+    (0..2).for_each(|index| town.visit(index, Quick(turns)));
+    (0..2).for_each(|index| town.client(index).ready(&0).unwrap());
+    town.run_for(secs(3));
+    let (code, seat) = (town.guest(1).code().cloned(), town.client(1).seat());
+    (0..2).for_each(|index| town.kill(index));
+    town.crash_server();
+    town.run_for(secs(600));
+    ask(&mut town, 1, Quick(turns));
+    assert_eq!((town.guest(1).code().cloned(), town.client(1).seat()), (code, seat));
+}
+
+#[test]
 fn a_list_has_the_listed_rooms_of_the_game_that_match_its_filter() {
     let mut town = town();
     let listed = |map: &str| {

@@ -118,9 +118,11 @@ fn the_idle_are_put_out_only_where_the_settings_say_so() {
 
 #[test]
 fn one_who_keeps_a_ready_player_waiting_is_idle() {
-    let mut game = lobby(|it| it.with_idle_secs(10), &["ann", "bob"]);
-    game.run_for(secs(30));
+    let mut game = lobby(|it| it.with_idle_secs(10).with_late_join(3), &["ann", "bob"]);
     game.client(0).ready(&0).unwrap();
+    game.run_for(secs(30));
+    assert_eq!(game.client(1).status(), Status::Lobby, "no match could start");
+    join(&mut game, "cyd");
     game.run_for(secs(12));
     assert_eq!(
         [0, 1].map(|it| game.client(it).status()),
@@ -135,4 +137,52 @@ fn everyone_is_told_who_has_paused() {
     game.run_for(secs(2));
     (0..3)
         .for_each(|index| assert_eq!(count(&game, index, |it| *it == Event::PausedBy(Seat(2))), 1));
+}
+
+#[test]
+fn an_added_player_never_gets_a_seat_that_would_renumber_the_others() {
+    let mut game = lobby(|it| it, &["ann", "bob", "cyd", "dan"]);
+    game.client(0).leave();
+    game.run_for(secs(2));
+    game.client(3).add_player(&0).unwrap();
+    game.run_for(secs(2));
+    assert_eq!(
+        (game.client(3).seat(), count(&game, 3, |it| matches!(it, Event::PlayerNotAdded))),
+        (Some(Seat(3)), 1)
+    );
+}
+
+fn served_lobby() -> Table {
+    let mut game = served(4).with_settings(|it| it.with_late_join(4)).with_clients(0).lobby();
+    ["ann", "bob"].iter().for_each(|user| _ = join(&mut game, user));
+    game
+}
+
+#[test]
+fn the_owner_the_lock_and_those_inside_outlast_a_takeover() {
+    let mut game = served_lobby();
+    let watcher = game.add_spectator();
+    game.run_for(secs(1));
+    game.client(0).set_locked(true).unwrap();
+    game.run_for(secs(1));
+    game.link(0).cut_for(secs(3));
+    game.crash_server();
+    game.run_for(secs(2));
+    assert!(!game.client(1).is_owner());
+    assert_eq!(join(&mut game, "cyd"), Status::Disconnected(Disconnect::RoomLocked));
+    game.run_for(secs(2));
+    assert!(game.client(0).is_owner() && game.client(0).is_locked());
+    assert_eq!(game.client(watcher).status(), Status::Lobby);
+}
+
+#[test]
+fn a_request_for_a_seat_waits_through_a_takeover() {
+    let mut game = served_lobby();
+    game.client(0).start_now().unwrap();
+    game.run_for(secs(2));
+    game.link(0).cut_for(secs(1));
+    game.client(1).add_player(&0).unwrap();
+    game.crash_server();
+    game.run_for(secs(6));
+    assert_eq!(game.agreed_state().joins.len(), 3);
 }

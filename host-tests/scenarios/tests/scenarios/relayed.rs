@@ -97,3 +97,18 @@ fn a_relayed_room_outlives_the_server_and_its_code_ends_with_its_last_player() {
 fn guests_come_through_every_fault() {
     for_seeds(30, fdsync_scenarios::visit);
 }
+
+#[test]
+fn one_whom_the_host_has_not_let_in_is_told_no_address() {
+    let (mut town, code) = hosted(2, true);
+    town.tap(|from, to, _| {
+        assert!(from != 5 && to != 5 || from == Town::SERVER || to == Town::SERVER)
+    });
+    town.visit(5, Join(code));
+    town.guest_mut(5).open_direct_paths(&[]);
+    for _ in 0..300 {
+        town.run_for(millis(10));
+        town.guest_mut(5).open_direct_paths(&[]);
+    }
+    assert_eq!(town.client(5).status(), refused(Disconnect::RoomFull));
+}

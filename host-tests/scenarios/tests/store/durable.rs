@@ -399,3 +399,11 @@ fn a_full_server_makes_space_by_unloading_a_room_whose_players_are_away() {
     let cyd = join(game, |guest| guest);
     assert_eq!(cards(game, cyd), "a");
 }
+
+#[test]
+fn a_store_that_has_not_been_loaded_is_not_taken_for_an_empty_one() {
+    let mut game = Match::<Counter>::players(1).with_settings(|it| it.with_store(4096)).lobby();
+    assert!(game.room().can_forget_store());
+    game.room().await_storage();
+    assert!(!game.room().can_forget_store());
+}

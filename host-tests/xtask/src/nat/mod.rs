@@ -2,22 +2,22 @@
 
 mod network;
 
-use std::path::Path;
-
 use anyhow::{Context, Result, ensure};
+use xshell::TempDir;
 
 use self::network::Router::{Ordinary, Strict};
 use self::network::{Network, Router};
-use crate::program::{Log, Program, number_after, rest_of_line};
+use crate::program::{Log, Program, last_lines, number_after, rest_of_line};
 use crate::repo::Repo;
 use crate::report::{self, Report};
 use crate::tools;
 
 #[derive(Clone, Copy)]
-pub struct Case {
+struct Case {
     routers: [Router; 2],
     bobs_home: usize,
     server: &'static str,
+    has_ipv6: bool,
     /// Ann's router gets another address in mid-match.
     moves: bool,
     opens_hole: bool,
@@ -27,70 +27,105 @@ const PLAIN: Case = Case {
     routers: [Ordinary; 2],
     bobs_home: 1,
     server: "198.51.100.1:7777",
+    has_ipv6: false,
     moves: false,
     opens_hole: true,
 };
 
-/// The last has no server: a broadcast finds the room.
-pub const CASES: &[(&str, Option<Case>)] = &[
-    ("ordinary", Some(PLAIN)),
-    ("strict-host", Some(Case { routers: [Strict, Ordinary], opens_hole: false, ..PLAIN })),
-    ("strict-guest", Some(Case { routers: [Ordinary, Strict], opens_hole: false, ..PLAIN })),
-    ("one-router", Some(Case { routers: [Strict; 2], bobs_home: 0, ..PLAIN })),
-    ("new-mapping", Some(Case { moves: true, ..PLAIN })),
-    ("ipv6", Some(Case { routers: [Strict; 2], server: "[2001:db8::1]:7777", ..PLAIN })),
-    ("broadcast", None),
+type Check = fn(&Repo) -> Result<String>;
+
+pub const CASES: &[(&str, Check)] = &[
+    ("ordinary", |repo| PLAIN.run(repo)),
+    ("strict-host", |repo| {
+        Case { routers: [Strict, Ordinary], opens_hole: false, ..PLAIN }.run(repo)
+    }),
+    ("strict-guest", |repo| {
+        Case { routers: [Ordinary, Strict], opens_hole: false, ..PLAIN }.run(repo)
+    }),
+    ("one-router", |repo| Case { routers: [Strict; 2], bobs_home: 0, ..PLAIN }.run(repo)),
+    ("new-mapping", |repo| Case { moves: true, ..PLAIN }.run(repo)),
+    ("ipv6", |repo| {
+        Case { routers: [Strict; 2], server: "[2001:db8::1]:7777", has_ipv6: true, ..PLAIN }
+            .run(repo)
+    }),
+    ("both-families", |repo| Case { routers: [Strict; 2], has_ipv6: true, ..PLAIN }.run(repo)),
+    ("readme", run_the_readmes_example),
+    ("broadcast", find_on_the_lan),
 ];
 
 pub fn run(repo: &Repo, names: &[String]) -> Result<()> {
     tools::need_packages(repo, &[("ip", "iproute2"), ("nft", "nftables"), ("sysctl", "procps")])?;
-    repo.build_like_tests(&["--bin", "fdsync", "--example", "lan"])?;
+    repo.build_like_tests(&["--bin", "fdsync", "--example", "lan", "--example", "by_code"])?;
     let mut report = Report::default();
-    for (name, case) in CASES.iter().filter(|it| report::is_wanted(it.0, names)) {
-        report.measure(name, || match case {
-            Some(case) => Ok(format!(
-                "on the server: {}; at Ann's: {}",
-                case.play(repo, false)?,
-                case.play(repo, true)?
-            )),
-            None => find_on_the_lan(repo),
-        });
+    for (name, check) in CASES.iter().filter(|it| report::is_wanted(it.0, names)) {
+        report.measure(name, || check(repo));
     }
     report.finish()
 }
 
-impl Case {
-    /// Says how the datagrams went.
-    fn play(self, repo: &Repo, is_hosted: bool) -> Result<String> {
-        let (network, work) =
-            (Network::build(&repo.sh, self.routers, self.bobs_home)?, repo.sh.create_temp_dir()?);
-        let start = |machine: &str, line: String| {
-            let command = network
-                .on(machine)
-                .arg(repo.builds().join("debug/fdsync"))
-                .args(line.split_whitespace());
-            Program::start(
-                Log::new(work.path(), machine),
-                command.env("XDG_DATA_HOME", work.path()),
-            )
-        };
+/// A network, and a folder for the programs on it.
+struct Stage<'a> {
+    repo: &'a Repo,
+    network: Network<'a>,
+    work: TempDir,
+}
+
+impl<'a> Stage<'a> {
+    fn new(repo: &'a Repo, case: Case) -> Result<Self> {
+        Ok(Self {
+            repo,
+            network: Network::build(&repo.sh, case.routers, case.bobs_home, case.has_ipv6)?,
+            work: repo.sh.create_temp_dir()?,
+        })
+    }
+
+    fn start(&self, machine: &str, program: &str, line: &str) -> Result<Program> {
+        let command = self.network.on(machine).arg(self.repo.builds().join("debug").join(program));
+        let command = command.args(line.split_whitespace()).env("XDG_DATA_HOME", self.work.path());
+        Program::start(Log::new(self.work.path(), machine), command)
+    }
+
+    /// Gives the address for players too.
+    fn serve(&self, listen: &str) -> Result<(Program, String)> {
         let mut server =
-            start("server", format!("serve --open --in-memory --listen {}", self.server))?;
+            self.start("server", "fdsync", &format!("serve --open --listen {listen}"))?;
         let address =
             server.wait_for("its address", |log| rest_of_line(&log.read("out"), "join at "))?;
-        let frames = if self.moves { 720 } else { 180 };
-        let play = |user| {
-            format!(
-                "play --headless --json --server {address} --user {user} --frames {frames} --hash-log {user}.log"
+        Ok((server, address))
+    }
+}
+
+fn code_of(creator: &mut Program) -> Result<String> {
+    creator.wait_for("a code", |log| rest_of_line(&log.text(), "Room code: "))
+}
+
+impl Case {
+    fn run(self, repo: &Repo) -> Result<String> {
+        Ok(format!(
+            "room on the server: {}; at Ann's: {}",
+            self.play(repo, "")?,
+            self.play(repo, "--relay-host")?
+        ))
+    }
+
+    /// Says how the datagrams went.
+    fn play(self, repo: &Repo, place: &str) -> Result<String> {
+        let stage = Stage::new(repo, self)?;
+        let ((_server, address), frames) =
+            (stage.serve(self.server)?, if self.moves { 720 } else { 180 });
+        let play = |user, flags: String| {
+            let common = format!("play --headless --json --server {address} --frames {frames}");
+            stage.start(
+                user,
+                "fdsync",
+                &format!("{common} --user {user} --hash-log {user}.log {flags}"),
             )
         };
-        let host = if is_hosted { "--relay-host" } else { "" };
-        let mut ann = start("ann", format!("{} --bot 1 --create --direct {host}", play("ann")))?;
-        let code = ann.wait_for("a code", |log| rest_of_line(&log.read("err"), "Room code: "))?;
-        let mut bob = start("bob", format!("{} --bot 2 --code {code}", play("bob")))?;
+        let mut ann = play("ann", format!("--bot 1 --create --direct {place}"))?;
+        let mut bob = play("bob", format!("--bot 2 --code {}", code_of(&mut ann)?))?;
         if self.moves {
             bob.wait_for("frame 120", |log| log.read("log").lines().nth(120).map(drop))?;
-            network.move_ann()?;
+            stage.network.move_ann()?;
         }
         let (ann, bob) = (ann.finish()?, bob.finish()?);
         ensure!(
@@ -107,7 +142,7 @@ impl Case {
             );
         }
         if self.moves {
-            let count = network.datagrams_since_move()?;
+            let count = stage.network.datagrams_since_move()?;
             ensure!(count >= 10, "only {count} datagrams have come directly since the move");
             return Ok(format!("direct again, {count} datagrams"));
         }
@@ -115,14 +150,21 @@ impl Case {
     }
 }
 
+fn run_the_readmes_example(repo: &Repo) -> Result<String> {
+    let stage = Stage::new(repo, PLAIN)?;
+    let (_server, address) = stage.serve(PLAIN.server)?;
+    let mut ann = stage.start("ann", "examples/by_code", &format!("{address} ann"))?;
+    let bob =
+        stage.start("bob", "examples/by_code", &format!("{address} bob {}", code_of(&mut ann)?))?;
+    let ends = [ann.finish()?, bob.finish()?].map(|log| last_lines(&log.read("out"), 1));
+    ensure!(ends.iter().all(|end| end.starts_with("Some(Race([2")), "they end with {ends:?}");
+    Ok(ends.join(" and "))
+}
+
 fn find_on_the_lan(repo: &Repo) -> Result<String> {
-    let (network, work) = (Network::build(&repo.sh, [Ordinary; 2], 0)?, repo.sh.create_temp_dir()?);
-    let start = |machine: &str, role: &str, work: &Path| {
-        let command = network.on(machine).arg(repo.builds().join("debug/examples/lan")).arg(role);
-        Program::start(Log::new(work, machine), command)
-    };
-    let (ann, bob) = (start("ann", "host", work.path())?, start("bob", "find", work.path())?);
-    let found = bob.finish()?.read("out");
+    let stage = Stage::new(repo, Case { bobs_home: 0, ..PLAIN })?;
+    let ann = stage.start("ann", "examples/lan", "host")?;
+    let found = stage.start("bob", "examples/lan", "find")?.finish()?.read("out");
     ann.finish()?;
     ensure!(found.contains("at 192.168.1.2:"), "Bob says: {found}");
     Ok(found.trim().into())

@@ -24,8 +24,13 @@ pub struct Network<'a> {
 }
 
 impl<'a> Network<'a> {
-    /// Ann is in the first home, and Bob in `bobs_home`.
-    pub fn build(sh: &'a Shell, routers: [Router; 2], bobs_home: usize) -> Result<Self> {
+    /// Ann is in the first home, and Bob in `bobs_home`. Only if they `have_ipv6` does it leave their homes.
+    pub fn build(
+        sh: &'a Shell,
+        routers: [Router; 2],
+        bobs_home: usize,
+        have_ipv6: bool,
+    ) -> Result<Self> {
         let mut network = Self { sh, made: Vec::new() };
         for machine in ["server", "router0", "router1", "ann", "bob"] {
             let space = namespace(machine);
@@ -50,12 +55,10 @@ impl<'a> Network<'a> {
                 &format!("192.168.1.{host}/24"),
                 &format!("{prefix}:{host}/64"),
             )?;
-            network.run(
-                machine,
-                &format!(
-                    "ip route add default via 192.168.1.1; ip route add default via {prefix}:1"
-                ),
-            )?;
+            network.run(machine, "ip route add default via 192.168.1.1")?;
+            if have_ipv6 {
+                network.run(machine, &format!("ip route add default via {prefix}:1"))?;
+            }
         }
         Ok(network)
     }

@@ -2,7 +2,7 @@
 
 use embedded_graphics::pixelcolor::Rgb565;
 use embedded_graphics::prelude::*;
-use fdsync_core::{Client, Memory, Seat, Span, Syncable};
+use fdsync_core::{Seat, Span};
 
 use super::canvas::Canvas;
 use super::text::{Label, Text};
@@ -22,11 +22,13 @@ pub struct Paths<'a> {
 }
 
 impl<'a> Paths<'a> {
-    /// Those of a client, which `uses_relay` if it reaches another player's room through a server.
-    pub fn of<S: Syncable, M: Memory>(client: &'a Client<S, M>, uses_relay: bool) -> Self {
-        let others = client.players().filter(|it| !client.seats().contains(it.seat));
-        let rows = others.map(|it| (it.seat, it.name, client.direct_rtt(it.seat)));
-        Self { players: rows.take(MAX_PLAYERS).collect(), uses_relay }
+    /// Those of players with their names and direct round trips. A client `uses_relay` if it reaches
+    /// another player's room through a server.
+    pub fn new(
+        players: impl Iterator<Item = (Seat, &'a str, Option<Span>)>,
+        uses_relay: bool,
+    ) -> Self {
+        Self { players: players.take(MAX_PLAYERS).collect(), uses_relay }
     }
 
     /// Paints over the bottom of a picture, left of the [`Panel`](super::Panel).

@@ -8,7 +8,6 @@ use crate::client::peers::Peers;
 use crate::client::syncable::Syncable;
 use crate::direct::write_addresses;
 use crate::ids::Seat;
-use crate::inputs::timeline::Position;
 use crate::memory::Memory;
 use crate::time::{Instant, Span};
 use crate::wire::notice::PeerInfo;
@@ -51,8 +50,7 @@ impl<S: Syncable, M: Memory> Client<S, M> {
     pub fn poll_direct(&mut self, now: Instant, buffer: &mut [u8]) -> Option<(SocketAddr, usize)> {
         let Self { extras, frames, connection, config, .. } = self;
         let (peers, frames) = (extras.peers.as_mut()?, S::frames_mut(frames)?);
-        // Any further ahead, it would wait for those whose inputs come through the room.
-        frames.set_lead(peers.lead().min(Position::frames(config.window.saturating_sub(2).into())));
+        frames.set_lead(peers.lead(), config.window, connection);
         let buffer = buffer.get_mut(..connection.link()?.max_datagram())?;
         let sent = peers.poll_transmit(now, frames.own_stream(now, connection), buffer)?;
         connection.note_sent(sent.1);

@@ -5,6 +5,7 @@ mod direct;
 mod owner;
 
 use super::Client;
+use crate::client::Status;
 use crate::client::peers::Peers;
 use crate::client::requests::LobbyRequests;
 use crate::client::stats::ClientStats;
@@ -72,6 +73,10 @@ impl<S: Syncable, M: Memory> Client<S, M> {
 
     #[inline]
     pub(super) fn send_next_request(&mut self) {
+        // A room that is being taken over gives no seat.
+        if self.extras.requests.is_about_to_ask_for_seats() && self.status() == Status::Syncing {
+            return;
+        }
         let link = self.connection.link().filter(|_| self.connection.is_welcomed());
         if link.is_some_and(|it| {
             self.extras.requests.advance(it.notices.is_pending(ClientTopic::Lobby))
