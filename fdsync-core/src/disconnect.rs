@@ -162,8 +162,11 @@ pub enum Disconnect {
     )]
     SettingsNotAllowed,
     /// This guest, or its address, has as many rooms as the server allows.
-    #[error("this guest or its address has as many rooms as the server allows")]
+    #[error("this guest or its address has as many rooms as the server allows: end or empty one")]
     TooManyRooms,
+    /// The server knows the code, but the player in whose process the room runs does not answer.
+    #[error("the player who hosts the room does not answer")]
+    HostSilent,
 }
 
 impl Disconnect {
@@ -185,6 +188,7 @@ impl Disconnect {
                 | Self::Suspended
                 | Self::RoomLocked
                 | Self::TooManyGuesses
+                | Self::HostSilent
         )
     }
 }

@@ -32,6 +32,12 @@
 // Names the layout of this header's structs.
 #define FDSYNC_VERSION 1
 
+// A buffer of this size holds any room's code.
+#define FDSYNC_CODE_SIZE 12
+
+// A buffer of this size holds any player's name.
+#define FDSYNC_NAME_SIZE 49
+
 // A buffer of this size holds any token.
 #define FDSYNC_TOKEN_SIZE 512
 
@@ -84,11 +90,29 @@
 // The longest value of a field: 16 bytes to 16 KiB, 256 by default.
 #define FDSYNC_ROOM_MAX_VALUE 15
 
+// 1 to have players send inputs straight to each other, which shows them each other's addresses.
+#define FDSYNC_ROOM_DIRECT_PATHS 16
+
+// Puts out a player who does nothing for so long: up to 600 s. By default nobody is.
+#define FDSYNC_ROOM_IDLE_SECS 17
+
+// 1 to show a guest's room, with its code, to anyone who lists rooms. A property does that too.
+#define FDSYNC_ROOM_LISTED 18
+
+// 1 to run a guest's room in this process. Another player takes over when this one goes.
+#define FDSYNC_ROOM_HOSTED 19
+
 // How many seats the user takes: up to 8, 1 by default, and 0 to watch.
 #define FDSYNC_USER_LOCAL_PLAYERS 100
 
 // For how long a token lets its holder in: 3,600 s by default.
 #define FDSYNC_USER_TOKEN_SECS 101
+
+// 1 if the user owns the room. The guest who has created one does.
+#define FDSYNC_USER_OWNER 102
+
+// 1 if the user may call fdsync_add_player. A guest may, except in a quick match.
+#define FDSYNC_USER_ADDS_PLAYERS 103
 
 // Frames between giving an input and simulating it: up to 30, 2 by default.
 #define FDSYNC_CLIENT_INPUT_DELAY 200
@@ -113,6 +137,9 @@
 
 // 1 to compress the snapshots that this client gives.
 #define FDSYNC_CLIENT_SNAPSHOT_COMPRESSION 207
+
+// 0 to take no direct paths, even in a room that has them.
+#define FDSYNC_CLIENT_DIRECT_PATHS 208
 
 // Waits for a late seat up to the timeout, while its budget of waiting lasts. The default.
 #define FDSYNC_PACING_WAIT 0
@@ -173,6 +200,18 @@
 
 // The last frame of a replay, which alone has this.
 #define FDSYNC_STAT_LAST_FRAME 15
+
+// The seat of the room's owner, or FDSYNC_NO_SEAT.
+#define FDSYNC_STAT_OWNER_SEAT 16
+
+// 1 if the owner has locked the room.
+#define FDSYNC_STAT_LOCKED 17
+
+// The seats whose inputs come on a direct path just now, with bit N for seat N.
+#define FDSYNC_STAT_DIRECT_SEATS 18
+
+// 1 if it reaches a room in another player's process through the server just now.
+#define FDSYNC_STAT_USES_RELAY 19
 
 // Only the newest value travels. For up to 8 fields of a kind, with no merge rule.
 #define FDSYNC_FIELD_REALTIME 1
@@ -239,7 +278,7 @@ enum FdsyncResult
   FDSYNC_ERROR_REMOVED = -16,
   // The server refused for another reason.
   FDSYNC_ERROR_REFUSED = -17,
-  // This user may not write that field.
+  // This user may not write that field, or ask that of the lobby.
   FDSYNC_ERROR_NOT_PERMITTED = -18,
   // The object that was written to does not exist.
   FDSYNC_ERROR_NO_SUCH_OBJECT = -19,
@@ -247,6 +286,8 @@ enum FdsyncResult
   FDSYNC_ERROR_COMPARE_FAILED = -20,
   // It is not known whether the room applied the commit.
   FDSYNC_ERROR_FORGOTTEN = -21,
+  // No room has that code, or the text cannot be one.
+  FDSYNC_ERROR_WRONG_CODE = -22,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -317,6 +358,12 @@ enum FdsyncEventType
   FDSYNC_EVENT_MATCH_LOST = 24,
   // The confirmed frames after `frame` are undone: the room was taken over without them.
   FDSYNC_EVENT_UNDONE = 25,
+  // It was the player of `seat` who paused. It comes with FDSYNC_EVENT_PAUSED.
+  FDSYNC_EVENT_PAUSED_BY = 26,
+  // The room has another owner, or has been locked or unlocked.
+  FDSYNC_EVENT_LOBBY_CHANGED = 27,
+  // The room had no seat for fdsync_add_player.
+  FDSYNC_EVENT_PLAYER_NOT_ADDED = 28,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -390,6 +437,9 @@ typedef uint32_t FdsyncStoreEventType;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
+// A search for rooms, and what it has found.
+typedef struct FdsyncRoomList FdsyncRoomList;
+
 // One machine's part in a room, or a replay that is being played.
 typedef struct FdsyncSession FdsyncSession;
 
@@ -421,7 +471,7 @@ typedef struct FdsyncEvent {
 
 // Who has a seat. Its pointers are valid until the next fdsync_player or fdsync_free.
 typedef struct FdsyncPlayer {
-  // The user's name.
+  // The user's name. A guest's is an id: show fdsync_player_name.
   const char *user;
   // What they last readied up with. Check its length.
   struct FdsyncBytes choice;
@@ -448,15 +498,6 @@ typedef struct FdsyncFrame {
   // Those of `joined` who are the user that had their seat last in this match.
   uint32_t returned;
 } FdsyncFrame;
-
-// One setting. A function takes an array of them and uses those that concern it: FDSYNC_ROOM_ keys
-// to open a room or mint a token, FDSYNC_USER_ keys for its user, and FDSYNC_CLIENT_ keys to play.
-typedef struct FdsyncOption {
-  // Which. Of a key that is there twice, the last counts.
-  uint32_t key;
-  // Its value.
-  uint32_t value;
-} FdsyncOption;
 
 // One field of one kind of object. A game has up to 16 kinds of up to 32 fields. To keep saved
 // stores loading, add fields only at the end of the array.
@@ -495,6 +536,50 @@ typedef struct FdsyncGame {
   // How many there are; 0 for no store.
   size_t field_count;
 } FdsyncGame;
+
+// Who asks which lobby service.
+typedef struct FdsyncGuest {
+  // HOST:PORT#KEY, as `fdsync serve --open` prints it, or a wss:// URL.
+  const char *server;
+  // What the other players see: 1 to 48 bytes.
+  const char *name;
+  // The file with the key that this guest is known by. It is made if need be. With NULL, it is
+  // the one for `name` in the user's data folder.
+  const char *identity_file;
+} FdsyncGuest;
+
+// What a listed room says of itself, such as its map. A room has up to 8, of 256 bytes in all.
+typedef struct FdsyncProperty {
+  // Which.
+  const char *name;
+  // Its value.
+  const char *value;
+} FdsyncProperty;
+
+// One setting. A function takes an array of them and uses those that concern it: FDSYNC_ROOM_ keys
+// to open a room or mint a token, FDSYNC_USER_ keys for its user, and FDSYNC_CLIENT_ keys to play.
+typedef struct FdsyncOption {
+  // Which. Of a key that is there twice, the last counts.
+  uint32_t key;
+  // Its value.
+  uint32_t value;
+} FdsyncOption;
+
+// A room that anyone may join. Its pointers are valid until fdsync_free_rooms.
+typedef struct FdsyncListedRoom {
+  // What to join it with.
+  const char *code;
+  // What its creator says of it, which nobody has checked.
+  const struct FdsyncProperty *properties;
+  // How many those are.
+  size_t property_count;
+  // How many seats it has.
+  uint32_t seats;
+  // How many of them a newcomer could take.
+  uint32_t free_seats;
+  // Whether a match runs.
+  bool is_playing;
+} FdsyncListedRoom;
 
 // What there is to draw. Its bytes are what `save` wrote. They are valid until the session next
 // fills a view, or is freed.
@@ -601,6 +686,57 @@ FdsyncResult fdsync_frame_emit(struct FdsyncFrame *frame,
 // Makes this the last frame of the match. FDSYNC_EVENT_MATCH_ENDED will carry the outcome.
 FdsyncResult fdsync_frame_end(struct FdsyncFrame *frame, const void *outcome, size_t len);
 
+// Opens a room as a guest, and joins it as its owner. It returns at once: fdsync_room_code has the
+// code once the server has answered, and fdsync_update tells of a refusal. `*session` is as for
+// fdsync_connect.
+FdsyncResult fdsync_create_room(const struct FdsyncGame *game,
+                                const struct FdsyncGuest *guest,
+                                const struct FdsyncProperty *properties,
+                                size_t property_count,
+                                const struct FdsyncOption *options,
+                                size_t option_count,
+                                struct FdsyncSession **session);
+
+// Takes a seat in the room that has this code, or watches there with FDSYNC_USER_LOCAL_PLAYERS 0.
+// Case, spaces and dashes do not matter. It returns at once, as fdsync_create_room does.
+FdsyncResult fdsync_join_room(const struct FdsyncGame *game,
+                              const struct FdsyncGuest *guest,
+                              const char *code,
+                              const struct FdsyncOption *options,
+                              size_t option_count,
+                              struct FdsyncSession **session);
+
+// Joins others who want the same game with the same FDSYNC_ROOM_ options. Until there are enough,
+// the session is connecting. fdsync_leave or fdsync_free cancels it.
+FdsyncResult fdsync_quick_match(const struct FdsyncGame *game,
+                                const struct FdsyncGuest *guest,
+                                const struct FdsyncOption *options,
+                                size_t option_count,
+                                struct FdsyncSession **session);
+
+// Writes the code of a guest's room, such as KQ7-4FD. FDSYNC_NONE until the server has answered.
+FdsyncResult fdsync_room_code(struct FdsyncSession *session, char *buffer, size_t size);
+
+// As the room's owner, starts a match with whoever is connected, ready or not.
+FdsyncResult fdsync_start_now(struct FdsyncSession *session);
+
+// As the room's owner, keeps newcomers out or lets them in again.
+FdsyncResult fdsync_set_locked(struct FdsyncSession *session, bool is_locked);
+
+// Asks for a seat for one more local player, who is not ready yet, or joins a running match at
+// once. `local_seats` then grows, or else FDSYNC_EVENT_PLAYER_NOT_ADDED comes.
+FdsyncResult fdsync_add_player(struct FdsyncSession *session, const void *choice, size_t len);
+
+// Changes what a guest is called.
+FdsyncResult fdsync_set_name(struct FdsyncSession *session, const char *name);
+
+// Writes what to call a seat's player: a guest's name, which need not be unique, or else the
+// user's. FDSYNC_NONE if the seat is free.
+FdsyncResult fdsync_player_name(struct FdsyncSession *session,
+                                uint32_t seat,
+                                char *buffer,
+                                size_t size);
+
 // Writes a new secret key to a file that only its owner can read. It never overwrites.
 FdsyncResult fdsync_create_key(const char *key_file);
 
@@ -696,7 +832,7 @@ FdsyncResult fdsync_leave(struct FdsyncSession *session);
 FdsyncResult fdsync_set_token(struct FdsyncSession *session, const char *token);
 
 // Removes a user from the room that this session hosts, and keeps them out until fdsync_lift_kick.
-// FDSYNC_NONE if it has no such guest.
+// FDSYNC_NONE if it has no such guest. The owner of a room elsewhere can call it too, for good.
 FdsyncResult fdsync_kick(struct FdsyncSession *session, const char *user);
 
 // Lets a user who was kicked come back. FDSYNC_NONE if they were not kept out.
@@ -711,6 +847,23 @@ FdsyncResult fdsync_stat(struct FdsyncSession *session, uint32_t key, uint64_t *
 
 // Why this thread's last error happened, or "" if it has had none. Valid until its next error.
 const char *fdsync_error_message(void);
+
+// Begins to look for up to 50 rooms of the game that have every property of `filter`. `server` is
+// as in FdsyncGuest. `*list` is the caller's to free with fdsync_free_rooms, and NULL after an error.
+FdsyncResult fdsync_list_rooms(const struct FdsyncGame *game,
+                               const char *server,
+                               const struct FdsyncProperty *filter,
+                               size_t filter_count,
+                               struct FdsyncRoomList **list);
+
+// Gives the rooms, or FDSYNC_NONE until the server has answered. It never waits, so call it once
+// per rendered frame.
+FdsyncResult fdsync_poll_rooms(struct FdsyncRoomList *list,
+                               const struct FdsyncListedRoom **rooms,
+                               size_t *count);
+
+// Ends a search, and frees what it has handed out. NULL is ignored.
+FdsyncResult fdsync_free_rooms(struct FdsyncRoomList *list);
 
 // Call it once per rendered frame. It receives, runs the logic frames that are due and any
 // rollback, sends, and leaves the world at the newest state. It never waits for the network.

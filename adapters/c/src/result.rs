@@ -136,7 +136,7 @@ impl From<Disconnect> for Failure {
             }
             OtherGame | OtherGameVersion | OtherSchema => FdsyncErrorOtherGame,
             WrongCode => FdsyncErrorWrongCode,
-            TimedOut | TooSlowToCatchUp => FdsyncErrorTimedOut,
+            TimedOut | HostSilent | TooSlowToCatchUp => FdsyncErrorTimedOut,
             Closed | ShuttingDown | Left | WorldFailed | StoreReplaced | Suspended => {
                 FdsyncErrorClosed
             }

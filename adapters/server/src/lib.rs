@@ -56,7 +56,7 @@ pub use disk::{DiskJob, DiskQueueFull, RecordingId, ReplayChunk};
 pub use edit::{EditError, StoreEdit};
 pub use event::ServerEvent;
 pub use job::RoomJob;
-pub use lobby::LobbyConfig;
+pub use lobby::{LobbyConfig, StoredCode, stored_codes};
 pub use replay::ReplayWriter;
 pub use runner::{Referee, RoomRunner, WorldFactory};
 pub use runtime::{PeerAddress, Runtime};

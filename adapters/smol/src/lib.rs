@@ -48,8 +48,8 @@ pub use fdsync_core::*;
 pub use fdsync_server::{
     DiskQueueFull, EditError, ImportOptions, LobbyConfig, MemoryStorage, Referee, RoomChange,
     RoomHold, RoomSurvey, RoomWrite, ServerConfig, ServerEvent, ServerStats, Storage, StorageError,
-    StorageLimits, StoredKind, StoredRoom, StoredRoomInfo, TransferError, WriteRefusal,
-    delete_room, export_room,
+    StorageLimits, StoredCode, StoredKind, StoredRoom, StoredRoomInfo, TransferError, WriteRefusal,
+    delete_room, export_room, stored_codes,
 };
 
 pub use credentials::{

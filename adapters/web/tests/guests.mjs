@@ -8,7 +8,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 
 import { open, site, until } from "./kit.mjs";
 
-const line = "serve --open --in-memory --listen 127.0.0.1:0 --ws 127.0.0.1:0 --log-level warn --json";
+const line =
+  "serve --open --in-memory --listen 127.0.0.1:0 --ws 127.0.0.1:0 --log-level warn --json";
 const lines = createInterface(site.start(line.split(" ")).stdout)[Symbol.asyncIterator]();
 const { ws, address } = JSON.parse((await lines.next()).value);
 const server = `${ws}#${address.split("#")[1]}`;
@@ -50,7 +51,9 @@ test("a page finds a room in the list, joins by its code and keeps its seat thro
     return rooms.poll();
   };
   await reach(ann, "Lobby");
-  await until("the room in the list", async () => (await ann.evaluate(list, server)).includes(code));
+  await until("the room in the list", async () =>
+    (await ann.evaluate(list, server)).includes(code),
+  );
   const bob = await visit("王小明", ` ${code.toLowerCase()} `);
   await addUp(bob, 3, ann, 3);
   await bob.reload();

@@ -1,7 +1,7 @@
 //! Connect tokens: who may enter which room, sealed with the server's key.
 
-use chacha20poly1305::XChaCha20Poly1305;
-use chacha20poly1305::aead::{AeadInOut, KeyInit};
+use chacha20::{R20, hchacha};
+use fdsync_cipher::Cipher;
 
 use super::crypto::{KeyedHash, Purpose, Secret};
 use super::grant::Grant;
@@ -46,12 +46,12 @@ impl Key {
     }
 
     fn seal(&self, body: &mut [u8], nonce: Nonce, token: &mut [u8]) -> Option<usize> {
-        let cipher = self.cipher();
-        let tag = cipher.encrypt_inout_detached(&nonce.into(), &[FORMAT_VERSION], body.into());
+        let ((cipher, number), mut tag) = (self.cipher(&nonce)?, Tag::default());
+        cipher.seal(number, &[FORMAT_VERSION], body, &mut tag).ok()?;
         let mut out = Writer::new(token);
         out.value(&(FORMAT_VERSION, self.secret_for(&nonce), nonce)).ok()?;
         out.bytes(body).ok()?;
-        out.bytes(&tag.ok()?).ok()?;
+        out.bytes(&tag).ok()?;
         Some(out.len())
     }
 
@@ -67,15 +67,16 @@ impl Key {
         let mut plain = [0; MAX_SEALED];
         let body = plain.get_mut(..secret_text.len())?;
         body.copy_from_slice(secret_text);
-        self.cipher()
-            .decrypt_inout_detached(nonce.into(), &[FORMAT_VERSION], body.into(), tag.into())
-            .ok()?;
+        let (cipher, number) = self.cipher(nonce)?;
+        cipher.open(number, &[FORMAT_VERSION], body, tag).ok()?;
         Grant::decode(body).filter(|grant| grant.check().is_ok())
     }
 
-    fn cipher(&self) -> XChaCha20Poly1305 {
+    /// XChaCha20-Poly1305, as its two steps, so that a firmware links the packets' cipher alone.
+    fn cipher(&self, nonce: &Nonce) -> Option<(Cipher, u64)> {
         let key: Secret = KeyedHash::new(&self.0, Purpose::TokenSeal).output();
-        XChaCha20Poly1305::new(&key.into())
+        let subkey = hchacha::<R20>(&key.into(), nonce.first_chunk::<16>()?.into());
+        Some((Cipher::new(subkey.into()), u64::from_le_bytes(*nonce.last_chunk()?)))
     }
 
     /// Derived rather than sealed in, which keeps 32 bytes out of the handshake.

@@ -226,8 +226,11 @@ impl Guest {
                 Stage::Done
             }
             _ if is_out(client) => Stage::Done,
-            Stage::AskingServer(dial) | Stage::AskingHost(dial) if dial.has_timed_out(now) => {
+            Stage::AskingServer(dial) if dial.has_timed_out(now) => {
                 self.refuse(now, client, Disconnect::TimedOut)
+            }
+            Stage::AskingHost(dial) if dial.has_timed_out(now) => {
+                self.refuse(now, client, Disconnect::HostSilent)
             }
             Stage::Answered(Err(reason)) => self.refuse(now, client, reason),
             Stage::Answered(Ok(token)) => {

@@ -164,7 +164,12 @@ pub(crate) enum LobbyRequest {
     Seats(u8),
 }
 
+/// Only a client that has asked is told of peers, and without a heap none does.
+#[cfg(not(any(test, feature = "alloc")))]
+pub(crate) type PeerInfo<'a> = core::marker::PhantomData<&'a ()>;
+
 /// Another player's client, which takes direct paths.
+#[cfg(any(test, feature = "alloc"))]
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct PeerInfo<'a> {
     pub(crate) seats: Seats,

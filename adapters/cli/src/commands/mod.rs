@@ -38,7 +38,7 @@ pub(crate) enum Command {
     Rooms(rooms::RoomsArgs),
     /// Join a room and ready up
     #[cfg(feature = "tools")]
-    Play(play::PlayArgs),
+    Play(Box<play::PlayArgs>),
     /// Run a workload on virtual time, over its own link unless flags change that
     #[cfg(feature = "tools")]
     Lab(lab::LabArgs),

@@ -117,7 +117,8 @@ impl RoomsArgs {
 }
 
 fn list(data_dir: &DataDir, output: Output) -> Fallible {
-    let mut rooms = data_dir.open_shared(false)?.list()?;
+    let mut storage = data_dir.open_shared(false)?;
+    let (mut rooms, codes) = (storage.list()?, fdsync_smol::stored_codes(&mut storage)?);
     rooms.retain(|it| matches!(it.kind, StoredKind::Store | StoredKind::Journal));
     let parts = BTreeSet::from_iter(rooms.iter().map(|it| (it.room.clone(), it.kind)));
     let has = |room: &Name| {
@@ -142,7 +143,14 @@ fn list(data_dir: &DataDir, output: Output) -> Fallible {
             [true, false] => "store",
             _ => "match",
         };
-        format!("{bytes:>10} bytes  {age:>12}  {holds:<12}  {:?}\n", room.as_str())
+        let code = codes
+            .get(room)
+            .map(|it| format!("  code {}, {:?} by {}", it.code, it.game.name(), it.creator));
+        format!(
+            "{bytes:>10} bytes  {age:>12}  {holds:<12}  {:?}{}\n",
+            room.as_str(),
+            code.unwrap_or_default()
+        )
     };
     let object = |StoredRoomInfo { room, bytes, written_at, .. }: &StoredRoomInfo| {
         let [has_store, has_match] = has(room);
@@ -152,6 +160,7 @@ fn list(data_dir: &DataDir, output: Output) -> Fallible {
             "written_at": written_at,
             "has_store": has_store,
             "has_match": has_match,
+            "code": codes.get(room).map(|it| it.code.to_string()),
         })
     };
     let (lines, path) = (String::from_iter(rooms.iter().map(line)), &data_dir.path);

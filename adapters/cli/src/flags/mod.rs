@@ -6,10 +6,12 @@ mod bounded;
 mod endpoint;
 #[cfg(feature = "tools")]
 mod link;
+mod quota;
 mod room;
 
 pub(crate) use address::HostPort;
 pub(crate) use bounded::{Bounded, set};
+pub(crate) use quota::Quota;
 #[cfg(feature = "tools")]
 pub(crate) use room::GameFlags;
 pub(crate) use room::RoomFlags;

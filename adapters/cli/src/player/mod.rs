@@ -158,7 +158,7 @@ fn handle_events<F: Frontend>(
         match event {
             Event::MatchEnded { .. } if !client.seats().is_empty() => client.ready(&())?,
             Event::MatchStarted => *most_direct_peers = 0,
-            Event::Reconnecting => log("the server has fallen silent: reconnecting"),
+            Event::Reconnecting => log("the room has fallen silent: reconnecting"),
             Event::Retrying(reason) => log(format_args!("{reason}: trying again")),
             Event::MatchLost => {
                 log("the match is lost: nobody has its state any more");
@@ -167,7 +167,7 @@ fn handle_events<F: Frontend>(
                 }
             }
             Event::Undone(last) => {
-                log(format_args!("the room was taken over without the frames after {last}"));
+                log(format_args!("the room was taken over: the match goes on from frame {last}"));
             }
             Event::HostLost => log("the host is silent, and too few are left to take over"),
             Event::Desync { frame, seat: Some(seat), .. } => {

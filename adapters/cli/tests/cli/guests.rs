@@ -56,7 +56,7 @@ fn two_friends_with_a_code_end_with_the_same_hashes_on_every_path() {
         ("relay", "--relay-host", 0),
         ("hole", "--relay-host --direct", 1),
     ] {
-        let open = open(name, "");
+        let open = open(name, "--guest-game arena --guest-game whiteboard");
         let ann = open.play("ann", &format!("--create --frames 90 --hash-log ann.log {flags}"));
         let code = open.code_of("ann").to_lowercase().replace('-', "");
         let bob = open.play("bob", &format!("--code {code} --frames 90 --hash-log bob.log"));
@@ -65,6 +65,11 @@ fn two_friends_with_a_code_end_with_the_same_hashes_on_every_path() {
         }
         assert_eq!(open.folder.read("ann.log"), open.folder.read("bob.log"));
         assert_eq!(open.server.metric("relayed_bytes_total") > 0.0, flags.contains("relay"));
+        let listed = open.folder.run("rooms list").stdout;
+        assert!(
+            name != "board" || listed.contains(&format!("code {}", open.code_of("ann"))),
+            "{listed}"
+        );
     }
 }
 
@@ -148,6 +153,9 @@ fn each_mistake_of_a_guest_names_its_cause() {
     let closed = open.folder.serve("--listen 127.0.0.1:0 --key-file key --in-memory");
     open.server.address = format!("{}#{}A", closed.udp, "Q".repeat(42));
     open.try_as("--create").assert_error(1, "--open");
+    open.folder
+        .run("serve --key-file key --listen 127.0.0.1:0 --guest-game arena")
+        .assert_error(1, "need open");
     open.folder
         .run("serve --open --listen 127.0.0.1:0 --guest-rooms 4")
         .assert_error(2, "three numbers");

@@ -11,7 +11,8 @@ mod stored;
 
 pub use config::LobbyConfig;
 pub(crate) use outbox::Outbox;
-pub(crate) use stored::StorageStep;
+pub(crate) use stored::{StorageStep, codes_name};
+pub use stored::{StoredCode, stored_codes};
 
 use fdsync_core::lobby::{
     LobbyGate, LobbyKeys, LobbyKnock, PublicKey, SealedRequest, read_relayed, write_relayed,
@@ -166,6 +167,7 @@ impl<A: PeerAddress> LobbyService<A> {
 
     pub(crate) fn needs_timeouts(&self) -> bool {
         self.codes.has_expiries()
+            || self.codes.after(None).any(|room| room.is_stored)
             || !self.pools.0.is_empty()
             || !self.relay.is_empty()
             || (self.stored.has_tried() && self.stored.is_busy())

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use fdsync_core::{Instant, Name, Span, secs};
+use fdsync_core::lobby::{GameId, RoomCode};
+use fdsync_core::{Instant, Name, Span, StorageFault, secs};
 
 use super::codes::{CodeRecord, Codes, GuestRoom};
-use crate::storage::RoomChange;
+use crate::storage::{RoomChange, Storage, StorageError, StoredKind};
 
 /// Its last byte is the format's version.
 const SIGNATURE: &[u8] = b"FDSYNCL\x01";
@@ -153,4 +154,35 @@ pub(super) fn decode(stored: &[u8]) -> Result<Vec<GuestRoom>, &'static str> {
         };
     }
     Ok(rooms.into_values().collect())
+}
+
+pub(crate) fn codes_name() -> Name {
+    "codes".parse().expect("it is short and printable")
+}
+
+/// What a lobby service has stored about one of its rooms.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct StoredCode {
+    /// What leads to it.
+    pub code: RoomCode,
+    /// What is played there.
+    pub game: GameId,
+    /// The guest who has made it.
+    pub creator: Name,
+}
+
+/// Those of guests' rooms, by their names.
+pub fn stored_codes(storage: &mut dyn Storage) -> Result<BTreeMap<Name, StoredCode>, StorageError> {
+    let stored =
+        storage.load(StoredKind::Lobby, &codes_name())?.map(|it| it.bytes).unwrap_or_default();
+    let failed = |cause| {
+        StorageError::new(StorageFault::Other, format!("the codes of the lobby service: {cause}"))
+    };
+    let rooms = decode(&stored).map_err(failed)?.into_iter();
+    Ok(rooms
+        .map(|GuestRoom { name, code, game, creator, .. }| {
+            (name, StoredCode { code, game, creator })
+        })
+        .collect())
 }

@@ -1,19 +1,15 @@
 //! What passes between a server and its lobby service.
 
 use fdsync_core::lobby::{LobbyGate, PublicKey};
-use fdsync_core::{Instant, Key, Name, RoomId, SetupError};
+use fdsync_core::{Instant, Key, RoomId, SetupError};
 
 use super::ServerCore;
 use crate::event::ServerEvent;
-use crate::lobby::{LobbyConfig, LobbyService, ServerView, StorageStep};
+use crate::lobby::{LobbyConfig, LobbyService, ServerView, StorageStep, codes_name};
 use crate::runtime::PeerAddress;
 use crate::storage::{PartId, StorageAnswer, StoredKind};
 
 const CODES: PartId = (RoomId(0), StoredKind::Lobby);
-
-fn codes_name() -> Name {
-    "codes".parse().expect("it is short and printable")
-}
 
 impl<A: PeerAddress> ServerCore<A> {
     /// From now on lets guests in, and returns the key for their address. Keep `secret` with the

@@ -272,7 +272,7 @@ impl<S: Syncable> Town<S> {
         sent.into_iter().for_each(|(from, (to, bytes))| self.send(from, to, &bytes));
     }
 
-    fn deliver(&mut self, mut parcel: Parcel) {
+    fn deliver(&mut self, parcel: Parcel) {
         match machine_at(parcel.to) {
             Self::SERVER => {
                 let from =
@@ -282,7 +282,7 @@ impl<S: Syncable> Town<S> {
                     self.now,
                     unix_secs,
                     from,
-                    &mut parcel.bytes,
+                    &parcel.bytes,
                     |it| it,
                 );
                 reply.inspect(|reply| self.send(SERVER, parcel.from, reply.as_bytes()));

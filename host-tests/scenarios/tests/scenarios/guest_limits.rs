@@ -150,7 +150,7 @@ fn deleting_a_stored_room_frees_its_place_in_the_limit() {
     let mut town = Town::new(LobbyConfig::new().with_max_stored_rooms(1, 9, 9), rtt(60), 0);
     let turns =
         || Create(RoomSettings::new(1).with_pacing(Pacing::Turns).with_endless_hold().into());
-    open(&mut town, 0, turns());
+    let code = open(&mut town, 0, turns());
     town.client(0).ready(&0).unwrap();
     town.run_for(secs(2));
     town.kill(0);
@@ -167,7 +167,8 @@ fn deleting_a_stored_room_frees_its_place_in_the_limit() {
         .unwrap()
         .room;
     fdsync_lab::delete_room(town.disk(), &room).unwrap();
-    town.run_for(secs(61));
+    town.run_for(secs(122));
+    assert_eq!(ask(&mut town, 0, Join(code)), refused(Disconnect::WrongCode));
     assert_eq!(ask(&mut town, 0, turns()), Status::Lobby);
 }
 

@@ -112,3 +112,10 @@ fn one_whom_the_host_has_not_let_in_is_told_no_address() {
     }
     assert_eq!(town.client(5).status(), refused(Disconnect::RoomFull));
 }
+
+#[test]
+fn one_who_finds_the_host_dead_is_told_that_it_is_the_host() {
+    let (mut town, code) = hosted(2, false);
+    town.kill(0);
+    assert_eq!(ask(&mut town, 0, Join(code)), refused(Disconnect::HostSilent));
+}

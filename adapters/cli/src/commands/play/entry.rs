@@ -72,6 +72,9 @@ impl EntryFlags {
         if let Some((file, room)) = self.key_file.as_ref().zip(self.room.as_ref()) {
             return Ok((game, Pass::Key(load_key(file)?, self.game.grant(room, user, settings))));
         }
+        if self.quick {
+            log("waiting for other players");
+        }
         let wish = match self.code.clone() {
             Some(code) if self.game.spectate => GuestWish::Watch(code),
             Some(code) => GuestWish::Join(code),

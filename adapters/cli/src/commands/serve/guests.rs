@@ -9,7 +9,7 @@ use fdsync_smol::{
 
 use super::settings::Settings;
 use crate::Fallible;
-use crate::flags::{Bounded, set};
+use crate::flags::{Quota, set};
 
 pub(crate) const LOBBY_KEY: &str = "lobby.key";
 /// For a backend's tokens, where the operator names no other.
@@ -17,7 +17,11 @@ pub(super) const TOKEN_KEY: &str = "server.key";
 
 impl Settings {
     pub(super) fn lobby_config(&self) -> LobbyConfig {
-        let games = self.guest_game.iter().flatten();
+        let games = self
+            .guest_game
+            .iter()
+            .flatten()
+            .flat_map(|name| [name.clone()].into_iter().chain(built_in_name(name)));
         let mut config = games.fold(LobbyConfig::new(), LobbyConfig::with_game);
         config = set(config, self.guest_max_seats, |it, count| it.with_max_seats(count as u8));
         config = set(config, self.guest_store_kib, |it, kib| it.with_max_store_bytes(kib << 10));
@@ -34,6 +38,17 @@ impl Settings {
             config = config.with_relay_rates(guest, address, all);
         }
         config
+    }
+
+    pub(super) fn concerns_guests(&self) -> bool {
+        let quotas = [self.guest_rooms, self.guest_stored_rooms, self.relay_kb_per_second];
+        let rates = [self.guest_requests_per_minute, self.guest_guesses_per_minute];
+        quotas.iter().any(Option::is_some)
+            || rates.iter().any(Option::is_some)
+            || self.guest_game.is_some()
+            || self.guest_max_seats.is_some()
+            || self.guest_store_kib.is_some()
+            || self.lobby_key_file.is_some()
     }
 
     /// Games ship with the address that follows from it, so none is made where one has been lost.
@@ -56,26 +71,13 @@ impl Settings {
     }
 }
 
-/// A limit for each guest, for each address and for all, as `4,32,512`.
-#[derive(Clone, Copy, serde::Deserialize)]
-#[serde(from = "[Bounded<0, 1_000_000>; 3]")]
-pub(super) struct Quota([u32; 3]);
-
-impl From<[Bounded<0, 1_000_000>; 3]> for Quota {
-    fn from(limits: [Bounded<0, 1_000_000>; 3]) -> Self {
-        Self(limits.map(|it| it.0))
-    }
-}
-
-impl std::str::FromStr for Quota {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let read = |part: &str| part.trim().parse().ok().filter(|&it| it <= 1_000_000);
-        let limits: Option<Vec<u32>> = text.split(',').map(read).collect();
-        let limits = limits.and_then(|it| it.try_into().ok());
-        limits.map(Self).ok_or(
-            "expected three numbers up to 1000000, for a guest, an address and all, as 4,32,512",
-        )
+/// What a built-in game that `--game` calls so is known by.
+fn built_in_name(name: &str) -> Option<String> {
+    std::cfg_select! {
+        feature = "tools" => {
+            let game = <crate::games::BuiltInGame as clap::ValueEnum>::from_str(name, false);
+            game.ok().map(crate::games::BuiltInGame::name_and_version)
+        }
+        _ => Some(name.into()),
     }
 }

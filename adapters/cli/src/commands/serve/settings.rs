@@ -8,12 +8,11 @@ use fdsync_smol::{
 };
 use serde::{Deserialize, Deserializer};
 
-use super::guests::Quota;
 use super::logs::{LogFormat, LogLevel};
 use crate::Fallible;
 use crate::data_dir::DataDir;
 use crate::files::read_text;
-use crate::flags::{Bounded, HostPort, set};
+use crate::flags::{Bounded, HostPort, Quota, set};
 
 /// Within the 10 s after which Docker kills a container.
 const DEFAULT_DRAIN_SECS: u32 = 8;
@@ -253,6 +252,7 @@ impl Settings {
                 self.in_memory == Some(true) && self.data_dir.is_some(),
                 "data_dir and in_memory cannot be given together",
             ),
+            (self.open.is_none() && self.concerns_guests(), "the settings for guests need open"),
             (cert && self.ws.is_none(), "tls_cert needs ws, an address to serve wss:// on"),
             (
                 limits_recordings && self.record_dir.is_none(),
