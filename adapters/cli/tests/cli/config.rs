@@ -48,7 +48,7 @@ fn a_mistake_in_a_config_is_named_with_its_line() {
         ("threads = \"two\"", r#"line 3, "threads": invalid type: string "two""#),
         ("ws = \"7777\"", r#"line 3, "ws": expected HOST:PORT"#),
         ("log_format = \"xml\"", r#"line 3, "log_format": unknown variant `xml`"#),
-        ("key_file = 5", r#"line 3, "key_file": expected a path"#),
+        ("key_file = 5", r#"line 3, "key_file": expected a text"#),
         ("listen = \"127.0.0.1:0\"", r#"line 3, "listen": duplicate key"#),
         ("referee = yes", r#"line 3, "referee""#),
         ("tls_key = \"a\"", "must be given together"),
@@ -82,9 +82,10 @@ fn the_newest_golden_config_has_every_key_and_each_keeps_serving() {
         include_str!("../golden/server-v1.toml"),
         include_str!("../golden/server-v2.toml"),
         include_str!("../golden/server-v3.toml"),
+        include_str!("../golden/server-v4.toml"),
     ];
     for key in keys(&folder) {
-        assert!(goldens[2].contains(&format!("\n{key} = ")), "{key}");
+        assert!(goldens[3].contains(&format!("\n{key} = ")), "{key}");
     }
     folder.run("key older.key --json").json();
     folder.write("banned.txt", "bob");

@@ -107,6 +107,18 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         self.dismiss_where(now, Disconnect::Replaced, |_, other, member| {
             other != id && member.is(&user, role.is_referee())
         })?;
+        // A client's attempts overtake one another, and the one that it has kept to must not end it.
+        let is_same_client =
+            |it: &Member<A>| it.is(&user, role.is_referee()) && it.join.device == join.device;
+        for (_, member) in
+            self.members.iter_mut().filter(|it| join.device != 0 && is_same_client(it.1))
+        {
+            if let MemberConnection::Dismissed { reason: reason @ Disconnect::Replaced, .. } =
+                &mut member.connection
+            {
+                *reason = Disconnect::TimedOut;
+            }
+        }
         if !role.is_spectator() {
             let fingerprint = join.fingerprint;
             if self.state.fingerprint() != Some(fingerprint) {

@@ -222,7 +222,7 @@ impl<M: Memory> SnapshotTransfer<M> {
         } else if !has_donor(members) {
             return Err(Unobtainable::NoDonor);
         }
-        self.ask_donor(now, members, is_for_healing)
+        self.ask_donor(now, members, view, is_for_healing)
     }
 
     pub(super) fn drop_if_unused<A>(&mut self, members: &mut Members<A, M>) {
@@ -237,11 +237,14 @@ impl<M: Memory> SnapshotTransfer<M> {
         &mut self,
         now: Instant,
         members: &mut Members<A, M>,
+        view: MatchView,
         is_for_healing: bool,
     ) -> Result<(), Unobtainable> {
         let failed = self.failed;
-        // No frame runs without a player, so no later checkpoint will ever be agreed on.
-        let is_last_resort = self.has_rested && !members.players().any(|it| it.history().is_some());
+        // No frame runs in a pause or without a player, so no later checkpoint will be agreed on.
+        let stands_still =
+            view.is_inherited_paused || !members.players().any(|it| it.history().is_some());
+        let is_last_resort = self.has_rested && stands_still;
         let untried = members.admitted_mut().filter(|(id, _)| !failed.contains(id.slot()));
         let best = untried.filter(|(_, member)| may_donate(member)).min_by_key(|(_, member)| {
             let agreed = member.history().and_then(|history| history.agreed);

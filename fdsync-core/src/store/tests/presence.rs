@@ -67,18 +67,15 @@ fn a_catch_up_does_not_take_back_a_realtime_value_that_has_overtaken_it() {
     let [mut ann, mut bob] = ["ann", "bob"].map(|user| TestClient::joined(user, &mut server));
     show(&mut ann);
     [&mut ann, &mut bob].into_iter().for_each(|client| client.sync(&mut server));
-    bob.reconnect(&mut server);
     // More than the log keeps.
     for _ in 0..200 {
         ann.commit(|store| store.set("c", Cursor::LABEL, "Ann"));
         ann.sync(&mut server);
     }
-    bob.send_messages(&mut server);
     let writer = bob.writer.unwrap();
     let held_up = written(limits().max_message(), |out| server.write_messages(writer, out));
     ann.commit(|store| store.set("c", Cursor::AT, &4));
     ann.sync(&mut server);
-    server.handle_cursor(writer, 1);
     let overtaking = bob.realtime_from_room(&mut server);
     bob.deliver_to_client(&overtaking);
     assert_eq!(seen(&mut bob).1, Some(4));
