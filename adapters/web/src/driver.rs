@@ -10,7 +10,7 @@ use fdsync_core::{Heartbeat, Instant, MAX_DATAGRAM, Span, Syncable, millis};
 use crate::browser::{Listener, Timer, now, warn};
 use crate::saved_copy::{CopyWriter, SavedCopy, Urgency};
 use crate::socket::Socket;
-use crate::way_in::WayIn;
+use crate::way_in::{WayIn, is_over};
 use crate::{Client, Error};
 
 /// How soon deadlines are looked at when nothing arrives and nothing is drawn.
@@ -119,7 +119,7 @@ impl<S: Syncable> Driver<S> {
             let has_saved = |(copy, _): &(CopyWriter, _)| {
                 copy.is_done(client) || (copy.is_failing() && self.is_abandoned.get())
             };
-            client.poll_timeout().is_none() && io.copy.as_ref().is_none_or(has_saved)
+            is_over(client) && io.copy.as_ref().is_none_or(has_saved)
         });
     }
 
@@ -207,7 +207,7 @@ impl<S: Syncable> SessionIo<S> {
     }
 
     fn transmit(&mut self, client: &mut Client<S>) {
-        if client.poll_timeout().is_none() {
+        if is_over(client) {
             return;
         }
         let (now, mut buffer) = (self.now(), [0; MAX_DATAGRAM]);

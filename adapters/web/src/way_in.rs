@@ -1,10 +1,15 @@
 //! What a guest has between its client and its socket.
 
 use fdsync_core::lobby::{Guest, RoomCode};
-use fdsync_core::{Instant, MAX_DATAGRAM, Syncable};
+use fdsync_core::{Instant, MAX_DATAGRAM, Status, Syncable};
 
 use crate::Client;
 use crate::socket::Socket;
+
+/// Whether a client is out and has delivered all. One that waits for its token has no deadline either.
+pub(crate) fn is_over<S: Syncable>(client: &Client<S>) -> bool {
+    matches!(client.status(), Status::Disconnected(_)) && client.poll_timeout().is_none()
+}
 
 /// A trait, so that a page with no guests links none of the lobby's code.
 pub(crate) trait WayIn<S: Syncable> {
@@ -32,7 +37,7 @@ impl<S: Syncable> WayIn<S> for Guest {
     fn drive(&mut self, now: Instant, client: Option<&mut Client<S>>, socket: &mut Socket) {
         if let Some(client) = client {
             self.steer(now, client);
-            if client.poll_timeout().is_none() {
+            if is_over(client) {
                 self.leave();
             }
         }

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use fdsync_core::math::Rng;
-use fdsync_core::{InputDelay, Span, millis, secs};
+use fdsync_core::{InputDelay, Span, Status, millis, secs};
 use fdsync_lab::{Conditions, Direction, Match};
 
 use super::Swarm;
@@ -152,6 +152,9 @@ impl<S: Subject> Swarm<S> {
 
     fn corrupt(&mut self, index: usize) {
         // Without a referee, whoever is there decides which state is right.
+        if self.referee.is_some_and(|it| self.game.client(it).status() == Status::Syncing) {
+            return;
+        }
         if self.referee.is_none() {
             self.mend();
             self.converge(Self::all_play);
