@@ -2,7 +2,7 @@
 
 use std::ffi::c_char;
 
-use fdsync_smol::{ConfirmedFrame, Error, Event, FrameId, LostInput, Seat};
+use fdsync_smol::{Error, Event, FrameId, LostInput, Seat};
 
 use crate::boundary::{FdsyncBytes, give, out};
 use crate::game::CWorld;
@@ -224,17 +224,11 @@ pub unsafe extern "C" fn fdsync_poll_confirmed(
     frame: *mut u32,
     hash: *mut u64,
 ) -> FdsyncResult {
-    let tell = |confirmed: ConfirmedFrame<CWorld>| unsafe {
-        give(frame, confirmed.id().0);
-        give(hash, confirmed.hash());
-    };
     let poll = |inner: &mut SessionState| {
-        let is_unpolled = std::mem::take(&mut inner.is_frame_unpolled);
-        match &mut inner.source {
-            SessionSource::Live(session) => session.client().poll_confirmed().map(tell),
-            SessionSource::Replay(replay) => replay.frame().filter(|_| is_unpolled).map(tell),
-        }
-        .ok_or(NOTHING)
+        let (FrameId(id), its_hash) = inner.confirmed.pop_front().ok_or(NOTHING)?;
+        unsafe { give(frame, id) };
+        unsafe { give(hash, its_hash) };
+        Ok(())
     };
     unsafe { with(session, poll) }
 }

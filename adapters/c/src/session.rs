@@ -27,7 +27,8 @@ pub(crate) struct SessionState {
     is_out: bool,
     /// Polled from the session, and left for the call that reports its kind.
     error: Option<Error>,
-    pub(crate) is_frame_unpolled: bool,
+    /// The frames and hashes that the last update or step confirmed. A reconnect drops the client's own.
+    pub(crate) confirmed: VecDeque<(FrameId, u64)>,
     pub(crate) event: Loan,
     pub(crate) player: Loan,
     pub(crate) store: StoreAccess,
@@ -96,15 +97,14 @@ pub struct FdsyncView {
 
 impl FdsyncSession {
     pub(crate) fn new(source: SessionSource, game: Arc<CGame>) -> Box<Self> {
-        let (states, events, is_out, error, is_frame_unpolled, event, player, store) =
-            Default::default();
+        let (states, events, is_out, error, confirmed, event, player, store) = Default::default();
         let inner = SessionState {
             source,
             states,
             events,
             is_out,
             error,
-            is_frame_unpolled,
+            confirmed,
             event,
             player,
             store,
@@ -179,7 +179,8 @@ impl SessionState {
         self.events.clear();
         let played = play(replay, &mut self.events);
         let played = played.map_err(|error| replay.reader().source().explain(error));
-        self.is_frame_unpolled = matches!(played, Ok(true));
+        let frame = replay.frame().filter(|_| matches!(played, Ok(true)));
+        self.confirmed = frame.map(|it| (it.id(), it.hash())).into_iter().collect();
         self.states.fill(replay.state().and_then(|_| self.game.state().ok()));
         let frame = replay.frame().map(|frame| frame.id()).unwrap_or_default();
         unsafe { give(view, self.view(Status::Playing, frame)) };
@@ -201,6 +202,10 @@ pub unsafe extern "C" fn fdsync_update(
 ) -> FdsyncResult {
     let update = |inner: &mut SessionState| {
         let mut client = inner.source.live()?.update();
+        inner.confirmed.clear();
+        while let Some(frame) = client.poll_confirmed() {
+            inner.confirmed.push_back((frame.id(), frame.hash()));
+        }
         let newest = client.state().and_then(|_| inner.game.state().ok());
         let health = inner.game.check();
         if health.is_err() {

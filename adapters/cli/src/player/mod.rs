@@ -66,7 +66,7 @@ impl<F: Frontend> Player<F> {
         let mut shown_at = now();
         loop {
             let input = screen.take_input();
-            self.run_frame(&input, &mut screen.overlay);
+            let is_done = self.run_frame(&input, &mut screen.overlay, &mut is_done)?;
             self.check()?;
             self.tell_of_migration();
             self.follow_paths(&mut screen.overlay);
@@ -77,7 +77,7 @@ impl<F: Frontend> Player<F> {
             }
             self.frontend.pass_time(now() - std::mem::replace(&mut shown_at, now()));
             handle_events(&mut client, &mut self.frontend, &mut self.most_direct_peers)?;
-            if is_done(&mut client)? || input.quits {
+            if is_done || input.quits {
                 return screen
                     .close(|overlay, picture| overlay.draw(&self.frontend, &mut client, picture));
             } else if let Status::Disconnected(reason) = client.status() {
@@ -134,17 +134,25 @@ impl<F: Frontend> Player<F> {
     }
 
     /// The steps of `Session::update`, taken apart to time the network and the logic.
-    fn run_frame(&mut self, input: &WindowInput, overlay: &mut Overlay) {
+    /// `is_done` is asked before the client is let go, since a reconnect drops the unpolled frames.
+    fn run_frame(
+        &mut self,
+        input: &WindowInput,
+        overlay: &mut Overlay,
+        is_done: impl FnOnce(&mut Client<F::Game>) -> Fallible<bool>,
+    ) -> Fallible<bool> {
         let began = now();
         let mut client = self.session.client();
         let received = now();
         self.frontend.give_input(input, &mut client);
         client.advance(now());
         self.frontend.look(&mut client);
+        let is_done = is_done(&mut client);
         let logic = now() - received;
         drop(client);
         smooth(&mut overlay.panel.logic, logic);
         smooth(&mut overlay.panel.network, now() - began - logic);
+        is_done
     }
 }
 
