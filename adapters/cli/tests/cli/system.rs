@@ -49,7 +49,7 @@ fn recordings_and_streams_leave_files_for_the_health_and_the_keys() {
     wait_until(|| folder.read("log").contains("keys reloaded"));
     assert!(server.get("/health").ends_with("ok\n"));
     let log = folder.read("log");
-    assert!(log.contains("max_streams=8") && !log.contains("Too many open files"), "{log}");
+    assert!(log.contains("max_streams=4") && !log.contains("Too many open files"), "{log}");
 }
 
 #[test]

@@ -271,7 +271,7 @@ impl Service {
 /// Each stream takes a file descriptor, and they must not take those of the metrics and the files.
 fn streams_within_file_limit(wanted: u32) -> u32 {
     let limit = rlimit::increase_nofile_limit(u64::MAX).unwrap_or(u64::MAX);
-    let allowed = u32::try_from(limit - SPARE_FILES.min(limit / 4 * 3)).unwrap_or(u32::MAX);
+    let allowed = u32::try_from(limit - SPARE_FILES.min(limit / 8 * 7)).unwrap_or(u32::MAX);
     if allowed < wanted {
         warn!(
             max_streams = allowed,
