@@ -55,6 +55,10 @@ impl Memory for Heap {
         let zeros = bytemuck::try_zeroed_slice_box(len).map_err(|()| OutOfMemory)?;
         Ok(HeapTable(Backing::Boxed(zeros)))
     }
+
+    fn growing() -> Option<Self> {
+        Some(Self)
+    }
 }
 
 impl<T> Deref for HeapTable<T> {

@@ -101,6 +101,7 @@
 #[cfg(any(test, feature = "alloc"))]
 extern crate alloc;
 
+mod buffer;
 mod client;
 mod debug;
 #[cfg(any(test, feature = "alloc"))]

@@ -1,4 +1,5 @@
-//! Where the big tables live. The core asks for them once, while it is set up.
+//! Where the big tables live. The core asks for them while it is set up, and later only of a heap,
+//! for a state or an entity that has outgrown them.
 
 use core::ops::DerefMut;
 
@@ -20,6 +21,15 @@ pub trait Memory: 'static {
     /// Hands out `len` zeros. A heap can do that without touching the pages.
     fn bytes(&mut self, len: usize) -> Result<Self::Table<u8>, OutOfMemory> {
         self.table(len, || 0)
+    }
+
+    /// Where larger tables can be had after set-up. By default nowhere, so nothing grows.
+    #[inline(always)]
+    fn growing() -> Option<Self>
+    where
+        Self: Sized,
+    {
+        None
     }
 }
 

@@ -126,7 +126,7 @@
 // The most new frames that one update simulates to catch up: at least 2, 16 by default.
 #define FDSYNC_CLIENT_MAX_STEPS 203
 
-// The largest state, with the players' last inputs: 64 bytes to 64 MiB, 1 MiB by default.
+// The largest state, with the players' last inputs: 64 bytes to 64 MiB. By default buffers grow to that.
 #define FDSYNC_CLIENT_MAX_SNAPSHOT 204
 
 // How long the first connection is tried for: 10,000 ms by default.

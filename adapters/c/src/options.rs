@@ -80,7 +80,7 @@ pub const FDSYNC_CLIENT_MAX_INPUT_DELAY: u32 = 201;
 pub const FDSYNC_CLIENT_PREDICTION_WINDOW: u32 = 202;
 /// The most new frames that one update simulates to catch up: at least 2, 16 by default.
 pub const FDSYNC_CLIENT_MAX_STEPS: u32 = 203;
-/// The largest state, with the players' last inputs: 64 bytes to 64 MiB, 1 MiB by default.
+/// The largest state, with the players' last inputs: 64 bytes to 64 MiB. By default buffers grow to that.
 pub const FDSYNC_CLIENT_MAX_SNAPSHOT: u32 = 204;
 /// How long the first connection is tried for: 10,000 ms by default.
 pub const FDSYNC_CLIENT_CONNECT_TIMEOUT_MS: u32 = 205;
@@ -187,22 +187,23 @@ impl Options<'_> {
     }
 
     pub(crate) fn max_snapshot(&self) -> Fallible<u32> {
-        Ok(self.get(FDSYNC_CLIENT_MAX_SNAPSHOT)?.unwrap_or(1 << 20))
+        Ok(self.get(FDSYNC_CLIENT_MAX_SNAPSHOT)?.unwrap_or(64 << 20))
     }
 
     pub(crate) fn room(&self) -> Fallible<RoomConfig> {
-        Ok(RoomConfig::new().with_max_snapshot(self.max_snapshot()?))
+        let room = &mut RoomConfig::new();
+        self.apply(FDSYNC_CLIENT_MAX_SNAPSHOT, room, RoomConfig::with_max_snapshot)?;
+        Ok(*room)
     }
 
     pub(crate) fn client(&self) -> Fallible<ClientConfig> {
         let min = self.get(FDSYNC_CLIENT_INPUT_DELAY)?.unwrap_or(2);
         let max = self.get(FDSYNC_CLIENT_MAX_INPUT_DELAY)?;
         let delay = max.map_or(InputDelay::Fixed(min), |max| InputDelay::Adaptive { min, max });
-        let client = &mut ClientConfig::new()
-            .with_input_delay(delay)
-            .with_max_snapshot(self.max_snapshot()?)
-            .with_room_limits(self.largest_room()?);
+        let client =
+            &mut ClientConfig::new().with_input_delay(delay).with_room_limits(self.largest_room()?);
         self.apply(FDSYNC_CLIENT_PREDICTION_WINDOW, client, ClientConfig::with_prediction_window)?;
+        self.apply(FDSYNC_CLIENT_MAX_SNAPSHOT, client, ClientConfig::with_max_snapshot)?;
         self.apply(FDSYNC_CLIENT_MAX_STEPS, client, ClientConfig::with_max_steps)?;
         self.apply(FDSYNC_CLIENT_CONNECT_TIMEOUT_MS, client, |it, ms| {
             it.with_connect_timeout(millis(ms))

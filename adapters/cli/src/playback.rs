@@ -29,12 +29,15 @@ pub(crate) struct ReplayPlayer<S: Rollback> {
 }
 
 impl PlaybackFlags {
-    /// The default, if it is of no known game: opening it then says so.
     pub(crate) fn game(&self) -> Fallible<BuiltInGame> {
         let file = &self.file;
-        BuiltInGame::of_replay(&inspect_replay(file)?).ok_or_else(|| {
-            format!("{file:?} is of another game or version: only the built-in ones play here")
-                .into()
+        let reader = inspect_replay(file)?;
+        BuiltInGame::of_replay(&reader).ok_or_else(|| {
+            let game = reader.game_name().map(|name| format!(", {name:?}")).unwrap_or_default();
+            format!(
+                "{file:?} is of another game or version{game}: only the built-in ones play here"
+            )
+            .into()
         })
     }
 }

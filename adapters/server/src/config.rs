@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use fdsync_core::{RoomConfig, SetupError, Span, secs};
+use fdsync_core::{Heap, Room, RoomConfig, RoomSettings, SetupError, Span, secs};
 
 /// How much a server takes on, and with how many threads.
 #[derive(Clone, Copy, Debug)]
@@ -66,7 +66,8 @@ impl ServerConfig {
 
     /// The most memory that one room's tables may take, without its referee: at least 64 KiB, 64
     /// MiB by default. A token whose settings need more ends in
-    /// [`RoomOverBudget`](fdsync_core::Disconnect::RoomOverBudget).
+    /// [`RoomOverBudget`](fdsync_core::Disconnect::RoomOverBudget). The room can
+    /// [grow](RoomConfig::with_max_growth) by what is left, so the default passes on snapshots of 20 MB.
     pub const fn with_max_room_bytes(mut self, bytes: u64) -> Self {
         self.max_room_bytes = bytes;
         self
@@ -103,6 +104,16 @@ impl ServerConfig {
     /// How many threads the driver should run the rooms on.
     pub const fn threads(&self) -> usize {
         self.threads as usize
+    }
+
+    /// A room may grow by what its tables leave of its budget.
+    pub(crate) fn for_room<A: Clone + PartialEq + 'static>(
+        &self,
+        settings: RoomSettings,
+    ) -> RoomConfig {
+        let tables = Room::<A, Heap>::bytes_needed_with_storage(settings, self.room);
+        let left = tables.map_or(0, |bytes| self.max_room_bytes.saturating_sub(bytes as u64));
+        self.room.with_max_growth(left.min(self.room.max_growth()))
     }
 
     pub(crate) fn check(&self) -> Result<(), SetupError> {

@@ -1,12 +1,13 @@
 //! The choices that each client makes for itself.
 
-use crate::game::snapshot::{Compress, compress};
+use crate::buffer::BufferSize;
+use crate::game::snapshot::Compression;
 use crate::ids::MAX_SEATS;
 use crate::math::Fixed;
 use crate::replication::ViewConfig;
 use crate::rollback::{InputDelay, Marks, TableSizes};
 use crate::settings::{
-    MAX_SNAPSHOT, MAX_VALUE, RoomSettings, SEND_LIMITS, SetupError, Updates, check,
+    FIRST_SNAPSHOT, MAX_SNAPSHOT, MAX_VALUE, RoomSettings, SEND_LIMITS, SetupError, Updates, check,
 };
 use crate::time::{Span, millis};
 use crate::wire::notice::MAX_LOCAL_PLAYERS;
@@ -26,14 +27,14 @@ pub struct ClientConfig {
     pub(super) room_limits: RoomSettings,
     pub(super) local_players: u8,
     pub(super) max_events: u16,
-    pub(super) compress: Option<Compress>,
+    pub(super) compression: Compression,
     pub(super) blends_as_spectator: bool,
     pub(super) rejoins: bool,
     pub(super) takes_direct_paths: bool,
     pub(super) view: ViewConfig,
     ring: Option<u16>,
     buffered_frames: Option<u8>,
-    max_snapshot: u32,
+    snapshot: BufferSize,
 }
 
 /// The choices that concern only the connection.
@@ -76,7 +77,7 @@ impl ClientConfig {
                 .with_max_value(MAX_VALUE as u16),
             local_players: MAX_LOCAL_PLAYERS,
             max_events: 1024,
-            compress: None,
+            compression: Compression::Large,
             blends_as_spectator: false,
             rejoins: false,
             takes_direct_paths: true,
@@ -88,7 +89,7 @@ impl ClientConfig {
             },
             ring: None,
             buffered_frames: None,
-            max_snapshot: 1 << 20,
+            snapshot: BufferSize { first: FIRST_SNAPSHOT, most: MAX_SNAPSHOT },
         }
     }
 
@@ -193,16 +194,18 @@ impl ClientConfig {
         self
     }
 
-    /// The most bytes that the serialized state may take: up to 64 MiB, 1 MiB by default.
+    /// The most bytes that the serialized state may take, up to 64 MiB, and takes memory for that at
+    /// once. By default the buffers begin at 1 MiB, and on a heap they grow with the state to 64 MiB.
     pub const fn with_max_snapshot(mut self, bytes: u32) -> Self {
-        self.max_snapshot = bytes;
+        self.snapshot = BufferSize::exactly(bytes as usize);
         self
     }
 
     /// Compresses the snapshots that this client gives, with LZ4, which takes up to 16 KiB of
-    /// stack. Every client can take a compressed one.
+    /// stack. By default a client on a heap compresses those above 256 KiB. Every client can take a
+    /// compressed one.
     pub const fn with_snapshot_compression(mut self, compresses: bool) -> Self {
-        self.compress = if compresses { Some(compress) } else { None };
+        self.compression = if compresses { Compression::ALL } else { Compression::None };
         self
     }
 
@@ -267,7 +270,7 @@ impl ClientConfig {
         check("max_extrapolation, in ms", self.view.max_extrapolation.as_millis(), 0..=1000)?;
         check("smoothing, in ms", self.view.smoothing.as_millis(), 0..=1000)?;
         check("max_local_players", self.local_players, 0..=MAX_LOCAL_PLAYERS.into())?;
-        check("max_snapshot", self.max_snapshot, 64..=MAX_SNAPSHOT)?;
+        check("max_snapshot", self.snapshot.most, 64..=MAX_SNAPSHOT)?;
         check("max_events", self.max_events, 8..=u16::MAX.into())
     }
 
@@ -298,7 +301,7 @@ impl ClientConfig {
             local_players: self.local_players,
             frames: self.buffered_frames.map_or(128, u32::from),
             ring: self.ring.map_or(usize::from(self.window) + 1, usize::from),
-            snapshot: self.max_snapshot as usize,
+            snapshot: self.snapshot,
             effects: self.max_events.into(),
         }
     }

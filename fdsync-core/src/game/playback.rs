@@ -3,8 +3,9 @@
 
 use super::frame::{ConfirmedFrame, Frame, Setup};
 use super::rollback::{GameError, Rollback, advance};
-use super::snapshot;
+use super::snapshot::{self, HashSchedule};
 use super::spec::GameSpec;
+use crate::buffer::Buffer;
 use crate::disconnect::Disconnect;
 use crate::ids::{FrameId, Seats};
 use crate::inputs::entries::{Entries, Roster, stream_of};
@@ -26,12 +27,25 @@ pub(crate) struct Playback<S: GameSpec, M: Memory> {
     rate: u8,
     at: Option<Checkpoint>,
     has_ended: bool,
+    schedule: HashSchedule,
+    /// The frames from one hash of a large state to the next.
+    hash_interval: u32,
+    /// The match was played before large states had a schedule.
+    pub(crate) hashes_every_frame: bool,
 }
 
 impl<S: GameSpec, M: Memory> Playback<S, M> {
     pub(crate) fn new(memory: &mut M, limits: &RoomSettings) -> Result<Self, OutOfMemory> {
         let inputs = InputTable::new(memory, limits, 2)?;
-        Ok(Self { inputs, rate: limits.rate, at: None, has_ended: false })
+        Ok(Self {
+            inputs,
+            rate: limits.rate,
+            at: None,
+            has_ended: false,
+            schedule: HashSchedule::Small,
+            hash_interval: 1,
+            hashes_every_frame: false,
+        })
     }
 
     pub(crate) fn set_strictness(&mut self, strictness: Strictness) {
@@ -42,6 +56,8 @@ impl<S: GameSpec, M: Memory> Playback<S, M> {
     pub(crate) fn rewind(&mut self, settings: &RoomSettings) {
         self.inputs.reset(settings, FrameId(0));
         (self.rate, self.at, self.has_ended) = (settings.rate, None, false);
+        let interval = if self.hashes_every_frame { 1 } else { settings.checkpoint_interval };
+        (self.schedule, self.hash_interval) = (HashSchedule::Small, interval.into());
     }
 
     pub(crate) fn at(&self) -> Option<Checkpoint> {
@@ -140,8 +156,8 @@ impl<S: Rollback, M: Memory> Playback<S, M> {
     pub(crate) fn load(
         &mut self,
         settings: &RoomSettings,
-        at: Checkpoint,
-        snapshot: &[u8],
+        (at, snapshot): (Checkpoint, &[u8]),
+        assets: &S::Assets,
     ) -> Option<S::State> {
         self.rewind(settings);
         self.inputs.reset(settings, at.frame + 1);
@@ -149,6 +165,7 @@ impl<S: Rollback, M: Memory> Playback<S, M> {
         self.inputs.load(&mut saved).ok()?;
         let state = value::decode_state(saved.rest())?;
         self.at = Some(at);
+        self.schedule = HashSchedule::resumed::<S>((at, snapshot), &state, assets);
         Some(state)
     }
 
@@ -172,13 +189,25 @@ impl<S: Rollback, M: Memory> Playback<S, M> {
         &mut self,
         state: &S::State,
         assets: &S::Assets,
-        scratch: &mut [u8],
+        scratch: &mut Buffer<M>,
     ) -> Result<Checkpoint, Disconnect> {
         let frame = self.next_frame();
         self.inputs.confirm(frame);
         let at = match snapshot::hash_by_checksum::<S>(self.at, state, assets) {
             Some(hash) => Checkpoint { frame, hash },
-            None => snapshot::write_and_hash(scratch, self.at, &self.inputs, frame, state)?.0,
+            None if self.schedule.is_large()
+                && !self.has_ended
+                && !frame.0.is_multiple_of(self.hash_interval) =>
+            {
+                snapshot::hash_inputs(scratch, self.at, &self.inputs, frame)?
+            }
+            None => {
+                let (at, len) = scratch.fill(Disconnect::StateTooLarge, |buffer| {
+                    snapshot::write_and_hash(buffer, self.at, &self.inputs, frame, state)
+                })?;
+                self.schedule = HashSchedule::after(len);
+                at
+            }
         };
         self.at = Some(at);
         Ok(at)

@@ -45,7 +45,8 @@ pub trait Rollback: GameSpec {
     ) -> Result<(), GameError>;
 
     /// A hash of all of the state, which spares serializing it between checkpoints. By default
-    /// there is none, and every confirmed frame is serialized and hashed.
+    /// there is none: a state of up to 256 KiB is then serialized and hashed on every confirmed
+    /// frame, and a larger one only at checkpoints.
     fn checksum(_state: &Self::State, _assets: &Self::Assets) -> Option<u64> {
         None
     }

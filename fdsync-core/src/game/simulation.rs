@@ -90,6 +90,11 @@ pub trait Simulation: Clone + Serialize + DeserializeOwned + 'static {
 
     /// Advances one frame. It must depend on nothing but its arguments.
     fn step(&mut self, frame: &mut Frame<'_, Self>, assets: &Self::Assets);
+
+    /// As [`Rollback::checksum`].
+    fn checksum(&self, _assets: &Self::Assets) -> Option<u64> {
+        None
+    }
 }
 
 /// A [`Simulation`] that has only inputs and starts from its default value. The
@@ -106,6 +111,11 @@ pub trait Game: Clone + Default + Serialize + DeserializeOwned + 'static {
 
     /// Advances one frame. It must depend on nothing but its arguments.
     fn step(&mut self, frame: &mut Frame<'_, Self>);
+
+    /// As [`Rollback::checksum`].
+    fn checksum(&self) -> Option<u64> {
+        None
+    }
 }
 
 impl<G: Game> Simulation for G {
@@ -125,6 +135,11 @@ impl<G: Game> Simulation for G {
 
     fn step(&mut self, frame: &mut Frame<'_, Self>, (): &()) {
         Game::step(self, frame);
+    }
+
+    #[inline]
+    fn checksum(&self, (): &()) -> Option<u64> {
+        Game::checksum(self)
     }
 }
 
@@ -175,6 +190,11 @@ impl<S: Simulation> Rollback for S {
     fn load(world: &mut Option<S>, state: &S, _: &S::Assets) -> Result<(), GameError> {
         clone_into(state, world);
         Ok(())
+    }
+
+    #[inline]
+    fn checksum(state: &S, assets: &S::Assets) -> Option<u64> {
+        Simulation::checksum(state, assets)
     }
 
     #[inline]

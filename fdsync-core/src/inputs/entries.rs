@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::ids::{FrameId, MAX_SEATS, Seat, Seats};
 use crate::memory::{Memory, OutOfMemory, row_mut};
+use crate::settings::RoomSettings;
 use crate::violation::Full;
 use crate::wire::entry::{self, Change, Entry};
 use crate::wire::{Reader, Writer};
@@ -73,6 +74,12 @@ struct EntrySlot {
     status: InputStatus,
 }
 
+/// The memory that each frame of a ring takes.
+pub(crate) fn bytes_per_frame(settings: &RoomSettings) -> usize {
+    let entry = size_of::<Option<EntrySlot>>() + entry::max_len(settings.input_budget());
+    (usize::from(settings.seats) + 1) * entry
+}
+
 pub(crate) struct Entries<M: Memory> {
     slots: M::Table<Option<EntrySlot>>,
     bytes: M::Table<u8>,
@@ -107,6 +114,26 @@ impl<M: Memory> Entries<M> {
         (self.streams, self.stride) = (seats + 1, entry::max_len(budget));
         self.slots.fill(None);
         self.heads.fill(first);
+    }
+
+    /// Moves to a ring of another depth, with the frames from `first` on.
+    pub(crate) fn resize(
+        &mut self,
+        memory: &mut M,
+        depth: u32,
+        first: FrameId,
+    ) -> Result<(), OutOfMemory> {
+        let (streams, stride) = (usize::from(self.streams), self.stride);
+        let mut slots = memory.table(depth as usize * streams, || None)?;
+        let mut bytes = memory.bytes(slots.len() * stride)?;
+        for (index, (slot, entry)) in self.slots.iter().zip(self.bytes.chunks(stride)).enumerate() {
+            let Some(slot) = slot.filter(|slot| slot.frame >= first) else { continue };
+            let index = (slot.frame.0 % depth) as usize * streams + index % streams;
+            slots.get_mut(index).into_iter().for_each(|place| *place = Some(slot));
+            row_mut(&mut bytes, stride, index).copy_from_slice(entry);
+        }
+        (self.slots, self.bytes, self.depth) = (slots, bytes, depth);
+        Ok(())
     }
 
     /// Forgets the frames from `first` on, which must not be past any head.

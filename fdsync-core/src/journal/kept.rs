@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::buffer::{Buffer, BufferSize};
 use crate::memory::{Memory, OutOfMemory};
 use crate::violation::Full;
 use crate::wire::digest::Digest;
@@ -15,15 +16,15 @@ pub(crate) struct KeptLabel {
 }
 
 pub(crate) struct KeptState<M: Memory> {
-    bytes: M::Table<u8>,
+    bytes: Buffer<M>,
     held: Option<(KeptLabel, usize)>,
     /// It goes up with each change.
     version: u32,
 }
 
 impl<M: Memory> KeptState<M> {
-    pub(crate) fn new(memory: &mut M, max_len: usize) -> Result<Self, OutOfMemory> {
-        Ok(Self { bytes: memory.bytes(max_len)?, held: None, version: 0 })
+    pub(crate) fn new(memory: &mut M, size: BufferSize) -> Result<Self, OutOfMemory> {
+        Ok(Self { bytes: Buffer::new(memory, size)?, held: None, version: 0 })
     }
 
     pub(crate) fn get(&self) -> Option<(KeptLabel, &[u8])> {
@@ -36,7 +37,7 @@ impl<M: Memory> KeptState<M> {
     }
 
     pub(crate) fn set(&mut self, label: KeptLabel, bytes: &[u8]) -> Result<(), Full> {
-        self.bytes.get_mut(..bytes.len()).ok_or(Full)?.copy_from_slice(bytes);
+        self.bytes.reserve(bytes.len())?.copy_from_slice(bytes);
         (self.held, self.version) = (Some((label, bytes.len())), self.version.wrapping_add(1));
         Ok(())
     }

@@ -92,6 +92,9 @@ pub(super) enum RecordKind {
     Update,
     /// A [`MatchMark`]. It follows the header where a successor may go on with the file.
     Match,
+    /// The room's checkpoint interval, and the game's name or nothing. Without this record, every
+    /// frame's hash covers the state, however large.
+    Game,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]

@@ -3,6 +3,7 @@
 use super::format::ReplayError;
 use super::reader::{ReplayInfo, ReplayReader, ReplayRecord, ReplaySource};
 use super::store::ReplayedStore;
+use crate::buffer::{Buffer, BufferSize};
 use crate::disconnect::Disconnect;
 use crate::game::{ConfirmedFrame, FrameHashes, GameError, Playback, Rollback, snapshot};
 use crate::ids::FrameId;
@@ -23,7 +24,7 @@ pub struct Replay<S: Rollback, R, M: Memory> {
     world: M::Table<Option<S>>,
     /// The world's state, which is saved to be hashed.
     saved: M::Table<Option<S::State>>,
-    scratch: M::Table<u8>,
+    scratch: Buffer<M>,
     hashes: FrameHashes<M>,
     /// Where the next record begins.
     offset: u64,
@@ -42,8 +43,9 @@ impl<S: Rollback, R: ReplaySource, M: Memory> Replay<S, R, M> {
             return Err(ReplayError::OtherGame);
         }
         let mut playback = Playback::new(memory, reader.settings())?;
-        playback.rewind(reader.settings());
         let info = reader.info()?;
+        playback.hashes_every_frame = reader.game_name.is_none();
+        playback.rewind(reader.settings());
         if info.format_version == 1 {
             playback.set_strictness(Strictness::Lenient);
         }
@@ -52,7 +54,7 @@ impl<S: Rollback, R: ReplaySource, M: Memory> Replay<S, R, M> {
             store: ReplayedStore::new(memory, &reader)?,
             assets,
             playback,
-            scratch: memory.bytes(reader.max_snapshot)?,
+            scratch: Buffer::new(memory, BufferSize::exactly(reader.max_snapshot))?,
             world: memory.table(1, || None)?,
             saved: memory.table(1, || None)?,
             hashes: FrameHashes::new(memory, HASH_LAG)?,
@@ -122,7 +124,7 @@ impl<S: Rollback, R: ReplaySource, M: Memory> Replay<S, R, M> {
                     if !snapshot::has_hash(bytes, at.hash) {
                         return Err(ReplayError::Damaged { offset });
                     }
-                    let state = self.playback.load(&settings, at, bytes);
+                    let state = self.playback.load(&settings, (at, bytes), &self.assets);
                     let loaded = self.world.first_mut().zip(state).ok_or(GameError);
                     loaded
                         .and_then(|(world, state)| S::load(world, &state, &self.assets))

@@ -6,7 +6,7 @@ use super::format::{
     VERSION,
 };
 use crate::game::{GameSpec, fingerprint};
-use crate::ids::{FrameId, Name, Seat};
+use crate::ids::{FrameId, MAX_SHOWN_NAME, Name, Seat};
 use crate::memory::Memory;
 use crate::settings::{MAX_ENTITIES, MAX_SNAPSHOT, RoomSettings};
 use crate::wire::notice::Checkpoint;
@@ -73,6 +73,8 @@ pub(super) enum ReplayRecord<'a> {
     StoreChanges(&'a [u8]),
     Update(UpdateHead, &'a [u8]),
     Match(MatchMark),
+    /// The checkpoint interval and the name.
+    Game(u8, &'a str),
 }
 
 /// An open replay of any game. It holds one record at a time, however long the replay is.
@@ -82,6 +84,8 @@ pub struct ReplayReader<R, M: Memory> {
     buffer: M::Table<u8>,
     players: M::Table<Option<Name>>,
     fingerprint: u64,
+    /// Nothing in a replay of a release that wrote none.
+    pub(super) game_name: Option<heapless::String<MAX_SHOWN_NAME, u8>>,
     settings: RoomSettings,
     pub(super) max_snapshot: usize,
     /// Where the record after the header begins.
@@ -119,18 +123,31 @@ impl<R: ReplaySource, M: Memory> ReplayReader<R, M> {
         let max_snapshot = (max_snapshot as usize).min(MAX_SNAPSHOT);
         let largest_frame =
             (usize::from(settings.seats) + 1) * (entry::max_len(settings.input_budget()) + 2);
-        Ok(Self {
+        let mut reader = Self {
             source,
             version,
-            buffer: memory.bytes(max_snapshot.max(largest_frame) + 32)?,
+            buffer: memory.bytes(max_snapshot.max(largest_frame).max(MAX_SHOWN_NAME) + 32)?,
             players: memory.table(settings.seats.into(), || None)?,
             fingerprint: header.fingerprint,
+            game_name: None,
             settings,
             max_snapshot,
             start,
             damage: None,
             largest_update: None,
-        })
+        };
+        // The name comes next, or after a mark. What is wrong with either is told by `info`.
+        let mut offset = start;
+        while let Ok(Some((ReplayRecord::Match(_), next))) = reader.read(offset) {
+            offset = next;
+        }
+        Ok(reader)
+    }
+
+    /// The name and version of the game that can play it. Replays of the first format have none, nor
+    /// have those of a name above 48 bytes, or of a room with only handhelds in it.
+    pub fn game_name(&self) -> Option<&str> {
+        self.game_name.as_deref().filter(|name| !name.is_empty())
     }
 
     /// Whether it was recorded by the game `S` with these assets.
@@ -177,7 +194,8 @@ impl<R: ReplaySource, M: Memory> ReplayReader<R, M> {
             match record {
                 ReplayRecord::Player(..)
                 | ReplayRecord::StoreChanges(_)
-                | ReplayRecord::Match(_) => {}
+                | ReplayRecord::Match(_)
+                | ReplayRecord::Game(..) => {}
                 ReplayRecord::StoreCleared(settings) => store = settings,
                 ReplayRecord::Frame(frame, _) => reach(frame),
                 ReplayRecord::Update(head, _) => {
@@ -234,6 +252,13 @@ impl<R: ReplaySource, M: Memory> ReplayReader<R, M> {
             *self.players.get_mut(seat.index()).ok_or(ReplayError::Damaged { offset })? =
                 Some(name.clone());
         }
+        if let ReplayRecord::Game(interval, name) = record
+            && self.game_name.as_ref().is_none_or(|known| known.is_empty())
+        {
+            self.settings = self.settings.with_checkpoint_interval(interval);
+            let name = Some(name).filter(|name| !name.chars().any(char::is_control));
+            self.game_name = Some(name.and_then(|it| it.try_into().ok()).unwrap_or_default());
+        }
         Ok(Some((record, next)))
     }
 }
@@ -242,6 +267,11 @@ pub(super) fn parse(kind: RecordKind, mut payload: Reader) -> Option<ReplayRecor
     let record = match kind {
         RecordKind::Header => return None,
         RecordKind::Match => ReplayRecord::Match(payload.last_value()?),
+        RecordKind::Game => {
+            let is_sound =
+                |&it: &u8| RoomSettings::new(1).with_checkpoint_interval(it).check().is_ok();
+            ReplayRecord::Game(payload.value().filter(is_sound)?, payload.last_value()?)
+        }
         RecordKind::Player => ReplayRecord::Player(payload.value()?, payload.last_value()?),
         RecordKind::Frame => ReplayRecord::Frame(payload.value()?, payload),
         RecordKind::Hash => ReplayRecord::Hash(payload.last_value()?),

@@ -6,7 +6,7 @@ use super::RecordedEntities;
 use super::format::{
     MatchMark, RecordKind, ReplayHeader, SIGNATURE, VERSION, write_parts, write_record,
 };
-use crate::ids::{FrameId, MAX_SEATS, Name, Seat};
+use crate::ids::{FrameId, MAX_SEATS, MAX_SHOWN_NAME, Name, Seat};
 use crate::inputs::entries::Entries;
 use crate::memory::Memory;
 use crate::settings::RoomSettings;
@@ -14,8 +14,10 @@ use crate::store::{Replica, StoreUpdate, dump_object};
 use crate::wire::notice::Checkpoint;
 
 /// A snapshot is written when the last is this old. With the wait for the next checkpoint, a seek
-/// then simulates less than ten seconds.
+/// then simulates less than ten seconds of a small state.
 const SNAPSHOT_SECS: u32 = 5;
+/// Large ones are further apart, so that they take no more bytes a second than this.
+const SNAPSHOT_RATE: usize = 32 << 10;
 const MOST_UPDATES_BEHIND: u32 = 8;
 
 /// How a recording stands.
@@ -53,6 +55,8 @@ pub struct Recorder {
 pub(crate) struct RecordedMatch<'a, M: Memory, P, H> {
     pub(crate) match_id: u32,
     pub(crate) fingerprint: u64,
+    /// Empty if it is not known.
+    pub(crate) game_name: &'a str,
     pub(crate) settings: &'a RoomSettings,
     pub(crate) entries: &'a Entries<M>,
     /// The last frame that may be written.
@@ -136,9 +140,15 @@ impl Recorder {
                 &ReplayHeader::new(source.fingerprint, source.settings),
                 empty(),
             );
-            if let Some((taken_over_at, oldest)) = source.term.filter(|_| self.is_continuing) {
+            let term = source.term.filter(|_| self.is_continuing);
+            if let Some((taken_over_at, _)) = term {
                 let mark = MatchMark { id: source.match_id, taken_over_at };
                 write_record(sink, RecordKind::Match, &mark, empty());
+            }
+            let name = Some(source.game_name.as_bytes()).filter(|it| it.len() <= MAX_SHOWN_NAME);
+            let interval = source.settings.checkpoint_interval;
+            write_record(sink, RecordKind::Game, &interval, once(name.unwrap_or_default()));
+            if let Some((taken_over_at, oldest)) = term {
                 // The file that it goes on with may lack the frames up to the snapshot.
                 let lead_up = jump.filter(|_| taken_over_at > FrameId(0));
                 let end = lead_up.map_or(0, |(at, _)| at.frame.0 + 1);
@@ -184,7 +194,8 @@ impl Recorder {
                 self.last_hash = Some(at.frame);
             }
         }
-        let due = self.last_snapshot + SNAPSHOT_SECS * u32::from(source.settings.rate);
+        let by_size = snapshot.map_or(0, |(_, bytes)| bytes.len() / SNAPSHOT_RATE) as u32;
+        let due = self.last_snapshot + SNAPSHOT_SECS.max(by_size) * u32::from(source.settings.rate);
         if let Some((at, bytes)) = snapshot.filter(|(at, _)| (due..self.next).contains(&at.frame)) {
             self.write_snapshot(at, bytes, sink);
         }

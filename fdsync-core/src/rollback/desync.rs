@@ -2,6 +2,7 @@
 
 use super::pipeline::InputPipeline;
 use super::snapshots::Snapshots;
+use crate::buffer::Buffer;
 use crate::game::{Playback, Rollback, snapshot, with_saved};
 use crate::ids::{FrameId, Seat};
 use crate::inputs::entries::Entries;
@@ -54,7 +55,7 @@ impl<S: Rollback, M: Memory> Recheck<S, M> {
         &mut self,
         frame: FrameId,
         settings: &RoomSettings,
-        snapshots: &Snapshots<M>,
+        (snapshots, assets): (&Snapshots<M>, &S::Assets),
     ) {
         if let RecheckStatus::Running { through } | RecheckStatus::Done { through, .. } =
             self.status
@@ -65,7 +66,7 @@ impl<S: Rollback, M: Memory> Recheck<S, M> {
         let agreed = snapshots.agreed().filter(|(at, _)| at.frame < frame);
         trace!("rechecking", from = agreed.map(|(at, _)| at.frame), through = frame);
         let Some(state) = self.state.first_mut() else { return };
-        *state = agreed.and_then(|(at, bytes)| self.playback.load(settings, at, bytes));
+        *state = agreed.and_then(|snapshot| self.playback.load(settings, snapshot, assets));
         self.status = match state {
             Some(_) => RecheckStatus::Running { through: frame },
             None => RecheckStatus::Done { through: frame, hash: None },
@@ -99,7 +100,7 @@ impl<S: Rollback, M: Memory> Recheck<S, M> {
         entries: &Entries<M>,
         world: &mut Option<S>,
         assets: &S::Assets,
-        scratch: &mut [u8],
+        scratch: &mut Buffer<M>,
     ) -> Option<u64> {
         let (playback, state) = (&mut self.playback, self.state.first_mut()?);
         playback.decode(entries.frame(playback.next_frame())).ok()?;
@@ -124,9 +125,13 @@ impl Evidence {
         (first_frame, seat, ruling): (FrameId, Option<Seat>, Ruling),
         pipeline: &InputPipeline<S, M>,
         snapshots: &mut Snapshots<M>,
+        is_large: bool,
     ) -> Self {
         let inputs = &pipeline.inputs;
-        let from = (first_frame - INPUTS_BEFORE).max(inputs.first_intact(pipeline.newest_frame()));
+        // A large state may have gone wrong in any frame since it was last hashed.
+        let unhashed = if is_large { pipeline.settings.checkpoint_interval.into() } else { 0 };
+        let from = first_frame - INPUTS_BEFORE - unhashed;
+        let from = from.max(inputs.first_intact(pipeline.newest_frame()));
         let kept = snapshots.keep_as_evidence(first_frame).map(|(last, len, rest)| {
             let mut out = Writer::new(rest);
             // The report has as many of the inputs as fit.
@@ -172,7 +177,8 @@ pub struct DesyncReport<'a, S: Rollback> {
 }
 
 impl<'a, S: Rollback> DesyncReport<'a, S> {
-    /// The first frame whose hash differs.
+    /// The first frame whose hash differs. For a state above 256 KiB that is the checkpoint after
+    /// the fault.
     pub fn first_frame(&self) -> FrameId {
         self.evidence.first_frame
     }

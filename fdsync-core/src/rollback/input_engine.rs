@@ -24,7 +24,7 @@ impl<S: GameSpec, M: Memory> InputEngine<S, M> {
         Ok(Self {
             pipeline: InputPipeline::new(memory, &capacity)?,
             played: FrameId::LAST,
-            scratch: memory.bytes(capacity.snapshot)?,
+            scratch: memory.bytes(capacity.snapshot.first)?,
         })
     }
 
@@ -119,7 +119,7 @@ impl<S: GameSpec, M: Memory> InputEngine<S, M> {
         let frame = self.pipeline.confirmed_frame();
         let InputPipeline { inputs, hashes, .. } = &mut self.pipeline;
         let previous = hashes.latest();
-        hashes.push(snapshot::write_and_hash(&mut self.scratch, previous, inputs, frame, &())?.0);
+        hashes.push(snapshot::hash_inputs(&mut self.scratch, previous, inputs, frame)?);
         Ok(())
     }
 }

@@ -1,5 +1,9 @@
 //! The game's world, which holds the newest frame, and the states that it has saved: the confirmed
 //! one, the previous one for drawing, and the rollback ring.
+//!
+//! A state is saved only when a predicted frame is about to replace it, so lockstep saves none.
+
+use core::sync::atomic::{AtomicBool, Ordering};
 
 use crate::game::{GameError, Rollback, with_saved};
 use crate::ids::FrameId;
@@ -24,6 +28,11 @@ pub(crate) struct States<S: Rollback, M: Memory> {
     confirmed_place: usize,
     /// The world has yet to load the confirmed state.
     is_load_due: bool,
+    /// The world is the confirmed state, and the one in that place is out of date.
+    is_world_confirmed: bool,
+    /// The game has asked for the previous state. It is atomic so that a client stays `Sync`.
+    is_previous_wanted: AtomicBool,
+    has_previous: bool,
 }
 
 impl<S: Rollback, M: Memory> States<S, M> {
@@ -39,6 +48,9 @@ impl<S: Rollback, M: Memory> States<S, M> {
             })?,
             confirmed_place: TRADED,
             is_load_due: false,
+            is_world_confirmed: false,
+            is_previous_wanted: AtomicBool::new(false),
+            has_previous: false,
         })
     }
 
@@ -46,12 +58,20 @@ impl<S: Rollback, M: Memory> States<S, M> {
         self.world.first()?.as_ref()
     }
 
+    /// Until a frame has followed the game's first call, a large state stands in for its previous.
     pub(crate) fn previous(&self) -> Option<&S::State> {
-        self.states.get(PREVIOUS)?.as_ref()
+        self.is_previous_wanted.store(true, Ordering::Relaxed);
+        match self.has_previous {
+            true => self.states.get(PREVIOUS)?.as_ref(),
+            false => self.newest().and_then(S::as_state).or(self.confirmed()),
+        }
     }
 
     pub(crate) fn confirmed(&self) -> Option<&S::State> {
-        self.states.get(self.confirmed_place)?.as_ref()
+        match self.is_world_confirmed {
+            true => self.newest()?.as_state(),
+            false => self.states.get(self.confirmed_place)?.as_ref(),
+        }
     }
 
     /// The place of the world, which is empty outside a match and after the game has failed.
@@ -61,8 +81,8 @@ impl<S: Rollback, M: Memory> States<S, M> {
 
     /// Goes on from the world as it is, whose frame is confirmed.
     pub(super) fn start_from_world(&mut self, assets: &S::Assets) -> Result<(), GameError> {
-        self.save_to(self.confirmed_place, assets)?;
-        self.forget_past(assets)
+        self.forget_after(FrameId(0));
+        self.confirm_world(assets)
     }
 
     /// Goes on from a confirmed state.
@@ -73,31 +93,54 @@ impl<S: Rollback, M: Memory> States<S, M> {
         assets: &S::Assets,
     ) -> Result<(), GameError> {
         *self.states.get_mut(self.confirmed_place).ok_or(GameError)? = Some(state);
-        self.load_from(self.confirmed_place, assets)?;
-        self.forget_past(assets)
+        self.is_world_confirmed = false;
+        self.forget_after(FrameId(0));
+        self.load_from(self.confirmed_place, assets)
     }
 
-    fn forget_past(&mut self, assets: &S::Assets) -> Result<(), GameError> {
-        self.ring.iter_mut().for_each(|entry| entry.frame = FrameId(0));
-        self.save_as_previous(assets)
+    fn forget_after(&mut self, frame: FrameId) {
+        let later = self.ring.iter_mut().filter(|entry| entry.frame > frame);
+        later.for_each(|entry| entry.frame = FrameId(0));
     }
 
     pub(super) fn clear(&mut self) {
-        self.is_load_due = false;
+        (self.is_load_due, self.is_world_confirmed) = (false, false);
         self.world.iter_mut().for_each(|world| *world = None);
         self.states.iter_mut().for_each(|state| *state = None);
     }
 
-    pub(super) fn save_as_previous(&mut self, assets: &S::Assets) -> Result<(), GameError> {
-        self.save_to(PREVIOUS, assets)
+    /// A large state is saved only for a game that draws the previous one.
+    pub(super) fn save_as_previous(
+        &mut self,
+        is_large: bool,
+        assets: &S::Assets,
+    ) -> Result<(), GameError> {
+        self.has_previous = !is_large || self.is_previous_wanted.load(Ordering::Relaxed);
+        if self.has_previous { self.save_to(PREVIOUS, assets) } else { Ok(()) }
     }
 
-    /// Keeps the world, which is at `frame`, to roll back to, if there is a ring.
-    pub(super) fn save(&mut self, frame: FrameId, assets: &S::Assets) -> Result<(), GameError> {
-        let Some(entry) = entry_for(&mut self.ring, frame) else { return Ok(()) };
+    /// Keeps the world, which is at `frame`, to roll back to.
+    pub(super) fn save(
+        &mut self,
+        frame: FrameId,
+        confirmed: FrameId,
+        assets: &S::Assets,
+    ) -> Result<(), GameError> {
+        if core::mem::take(&mut self.is_world_confirmed) {
+            return self.save_to(self.confirmed_place, assets);
+        }
+        let entry = entry_for(&mut self.ring, frame);
+        let Some(entry) = entry.filter(|entry| frame > confirmed && entry.frame != frame) else {
+            return Ok(());
+        };
         entry.frame = frame;
         let place = entry.place;
         self.save_to(place, assets)
+    }
+
+    fn confirm_world(&mut self, assets: &S::Assets) -> Result<(), GameError> {
+        self.is_world_confirmed = self.newest().and_then(S::as_state).is_some();
+        if self.is_world_confirmed { Ok(()) } else { self.save_to(self.confirmed_place, assets) }
     }
 
     /// Confirms the next frame, which was simulated with the right inputs. `advance` runs only if
@@ -110,7 +153,7 @@ impl<S: Rollback, M: Memory> States<S, M> {
         advance: impl FnOnce(&mut S) -> Result<(), GameError>,
     ) -> Result<(), GameError> {
         if frame == newest {
-            return self.save_to(self.confirmed_place, assets);
+            return self.confirm_world(assets);
         }
         if let Some(entry) = find(&mut self.ring, frame) {
             entry.frame = FrameId(0);
@@ -125,21 +168,37 @@ impl<S: Rollback, M: Memory> States<S, M> {
     /// Takes the world back to `frame`, or to the latest before it that is at hand, and returns which.
     pub(super) fn roll_back(
         &mut self,
-        frame: FrameId,
-        confirmed: FrameId,
+        (frame, confirmed): (FrameId, FrameId),
+        is_large: bool,
         assets: &S::Assets,
     ) -> Result<FrameId, GameError> {
         let mut candidates = (confirmed.0 + 1..=frame.0).rev().map(FrameId);
         let entry = candidates.find_map(|frame| find(&mut self.ring, frame).copied());
         let RingEntry { frame, place } =
             entry.unwrap_or(RingEntry { frame: confirmed, place: self.confirmed_place });
-        self.load_from(place, assets)?;
+        // Moving it spares a copy. Should it be needed again, it is saved again.
+        let is_moved = is_large && !self.is_world_confirmed && self.swap_world_with(place);
+        if is_moved {
+            self.is_world_confirmed = place == self.confirmed_place;
+        } else {
+            self.load_from(place, assets)?;
+        }
+        self.forget_after(frame - u32::from(is_moved));
         Ok(frame)
+    }
+
+    /// Returns false unless the game's states are worlds of their own.
+    fn swap_world_with(&mut self, place: usize) -> bool {
+        let world = self.world.first_mut().and_then(Option::as_mut);
+        let world = world.filter(|world| world.as_state().is_some());
+        let saved = self.states.get_mut(place).and_then(Option::as_mut).and_then(S::as_world);
+        world.zip(saved).map(|(world, saved)| core::mem::swap(world, saved)).is_some()
     }
 
     /// Takes the world back to the confirmed state. A packet may call for that on any thread, so a
     /// world that is more than a value waits for [`load_if_due`](Self::load_if_due).
     pub(super) fn return_to_confirmed(&mut self, assets: &S::Assets) -> Result<(), GameError> {
+        self.forget_after(FrameId(0));
         self.is_load_due = true;
         if self.newest().and_then(S::as_state).is_some() {
             self.load_if_due(assets)
@@ -162,6 +221,7 @@ impl<S: Rollback, M: Memory> States<S, M> {
     fn load_from(&mut self, place: usize, assets: &S::Assets) -> Result<(), GameError> {
         self.is_load_due = false;
         match (self.world.first_mut(), self.states.get(place)) {
+            _ if self.is_world_confirmed => Ok(()),
             (Some(world), Some(Some(state))) => S::load(world, state, assets),
             _ => Err(GameError),
         }

@@ -4,48 +4,56 @@
 use lz4_flex::block::get_maximum_output_size;
 use serde::Serialize;
 
+use crate::buffer::{Buffer, BufferSize};
 use crate::disconnect::Disconnect;
 use crate::game::Rollback;
-use crate::game::snapshot::{self, Compress};
+use crate::game::snapshot::{self, Compression};
 use crate::ids::FrameId;
-use crate::memory::{Memory, OutOfMemory, row, row_mut};
+use crate::memory::{Memory, OutOfMemory};
+use crate::violation::Full;
 use crate::wire::Writer;
 use crate::wire::digest::{Digest, digest};
 use crate::wire::notice::Checkpoint;
 
-/// One of the buffers. The first three swap roles, so that no snapshot is copied each frame.
-#[derive(Clone, Copy)]
-struct Buffer {
-    index: usize,
+/// What evidence grows by besides its snapshot, for the inputs.
+const FOR_INPUTS: usize = 64 << 10;
+
+/// These swap roles, so that no snapshot is copied each frame.
+struct SnapshotSlot<M: Memory> {
+    /// One more than the largest snapshot, for the first byte of one in transit.
+    bytes: Buffer<M>,
     holds: Option<(Checkpoint, usize)>,
 }
 
-const EVIDENCE: usize = 3;
-/// The last, since it is longer: the compressor wants room for its worst case.
-const OUTGOING: usize = 4;
+impl<M: Memory> SnapshotSlot<M> {
+    fn read(&self) -> Option<(Checkpoint, &[u8])> {
+        let (at, len) = self.holds?;
+        Some((at, self.bytes.get(..len)?))
+    }
+}
 
 pub(crate) struct Snapshots<M: Memory> {
-    bytes: M::Table<u8>,
-    /// One more than the largest snapshot, for the first byte of one in transit.
-    buffer_len: usize,
-    scratch: Buffer,
+    scratch: SnapshotSlot<M>,
     /// Waits for the room to say that the others have the same hash.
-    candidate: Buffer,
-    agreed: Buffer,
+    candidate: SnapshotSlot<M>,
+    agreed: SnapshotSlot<M>,
+    evidence: Buffer<M>,
+    packed: Buffer<M>,
     outgoing: Option<(Checkpoint, Digest, usize)>,
     /// The state of the last snapshot that arrived encodes to other bytes than it came from.
     pub(crate) is_unstable: bool,
 }
 
 impl<M: Memory> Snapshots<M> {
-    pub(super) fn new(memory: &mut M, max_len: usize) -> Result<Self, OutOfMemory> {
-        let buffer = |index| Buffer { index, holds: None };
+    pub(super) fn new(memory: &mut M, size: BufferSize) -> Result<Self, OutOfMemory> {
+        let packed = Buffer::new(memory, size.map(packed_len))?;
+        let mut buffer = || Buffer::new(memory, size.map(|len| len + 1));
         Ok(Self {
-            bytes: memory.bytes(OUTGOING * (max_len + 1) + 1 + get_maximum_output_size(max_len))?,
-            buffer_len: max_len + 1,
-            scratch: buffer(0),
-            candidate: buffer(1),
-            agreed: buffer(2),
+            scratch: SnapshotSlot { bytes: buffer()?, holds: None },
+            candidate: SnapshotSlot { bytes: buffer()?, holds: None },
+            agreed: SnapshotSlot { bytes: buffer()?, holds: None },
+            evidence: buffer()?,
+            packed,
             outgoing: None,
             is_unstable: false,
         })
@@ -58,27 +66,27 @@ impl<M: Memory> Snapshots<M> {
 
     /// Space for anything that need not outlive the next confirmed frame, such as a snapshot that
     /// is arriving.
-    pub(crate) fn scratch(&mut self) -> &mut [u8] {
+    pub(crate) fn scratch(&mut self) -> &mut Buffer<M> {
         self.scratch.holds = None;
-        row_mut(&mut self.bytes, self.buffer_len, self.scratch.index)
+        &mut self.scratch.bytes
     }
 
     /// Has `write` serialize the newest snapshot, and say which it is and how long.
     #[inline]
     pub(super) fn record(
         &mut self,
-        write: impl FnOnce(&mut [u8]) -> Result<(Checkpoint, usize), Disconnect>,
-    ) -> Result<Checkpoint, Disconnect> {
-        let buffer = self.scratch().split_last_mut().map(|(_, buffer)| buffer);
-        let (at, len) = write(buffer.unwrap_or_default())?;
-        self.scratch.holds = Some((at, len));
-        Ok(at)
+        mut write: impl FnMut(&mut [u8]) -> Result<(Checkpoint, usize), Disconnect>,
+    ) -> Result<(Checkpoint, usize), Disconnect> {
+        let recorded = self.scratch().fill(Disconnect::StateTooLarge, |buffer| {
+            write(buffer.split_last_mut().map(|(_, buffer)| buffer).unwrap_or_default())
+        })?;
+        Ok(*self.scratch.holds.insert(recorded))
     }
 
     /// Keeps the frame just recorded, unless an earlier one is still waiting to be agreed on, and
     /// returns what the room is told of it.
     pub(super) fn propose(&mut self) -> Option<(Checkpoint, Digest)> {
-        let proposal = self.read(self.scratch).map(|(at, bytes)| (at, digest(bytes)));
+        let proposal = self.scratch.read().map(|(at, bytes)| (at, digest(bytes)));
         if self.candidate.holds.is_none() {
             core::mem::swap(&mut self.scratch, &mut self.candidate);
         }
@@ -87,21 +95,16 @@ impl<M: Memory> Snapshots<M> {
 
     /// Whether the state just recorded could be read by another client.
     pub(super) fn is_readable<S: Rollback>(&self, seats: u8) -> bool {
-        self.read(self.scratch)
-            .and_then(|(_, bytes)| snapshot::state_in::<S>(bytes, seats))
-            .is_some()
+        self.scratch.read().and_then(|(_, bytes)| snapshot::state_in::<S>(bytes, seats)).is_some()
     }
 
     /// Looks at whether `state`, which was decoded from the agreed snapshot's last `len` bytes,
     /// encodes to those again.
     pub(super) fn check_stability(&mut self, state: &impl Serialize, len: usize) {
-        let end = self.agreed.holds.map_or(0, |(_, end)| end);
-        let Some((agreed, scratch)) = self.pair(self.agreed.index, self.scratch.index) else {
-            return;
-        };
-        let mut again = Writer::new(scratch);
+        let Some((_, agreed)) = self.agreed.read() else { return };
+        let mut again = Writer::new(self.scratch.bytes.reserve(len).unwrap_or_default());
         self.is_unstable = again.try_value(state).is_err()
-            || agreed.get(end.saturating_sub(len)..end) != Some(again.written());
+            || agreed.get(agreed.len().saturating_sub(len)..) != Some(again.written());
     }
 
     pub(crate) fn agree_through(&mut self, frame: FrameId) {
@@ -112,35 +115,16 @@ impl<M: Memory> Snapshots<M> {
     }
 
     pub(crate) fn agreed(&self) -> Option<(Checkpoint, &[u8])> {
-        self.read(self.agreed)
-    }
-
-    fn read(&self, buffer: Buffer) -> Option<(Checkpoint, &[u8])> {
-        let (at, len) = buffer.holds?;
-        Some((at, row(&self.bytes, self.buffer_len, buffer.index).get(..len)?))
-    }
-
-    /// The buffers that hold a snapshot, with its frame.
-    fn held(&self) -> impl Iterator<Item = (FrameId, Buffer)> {
-        let buffers = [self.agreed, self.candidate, self.scratch].into_iter();
-        buffers.filter_map(|buffer| Some((buffer.holds?.0.frame, buffer)))
-    }
-
-    fn pair(&mut self, from: usize, to: usize) -> Option<(&[u8], &mut [u8])> {
-        let (len, all) = (self.buffer_len, self.bytes.len());
-        let range = |index| index * len..if index == OUTGOING { all } else { (index + 1) * len };
-        let [from, to] = self.bytes.get_disjoint_mut([range(from), range(to)]).ok()?;
-        Some((from, to))
+        self.agreed.read()
     }
 
     /// Sets the agreed snapshot, or the newest one, aside to be sent.
-    pub(super) fn pack(&mut self, newest: bool, compress: Option<Compress>) {
-        let held = self.held().max_by_key(|&(frame, _)| frame).filter(|_| newest);
-        let buffer = held.map_or(self.agreed, |(_, buffer)| buffer);
-        self.outgoing = buffer.holds.and_then(|(at, len)| {
-            let (plain, outgoing) = self.pair(buffer.index, OUTGOING)?;
-            let plain = plain.get(..len)?;
-            Some((at, digest(plain), snapshot::pack(plain, outgoing, compress)?))
+    pub(super) fn pack(&mut self, newest: bool, compression: Compression) {
+        let held = [&self.agreed, &self.candidate, &self.scratch].into_iter();
+        let held = held.take(if newest { 3 } else { 1 }).filter_map(SnapshotSlot::read);
+        self.outgoing = held.max_by_key(|(at, _)| at.frame).and_then(|(at, plain)| {
+            let out = self.packed.reserve(packed_len(plain.len())).ok()?;
+            Some((at, digest(plain), snapshot::pack(plain, out, compression.of::<M>(plain.len()))?))
         });
     }
 
@@ -150,15 +134,16 @@ impl<M: Memory> Snapshots<M> {
     }
 
     pub(crate) fn outgoing(&self) -> Option<&[u8]> {
-        self.bytes.get(OUTGOING * self.buffer_len..)?.get(..self.outgoing?.2)
+        self.packed.get(..self.outgoing?.2)
     }
 
     /// Takes what has arrived in the scratch buffer as the agreed snapshot, if it has the right
     /// hashes.
     pub(super) fn unpack(&mut self, hashes: (Checkpoint, Digest), len: usize) -> Option<&[u8]> {
-        let (arrived, plain) = self.pair(self.scratch.index, self.agreed.index)?;
-        let (at, len) = (hashes.0, snapshot::expand(arrived.get(..len)?, plain, hashes)?.len());
-        self.agreed.holds = Some((at, len));
+        let arrived = self.scratch.bytes.get(..len)?;
+        let expand =
+            |plain: &mut [u8]| Ok(snapshot::expand(arrived, plain, hashes)?.map(<[_]>::len));
+        self.agreed.holds = Some((hashes.0, self.agreed.bytes.fill(Full, expand).ok()??));
         self.agreed().map(|(_, bytes)| bytes)
     }
 
@@ -168,15 +153,23 @@ impl<M: Memory> Snapshots<M> {
         &mut self,
         frame: FrameId,
     ) -> Option<(FrameId, usize, &mut [u8])> {
-        let (frame, buffer) =
-            self.held().filter(|&(held, _)| held >= frame).min_by_key(|&(held, _)| held)?;
-        let (len, (from, to)) = (buffer.holds?.1, self.pair(buffer.index, EVIDENCE)?);
-        let (copy, rest) = to.split_at_mut_checked(len)?;
-        copy.copy_from_slice(from.get(..len)?);
-        Some((frame, len, rest))
+        let held = [&self.agreed, &self.candidate, &self.scratch].into_iter();
+        let held = held.filter_map(SnapshotSlot::read).filter(|(at, _)| at.frame >= frame);
+        let (at, bytes) = held.min_by_key(|(at, _)| at.frame)?;
+        if self.evidence.reserve(bytes.len() + FOR_INPUTS).is_err() {
+            self.evidence.reserve(bytes.len()).ok()?;
+        }
+        let (copy, rest) = self.evidence.split_at_mut_checked(bytes.len())?;
+        copy.copy_from_slice(bytes);
+        Some((at.frame, bytes.len(), rest))
     }
 
     pub(super) fn evidence(&self) -> &[u8] {
-        row(&self.bytes, self.buffer_len, EVIDENCE)
+        &self.evidence
     }
+}
+
+/// The compressor wants room for its worst case.
+fn packed_len(plain_len: usize) -> usize {
+    1 + get_maximum_output_size(plain_len)
 }

@@ -1,16 +1,23 @@
 //! The choices that a room's owner makes, which its members need not know.
 
+use crate::buffer::BufferSize;
+use crate::inputs::entries;
 use crate::settings::{
-    MAX_ENTITIES, MAX_REWIND, MAX_SNAPSHOT, RoomSettings, SEND_LIMITS, SetupError, check,
+    FIRST_SNAPSHOT, MAX_ENTITIES, MAX_REWIND, MAX_SNAPSHOT, RoomSettings, SEND_LIMITS, SetupError,
+    check,
 };
 use crate::time::{Span, millis};
+
+/// The wire has 16 bits for how far behind a client is.
+const MAX_PINNED_HISTORY: usize = 30_000;
 
 /// How much memory and bandwidth a room may take.
 #[derive(Clone, Copy, Debug)]
 pub struct RoomConfig {
     history: Option<u16>,
     pub(super) spectator_delay_secs: u8,
-    pub(super) max_snapshot: u32,
+    max_snapshot: Option<u32>,
+    max_growth: u64,
     pub(super) max_kicks: u16,
     pub(super) send_limit: u32,
     pub(super) receive_limit: u32,
@@ -33,7 +40,8 @@ impl RoomConfig {
         Self {
             history: None,
             spectator_delay_secs: 0,
-            max_snapshot: 1 << 20,
+            max_snapshot: None,
+            max_growth: 256 << 20,
             max_kicks: 1024,
             send_limit: 4_000_000,
             receive_limit: 2_000_000,
@@ -46,8 +54,8 @@ impl RoomConfig {
     }
 
     /// For how many past frames inputs are kept: 64 to 16,384, by default ten seconds' worth and at
-    /// least 256. A client that is further behind needs a snapshot, and must get it and catch up
-    /// within as many frames.
+    /// least 256. A client that is further behind needs a snapshot. While it gets that and catches up,
+    /// the history [grows](Self::with_max_growth) as far as it needs, up to 30,000 frames.
     pub const fn with_history(mut self, frames: u16) -> Self {
         self.history = Some(frames);
         self
@@ -62,10 +70,24 @@ impl RoomConfig {
         self
     }
 
-    /// The largest snapshot that the room passes on, or saved world that it keeps: up to 64 MiB, 1 MiB by default.
+    /// The largest snapshot that the room passes on, or saved world that it keeps, up to 64 MiB. It
+    /// takes memory for that at once. By default its buffers begin at 1 MiB, and [grow](Self::with_max_growth).
     pub const fn with_max_snapshot(mut self, bytes: u32) -> Self {
-        self.max_snapshot = bytes;
+        self.max_snapshot = Some(bytes);
         self
+    }
+
+    /// The most that a room on a heap takes after set-up: 256 MiB by default. It goes in equal parts
+    /// to the snapshot in transit, the one that is kept, and the history that those need or, in
+    /// state sync, large entities. Delayed spectators take a fourth part.
+    pub const fn with_max_growth(mut self, bytes: u64) -> Self {
+        self.max_growth = bytes;
+        self
+    }
+
+    /// What [`with_max_growth`](Self::with_max_growth) has set.
+    pub const fn max_growth(&self) -> u64 {
+        self.max_growth
     }
 
     /// How many kicked users the room keeps out: at least 1, 1,024 by default, at 8 bytes each.
@@ -126,7 +148,7 @@ impl RoomConfig {
     pub fn check(&self) -> Result<(), SetupError> {
         self.history.map_or(Ok(()), |frames| check("history", frames, 64..=16_384))?;
         check("spectator_delay_secs", self.spectator_delay_secs, 0..=120)?;
-        check("max_snapshot", self.max_snapshot, 64..=MAX_SNAPSHOT)?;
+        check("max_snapshot", self.snapshot().most, 64..=MAX_SNAPSHOT)?;
         check("max_kicks", self.max_kicks, 1..=u16::MAX.into())?;
         check("send_limit", self.send_limit, SEND_LIMITS)?;
         check("write_limit", self.write_limit, SEND_LIMITS)?;
@@ -143,6 +165,24 @@ impl RoomConfig {
     pub(super) fn history(&self, settings: &RoomSettings) -> u32 {
         self.history.map_or((10 * u32::from(settings.rate)).max(256), u32::from)
             + self.spectator_delay(settings)
+    }
+
+    /// One part of the growth.
+    pub(super) fn growth_share(&self) -> usize {
+        let parts = 3 + u64::from(self.spectator_delay_secs > 0);
+        (self.max_growth / parts).try_into().unwrap_or(usize::MAX)
+    }
+
+    pub(super) fn snapshot(&self) -> BufferSize {
+        let most = self.growth_share().clamp(FIRST_SNAPSHOT, MAX_SNAPSHOT);
+        let growing = BufferSize { first: FIRST_SNAPSHOT, most };
+        self.max_snapshot.map_or(growing, |bytes| BufferSize::exactly(bytes as usize))
+    }
+
+    /// How many frames the history may grow to.
+    pub(super) fn longest_history(&self, settings: &RoomSettings) -> u32 {
+        let frames = self.growth_share() / entries::bytes_per_frame(settings);
+        (frames.min(MAX_PINNED_HISTORY) as u32).max(self.history(settings))
     }
 
     /// In frames.

@@ -2,6 +2,7 @@
 
 use super::config::RoomConfig;
 use super::member::{Member, MemberId};
+use crate::buffer::Buffer;
 use crate::ids::{FrameId, Name};
 use crate::inputs::entries::Roster;
 use crate::link::flights::{Flights, ITEM_LEN};
@@ -44,7 +45,7 @@ pub(super) struct EntityService<M: Memory> {
     pub(super) checkpoint: Option<(FrameId, Roster)>,
     /// The last frame at which the world was asked for its state, and where it writes that.
     pub(super) saved_at: Option<FrameId>,
-    pub(super) scratch: M::Table<u8>,
+    pub(super) scratch: Buffer<M>,
 }
 
 impl<M: Memory> EntityService<M> {
@@ -70,7 +71,7 @@ impl<M: Memory> EntityService<M> {
             room_name: None,
             checkpoint: None,
             saved_at: None,
-            scratch: memory.bytes(config.max_snapshot as usize)?,
+            scratch: Buffer::new(memory, config.snapshot())?,
         })
     }
 

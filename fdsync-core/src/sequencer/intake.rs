@@ -100,6 +100,10 @@ impl<M: Memory> InputIntake<M> {
         &self.log
     }
 
+    pub(super) fn log_mut(&mut self) -> &mut Entries<M> {
+        &mut self.log
+    }
+
     pub(super) fn put(&mut self, stream: u8, frame: FrameId, status: InputStatus, bytes: &[u8]) {
         self.log.put(stream, frame, status, |out| out.bytes(bytes));
     }

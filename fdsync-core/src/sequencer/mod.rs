@@ -5,6 +5,7 @@
 //! three, [`settle`] decides each entry.
 
 mod clock;
+mod history;
 mod intake;
 mod lineup;
 mod patience;

@@ -26,6 +26,8 @@ pub(crate) const MAX_CHOICE: usize = 64;
 /// The largest budget of a seat.
 pub(crate) const MAX_INPUT_BUDGET: usize = 1024;
 pub(crate) const MAX_SNAPSHOT: usize = 64 << 20;
+/// What a buffer for snapshots begins with, unless its limit is set.
+pub(crate) const FIRST_SNAPSHOT: usize = 1 << 20;
 const MAX_STORE: usize = 64 << 20;
 /// The most writers of a room with no seats.
 const MAX_WRITERS: usize = 256;

@@ -289,4 +289,6 @@ pub(crate) enum ClientNotice<'a> {
     ShownName(&'a str),
     /// It takes direct paths, and has these addresses besides the one that the room sees.
     Addresses(&'a [u8]),
+    /// The name and the assets' hash that its fingerprint is made of, for a recording.
+    Game(&'a str, u64),
 }

@@ -78,6 +78,7 @@ pub(crate) enum ClientTopic {
     ShownName,
     Addresses,
     Lobby,
+    Game,
     /// Of one of the client's local players.
     Ready(u8),
 }
@@ -96,6 +97,7 @@ impl Topic for ClientTopic {
         Self::ShownName,
         Self::Addresses,
         Self::Lobby,
+        Self::Game,
     ];
 
     fn indexed(index: u8) -> Self {

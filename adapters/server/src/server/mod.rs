@@ -328,7 +328,7 @@ impl<A: PeerAddress> ServerCore<A> {
             self.emit([ServerEvent::Evicted { room: evicted.clone() }]);
             self.free(now, &evicted);
         }
-        let (config, catalog) = (self.config.room, self.catalog.clone());
+        let (config, catalog) = (self.config.for_room::<A>(settings), self.catalog.clone());
         let id = self.scheduler.open(RoomSpec { name: room.clone(), settings, config, catalog });
         self.directory.insert(room.clone(), id, settings);
         if room.is_guest() {

@@ -63,9 +63,9 @@ impl<S: Syncable, M: Memory> Client<S, M> {
                 if let Some((recovery, snapshots)) = frames.and_then(|it| it.mode.recovery_mut())
                     && let Some(download) = &mut recovery.download
                 {
-                    download
-                        .handle_piece(now, piece, || snapshots.scratch())
-                        .map_err(ClientError::Fatal)?;
+                    let len = piece.total_len as usize;
+                    let space = move || { snapshots }.scratch().reserve(len).unwrap_or_default();
+                    download.handle_piece(now, piece, space).map_err(ClientError::Fatal)?;
                 }
             }
             Item::PiecesAck(ack) => {

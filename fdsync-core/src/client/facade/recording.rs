@@ -28,6 +28,7 @@ impl<S: Syncable, M: Memory> Client<S, M> {
         let subject = RecordedMatch {
             match_id,
             fingerprint: self.connection.fingerprint(),
+            game_name: S::name(self.assets()),
             settings,
             entries: &pipeline.inputs.entries,
             settled: pipeline.confirmed_frame(),

@@ -155,7 +155,10 @@ fn notice<'a, S: Syncable, M: Memory>(
         ClientTopic::Ready(player) => {
             lobby.notice(player, mode.is_some_and(ClientMode::has_saved_state))?
         }
-        ClientTopic::ShownName | ClientTopic::Addresses | ClientTopic::Lobby => {
+        ClientTopic::ShownName
+        | ClientTopic::Addresses
+        | ClientTopic::Lobby
+        | ClientTopic::Game => {
             extras.notice(topic, || frames.map(FrameClient::resume).unwrap_or_default())?
         }
         ClientTopic::LinkLimit => ClientNotice::LinkLimit(link_limit),

@@ -11,6 +11,8 @@ use crate::wire::section::Epoch;
 
 /// Nothing acknowledges the entries. They go round and round until the room begins a stream.
 const BETWEEN_ROUNDS: Span = millis(40);
+/// So many rounds go in datagrams of full size, and the rest in those that pass on any path.
+const FULL_ROUNDS: u8 = 2;
 /// The most that the opening of the frames and of a run take.
 const AROUND_ENTRY: usize = 9;
 
@@ -19,11 +21,13 @@ pub(super) struct LogUpload {
     /// The next stream and frame to send, and from when on. Nothing unless the room wants them.
     next: Option<(u8, FrameId, Instant)>,
     wanted_from: FrameId,
+    /// How many times all entries have been sent.
+    rounds: u8,
 }
 
 impl LogUpload {
     pub(super) fn new(report: Option<(LogReport, TagBytes)>) -> Self {
-        Self { report, next: None, wanted_from: FrameId(0) }
+        Self { report, next: None, wanted_from: FrameId(0), rounds: 0 }
     }
 
     pub(super) fn handle_request(&mut self, request: LogRequest) {
@@ -53,7 +57,9 @@ impl LogUpload {
             return;
         }
         // A waiting room acknowledges too little for the path's size to be found out.
-        packet.keep_next_small();
+        if self.rounds >= FULL_ROUNDS {
+            packet.keep_next_small();
+        }
         let (mut runs, start) = (RunWriter::new(end.0), packet.out.len());
         while *stream < log.streams() {
             let entry = |frame| log.bytes(*stream, FrameId(frame));
@@ -67,5 +73,6 @@ impl LogUpload {
             (*stream, *frame) = (*stream + 1, self.wanted_from);
         }
         (*stream, *due) = (0, now + BETWEEN_ROUNDS);
+        self.rounds = self.rounds.saturating_add(1);
     }
 }

@@ -139,7 +139,7 @@ impl<S: Rollback, M: Memory> ClientMode<S, M> for FrameSyncMode<S, M> {
     }
 
     fn pack_snapshot(&mut self, newest: bool, config: &ClientConfig) {
-        self.engine.pack_snapshot(newest, config.compress);
+        self.engine.pack_snapshot(newest, config.compression);
     }
 
     fn begin_recheck(&mut self, through: FrameId) {

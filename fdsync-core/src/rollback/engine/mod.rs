@@ -10,7 +10,7 @@ use super::pipeline::{Goal, InputPipeline, TableSizes};
 use super::ring::States;
 use super::snapshots::Snapshots;
 use crate::disconnect::Disconnect;
-use crate::game::snapshot::{self, Compress};
+use crate::game::snapshot::{self, Compression, HashSchedule};
 use crate::game::{GameError, Rollback, advance};
 use crate::ids::{FrameId, Seat};
 use crate::memory::{Memory, OutOfMemory};
@@ -25,6 +25,7 @@ pub(crate) struct Engine<S: Rollback, M: Memory> {
     pub(crate) pipeline: InputPipeline<S, M>,
     pub(crate) states: States<S, M>,
     pub(crate) snapshots: Snapshots<M>,
+    schedule: HashSchedule,
     effects: EffectTracker<S, M>,
     /// The newest state ended the match with this.
     outcome: Option<S::Outcome>,
@@ -49,6 +50,7 @@ impl<S: Rollback, M: Memory> Engine<S, M> {
             pipeline: InputPipeline::new(memory, &capacity)?,
             states: States::new(memory, capacity.ring)?,
             snapshots: Snapshots::new(memory, capacity.snapshot)?,
+            schedule: HashSchedule::Small,
             effects: EffectTracker::new(memory, capacity.effects)?,
             outcome: None,
             saved: memory.table(1, || None)?,
@@ -96,7 +98,7 @@ impl<S: Rollback, M: Memory> Engine<S, M> {
         }
         if let Some(frame) = plan.roll_back_to.filter(|_| self.pipeline.is_running()) {
             let confirmed = self.pipeline.confirmed_frame();
-            let frame = self.states.roll_back(frame, confirmed, &self.assets)?;
+            let frame = self.states.roll_back((frame, confirmed), self.is_large(), &self.assets)?;
             self.pipeline.roll_back(frame, &plan);
             self.undo_after(frame);
         }
@@ -106,19 +108,26 @@ impl<S: Rollback, M: Memory> Engine<S, M> {
         {
             let frame = self.pipeline.predict_next();
             if frame == plan.target {
-                self.states.save_as_previous(&self.assets)?;
+                self.states.save_as_previous(self.is_large(), &self.assets)?;
+            }
+            if frame >= plan.complete {
+                self.states.save(frame - 1, self.pipeline.confirmed_frame(), &self.assets)?;
             }
             self.advance(frame, events)?;
             if frame < plan.complete {
                 self.confirm_next(events)?;
-            } else {
-                self.states.save(frame, &self.assets)?;
             }
         }
         if self.pipeline.has_run_out() {
             self.finish(events);
         }
         Ok(())
+    }
+
+    /// Whether copies of the state are worth sparing. A device goes without the code for that.
+    #[inline(always)]
+    fn is_large(&self) -> bool {
+        M::growing().is_some() && self.schedule.is_large()
     }
 
     fn undo_after(&mut self, frame: FrameId) {
@@ -158,20 +167,28 @@ impl<S: Rollback, M: Memory> Engine<S, M> {
         let (frame, previous) = (self.pipeline.confirmed_frame(), self.pipeline.hashes.latest());
         let is_checkpoint =
             frame.0.is_multiple_of(self.pipeline.settings.checkpoint_interval.into());
-        let state = self.states.confirmed().ok_or(GameError)?;
-        let at = match snapshot::hash_by_checksum::<S>(previous, state, &self.assets) {
+        let is_last = self.outcome.is_some() && frame == self.pipeline.newest_frame();
+        let (state, inputs) = (self.states.confirmed().ok_or(GameError)?, &self.pipeline.inputs);
+        let (at, len) = match snapshot::hash_by_checksum::<S>(previous, state, &self.assets) {
             Some(hash) if is_checkpoint => self.record(Checkpoint { frame, hash }, hash)?,
-            Some(hash) => Checkpoint { frame, hash },
+            Some(hash) => (Checkpoint { frame, hash }, 0),
+            None if self.schedule.is_large() && !is_checkpoint && !is_last => {
+                self.schedule = HashSchedule::Skipped;
+                (snapshot::hash_inputs(self.snapshots.scratch(), previous, inputs, frame)?, 0)
+            }
             None => self.snapshots.record(|buffer| {
-                snapshot::write_and_hash(buffer, previous, &self.pipeline.inputs, frame, state)
+                snapshot::write_and_hash(buffer, previous, inputs, frame, state)
             })?,
         };
+        if len > 0 {
+            self.schedule = HashSchedule::after(len);
+        }
         self.pipeline.hashes.push(at);
         // Or the first to learn of it would be whoever needs a snapshot, in mid-match.
         if frame.0 == 0 && !self.snapshots.is_readable::<S>(self.pipeline.settings.seats) {
             return Err(Disconnect::StateNotSerializable);
         }
-        if self.outcome.is_some() && frame == self.pipeline.newest_frame() {
+        if is_last {
             self.finish(events);
         } else if is_checkpoint {
             self.checkpoint = self.snapshots.propose();
@@ -180,7 +197,11 @@ impl<S: Rollback, M: Memory> Engine<S, M> {
     }
 
     /// Serializes the confirmed frame, whose hash is known, after `first_hash`.
-    fn record(&mut self, at: Checkpoint, first_hash: u64) -> Result<Checkpoint, Disconnect> {
+    fn record(
+        &mut self,
+        at: Checkpoint,
+        first_hash: u64,
+    ) -> Result<(Checkpoint, usize), Disconnect> {
         let (state, inputs) = (self.states.confirmed().ok_or(GameError)?, &self.pipeline.inputs);
         self.snapshots.record(|buffer| {
             Ok((at, snapshot::write(buffer, first_hash, inputs, at.frame, state)?))
@@ -198,6 +219,7 @@ impl<S: Rollback, M: Memory> Engine<S, M> {
         let Some(at) = hashes.latest() else { return Ok(()) };
         let first_hash = match S::checksum(state, &self.assets) {
             Some(_) => Some(at.hash),
+            None if self.schedule == HashSchedule::Skipped => Some(at.hash),
             None if at.frame == FrameId(0) => Some(0),
             // It is not known after a restore, whose snapshot is still held.
             None => hashes.get(at.frame - 1),
@@ -206,15 +228,15 @@ impl<S: Rollback, M: Memory> Engine<S, M> {
     }
 
     /// Sets the agreed snapshot, or the newest one, aside to be sent.
-    pub(crate) fn pack_snapshot(&mut self, newest: bool, compress: Option<Compress>) {
+    pub(crate) fn pack_snapshot(&mut self, newest: bool, compression: Compression) {
         if newest && let Err(cause) = self.record_latest() {
             trace!("offering a checkpoint for want of the newest frame", cause = cause);
         }
-        self.snapshots.pack(newest, compress);
+        self.snapshots.pack(newest, compression);
     }
 
     pub(crate) fn begin_recheck(&mut self, through: FrameId) {
-        self.recheck.begin(through, &self.pipeline.settings, &self.snapshots);
+        self.recheck.begin(through, &self.pipeline.settings, (&self.snapshots, &self.assets));
     }
 
     /// Goes on with the recheck for at most `max_steps` frames. Returns whether that finished it.
@@ -229,8 +251,9 @@ impl<S: Rollback, M: Memory> Engine<S, M> {
     pub(crate) fn keep_evidence(&mut self, frame: FrameId, seat: Option<Seat>, ruling: Ruling) {
         // What this client did wrong itself says more than what it saw of another.
         if seat.is_none() || self.evidence.is_none_or(|evidence| evidence.seat.is_some()) {
-            let desync = (frame, seat, ruling);
-            self.evidence = Some(Evidence::keep(desync, &self.pipeline, &mut self.snapshots));
+            let (desync, is_large) = ((frame, seat, ruling), self.is_large());
+            self.evidence =
+                Some(Evidence::keep(desync, &self.pipeline, &mut self.snapshots, is_large));
         }
     }
 

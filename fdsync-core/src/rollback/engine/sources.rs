@@ -2,7 +2,8 @@
 
 use super::Engine;
 use crate::disconnect::Disconnect;
-use crate::game::{Rollback, snapshot};
+use crate::game::Rollback;
+use crate::game::snapshot::{self, HashSchedule};
 use crate::ids::{FrameId, Seats};
 use crate::memory::Memory;
 use crate::rollback::event::Events;
@@ -74,7 +75,8 @@ impl<S: Rollback, M: Memory> Engine<S, M> {
             self.states.start_from_world(&self.assets)?;
         }
         self.pipeline.start(events);
-        self.hash_confirmed(events)
+        self.hash_confirmed(events)?;
+        Ok(self.states.save_as_previous(self.is_large(), &self.assets)?)
     }
 
     /// Starts from the snapshot that has arrived. Returns whether it is the expected one.
@@ -84,16 +86,19 @@ impl<S: Rollback, M: Memory> Engine<S, M> {
         len: usize,
         events: &mut Events<S, M>,
     ) -> Result<bool, Disconnect> {
-        let Some(mut saved) = self.snapshots.unpack(expected, len).map(snapshot::body) else {
+        let Some(bytes) = self.snapshots.unpack(expected, len) else {
             trace!("snapshot refused for its hashes", frame = at.frame);
             return Ok(false);
         };
         self.pipeline.hashes.push(at);
+        let mut saved = snapshot::body(bytes);
         let inputs = self.pipeline.inputs.load(&mut saved);
         let state: Option<S::State> = inputs.ok().and_then(|()| value::decode_state(saved.rest()));
         let (state, len) = (state.ok_or(Disconnect::StateNotSerializable)?, saved.rest().len());
+        self.schedule = HashSchedule::resumed::<S>((at, bytes), &state, &self.assets);
         self.snapshots.check_stability(&state, len);
         self.states.start_from_state(state, &self.assets)?;
+        self.states.save_as_previous(self.is_large(), &self.assets)?;
         trace!("restored", frame = at.frame, is_unstable = self.snapshots.is_unstable);
         self.pipeline.restore(at.frame, events);
         Ok(true)

@@ -7,6 +7,7 @@ mod stepping;
 pub(crate) use stepping::Goal;
 
 use super::local::LocalPlayers;
+use crate::buffer::BufferSize;
 use crate::game::{ConfirmedFrame, FrameHashes, GameSpec};
 use crate::ids::{FrameId, Seat};
 use crate::inputs::entries::{Stored, seat_of};
@@ -23,7 +24,7 @@ pub(crate) struct TableSizes {
     pub(crate) local_players: u8,
     pub(crate) frames: u32,
     pub(crate) ring: usize,
-    pub(crate) snapshot: usize,
+    pub(crate) snapshot: BufferSize,
     pub(crate) effects: usize,
 }
 

@@ -8,7 +8,7 @@ use crate::replication::{SavedState, StateSaver, UserRecords, World};
 use crate::room::event::RoomEvent;
 use crate::room::machine::{Room, WorldAccess};
 use crate::time::Instant;
-use crate::violation::Broken;
+use crate::violation::{Broken, Full};
 use crate::wire::notice::Checkpoint;
 use crate::wire::{Reader, Writer};
 
@@ -38,16 +38,18 @@ impl<W: World, M: Memory> Authority<W, M> {
         entities.saved_at = Some(frame);
         self.save_users(Seats::first(MAX_SEATS), room, records);
         let WorldAccess { entities, events, kept: Some(kept), .. } = room else { return };
-        let mut out = Writer::new(&mut entities.scratch);
-        let roster = out
-            .try_value(&self.salt.to_le_bytes())
-            .and_then(|()| self.playback.save_inputs(frame, &mut out));
-        let mut saver = StateSaver::after(out);
-        world.save(&mut saver);
-        let Some(bytes) = saver.written() else { return };
         let label = KeptLabel { at: Checkpoint { frame, hash: 0 }, digest: Default::default() };
-        let saved = roster.ok().zip(bytes).filter(|(_, bytes)| kept.set(label, bytes).is_ok());
-        if let Some((roster, _)) = saved {
+        let saved = entities.scratch.fill(Full, |buffer| {
+            let mut out = Writer::new(buffer);
+            out.array(self.salt.to_le_bytes())?;
+            let roster = self.playback.save_inputs(frame, &mut out).map_err(|_| Full)?;
+            let mut saver = StateSaver::after(out);
+            world.save(&mut saver);
+            let Some(bytes) = saver.written() else { return Ok(None) };
+            kept.set(label, bytes.ok_or(Full)?).map(|()| Some(roster))
+        });
+        let Some(saved) = saved.transpose().map(Result::ok) else { return };
+        if let Some(roster) = saved {
             entities.checkpoint = Some((frame, roster));
         }
         if !core::mem::replace(&mut self.has_failed_to_save, saved.is_none()) && saved.is_none() {

@@ -88,6 +88,10 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         if let Some(frame) = needed.max().filter(|_| self.mode.clients_simulate()) {
             self.sequencer.keep(frame);
         }
+        if let Some(sync) = self.mode.frames().filter(|_| M::growing().is_some()) {
+            let pinned = sync.recovery.pinned(&self.members, self.view(), &self.kept);
+            self.sequencer.pin(pinned, sync.recovery.history_lengths.clone());
+        }
         self.sequencer.settle(now);
         let entered = self.sequencer.take_entered();
         if !entered.is_empty() {
@@ -209,8 +213,9 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
                 return Ok(());
             }
         };
+        let is_late = recovery.has_outlasted_history(self.members.get(id)?, view);
         recovery.review_stream(&mut self.members, id, view)?;
-        if recovery.is_too_slow(now, self.members.get_mut(id)?, view) {
+        if is_late || recovery.is_too_slow(now, self.members.get_mut(id)?, view) {
             return self.dismiss(now, id, Disconnect::TooSlowToCatchUp);
         }
         let member = self.members.get(id)?;

@@ -33,6 +33,7 @@ use super::seating::Seating;
 use super::stats::RoomStats;
 use super::store::StoreService;
 use super::takeover::Takeover;
+use crate::ids::ShownName;
 use crate::journal::{KeptState, RoomRecord, RoomState};
 use crate::link::Entropy;
 use crate::link::gate::RoomId;
@@ -60,6 +61,8 @@ pub struct Room<A: 'static, M: Memory> {
     records: Vec<Vec<u8>>,
     records_applied: u32,
     kept: KeptState<M>,
+    /// What a member has said that the game with this fingerprint is called.
+    game_name: (u64, ShownName),
     /// Those of the frames in the log.
     terms: TermHistory,
     journal: Option<JournalWriter>,
@@ -126,7 +129,8 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             records: Vec::new(),
             records_applied: 0,
             // A snapshot in transit has a byte before it.
-            kept: KeptState::new(memory, config.max_snapshot as usize + 1)?,
+            kept: KeptState::new(memory, config.snapshot().map(|len| len + 1))?,
+            game_name: Default::default(),
             terms: TermHistory::default(),
             journal: None,
             has_left_journal: false,
@@ -153,6 +157,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
     }
 
     /// The bytes that a room with these settings takes, itself and its tables, without making one.
+    /// On a heap it can [grow](RoomConfig::with_max_growth) beyond that.
     pub fn bytes_needed(settings: RoomSettings, config: RoomConfig) -> Result<usize, SetupError> {
         let mut tally = Tally(size_of::<Self>());
         Room::<A, Tally>::new(&mut tally, RoomId(0), settings, config, [0; 32])?;

@@ -227,8 +227,8 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             Some((label, packed)) if self.state.is_playing() => {
                 let mut plain = buffer(packed.len().saturating_mul(MAX_RATIO).min(MAX_SNAPSHOT));
                 match expand(packed, &mut plain, (label.at, label.digest)) {
-                    Some(bytes) => self.record_from(Some((label.at, bytes)), recorder, sink),
-                    None => Recording::Missed,
+                    Ok(Some(bytes)) => self.record_from(Some((label.at, bytes)), recorder, sink),
+                    Ok(None) | Err(_) => Recording::Missed,
                 }
             }
             _ if may_wait => Recording::Waiting,
@@ -256,9 +256,11 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             RoomPhase::Playing => (self.sequencer.first_open() - 1, false),
             RoomPhase::Ended(last) => (last, true),
         };
+        let (named, name) = (self.game_name.0, self.game_name.1.as_str());
         let subject = RecordedMatch {
             match_id: state.match_id(),
             fingerprint: state.fingerprint().unwrap_or_default(),
+            game_name: if state.fingerprint() == Some(named) { name } else { "" },
             settings,
             entries: self.sequencer.log(),
             settled,

@@ -5,7 +5,8 @@
 
 use super::Room;
 use crate::disconnect::Disconnect;
-use crate::ids::FrameId;
+use crate::hash::xxh3;
+use crate::ids::{FrameId, shown_name};
 use crate::journal::RoomRecord;
 use crate::link::gate::RoomId;
 use crate::link::{FieldItem, Item, PathSize, Received};
@@ -221,6 +222,14 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
                 }
             }
             ClientNotice::ShownName(name) => self.handle_shown_name(id, name)?,
+            ClientNotice::Game(name, assets_hash) => {
+                let fingerprint = xxh3(name.as_bytes(), assets_hash);
+                if let Some(name) = shown_name(name)
+                    && self.state.fingerprint() == Some(fingerprint)
+                {
+                    self.game_name = (fingerprint, name);
+                }
+            }
             ClientNotice::Addresses(addresses) => {
                 if !(member.role.is_player() && settings.has_early_inputs()) {
                     return Err(Violation::Forbidden);

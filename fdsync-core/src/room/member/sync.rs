@@ -72,6 +72,8 @@ pub(crate) struct InputStream {
     pub(crate) repeater: Repeater,
     /// Sends the snapshot that it starts from, beside the frames, until that has arrived.
     pub(crate) snapshot: Option<bulk::Sender>,
+    /// The history keeps what it needs, from its snapshot on until it has caught up.
+    pub(crate) is_pinned: bool,
     pub(crate) history: ChecksumHistory,
 }
 
@@ -87,6 +89,7 @@ impl InputStream {
             horizon: needed + FIRST_SPACE,
             is_answered: false,
             repeater: Repeater::default(),
+            is_pinned: snapshot.is_some(),
             snapshot,
             history: ChecksumHistory::new(needed),
         }

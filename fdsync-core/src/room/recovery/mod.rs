@@ -2,7 +2,7 @@
 //!
 //! [`MemberRecovery`] decides who needs one and from where. The [`transfer`] finds a donor, and passes on
 //! the pieces of its [`upload`] as they come in. While the match hangs on one member, the room keeps
-//! a snapshot of theirs.
+//! a snapshot of theirs. Each snapshot pins the history that follows it.
 
 #[cfg(test)]
 mod tests;
@@ -12,10 +12,12 @@ mod upload;
 pub(crate) use transfer::{SnapshotTransfer, Unobtainable};
 pub(crate) use upload::SnapshotUpload;
 
+use core::ops::RangeInclusive;
+
 use self::transfer::has_donor;
 use super::config::RoomConfig;
 use super::match_view::MatchView;
-use super::member::{ChecksumHistory, DesyncStatus, Member, MemberId, Members};
+use super::member::{ChecksumHistory, DesyncStatus, InputStream, Member, MemberId, Members};
 use crate::ids::FrameId;
 use crate::journal::{KeptLabel, KeptState, Presence, RoomState, SeatState};
 use crate::memory::{Memory, OutOfMemory};
@@ -30,6 +32,8 @@ const YOUNG_MATCH_SECS: u32 = 2;
 /// A member is given up after so many snapshots that came too late, over at least so long.
 const MAX_LATE_SNAPSHOTS: u8 = 3;
 const LATE_PATIENCE: Span = secs(60);
+/// A large snapshot is kept anew so seldom that its donor sends no more bytes a second than this.
+const KEEPING_RATE: usize = 128 << 10;
 
 pub(crate) struct MemberRecovery<M: Memory> {
     pub(crate) transfer: SnapshotTransfer<M>,
@@ -37,6 +41,9 @@ pub(crate) struct MemberRecovery<M: Memory> {
     young_until: FrameId,
     /// A member that is no more frames behind than this has caught up.
     near: u32,
+    /// How many frames the history has as a rule, and at the most.
+    pub(crate) history_lengths: RangeInclusive<u32>,
+    rate: u8,
     checkpoint_interval: u32,
     /// From which frame on it wants a newer snapshot to keep, and whether it is getting one.
     next_keep: FrameId,
@@ -51,13 +58,11 @@ impl<M: Memory> MemberRecovery<M> {
     ) -> Result<Self, OutOfMemory> {
         let delays_spectators = config.spectator_delay(settings) > 0;
         Ok(Self {
-            transfer: SnapshotTransfer::new(
-                memory,
-                config.max_snapshot as usize,
-                delays_spectators,
-            )?,
+            transfer: SnapshotTransfer::new(memory, config.snapshot(), delays_spectators)?,
             young_until: FrameId(YOUNG_MATCH_SECS * u32::from(settings.rate)),
             near: config.history(settings) / 2,
+            history_lengths: config.history(settings)..=config.longest_history(settings),
+            rate: settings.rate,
             checkpoint_interval: settings.checkpoint_interval.into(),
             next_keep: FrameId(0),
             is_keeping: false,
@@ -88,10 +93,41 @@ impl<M: Memory> MemberRecovery<M> {
             let is_kept = kept.set(KeptLabel { at: label.at, digest: label.digest }, bytes).is_ok();
             trace!("snapshot kept", frame = label.at.frame, is_kept = is_kept);
             let soonest = view.open + self.checkpoint_interval;
-            (self.is_keeping, self.next_keep) = (false, soonest.max(label.at.frame + self.near));
+            // A stored game is opened with a history of the usual length.
+            let may_wait = M::growing().is_some() && !is_stored;
+            let by_size = if may_wait { bytes.len() / KEEPING_RATE } else { 0 } as u32;
+            let by_size = (by_size * u32::from(self.rate)).min(self.history_lengths.end() / 3);
+            let due = label.at.frame + self.near.max(by_size);
+            (self.is_keeping, self.next_keep) = (false, soonest.max(due));
         } else if self.transfer.is_resting() || !has_donor(members) || !view.is_playing() {
             (self.is_keeping, self.next_keep) = (false, view.open + self.checkpoint_interval);
         }
+    }
+
+    /// The oldest frame at hand that a snapshot needs, or a member who has yet to catch up from one.
+    pub(super) fn pinned<A>(
+        &self,
+        members: &Members<A, M>,
+        view: MatchView,
+        kept: &KeptState<M>,
+    ) -> Option<FrameId> {
+        let streams = members.admitted().filter_map(|(_, member)| member.sync.unfinished());
+        let needed = streams.filter(|stream| stream.is_pinned).map(|stream| stream.needed);
+        let kept = kept.get().filter(|_| self.is_keeping || view.open <= self.next_keep);
+        let snapshots = [kept.map(|(it, _)| it.at), self.transfer.label().map(|it| it.at)];
+        let frames = needed.chain(snapshots.into_iter().flatten().map(|at| at.frame));
+        frames.filter(|&frame| frame >= view.oldest).min()
+    }
+
+    /// Whether its snapshot is still on its way, though the longest history no longer reaches that.
+    pub(super) fn has_outlasted_history<A>(&self, member: &Member<A>, view: MatchView) -> bool {
+        let longest = *self.history_lengths.end();
+        let is_late =
+            |it: &InputStream| it.needed < view.oldest && view.open.since(it.needed) > longest;
+        longest > *self.history_lengths.start()
+            && M::growing().is_some()
+            && member.sync.is_downloading()
+            && member.sync.stream().is_some_and(is_late)
     }
 
     /// Ends a stream that has gone wrong or fallen behind, or notes that its snapshot has arrived.
@@ -105,7 +141,9 @@ impl<M: Memory> MemberRecovery<M> {
         let has_diverged = status == Some(DesyncStatus::Diverged) && view.is_playing();
         let can_heal = has_diverged && has_donor(members);
         let member = members.get_mut(id)?;
+        let live = view.embargo_for(member.role).unwrap_or(view.open);
         let Some(stream) = member.sync.stream_mut() else { return Ok(()) };
+        stream.is_pinned &= stream.snapshot.is_some() || stream.needed + self.near < live;
         if can_heal {
             member.recovery.is_healing = true;
             member.lose_state(view.phase);

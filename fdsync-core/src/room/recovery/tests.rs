@@ -39,7 +39,8 @@ impl Handover {
         {
             self.members.get_mut(self.joiner).unwrap().start_stream(source, needed, needed);
         }
-        let kept = crate::journal::KeptState::new(&mut Heap, 0).unwrap();
+        let kept = crate::journal::KeptState::new(&mut Heap, crate::buffer::BufferSize::exactly(0))
+            .unwrap();
         self.recovery.fetch_snapshot(at(ms), &mut self.members, PLAYING, &kept, false)
     }
 

@@ -3,6 +3,7 @@
 use core::cmp::Reverse;
 
 use super::upload::{SnapshotLabel, SnapshotUpload};
+use crate::buffer::{Buffer, BufferSize};
 use crate::ids::FrameId;
 use crate::journal::{KeptLabel, RoomPhase};
 use crate::link::bulk::Block;
@@ -41,7 +42,9 @@ pub(crate) enum Unobtainable {
 
 pub(crate) struct SnapshotTransfer<M: Memory> {
     state: TransferState,
-    bytes: M::Table<u8>,
+    bytes: Buffer<M>,
+    /// What that shrinks to when it is not in use.
+    usual_len: usize,
     /// It goes up each time that a donor is asked.
     number: u8,
     /// The one that was asked last. Its snapshot may outlast it, so the id may be stale.
@@ -55,16 +58,17 @@ pub(crate) struct SnapshotTransfer<M: Memory> {
     has_rested: bool,
     /// A snapshot that is kept until delayed spectators may see it, and its length.
     delayed: Option<(SnapshotLabel, usize)>,
-    delayed_bytes: M::Table<u8>,
+    delayed_bytes: Buffer<M>,
 }
 
 impl<M: Memory> SnapshotTransfer<M> {
-    pub(super) fn new(memory: &mut M, max_len: usize, delays: bool) -> Result<Self, OutOfMemory> {
+    pub(super) fn new(memory: &mut M, size: BufferSize, delays: bool) -> Result<Self, OutOfMemory> {
         // A snapshot in transit has a byte before it.
-        let len = max_len + 1;
+        let size = size.map(|len| len + 1);
         Ok(Self {
             state: TransferState::Idle,
-            bytes: memory.bytes(len)?,
+            bytes: Buffer::new(memory, size)?,
+            usual_len: size.first,
             number: 0,
             donor: None,
             kept_as: None,
@@ -72,7 +76,7 @@ impl<M: Memory> SnapshotTransfer<M> {
             oversized: MemberSet::default(),
             has_rested: false,
             delayed: None,
-            delayed_bytes: memory.bytes(if delays { len } else { 0 })?,
+            delayed_bytes: Buffer::new(memory, if delays { size } else { BufferSize::exactly(0) })?,
         })
     }
 
@@ -117,7 +121,7 @@ impl<M: Memory> SnapshotTransfer<M> {
         Some((label, self.bytes.get(..len)?))
     }
 
-    fn label(&self) -> Option<SnapshotLabel> {
+    pub(super) fn label(&self) -> Option<SnapshotLabel> {
         if let TransferState::Kept(label, _) = self.state {
             Some(label)
         } else {
@@ -139,7 +143,7 @@ impl<M: Memory> SnapshotTransfer<M> {
         let is_bad = self.kept_as.is_some_and(|(number, it)| {
             it == at && members.any(|member| member.recovery.bad_transfer == Some(number))
         });
-        let Some(place) = self.bytes.get_mut(..bytes.len()).filter(|_| !is_bad) else {
+        let Some(place) = self.bytes.reserve(bytes.len()).ok().filter(|_| !is_bad) else {
             return false;
         };
         place.copy_from_slice(bytes);
@@ -176,7 +180,8 @@ impl<M: Memory> SnapshotTransfer<M> {
     /// Keeps the snapshot for delayed spectators, if all of it has arrived.
     pub(super) fn keep_for_spectators(&mut self) {
         if let Some((label, len)) = self.whole().map(|(label, bytes)| (label, bytes.len()))
-            && let Some((to, from)) = self.delayed_bytes.get_mut(..len).zip(self.bytes.get(..len))
+            && let Some((to, from)) =
+                self.delayed_bytes.reserve(len).ok().zip(self.bytes.get(..len))
         {
             to.copy_from_slice(from);
             self.delayed = Some((label, len));
@@ -284,6 +289,7 @@ impl<M: Memory> SnapshotTransfer<M> {
     fn reset<A>(&mut self, members: &mut Members<A, M>) {
         (self.failed, self.has_rested) = Default::default();
         self.end_upload(members);
+        self.bytes.shrink_to(self.usual_len);
     }
 
     fn end_upload<A>(&mut self, members: &mut Members<A, M>) {
@@ -330,7 +336,8 @@ impl<M: Memory> SnapshotTransfer<M> {
             other != id && !self.failed.contains(other.slot()) && may_donate(it)
         });
         let round_trip = members.get(id)?.link.rtt.timeout();
-        if upload.handle_piece(now, (piece, &mut self.bytes), round_trip, has_rival).is_err() {
+        let buffer = self.bytes.reserve(piece.total_len as usize).unwrap_or_default();
+        if upload.handle_piece(now, (piece, buffer), round_trip, has_rival).is_err() {
             self.oversized.insert(id.slot());
             self.give_up(members, phase);
         }

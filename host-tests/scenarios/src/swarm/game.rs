@@ -33,6 +33,14 @@ pub(super) struct Rules {
     pub(super) is_liar: bool,
     /// Bytes that only make a snapshot take several datagrams.
     pub(super) ballast: usize,
+    /// Its state is a large one for two thirds of the time.
+    pub(super) swells: bool,
+}
+
+impl Rules {
+    pub(super) fn max_snapshot(&self) -> u32 {
+        if self.swells { 280_000 } else { 8_000 }
+    }
 }
 
 /// Commands are numbered from 0 in each run of a client.
@@ -76,6 +84,10 @@ impl Simulation for Brawl {
     }
 
     fn step(&mut self, frame: &mut Frame<Self>, rules: &Rules) {
+        if rules.swells && frame.id().0.is_multiple_of(37) {
+            let is_small = frame.id().0.is_multiple_of(3);
+            self.ballast = "#".repeat(if is_small { rules.ballast } else { 270_000 });
+        }
         self.checksum =
             self.checksum.rotate_left(1) ^ frame.rng().next_u32() ^ u32::from(rules.is_liar);
         for (seat, stick @ &Stick { held, .. }) in frame.inputs() {
@@ -112,7 +124,7 @@ impl Subject for Brawl {
 
     fn any_rules(rng: &mut Rng) -> Rules {
         let schema = one_of(rng, [Schema::EMPTY, PLAIN, LIVELY]);
-        Rules { schema, is_liar: false, ballast: one_of(rng, [0, 3_000]) }
+        Rules { schema, is_liar: false, ballast: one_of(rng, [0, 3_000]), swells: false }
     }
 
     fn any_pacing(rng: &mut Rng) -> Pacing {
@@ -127,7 +139,7 @@ impl Subject for Brawl {
         observer: Option<impl Fn(FrameId) + Send + Sync + 'static>,
     ) {
         let Some(observer) = observer else { return };
-        let config = ClientConfig::new().with_max_snapshot(8_000);
+        let config = ClientConfig::new().with_max_snapshot(rules.max_snapshot());
         let referee = Referee::<Self>::new(rules).with_client_config(config);
         server.add_referee(referee.with_observer(move |_, it| observer(it.frame()))).unwrap();
     }

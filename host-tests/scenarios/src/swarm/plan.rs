@@ -7,6 +7,7 @@ use fdsync_lab::{Capacity, Conditions, Heap, Match};
 use super::Swarm;
 use super::crashes::CrashingServer;
 use super::faults::Vandal;
+use super::game::Rules;
 use super::peers::PeerFaults;
 use super::server::{NEIGHBOURS, ServerSide};
 use super::story::Story;
@@ -64,17 +65,17 @@ fn any_settings<S: Subject>(rng: &mut Rng, seats: u8, players: u8) -> RoomSettin
     if seats > players { settings.with_late_join(players).with_pausing(false) } else { settings }
 }
 
-fn any_config(rng: &mut Rng, settings: RoomSettings, window: u8) -> ClientConfig {
+fn any_config(rng: &mut Rng, (settings, rules): (RoomSettings, Rules), window: u8) -> ClientConfig {
     let config = ClientConfig::new()
         .with_room_limits(settings)
-        .with_max_snapshot(8_000)
+        .with_max_snapshot(rules.max_snapshot())
         .with_max_local_players(1)
         .with_connect_timeout(secs(120))
         .with_prediction_window(window)
         .with_rollback_ring(one_of(rng, [1, 4, 32]))
         .with_buffered_frames(one_of(rng, [48, 128]))
         .with_input_delay(any_delay(rng));
-    config.with_snapshot_compression(rng.chance(1, 3))
+    config.with_snapshot_compression(rng.chance(1, 3) || rules.swells)
 }
 
 pub(super) fn set_up<S: Subject>(seed: u64, has_crashes: bool) -> Swarm<S> {
@@ -86,6 +87,7 @@ pub(super) fn set_up<S: Subject>(seed: u64, has_crashes: bool) -> Swarm<S> {
     let has_vandal = has_vandal && !has_crashes;
     let settings = any_settings::<S>(rng, players + u8::from(has_vandal), players);
     let (rules, mut peers) = (S::any_rules(rng), PeerFaults::of(seed));
+    let rules = Rules { swells: S::SHARES_STATE && seed % 16 == 5, ..rules };
     let settings = settings.with_direct_paths(peers.is_some());
     let mut story = Story::default();
     story.tell(
@@ -94,7 +96,7 @@ pub(super) fn set_up<S: Subject>(seed: u64, has_crashes: bool) -> Swarm<S> {
     );
     story.tell(Instant::ZERO, format_args!("{settings:?}"));
     let history = one_of(rng, [128, 256, 600]);
-    let config = any_config(rng, settings, 8);
+    let config = any_config(rng, (settings, rules), 8);
     let windows = Vec::from_iter((0..players).map(|_| one_of(rng, [0, 2, 8, 16])));
     let mut builder = Match::players_in(Heap, settings.seats(), rules)
         .with_capacity(Capacity::SMALL.with_spare_clients(2 + NEIGHBOURS).with_datagrams(4096))
@@ -107,7 +109,7 @@ pub(super) fn set_up<S: Subject>(seed: u64, has_crashes: bool) -> Swarm<S> {
         .with_clients(players.into());
     let links = Vec::from_iter((0..players).map(|_| any_link(rng)));
     for (index, &window) in windows.iter().enumerate() {
-        let (config, link) = (any_config(rng, settings, window), links[index]);
+        let (config, link) = (any_config(rng, (settings, rules), window), links[index]);
         builder =
             builder.with_guest(index, |guest| guest.with_client_config(|_| config).with_link(link));
     }

@@ -109,7 +109,7 @@ impl Subject for StateSync<Melee> {
     const SHARES_STATE: bool = false;
 
     fn any_rules(_: &mut Rng) -> Rules {
-        Rules { schema: Melee::SCHEMA, is_liar: false, ballast: 0 }
+        Rules { schema: Melee::SCHEMA, is_liar: false, ballast: 0, swells: false }
     }
 
     fn any_pacing(rng: &mut Rng) -> Pacing {

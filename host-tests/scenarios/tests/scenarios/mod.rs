@@ -13,6 +13,7 @@ mod guests;
 mod handshake;
 mod hostile;
 mod inputs;
+mod large_states;
 mod link;
 mod lobby;
 mod migration;

@@ -155,7 +155,8 @@ fn the_only_donor_may_be_slow() {
 
 #[test]
 fn a_link_on_which_no_snapshot_arrives_in_time_ends_in_an_error_that_says_so() {
-    let mut game = Table::players(2).with_room_config(|room| room.with_history(128)).start();
+    let room = |room: RoomConfig| room.with_history(128).with_max_growth(0);
+    let mut game = Table::players(2).with_room_config(room).start();
     game.client(0).command(&Order::Grow(200_000)).unwrap();
     game.run_for(secs(3));
     game.link(1).set(rtt(60).with_kbps(200));

@@ -11,7 +11,7 @@ use crate::playback::describe;
 
 #[derive(Serialize)]
 pub(super) struct ReplaySummary {
-    /// The file has only the fingerprint, so this is known only for a game of ours.
+    /// An old file has only the fingerprint, which tells only a game of ours.
     game: Option<String>,
     fingerprint: String,
     format_version: u8,
@@ -48,8 +48,9 @@ struct SimulatedSummary {
 
 impl ReplaySummary {
     pub(super) fn of_file(info: ReplayInfo, reader: &ReplayReader<ReplayFile, Heap>) -> Self {
+        let built_in = || BuiltInGame::of_replay(reader).map(BuiltInGame::name_and_version);
         Self {
-            game: BuiltInGame::of_replay(reader).map(BuiltInGame::name_and_version),
+            game: reader.game_name().map(Into::into).or_else(built_in),
             fingerprint: format!("{:016x}", info.fingerprint),
             format_version: info.format_version,
             complete: info.is_complete,

@@ -10,7 +10,7 @@ use crate::client::peers::Peers;
 use crate::client::requests::LobbyRequests;
 use crate::client::stats::ClientStats;
 use crate::client::syncable::Syncable;
-use crate::ids::Seats;
+use crate::ids::{Seats, ShownName, shown_name};
 use crate::memory::Memory;
 use crate::time::Instant;
 use crate::wire::datagram::Resume;
@@ -20,6 +20,8 @@ use crate::wire::topic::ClientTopic;
 #[derive(Default)]
 pub(super) struct Extras {
     requests: LobbyRequests,
+    /// The game's name, and the hash of its assets.
+    game: (ShownName, u64),
     /// Nothing until the driver has said that it carries them.
     peers: Option<Peers>,
 }
@@ -32,6 +34,7 @@ impl Extras {
     ) -> Option<ClientNotice<'_>> {
         Some(match topic {
             ClientTopic::ShownName => ClientNotice::ShownName(&self.requests.shown_name),
+            ClientTopic::Game => ClientNotice::Game(&self.game.0, self.game.1),
             ClientTopic::Addresses => ClientNotice::Addresses(&self.peers.as_ref()?.own_addresses),
             _ => {
                 let (number, request, choice) = self.requests.current()?;
@@ -63,6 +66,11 @@ impl Extras {
 impl<S: Syncable, M: Memory> Client<S, M> {
     /// Says what a room must be told on each connection, and again for new seats.
     pub(super) fn introduce_itself(&mut self) {
+        if let Some(name) = shown_name(S::name(self.assets())).filter(|_| !self.seats().is_empty())
+        {
+            self.extras.game = (name, S::assets_hash(self.assets()));
+            self.connection.announce(ClientTopic::Game);
+        }
         if !self.extras.requests.shown_name.is_empty() && !self.seats().is_empty() {
             self.connection.announce(ClientTopic::ShownName);
         }
