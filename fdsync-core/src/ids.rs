@@ -6,8 +6,17 @@ use core::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-/// The most seats that a room can have.
+/// The most seats that a room of frame sync can have.
 pub const MAX_SEATS: u8 = 32;
+
+/// The most seats that a room of state sync can have: 128, or 32 without the feature `alloc`.
+pub const MAX_WORLD_SEATS: u8 = SeatBits::BITS as u8;
+
+#[cfg(any(test, feature = "alloc"))]
+type SeatBits = u128;
+/// A firmware works with one word.
+#[cfg(not(any(test, feature = "alloc")))]
+type SeatBits = u32;
 
 /// The number of a logic frame. Frame 0 is the state that a match starts from.
 #[derive(
@@ -67,7 +76,7 @@ impl fmt::Display for Seat {
 
 /// A set of seats. It iterates in seat order.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Seats(u32);
+pub struct Seats(SeatBits);
 
 impl Seats {
     /// No seat.
@@ -75,9 +84,9 @@ impl Seats {
 
     /// Seats 0 to `count - 1`.
     pub const fn first(count: u8) -> Self {
-        match 1u32.checked_shl(count as u32) {
+        match SeatBits::checked_shl(1, count as u32) {
             Some(bit) => Self(bit - 1),
-            None => Self(u32::MAX),
+            None => Self(SeatBits::MAX),
         }
     }
 
@@ -113,7 +122,7 @@ impl Seats {
     }
 
     pub(crate) const fn only(seat: Seat) -> Self {
-        match 1u32.checked_shl(seat.0 as u32) {
+        match SeatBits::checked_shl(1, seat.0 as u32) {
             Some(bit) => Self(bit),
             None => Self::NONE,
         }

@@ -158,7 +158,7 @@ pub use game::{
 };
 #[cfg(any(test, feature = "alloc"))]
 pub use heap::{Heap, HeapTable};
-pub use ids::{FrameId, MAX_SEATS, MAX_SHOWN_NAME, Name, NameError, Seat, Seats};
+pub use ids::{FrameId, MAX_SEATS, MAX_SHOWN_NAME, MAX_WORLD_SEATS, Name, NameError, Seat, Seats};
 pub use inputs::{CommandError, CommandId, Input};
 pub use link::Priority;
 pub use link::discovery::{Listing, Query};
@@ -176,8 +176,9 @@ pub use replay::{
     ReplayReader, ReplaySource, WorldReplay,
 };
 pub use replication::{
-    Entity, EntityId, Past, Publisher, Rewound, SavedState, Sight, StateSaver, StateSync,
-    UserRecords, View, ViewEvent, ViewStats, ViewTime, World,
+    Entity, EntityId, Group, MAX_EFFECT, MAX_GROUP, MAX_LARGE_ENTITY, Past, Publisher, Rewound,
+    SavedState, Sight, StateSaver, StateSync, UserRecords, View, ViewEvent, ViewStats, ViewTime,
+    World, WorldEffect,
 };
 pub use rollback::{DesyncReport, Event, InputDelay, LostInput};
 pub use room::{Authority, ClientReport, Host, Room, RoomConfig, RoomEvent, RoomStats};

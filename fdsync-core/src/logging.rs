@@ -120,6 +120,7 @@ impl Format for RoomEvent {
             Self::MatchLost => write!(f, "the match is lost"),
             Self::WorldNotSaved => write!(f, "the world cannot be saved"),
             Self::EntityRefused(id) => write!(f, "entity {=u32} cannot be sent", id.0),
+            Self::EffectRefused(_) => write!(f, "an effect cannot be sent"),
             Self::Desync { user, frame } => write!(f, "desync: {} differs from {} on", user, frame),
             Self::Missed(count) => write!(f, "{=u32} events were missed", count),
         }

@@ -2,7 +2,7 @@
 
 use crate::buffer::BufferSize;
 use crate::game::snapshot::Compression;
-use crate::ids::MAX_SEATS;
+use crate::ids::{MAX_SEATS, MAX_WORLD_SEATS};
 use crate::math::Fixed;
 use crate::replication::ViewConfig;
 use crate::rollback::{InputDelay, Marks, TableSizes};
@@ -25,6 +25,7 @@ pub struct ClientConfig {
     pub(super) max_steps: u16,
     pub(super) connection: ConnectionConfig,
     pub(super) room_limits: RoomSettings,
+    has_own_limits: bool,
     pub(super) local_players: u8,
     pub(super) max_events: u16,
     pub(super) compression: Compression,
@@ -75,6 +76,7 @@ impl ClientConfig {
             room_limits: RoomSettings::new(MAX_SEATS)
                 .with_store(4 << 20)
                 .with_max_value(MAX_VALUE as u16),
+            has_own_limits: false,
             local_players: MAX_LOCAL_PLAYERS,
             max_events: 1024,
             compression: Compression::Large,
@@ -177,6 +179,7 @@ impl ClientConfig {
     /// datagram, store or value, than these settings have. A larger room ends in
     /// [`RoomTooLarge`](crate::Disconnect::RoomTooLarge).
     pub const fn with_room_limits(mut self, largest: RoomSettings) -> Self {
+        self.has_own_limits = true;
         self.room_limits = largest;
         self
     }
@@ -277,7 +280,11 @@ impl ClientConfig {
     /// Its own entity moves at once, however far the server is.
     pub(super) fn for_state_sync(self) -> Self {
         let window = (self.capacity().frames / 2) as u8;
-        Self { input_delay: InputDelay::Fixed(0), window, marks: None, ..self }
+        let mut room_limits = self.room_limits;
+        if !self.has_own_limits {
+            room_limits.seats = MAX_WORLD_SEATS;
+        }
+        Self { input_delay: InputDelay::Fixed(0), window, marks: None, room_limits, ..self }
     }
 
     /// Limits that do not name state sync stand for large ones.

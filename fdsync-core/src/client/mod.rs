@@ -15,6 +15,7 @@ mod lobby;
 mod modes;
 #[cfg(any(test, feature = "alloc"))]
 mod peers;
+mod predictor;
 mod recovery;
 #[cfg(any(test, feature = "alloc"))]
 mod requests;

@@ -65,7 +65,7 @@ pub struct Frame<'a, S: GameSpec> {
 }
 
 impl<'a, S: GameSpec> Frame<'a, S> {
-    pub(super) fn new(
+    pub(crate) fn new(
         row: Row<'a, S::Input>,
         rate: u8,
         emit: &'a mut dyn FnMut(u64, S::Effect),

@@ -99,6 +99,7 @@ impl<S: GameSpec, M: Memory> Playback<S, M> {
         &mut self,
         entries: impl Iterator<Item = &'a [u8]>,
         (salt, world): (u64, T),
+        emit: &mut dyn FnMut(u64, S::Effect),
         start: impl FnOnce(&Setup<S>, T),
         step: impl FnOnce(&mut Frame<S>, T),
     ) -> Result<(), Incomplete> {
@@ -110,7 +111,6 @@ impl<S: GameSpec, M: Memory> Playback<S, M> {
         if self.at.replace(Checkpoint { frame, hash: 0 }).is_none() {
             start(&Setup { row, rate: self.rate }, world);
         } else {
-            let emit = &mut |_, _| {};
             let mut frame = Frame::new(row, self.rate, emit);
             step(&mut frame, world);
             self.has_ended = frame.into_outcome().is_some();

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::ids::{FrameId, MAX_SEATS, Seat, Seats};
+use crate::ids::{FrameId, MAX_WORLD_SEATS, Seat, Seats};
 use crate::memory::{Memory, OutOfMemory, row_mut};
 use crate::settings::RoomSettings;
 use crate::violation::Full;
@@ -87,7 +87,7 @@ pub(crate) struct Entries<M: Memory> {
     streams: u8,
     stride: usize,
     /// Each stream's first frame that is not final.
-    heads: [FrameId; MAX_SEATS as usize + 1],
+    heads: [FrameId; MAX_WORLD_SEATS as usize + 1],
 }
 
 impl<M: Memory> Entries<M> {

@@ -1,22 +1,61 @@
-//! Delivers the current state of up to 64 topics, without a queue.
+//! Delivers the current state of some topics, without a queue.
 //!
 //! The topics that have changed form a numbered batch, which is rebuilt and sent again until that
 //! number is acknowledged. A change makes a new batch that takes over what the old one had.
 
 use serde::Serialize;
 
+use crate::ids::MAX_WORLD_SEATS;
 use crate::wire::Writer;
 use crate::wire::section::Section;
 use crate::wire::topic::Topic;
 
-fn bit(topic: impl Topic) -> u64 {
-    1u64.unbounded_shl(topic.number().into())
+/// One for each seat, and 32 at the most besides.
+const WORDS: usize = (MAX_WORLD_SEATS as usize + 32).div_ceil(64);
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+struct TopicSet([u64; WORDS]);
+
+impl TopicSet {
+    const NONE: Self = Self([0; WORDS]);
+
+    fn only(number: u8) -> Self {
+        let bit =
+            |word: usize| 1u64.unbounded_shl(u32::from(number).wrapping_sub(64 * word as u32));
+        Self(core::array::from_fn(bit))
+    }
+
+    fn combined(mut self, other: Self, combine: impl Fn(u64, u64) -> u64) -> Self {
+        self.0.iter_mut().zip(other.0).for_each(|(word, other)| *word = combine(*word, other));
+        self
+    }
+
+    fn with(self, other: Self) -> Self {
+        self.combined(other, |word, other| word | other)
+    }
+
+    fn without(self, other: Self) -> Self {
+        self.combined(other, |word, other| word & !other)
+    }
+
+    fn is_empty(self) -> bool {
+        self.0.iter().all(|&word| word == 0)
+    }
+
+    fn contains(self, topic: impl Topic) -> bool {
+        Self::only(topic.number()).without(self).is_empty()
+    }
+
+    fn first(self) -> Option<u8> {
+        let (index, word) = (0..).zip(self.0).find(|&(_, word)| word != 0)?;
+        Some(64 * index + word.trailing_zeros() as u8)
+    }
 }
 
 #[derive(Default)]
 pub(crate) struct Notices {
-    changed: u64,
-    batch: u64,
+    changed: TopicSet,
+    batch: TopicSet,
     number: u8,
     /// The batch is as big as a packet allows, so the changed topics wait for its ack.
     crowded: bool,
@@ -25,35 +64,34 @@ pub(crate) struct Notices {
 impl Notices {
     /// Lower topics go first.
     pub(crate) fn changed(&mut self, topic: impl Topic) {
-        let bit = bit(topic);
         // What the batch says under its number must not change.
-        if self.batch & bit != 0 {
-            self.changed |= core::mem::take(&mut self.batch);
+        if self.batch.contains(topic) {
+            self.changed = self.changed.with(core::mem::take(&mut self.batch));
             self.crowded = false;
         }
-        self.changed |= bit;
+        self.changed = self.changed.with(TopicSet::only(topic.number()));
     }
 
     pub(crate) fn has_news(&self) -> bool {
-        self.changed != 0 && !self.crowded
+        !self.changed.is_empty() && !self.crowded
     }
 
     pub(crate) fn is_unacknowledged(&self) -> bool {
-        self.batch != 0
+        !self.batch.is_empty()
     }
 
     /// Whether the other side has yet to acknowledge how a topic stands.
     pub(crate) fn is_pending(&self, topic: impl Topic) -> bool {
-        (self.batch | self.changed) & bit(topic) != 0
+        self.batch.with(self.changed).contains(topic)
     }
 
     pub(super) fn is_on_its_way(&self, topic: impl Topic) -> bool {
-        self.batch & bit(topic) != 0
+        self.batch.contains(topic)
     }
 
     pub(super) fn handle_ack(&mut self, number: u8) {
         if number == self.number {
-            (self.batch, self.crowded) = (0, false);
+            (self.batch, self.crowded) = (TopicSet::NONE, false);
         }
     }
 
@@ -63,31 +101,31 @@ impl Notices {
         out: &mut Writer,
         notice: impl Fn(T) -> Option<N>,
     ) {
-        let mut topics =
-            self.batch | if self.has_news() { core::mem::take(&mut self.changed) } else { 0 };
+        let news =
+            if self.has_news() { core::mem::take(&mut self.changed) } else { TopicSet::NONE };
+        let mut topics = self.batch.with(news);
         let is_new = topics != self.batch;
         if is_new {
             self.number = self.number.wrapping_add(1);
         }
         let start = out.len();
-        if topics == 0 || out.value(&Section::<N>::Batch(self.number)).is_err() {
-            self.changed |= topics & !self.batch;
+        if topics.is_empty() || out.value(&Section::<N>::Batch(self.number)).is_err() {
+            self.changed = self.changed.with(topics.without(self.batch));
             return;
         }
-        self.batch = 0;
-        while topics != 0 {
-            let topic = topics.trailing_zeros() as u8;
+        self.batch = TopicSet::NONE;
+        while let Some(topic) = topics.first() {
             if let Some(notice) = notice(T::numbered(topic)) {
                 if out.value(&Section::Notice(notice)).is_err() {
-                    self.changed |= topics;
-                    self.crowded = self.batch != 0;
+                    self.changed = self.changed.with(topics);
+                    self.crowded = !self.batch.is_empty();
                     break;
                 }
-                self.batch |= 1 << topic;
+                self.batch = self.batch.with(TopicSet::only(topic));
             }
-            topics &= topics - 1;
+            topics = topics.without(TopicSet::only(topic));
         }
-        if self.batch == 0 {
+        if self.batch.is_empty() {
             out.truncate(start);
         }
     }

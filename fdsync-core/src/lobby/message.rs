@@ -143,7 +143,7 @@ impl RoomRequest {
             }
             Self::Quick(settings) => {
                 settings.check()?;
-                check("seats of a quick match", settings.seats, 1..=crate::MAX_SEATS.into())
+                check("seats of a quick match", settings.seats, 1..=crate::MAX_WORLD_SEATS.into())
             }
             Self::List(filter, _) => check_properties(filter),
             Self::Join(_) | Self::Watch(_) => Ok(()),

@@ -27,6 +27,7 @@ mod shapes;
 mod sort;
 mod tables;
 mod vector;
+mod wide_vector;
 
 pub use angle::Angle;
 pub use number::{Fixed, Wide};
@@ -35,6 +36,7 @@ pub use random::Rng;
 pub use shapes::{Ray, Sphere};
 pub use sort::{sort_by, sort_by_key};
 pub use vector::{Vec2, Vec3};
+pub use wide_vector::WideVec3;
 
 #[doc(inline)]
 pub use crate::{fixed, wide};

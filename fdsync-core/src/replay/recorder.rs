@@ -6,7 +6,7 @@ use super::RecordedEntities;
 use super::format::{
     MatchMark, RecordKind, ReplayHeader, SIGNATURE, VERSION, write_parts, write_record,
 };
-use crate::ids::{FrameId, MAX_SEATS, MAX_SHOWN_NAME, Name, Seat};
+use crate::ids::{FrameId, MAX_SHOWN_NAME, MAX_WORLD_SEATS, Name, Seat};
 use crate::inputs::entries::Entries;
 use crate::memory::Memory;
 use crate::settings::RoomSettings;
@@ -46,7 +46,7 @@ pub struct Recorder {
     last_hash: Option<FrameId>,
     last_snapshot: FrameId,
     /// A hash of the name that was last written for each seat.
-    names: [u32; MAX_SEATS as usize],
+    names: [[u32; 32]; MAX_WORLD_SEATS as usize / 32],
     /// How far the store's journal has been written.
     store_position: Option<u64>,
 }
@@ -168,6 +168,7 @@ impl Recorder {
             let hash = xxhash_rust::xxh32::xxh32(name.as_str().as_bytes(), 0) | 1;
             if self
                 .names
+                .as_flattened_mut()
                 .get_mut(seat.index())
                 .is_some_and(|known| core::mem::replace(known, hash) != hash)
             {

@@ -40,6 +40,10 @@ impl<'a> RecordedEntities<'a> {
                         // One that had not changed was left out of that update.
                         let baseline =
                             old.filter(|_| old != before(2)).map(|(_, bytes)| (1, bytes));
+                        if now.1.len() > MAX_ENTITY {
+                            entity::long_parts((row, Flags::default()), now, baseline, each);
+                            continue;
+                        }
                         entity::write(&mut out, (row, Flags::default()), now, baseline)
                     }
                     _ => continue,

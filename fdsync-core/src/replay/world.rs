@@ -9,7 +9,7 @@ use crate::ids::FrameId;
 use crate::math::Fixed;
 use crate::memory::Memory;
 use crate::replication::{ClientEntities, EntityId, EntityState};
-use crate::replication::{Entity, StateSync, World};
+use crate::replication::{StateSync, World, attach, between};
 use crate::store::Store;
 use crate::wire::value::decode_stored;
 
@@ -39,7 +39,11 @@ impl<W: World, R: ReplaySource, M: Memory> WorldReplay<W, R, M> {
         if rows.saturating_mul(max_entity.max(16)) > reader.max_snapshot {
             return Err(ReplayError::StateTooLarge);
         }
-        let mut mirror = ClientEntities::new(memory, rows, max_entity)?;
+        let mut mirror = ClientEntities::new(
+            memory,
+            rows,
+            (max_entity, reader.max_snapshot.saturating_mul(32)),
+        )?;
         mirror.clear(largest.interval);
         let (store, offset) = (ReplayedStore::new(memory, &reader)?, reader.start);
         Ok(Self { reader, info, mirror, store, offset, frame: None, world: PhantomData })
@@ -67,15 +71,23 @@ impl<W: World, R: ReplaySource, M: Memory> WorldReplay<W, R, M> {
 
     /// The entities, `blend` of the way from the update before to the one that was last played.
     pub fn entities(&self, blend: Fixed) -> impl Iterator<Item = (EntityId, W::Entity)> {
+        let tracks = (0..).zip(self.mirror.tracks());
+        tracks.filter_map(move |(index, track)| track.id.zip(self.entity(index, blend, 0)))
+    }
+
+    fn entity(&self, index: u32, blend: Fixed, depth: u8) -> Option<W::Entity> {
         let (rows, frame) = (self.mirror.history(), self.frame.unwrap_or_default());
         let decode = |sample: EntityState| decode_stored::<W::Entity>(sample.bytes);
-        let tracks = (0..).zip(self.mirror.tracks()).filter(|(_, seen)| seen.gone_at.is_none());
-        tracks.filter_map(move |(track, seen)| {
-            let now = decode(rows.as_of(track, frame)?)?;
-            let before =
-                rows.as_of(track, frame - 1).filter(|_| blend != Fixed::ONE).and_then(decode);
-            Some((seen.id?, before.map(|before| before.blend(&now, blend)).unwrap_or(now)))
-        })
+        self.mirror.tracks().get(index as usize).filter(|track| track.gone_at.is_none())?;
+        let now = decode(rows.as_of(index, frame)?)?;
+        let entity =
+            match rows.as_of(index, frame - 1).filter(|_| blend != Fixed::ONE).and_then(decode) {
+                Some(before) => between(before, now, blend),
+                None => now,
+            };
+        Some(attach(entity, depth, |id, depth| {
+            self.entity(self.mirror.track_of(id)?.0, blend, depth)
+        }))
     }
 
     /// The store as it stood at that update, with its events, to read only.
@@ -89,7 +101,7 @@ impl<W: World, R: ReplaySource, M: Memory> WorldReplay<W, R, M> {
             let offset = core::mem::replace(&mut self.offset, next);
             let ReplayRecord::Update(head, bytes) = record else { continue };
             self.mirror
-                .handle_update(head.frame, bytes)
+                .handle_update(head.frame, bytes, |_| {})
                 .map_err(|_| ReplayError::Damaged { offset })?;
             if head.is_whole {
                 self.mirror.drop_unlisted(head.frame);

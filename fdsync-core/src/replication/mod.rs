@@ -7,23 +7,30 @@
 
 mod blend;
 mod client;
+mod effect;
 mod entity;
 mod history;
 mod saved;
 mod server;
+mod spill;
 #[cfg(test)]
 mod tests;
 mod view_time;
 mod world;
 
-pub(crate) use client::{ClientEntities, ClientTrack, ViewConfig, ViewState};
-pub use client::{View, ViewEvent, ViewStats};
+pub(crate) use client::{
+    ClientEntities, ClientTrack, Prediction, UpdateError, ViewConfig, ViewState,
+};
+pub use client::{Group, MAX_GROUP, View, ViewEvent, ViewStats};
+pub(crate) use effect::{Audience, EffectBytes};
+pub use effect::{MAX_EFFECT, WorldEffect};
 pub use entity::Entity;
+pub(crate) use entity::{attach, between};
 pub(crate) use history::{EntityState, HistoryRef};
 pub use saved::{SavedState, StateSaver, UserRecords};
-pub(crate) use server::{InterestSets, ServerEntities};
+pub(crate) use server::{Interest, InterestSets, MAX_PENDING, ServerEntities};
 pub use server::{Past, Publisher, Rewound, Sight};
 pub use view_time::ViewTime;
 pub use world::{StateSync, World};
 
-pub use crate::wire::entity::EntityId;
+pub use crate::wire::entity::{EntityId, MAX_LARGE_ENTITY};

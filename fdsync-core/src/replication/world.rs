@@ -5,6 +5,8 @@ use core::marker::PhantomData;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::client::Group;
+use super::effect::WorldEffect;
 use super::entity::Entity;
 use super::saved::{SavedState, StateSaver};
 use super::server::{Past, Publisher, Sight};
@@ -115,6 +117,33 @@ pub trait World: Sized + 'static {
     /// Moves a player's entity by one frame's input. Their client runs it too, ahead of the server.
     fn control(entity: &mut Self::Entity, input: &Self::Input, assets: &Self::Assets);
 
+    /// Advances a player's group by one frame on their client, ahead of the server: their own entity
+    /// and those that [`predicts`](Self::predicts) names. By default it runs [`control`](Self::control).
+    ///
+    /// `frame` has the inputs and commands of this client alone, and other random numbers than the
+    /// server's. It is run many times for each frame. An effect is told once, and confirmed if
+    /// [`step`](Self::step) emits the same key.
+    fn predict(
+        group: &mut Group<'_, Self::Entity>,
+        frame: &mut Frame<'_, StateSync<Self>>,
+        assets: &Self::Assets,
+    ) {
+        if let Some(((_, input), own)) = frame.inputs().next().zip(group.own_mut()) {
+            Self::control(own, input, assets);
+        }
+    }
+
+    /// Whether an entity in sight is in the group that a player [predicts](Self::predict), such as their
+    /// bullets or the truck that they drive. Of those, 63 count.
+    fn predicts(&self, _seat: Seat, _entity: EntityId) -> bool {
+        false
+    }
+
+    /// How many times nearer than it is an entity counts, when more is in sight than fits.
+    fn importance(&self, _seat: Option<Seat>, _entity: EntityId) -> u8 {
+        1
+    }
+
     /// Lists the entities after each frame. One that is left out has ceased to be.
     fn publish(&self, publisher: &mut Publisher<'_, Self::Entity>);
 
@@ -181,7 +210,7 @@ impl<W> PartialEq for StateSync<W> {
 impl<W: World> GameSpec for StateSync<W> {
     type Input = W::Input;
     type Command = W::Command;
-    type Effect = ();
+    type Effect = WorldEffect;
     type Assets = W::Assets;
     type Choice = W::Choice;
     type Outcome = ();

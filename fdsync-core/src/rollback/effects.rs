@@ -16,14 +16,14 @@ struct PendingEffect<E> {
     is_undone: bool,
 }
 
-pub(super) struct EffectTracker<S: GameSpec, M: Memory> {
+pub(crate) struct EffectTracker<S: GameSpec, M: Memory> {
     /// The first `len` are in use, oldest first.
     pending: M::Table<Option<PendingEffect<S::Effect>>>,
     len: usize,
 }
 
 impl<S: GameSpec, M: Memory> EffectTracker<S, M> {
-    pub(super) fn new(memory: &mut M, capacity: usize) -> Result<Self, OutOfMemory> {
+    pub(crate) fn new(memory: &mut M, capacity: usize) -> Result<Self, OutOfMemory> {
         Ok(Self { pending: memory.table(capacity, || None)?, len: 0 })
     }
 
@@ -31,7 +31,7 @@ impl<S: GameSpec, M: Memory> EffectTracker<S, M> {
         self.pending.iter_mut().take(self.len).flatten()
     }
 
-    pub(super) fn emit(
+    pub(crate) fn emit(
         &mut self,
         frame: FrameId,
         key: u64,
@@ -54,13 +54,13 @@ impl<S: GameSpec, M: Memory> EffectTracker<S, M> {
         }
     }
 
-    pub(super) fn undo_after(&mut self, frame: FrameId) {
+    pub(crate) fn undo_after(&mut self, frame: FrameId) {
         self.in_use().for_each(|pending| pending.is_undone |= pending.frame > frame);
     }
 
     /// Tells the fate of the effects that `confirmed` decides. An undone one is cancelled only once
     /// no frame could bring it back, or it might play twice.
-    pub(super) fn confirm(&mut self, confirmed: FrameId, events: &mut Events<S, M>) {
+    pub(crate) fn confirm(&mut self, confirmed: FrameId, events: &mut Events<S, M>) {
         let mut kept = 0;
         for index in 0..self.len {
             match self.pending.get_mut(index).and_then(Option::take) {
@@ -87,7 +87,26 @@ impl<S: GameSpec, M: Memory> EffectTracker<S, M> {
         self.len = kept;
     }
 
-    pub(super) fn cancel_all(&mut self, events: &mut Events<S, M>) {
+    /// Forgets the predicted effect that a world has emitted as this one. Returns whether there is any.
+    pub(crate) fn take(&mut self, frame: FrameId, key: u64) -> bool {
+        let is_same =
+            |it: &PendingEffect<_>| it.key == key && it.frame.0.abs_diff(frame.0) <= TOLERANCE;
+        let in_use = self.pending.get_mut(..self.len).unwrap_or_default();
+        let Some(at) = in_use.iter().position(|it| it.as_ref().is_some_and(is_same)) else {
+            return false;
+        };
+        in_use.get_mut(at..).unwrap_or_default().rotate_left(1);
+        self.len -= 1;
+        true
+    }
+
+    /// Cancels those that a world has not emitted, though all of its effects through `frame` have come.
+    pub(crate) fn cancel_through(&mut self, frame: FrameId, events: &mut Events<S, M>) {
+        self.in_use().for_each(|pending| pending.is_undone |= pending.frame <= frame);
+        self.confirm(frame, events);
+    }
+
+    pub(crate) fn cancel_all(&mut self, events: &mut Events<S, M>) {
         self.in_use().for_each(|pending| pending.is_undone = true);
         self.confirm(FrameId(u32::MAX), events);
     }

@@ -74,8 +74,14 @@ impl<S: GameSpec, M: Memory> InputEngine<S, M> {
     }
 
     /// Takes in the entries that have arrived. This opens each round of drafting and simulating.
-    pub(crate) fn absorb(&mut self, events: &mut Events<S, M>) -> Result<(), Disconnect> {
-        self.pipeline.absorb();
+    /// The frames after `base` are predicted again, so their commands are kept if they are few.
+    pub(crate) fn absorb(
+        &mut self,
+        base: Option<FrameId>,
+        events: &mut Events<S, M>,
+    ) -> Result<(), Disconnect> {
+        let oldest = self.pipeline.confirmed_frame() - self.pipeline.inputs.entries.depth() / 4;
+        self.pipeline.absorb(base.map(|base| base.max(oldest)));
         if self.pipeline.setup().is_some() {
             self.pipeline.start(events);
             self.hash_confirmed()?;

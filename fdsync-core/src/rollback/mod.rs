@@ -21,6 +21,7 @@ mod snapshots;
 pub use delay::InputDelay;
 pub(crate) use delay::{DelayPolicy, Marks};
 pub use desync::DesyncReport;
+pub(crate) use effects::EffectTracker;
 pub(crate) use engine::Engine;
 pub(crate) use event::Events;
 pub use event::{Event, LostInput};

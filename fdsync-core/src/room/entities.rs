@@ -2,18 +2,21 @@
 
 use super::config::RoomConfig;
 use super::member::{Member, MemberId};
+use super::oversized::OversizedSender;
 use crate::buffer::Buffer;
 use crate::ids::{FrameId, Name};
 use crate::inputs::entries::Roster;
 use crate::link::flights::{Flights, ITEM_LEN};
 use crate::link::{Link, Packet, Priority};
 use crate::memory::{Memory, OutOfMemory, row_mut};
-use crate::replication::{EntityId, InterestSets, ServerEntities, Sight};
+use crate::replication::{
+    EffectBytes, EntityId, Interest, InterestSets, MAX_PENDING, ServerEntities, Sight,
+};
 use crate::settings::{MAX_REWIND, RoomSettings, Updates};
 use crate::time::{Instant, Span};
 use crate::violation::invariant;
 use crate::wire::entity::{MAX_AGE, MAX_ENTITY};
-use crate::wire::section::{Epoch, Section};
+use crate::wire::section::{Epoch, PiecesAck, Section};
 use crate::wire::value::shape::ShapeDigest;
 
 /// For how many whole updates a member's acknowledgement can be awaited.
@@ -36,11 +39,14 @@ pub(super) struct EntityService<M: Memory> {
     /// As the authority has published it.
     pub(super) world: ServerEntities<M>,
     interests: InterestSets<M>,
+    oversized: M::Table<Option<OversizedSender<M>>>,
     flights: M::Table<Flights>,
     /// For each member, which tracks are on their way to it.
     sent: M::Table<u8>,
     sent_len: usize,
     beat: Span,
+    /// What the world has ended this match with.
+    pub(super) outcome: Option<EffectBytes>,
     /// The frame of the saved world that the room keeps, and who was in it.
     pub(super) checkpoint: Option<(FrameId, Roster)>,
     /// The last frame at which the world was asked for its state, and where it writes that.
@@ -59,10 +65,22 @@ impl<M: Memory> EntityService<M> {
         let entities = config.max_entities as usize;
         let for_rewind = (MAX_REWIND.as_micros() / settings.beat().as_micros()) as usize + 1;
         let depth = for_rewind.max(MAX_AGE.into()) + 2;
-        let sent_len = updates.max_visible * UPDATES_IN_FLIGHT * ITEM_LEN;
+        let sent_len = (updates.max_visible * UPDATES_IN_FLIGHT + MAX_PENDING as usize) * ITEM_LEN;
+        let mut oversized = memory.table(members, || None)?;
+        for index in 0..members {
+            let sender = Some(OversizedSender::new(memory)?);
+            oversized.get_mut(index).into_iter().zip([sender]).for_each(|(place, it)| *place = it);
+        }
         Ok(Self {
             attendance: Attendance::Unattended,
-            world: ServerEntities::new(memory, entities, depth, updates.max_entity)?,
+            world: ServerEntities::new(
+                memory,
+                entities,
+                depth,
+                (updates.max_entity, config.growth_share()),
+            )?,
+            oversized,
+            outcome: None,
             interests: InterestSets::new(memory, members, updates.max_visible, entities)?,
             flights: memory.table(members, Flights::default)?,
             sent: memory.bytes(members * sent_len)?,
@@ -86,6 +104,7 @@ impl<M: Memory> EntityService<M> {
     /// A member's stream starts afresh, and with it what it sees.
     pub(super) fn reset(&mut self, id: MemberId) {
         self.interests.reset(id.index());
+        self.oversized.get_mut(id.index()).into_iter().flatten().for_each(OversizedSender::cancel);
         if let Ok(flights) = invariant!(self.flights.get_mut(id.index()), "each member has a row") {
             *flights = Flights::default();
         }
@@ -101,13 +120,51 @@ impl<M: Memory> EntityService<M> {
         has_heard && self.interests.reviewed(id.index()) != self.world.last_update()
     }
 
-    pub(super) fn review(
+    pub(super) fn review<A>(
+        &mut self,
+        (id, member): (MemberId, &Member<A>),
+        sight: Sight,
+        interest: impl Fn(EntityId) -> Interest,
+    ) {
+        let packet = member.link.max_datagram().saturating_sub(PACKET_OVERHEAD);
+        let limit = packet.min(self.portion(&member.link));
+        self.interests.review(id.index(), &self.world, (sight, limit), interest);
+        self.begin_block(id, member);
+    }
+
+    fn begin_block<A>(&mut self, id: MemberId, member: &Member<A>) {
+        let head = member.sync.stream().map(|it| it.start.epoch).zip(self.world.last_update());
+        if let Some((Some(sender), head)) = self.oversized.get_mut(id.index()).zip(head) {
+            sender.begin(head, |out| self.interests.write_oversized(id.index(), &self.world, out));
+        }
+    }
+
+    /// Pieces go in what the other entities leave of the path.
+    pub(super) fn piece_due(&self, id: MemberId, link: &Link) -> Option<Instant> {
+        let (sender, block) = self.oversized.get(id.index())?.as_ref()?.sending()?;
+        Some(link.piece_due(sender, block)?.max(link.spare_at(Priority::Reliable)))
+    }
+
+    pub(super) fn write_piece(&mut self, now: Instant, id: MemberId, packet: &mut Packet) {
+        let oversized = self.oversized.get_mut(id.index()).and_then(Option::as_mut);
+        if let Some((sender, block)) = oversized.and_then(OversizedSender::sending_mut) {
+            packet.piece(now, sender, block);
+        }
+    }
+
+    pub(super) fn handle_pieces_ack<A>(
         &mut self,
         id: MemberId,
-        sight: Sight,
-        may_see: impl Fn(EntityId) -> bool,
+        member: &Member<A>,
+        ack: PiecesAck,
     ) {
-        self.interests.review(id.index(), &self.world, sight, may_see);
+        if let Some(Some(sender)) = self.oversized.get_mut(id.index()) {
+            sender.handle_ack(ack, |track, update| {
+                self.interests.acknowledge(id.index(), track, update)
+            });
+            // With no update to come, nothing else would begin the next.
+            self.begin_block(id, member);
+        }
     }
 
     /// Whether the world has had its last update, and a member has all that it sees of that.

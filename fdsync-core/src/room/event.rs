@@ -36,6 +36,9 @@ pub enum RoomEvent {
     /// A world has published an entity that [cannot be sent](crate::EntityError). It is left out,
     /// and those who would see it are told why. Only the first of a match is told here.
     EntityRefused(EntityId),
+    /// A world has emitted an effect, or ended with an outcome, that cannot be sent. It is left out, and
+    /// only the first of a match is told.
+    EffectRefused(crate::wire::value::ValueError),
     /// A match that another process had begun goes on after this frame.
     MatchTakenOver(FrameId),
     /// Nobody has the match's state any more. It ends next.

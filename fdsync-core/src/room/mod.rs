@@ -37,6 +37,7 @@ mod match_view;
 mod member;
 mod mode;
 mod notices;
+mod oversized;
 #[cfg_attr(not(any(test, feature = "alloc")), path = "peers/absent.rs")]
 mod peers;
 mod recording;

@@ -66,7 +66,7 @@ impl<M: Memory> SyncMode<M> {
             }
             Self::State(entities) => {
                 entities.world.clear(settings.frames_per_update());
-                (entities.checkpoint, entities.saved_at) = (None, None);
+                (entities.checkpoint, entities.saved_at, entities.outcome) = (None, None, None);
             }
         }
     }

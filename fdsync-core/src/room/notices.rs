@@ -80,6 +80,9 @@ impl<'a, A, M: Memory> NoticeSource<'a, A, M> {
             RoomTopic::TraceWanted => {
                 RoomNotice::TraceWanted { epoch: epoch?, from: history?.trace_wanted? }
             }
+            RoomTopic::Outcome => {
+                RoomNotice::Outcome(self.state.match_id(), self.mode.entities()?.outcome.as_ref()?)
+            }
             RoomTopic::Diverged => RoomNotice::Diverged(self.desync?),
             RoomTopic::Clock => RoomNotice::Clock { micros: now.as_micros() },
             RoomTopic::Lobby => RoomNotice::Lobby(LobbyInfo {

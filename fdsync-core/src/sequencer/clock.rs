@@ -1,7 +1,7 @@
 //! The room's timeline: when frames are due, and how waits and pauses shift it.
 
 use super::patience::Patience;
-use crate::ids::{FrameId, MAX_SEATS, Seat, Seats};
+use crate::ids::{FrameId, MAX_WORLD_SEATS, Seat, Seats};
 use crate::inputs::timeline::Position;
 use crate::settings::WaitRule;
 use crate::time::{Instant, Span, secs, sooner};
@@ -132,7 +132,7 @@ impl MatchClock {
         // Seats that fell silent together run out of inputs on different frames.
         if !given_up.is_empty() && now - self.due_at(frame) >= self.rule.timeout / 2 {
             trace!("wait ran out", frame = frame, seats = given_up);
-            self.doubted = Seats::first(MAX_SEATS);
+            self.doubted = Seats::first(MAX_WORLD_SEATS);
         }
         given_up
     }

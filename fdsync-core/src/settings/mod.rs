@@ -12,7 +12,7 @@ use core::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
-use crate::ids::{FrameId, MAX_SEATS};
+use crate::ids::{FrameId, MAX_SEATS, MAX_WORLD_SEATS};
 use crate::time::{Span, millis, secs};
 
 /// The largest datagram that FDSync sends, and so the buffer that a driver needs.
@@ -368,7 +368,7 @@ impl RoomSettings {
     /// Says which setting, if any, is outside its limits.
     pub fn check(&self) -> Result<(), SetupError> {
         if !self.is_store_only() {
-            check("seats", self.seats, 1..=MAX_SEATS.into())?;
+            check("seats", self.seats, 1..=self.most_seats().into())?;
             check("late_join", self.start_with, 0..=self.seats.into())?;
         }
         check("spectators", self.spectators, 0..=64)?;
@@ -392,9 +392,17 @@ impl RoomSettings {
         check(
             "seats in state sync",
             self.seats,
-            usize::from(self.updates().is_some())..=MAX_SEATS.into(),
+            usize::from(self.updates().is_some())..=self.most_seats().into(),
         )?;
+        if self.seats > MAX_SEATS {
+            // A frame's roster takes an input's place.
+            check("input_budget with over 32 seats", self.input_budget, 64..=MAX_INPUT_BUDGET)?;
+        }
         self.pacing.check(self.rate, self.max_datagram)
+    }
+
+    fn most_seats(&self) -> u8 {
+        if self.updates().is_some() { MAX_WORLD_SEATS } else { MAX_SEATS }
     }
 
     #[inline]

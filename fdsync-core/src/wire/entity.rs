@@ -5,19 +5,29 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::splice::{self, splices};
 use super::value::ValueError;
 use super::{Reader, Writer};
 use crate::violation::{Full, Violation};
 
 /// How many updates before its own a baseline may be.
 pub(crate) const MAX_AGE: u8 = 11;
-/// The longest encoded entity.
+/// The longest encoded entity that a room can set space aside for, and whose change has a mask.
 pub(crate) const MAX_ENTITY: usize = u8::MAX as usize;
+/// The most bytes that an entity may encode to, if its room and its clients have a heap.
+pub const MAX_LARGE_ENTITY: usize = 16 << 10;
+/// The longest block of entities that goes in pieces.
+pub(crate) const MAX_BLOCK: usize = 2 * MAX_LARGE_ENTITY;
 /// What a whole entity takes besides its bytes, at the most: a track, flags, an id and a length.
 pub(crate) const AROUND_WHOLE: usize = 9;
 
 // After the track comes a byte. Its low four bits are these or the baseline's age.
 const WHOLE: u8 = 0;
+/// Of no entity. What stands for the track is one of the next two.
+const NOTE: u8 = 12;
+const GROUP: u32 = 0;
+const EFFECT: u32 = 1;
+const SPLICED: u8 = 13;
 const REFUSED: u8 = 14;
 const GONE: u8 = 15;
 const RESTING: u8 = 0x10;
@@ -36,8 +46,8 @@ pub struct EntityId(pub u32);
 #[non_exhaustive]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum EntityError {
-    /// It encodes to more bytes than the room's pacing allows.
-    #[error("the entity encodes to more than the room's `max_entity`")]
+    /// It encodes to more than [`MAX_LARGE_ENTITY`], or than its room has memory for.
+    #[error("the entity encodes to more than 16 KiB, or the room has no memory for it")]
     TooLarge,
     /// Its id is beyond those that the room has.
     #[error("the entity's id is not below the room's `max_entities`")]
@@ -82,12 +92,57 @@ pub(crate) enum EntityDelta<'a> {
         mask: &'a [u8],
         values: &'a [u8],
     },
+    Spliced {
+        age: u8,
+        splices: &'a [u8],
+    },
     Gone,
+    /// The tracks that are predicted beside the own entity, which comes next.
+    Group(&'a [u8]),
+    Effect(SentEffect<'a>),
     /// The client would see this entity if the room could send it. It has no track.
     Refused(EntityId, EntityError),
 }
 
-/// Writes all of an entity or nothing: as a change to a baseline of this age, if it is as long.
+/// It goes with each update until it has arrived.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct SentEffect<'a> {
+    /// Counts those that this client is sent.
+    pub(crate) number: u32,
+    /// The frames from it to the update.
+    pub(crate) age: u32,
+    pub(crate) key: u64,
+    pub(crate) bytes: &'a [u8],
+}
+
+/// Hands `each` the parts of a long entity: its splices against a baseline of this age, if those are
+/// shorter than the whole.
+pub(crate) fn long_parts(
+    (track, flags): (u32, Flags),
+    (id, bytes): (u32, &[u8]),
+    baseline: Option<(u8, &[u8])>,
+    each: &mut dyn FnMut(&[u8]),
+) {
+    fn part(head: impl Serialize, bytes: &[u8], each: &mut dyn FnMut(&[u8])) {
+        each(postcard::to_slice(&head, &mut [0; 32]).map_or(&[], |head| head));
+        each(bytes);
+    }
+    let sized = baseline.map(|(age, old)| {
+        let add = |(count, len), (.., added): splice::Splice| (count + 1, len + added.len() + 5);
+        (age, old, splices(old, bytes).fold((0usize, 0), add))
+    });
+    match sized.filter(|&(.., (_, len))| len < bytes.len()) {
+        None => part((track, WHOLE | flags.to_byte(), id, bytes.len()), bytes, each),
+        Some((age, old, (count, _))) => {
+            part((track, SPLICED | flags.to_byte(), age, count), &[], each);
+            splices(old, bytes).for_each(|(kept, dropped, added)| {
+                part((kept, dropped, added.len()), added, each);
+            });
+        }
+    }
+}
+
+/// Writes all of an entity or nothing: as a change to a baseline of this age, where that can be.
 pub(crate) fn write(
     out: &mut Writer,
     (track, flags): (u32, Flags),
@@ -96,6 +151,12 @@ pub(crate) fn write(
 ) -> Result<(), Full> {
     let start = out.len();
     let written = match baseline.filter(|(_, old)| old.len() == bytes.len()) {
+        _ if bytes.len() > MAX_ENTITY => {
+            let mut written = Ok(());
+            let each = &mut |part: &[u8]| written = written.and_then(|()| out.bytes(part));
+            long_parts((track, flags), (id, bytes), baseline, each);
+            written
+        }
         None => out
             .value(&(track, WHOLE | flags.to_byte(), id, bytes.len()))
             .and_then(|()| out.bytes(bytes)),
@@ -121,6 +182,16 @@ pub(crate) fn write_gone(out: &mut Writer, track: u32) -> Result<(), Full> {
     out.value(&(track, GONE))
 }
 
+/// What is written stays so if it fails, since the own entity must fit too.
+pub(crate) fn write_group(out: &mut Writer, tracks: impl Iterator<Item = u16>) -> Result<(), Full> {
+    out.value(&(GROUP, NOTE))?;
+    out.with_length(|out| { tracks }.try_for_each(|track| out.value(&track)))
+}
+
+pub(crate) fn write_effect(out: &mut Writer, effect: SentEffect) -> Result<(), Full> {
+    out.value(&(EFFECT, NOTE, effect))
+}
+
 pub(crate) fn write_refused(
     out: &mut Writer,
     refusal: (EntityId, EntityError),
@@ -134,6 +205,13 @@ pub(crate) fn read<'a>(reader: &mut Reader<'a>) -> Option<(u32, Flags, EntityDel
     let sighting = match byte & 0xf {
         WHOLE => EntityDelta::Whole { id: reader.value()?, bytes: reader.value()? },
         GONE => EntityDelta::Gone,
+        NOTE if track == GROUP => EntityDelta::Group(reader.with_length()?.rest()),
+        NOTE if track == EFFECT => EntityDelta::Effect(reader.value()?),
+        NOTE => return None,
+        SPLICED => {
+            let (age, count) = reader.value()?;
+            EntityDelta::Spliced { age, splices: splice::take(reader, count)? }
+        }
         REFUSED => EntityDelta::Refused(reader.value()?, reader.value()?),
         age => {
             let mask_len = if byte >> 6 == 3 { reader.byte()? } else { byte >> 6 };

@@ -9,6 +9,7 @@ pub(crate) mod notice;
 pub(crate) mod ops;
 pub(crate) mod runs;
 pub(crate) mod section;
+pub(crate) mod splice;
 pub(crate) mod term;
 pub(crate) mod topic;
 pub(crate) mod value;

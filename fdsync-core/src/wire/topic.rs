@@ -1,6 +1,6 @@
 //! What each [notice](super::notice) is about. A topic that changes is sent again, lower ones first.
 
-use crate::ids::{MAX_SEATS, Seat};
+use crate::ids::{MAX_WORLD_SEATS, Seat};
 
 /// The topics of one side, numbered: those that it has once, then one for each seat or player.
 pub(crate) trait Topic: Copy + PartialEq + 'static {
@@ -25,6 +25,7 @@ pub(crate) trait Topic: Copy + PartialEq + 'static {
 pub(crate) enum RoomTopic {
     Welcome,
     Diverged,
+    Outcome,
     Match,
     Agreed,
     SnapshotWanted,
@@ -37,11 +38,13 @@ pub(crate) enum RoomTopic {
 }
 
 impl Topic for RoomTopic {
-    // A client must learn that it has diverged before its stream starts afresh, and what is agreed
+    // A client must learn that it has diverged before its stream starts afresh, the outcome before
+    // the end, and what is agreed
     // before it is asked for a snapshot.
     const SINGLE: &[Self] = &[
         Self::Welcome,
         Self::Diverged,
+        Self::Outcome,
         Self::Match,
         Self::Agreed,
         Self::SnapshotWanted,
@@ -52,13 +55,13 @@ impl Topic for RoomTopic {
     ];
 
     fn indexed(index: u8) -> Self {
-        index.checked_sub(MAX_SEATS).map_or(Self::Seat(Seat(index)), Self::Peer)
+        index.checked_sub(MAX_WORLD_SEATS).map_or(Self::Seat(Seat(index)), Self::Peer)
     }
 
     fn index(self) -> Option<u8> {
         match self {
             Self::Seat(seat) => Some(seat.0),
-            Self::Peer(peer) => Some(MAX_SEATS + peer),
+            Self::Peer(peer) => Some(MAX_WORLD_SEATS + peer),
             _ => None,
         }
     }

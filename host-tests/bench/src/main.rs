@@ -10,6 +10,7 @@ mod findings;
 mod growth;
 mod heap;
 mod meter;
+mod realm;
 mod rollback;
 mod solo;
 mod stream;
@@ -77,6 +78,7 @@ enum Part {
     Storm,
     Rts,
     Range,
+    Realm,
     Soak,
     Growth,
 }
@@ -109,6 +111,7 @@ impl Part {
             Self::Storm => solo::storm(options, findings),
             Self::Rts => solo::rts(options, findings),
             Self::Range => solo::range(options, findings),
+            Self::Realm => realm::measure(options, findings),
             Self::Soak => solo::soak(options, findings),
             Self::Growth => growth::measure_all(options, findings),
         }

@@ -2,7 +2,9 @@
 
 use embedded_graphics::prelude::Point;
 use fdsync_games::range::{self, Aids, Bot, Gunner, Intent, Range, Scene, Sighting};
-use fdsync_smol::{Client, RoomSettings, ServedWorld, Session, SessionBuilder, StateSync, Status};
+use fdsync_smol::{
+    Client, Event, RoomSettings, ServedWorld, Session, SessionBuilder, StateSync, Status,
+};
 use minifb::Key;
 
 use super::arena::{banner, direction};
@@ -21,7 +23,7 @@ pub(crate) struct RangeFrontend {
 impl Frontend for RangeFrontend {
     type Game = StateSync<Range>;
 
-    const KEYS: &'static str = "WASD run  Mouse aim  Click/Space fire  1-4 switch  Tab panel";
+    const KEYS: &'static str = "WASD run  Click fire  R rocket  E truck  1-4 aids  Tab panel";
     const USES_POINTER: bool = true;
 
     fn settings(players: u8) -> RoomSettings {
@@ -50,6 +52,8 @@ impl Frontend for RangeFrontend {
                 direction: direction(input),
                 aim: self.pointer.map(Scene::aim_at).unwrap_or_default(),
                 is_firing: is_clicked || input.pressed.contains(&Key::Space),
+                is_launching: input.pressed.contains(&Key::R),
+                is_mounting: input.pressed.contains(&Key::E),
             },
         };
         // This shoots into the picture that is on the screen, which is the frame before.
@@ -61,6 +65,10 @@ impl Frontend for RangeFrontend {
         if let Some(newest) = &mut self.newest {
             newest.look(&client.view(), Aids::NONE);
         }
+    }
+
+    fn handle_event(&mut self, event: &Event<Self::Game>) {
+        self.gunner.handle_event(event);
     }
 
     fn report_state(client: &mut Client<Self::Game>, check: &mut impl AgreementCheck) {

@@ -1,11 +1,12 @@
 //! A player's side of the range: it looks, moves, shoots and hears what became of each shot.
 
 use fdsync_core::math::{Angle, Vec2};
-use fdsync_core::{Client, EntityId, FrameId, Memory, StateSync};
+use fdsync_core::{Client, EntityId, Event, FrameId, Memory, StateSync};
 
+use super::rocket::{self, Launch};
 use super::shot::{self, RELOAD, Shot};
 use super::thing::{Place, Verdict};
-use super::{Aids, Controls, Range, Sighting};
+use super::{Action, Aids, Controls, Range, Sighting};
 use crate::arena::Direction;
 
 /// More shots than can await their verdicts on a link that is fit to play over.
@@ -20,6 +21,10 @@ pub struct Intent {
     pub aim: Angle,
     /// Whether they hold the trigger.
     pub is_firing: bool,
+    /// Whether they hold the launcher's.
+    pub is_launching: bool,
+    /// Whether they get on or off a truck. It counts once for as long as it is held.
+    pub is_mounting: bool,
 }
 
 /// What became of a player's shots.
@@ -46,6 +51,14 @@ pub(super) struct Fired {
     pub(super) mark: Option<Vec2>,
 }
 
+/// A rocket's end, which is drawn for a moment.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Blast {
+    key: u64,
+    pub(super) place: Place,
+    pub(super) frame: FrameId,
+}
+
 /// Plays a client's seat.
 #[derive(Clone, Debug, Default)]
 pub struct Gunner {
@@ -60,6 +73,11 @@ pub struct Gunner {
     /// The number of the newest shot.
     number: u8,
     tally: Tally,
+    /// The newest rocket's number, and when it was launched.
+    last_rocket: Option<(u8, FrameId)>,
+    was_mounting: bool,
+    /// The latest.
+    pub(super) blasts: heapless::Vec<Blast, 8>,
 }
 
 impl Gunner {
@@ -91,6 +109,35 @@ impl Gunner {
         if intent.is_firing && is_loaded {
             self.fire(client, intent.aim);
         }
+        let (number, at) = self.last_rocket.unzip();
+        let number = number.map_or(0, |last| last.wrapping_add(1));
+        if intent.is_launching
+            && at.is_none_or(|at| self.frame.0.abs_diff(at.0) >= rocket::RELOAD)
+            && client.command(&Action::Launch(Launch::new(number, intent.aim))).is_ok()
+        {
+            self.last_rocket = Some((number, self.frame));
+        }
+        self.was_mounting =
+            intent.is_mounting && (self.was_mounting || client.command(&Action::Mount).is_ok());
+    }
+
+    /// Notes the blasts among a client's events.
+    pub fn handle_event(&mut self, event: &Event<StateSync<Range>>) {
+        match event {
+            Event::EffectPredicted { key, effect } => {
+                if self.blasts.is_full() {
+                    self.blasts.remove(0);
+                }
+                self.blasts.extend(effect.read().map(|place| Blast {
+                    key: *key,
+                    place,
+                    frame: self.frame,
+                }));
+            }
+            Event::EffectCancelled { key, .. } => self.blasts.retain(|blast| blast.key != *key),
+            Event::MatchStarted => self.blasts.clear(),
+            _ => {}
+        }
     }
 
     /// What was last looked at.
@@ -110,7 +157,8 @@ impl Gunner {
         let mark = victim.or_else(|| self.nearest_miss(id, from, aim));
         let seen_at = self.aids.compensation.then_some(self.sighting.time);
         // It is refused only while the link is down, and then the gun does not go off.
-        if client.command(&Shot { number, from: Place::new(from), aim, seen_at, mark }).is_err() {
+        let shot = Shot { number, from: Place::new(from), aim, seen_at, mark };
+        if client.command(&Action::Shoot(shot)).is_err() {
             return;
         }
 

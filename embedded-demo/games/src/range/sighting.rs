@@ -51,11 +51,17 @@ impl Sighting {
         let newest = || view.newest().map(|(id, thing, _)| (id, thing));
         let shown =
             if aids.prediction { predicted } else { newest().find(|&(id, _)| Some(id) == own) };
+        // The player's truck and rockets go by the same switch as the player.
+        let is_other = |&(id, _): &(EntityId, Thing)| Some(id) != own && !view.is_predicted(id);
+        let is_mine = |it: &(EntityId, Thing)| Some(it.0) != own && !is_other(it);
+        let ahead = aids.prediction.then(|| view.others().filter(is_mine));
+        let behind = (!aids.prediction).then(|| newest().filter(is_mine));
+        let shown = ahead.into_iter().flatten().chain(behind.into_iter().flatten()).chain(shown);
         if aids.interpolation {
-            self.show(view.others().chain(shown));
+            self.show(view.others().filter(is_other).chain(shown));
             self.time = view.time();
         } else {
-            self.show(newest().filter(|&(id, _)| Some(id) != own).chain(shown));
+            self.show(newest().filter(is_other).chain(shown));
             self.time = view.newest().map(|(.., time)| time).max().unwrap_or_default();
         }
         self.own = own;
@@ -84,7 +90,7 @@ impl Sighting {
     }
 
     fn shooter(&self, id: EntityId) -> Option<Shooter> {
-        if let Thing::Shooter(shooter) = self.get(id)? { Some(shooter) } else { None }
+        self.get(id)?.shooter()
     }
 
     pub(super) fn board(&self) -> Option<Board> {

@@ -4,10 +4,18 @@ use fdsync_core::math::{Angle, Fixed, Quantized, Sphere, Vec2, Vec3, fixed};
 use fdsync_core::{Entity, EntityId, MAX_SEATS, Seat};
 use serde::{Deserialize, Serialize};
 
-/// The shooters have the ids of their seats. The board comes next, and then the targets.
+use super::MAX_TARGETS;
+use super::rocket::Rocket;
+use super::truck::{Bench, TRUCKS, Truck};
+
+/// The shooters have the ids of their seats. The board comes next, then the targets, the trucks and the
+/// rockets.
 pub(super) const BOARD: EntityId = EntityId(MAX_SEATS as u32);
+pub(super) const FIRST_TRUCK: u32 = BOARD.0 + 1 + MAX_TARGETS as u32;
+pub(super) const FIRST_ROCKET: u32 = FIRST_TRUCK + TRUCKS as u32;
 
 /// One entity of the range.
+// Replays hold these, so add variants at the end and change none.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Thing {
@@ -17,6 +25,12 @@ pub enum Thing {
     Target(Target),
     /// The clock and the best scores, which are seen from everywhere.
     Board(Board),
+    /// A player on a truck.
+    Rider(Shooter, Bench),
+    /// Something to drive.
+    Truck(Truck),
+    /// A player's projectile.
+    Rocket(Rocket),
 }
 
 /// A player's body, score and last shot.
@@ -93,6 +107,18 @@ impl Bearing {
     pub(super) fn get(self) -> Angle {
         Angle::from_bits(u32::from(self.0) << 24)
     }
+
+    /// Turned the short way, by at most so many 256ths.
+    pub(super) fn towards(self, goal: Self, most: i8) -> Self {
+        Self(
+            self.0
+                .wrapping_add_signed(goal.0.wrapping_sub(self.0).cast_signed().clamp(-most, most)),
+        )
+    }
+
+    fn lerp(self, end: Self, t: Fixed) -> Self {
+        Self::new(self.get().lerp(end.get(), t))
+    }
 }
 
 impl Shooter {
@@ -107,6 +133,10 @@ impl Shooter {
     pub fn score(&self) -> u16 {
         self.score
     }
+
+    fn lerp(self, end: &Self, t: Fixed) -> Self {
+        Self { place: self.place.lerp(end.place, t), aim: self.aim.lerp(end.aim, t), ..self }
+    }
 }
 
 impl Target {
@@ -116,10 +146,25 @@ impl Target {
 }
 
 impl Thing {
+    /// The player that it is, on foot or not.
+    pub fn shooter(&self) -> Option<Shooter> {
+        if let Self::Shooter(shooter) | Self::Rider(shooter, _) = *self {
+            Some(shooter)
+        } else {
+            None
+        }
+    }
+
+    pub(super) fn truck(&self) -> Option<Truck> {
+        if let Self::Truck(truck) = *self { Some(truck) } else { None }
+    }
+
     /// The middle and the radius of what a shot can hit.
     pub(super) fn outline(&self) -> Option<(Vec2, Fixed)> {
         match self {
-            Self::Shooter(shooter) => Some((shooter.position(), Shooter::RADIUS)),
+            Self::Shooter(shooter) | Self::Rider(shooter, _) => {
+                Some((shooter.position(), Shooter::RADIUS))
+            }
             Self::Target(target) if target.burst == 0 => {
                 Some((target.place.get(), target.radius()))
             }
@@ -133,17 +178,21 @@ impl Thing {
 
     pub(super) fn place(&self) -> Option<Place> {
         match self {
-            Self::Shooter(Shooter { place, .. }) | Self::Target(Target { place, .. }) => {
-                Some(*place)
-            }
+            Self::Shooter(Shooter { place, .. })
+            | Self::Target(Target { place, .. })
+            | Self::Rider(Shooter { place, .. }, _)
+            | Self::Truck(Truck { place, .. })
+            | Self::Rocket(Rocket { place, .. }) => Some(*place),
             Self::Board(_) => None,
         }
     }
 
-    /// What it is, in a word: `shooter`, `drone`, `dart`, `burst` or `board`.
+    /// What it is, in a word: `shooter`, `drone`, `dart`, `burst`, `truck`, `rocket` or `board`.
     pub fn kind(&self) -> &'static str {
         match self {
-            Self::Shooter(_) => "shooter",
+            Self::Shooter(_) | Self::Rider(..) => "shooter",
+            Self::Truck(_) => "truck",
+            Self::Rocket(_) => "rocket",
             Self::Target(Target { burst: 1.., .. }) => "burst",
             Self::Target(Target { is_dart: true, .. }) => "dart",
             Self::Target(_) => "drone",
@@ -163,16 +212,33 @@ impl Entity for Thing {
     }
 
     fn blend(&self, next: &Self, t: Fixed) -> Self {
-        match (*self, next) {
-            (Self::Shooter(from), Self::Shooter(to)) => Self::Shooter(Shooter {
-                place: from.place.lerp(to.place, t),
-                aim: Bearing::new(from.aim.get().lerp(to.aim.get(), t)),
-                ..from
-            }),
-            (Self::Target(from), Self::Target(to)) => {
-                Self::Target(Target { place: from.place.lerp(to.place, t), ..from })
+        let mut thing = *self;
+        match (&mut thing, next) {
+            (Self::Shooter(it) | Self::Rider(it, _), Self::Shooter(to) | Self::Rider(to, _)) => {
+                *it = it.lerp(to, t);
             }
-            (other, _) => other,
+            (Self::Target(it), Self::Target(to)) => it.place = it.place.lerp(to.place, t),
+            (Self::Rocket(it), Self::Rocket(to)) => it.place = it.place.lerp(to.place, t),
+            (Self::Truck(it), Self::Truck(to)) => {
+                (it.place, it.heading) =
+                    (it.place.lerp(to.place, t), it.heading.lerp(to.heading, t));
+            }
+            _ => {}
         }
+        thing
+    }
+
+    fn parent(&self) -> Option<EntityId> {
+        if let Self::Rider(_, bench) = self { Some(bench.truck_id()) } else { None }
+    }
+
+    fn follow(&mut self, parent: &Self) {
+        if let (Self::Rider(shooter, bench), Self::Truck(truck)) = (self, parent) {
+            shooter.place = truck.place_of(*bench);
+        }
+    }
+
+    fn spawn_key(&self) -> Option<u32> {
+        if let Self::Rocket(rocket) = self { Some(rocket.key()) } else { None }
     }
 }

@@ -6,7 +6,9 @@ use std::rc::Rc;
 use embedded_graphics::framebuffer::{Framebuffer, buffer_size};
 use embedded_graphics::pixelcolor::Rgb565;
 use embedded_graphics::pixelcolor::raw::{LittleEndian, RawU16};
-use fdsync_core::{Disconnect, RoomEvent, StateSync, Status, millis, secs};
+use fdsync_core::math::{Fixed, Vec2, fixed};
+use fdsync_core::{Disconnect, Entity, Event, RoomEvent, StateSync, Status, millis, secs};
+use fdsync_games::arena::Direction;
 use fdsync_games::range::{self, Bot, Gunner, Intent, Layout, Range, Scene, Sighting, Thing};
 use fdsync_lab::{Conditions, Match};
 
@@ -96,4 +98,106 @@ fn a_room_whose_first_player_has_another_layout_than_its_authority_does_not_star
     game.add(|guest| guest.with_assets(Layout::default().with_targets(1)));
     game.run_for(secs(1));
     assert_eq!(game.client(0).status(), Status::Disconnected(Disconnect::NoAuthority));
+}
+
+/// Has a player act for so many frames, and shows `watch` what they draw in each.
+fn play(
+    game: &mut Table,
+    (index, gunner): (usize, &mut Gunner),
+    frames: u32,
+    intent: Intent,
+    mut watch: impl FnMut(&Gunner),
+) {
+    for _ in 0..frames {
+        gunner.act(game.client(index), intent);
+        let frame = game.client(index).frame();
+        game.run_until(secs(1), |game| game.client(index).frame() > frame);
+        gunner.look(game.client(index));
+        watch(gunner);
+    }
+}
+
+fn things<'a>(gunner: &'a Gunner, kind: &'a str) -> impl Iterator<Item = Thing> {
+    gunner.sighting().things().map(|(_, thing)| thing).filter(move |thing| thing.kind() == kind)
+}
+
+/// With no targets, at a round trip of 150 ms.
+fn empty_range(players: u8) -> Table {
+    let builder = Table::players(players).with_settings(|_| range::settings(players));
+    let builder = builder.with_assets(Layout::default().with_targets(0));
+    let mut game =
+        builder.with_link(Conditions::new().with_rtt(millis(150))).with_authority().start();
+    game.run_for(secs(2));
+    game
+}
+
+#[test]
+fn a_rocket_shows_at_once_flies_as_predicted_and_bursts_once() {
+    let (mut game, mut gunner, mut counts) = (empty_range(1), Gunner::default(), Vec::new());
+    play(&mut game, (0, &mut gunner), 1, Intent::default(), |_| {});
+    for (frames, is_launching) in [(1, true), (70, false)] {
+        let intent = Intent { is_launching, ..Intent::default() };
+        play(&mut game, (0, &mut gunner), frames, intent, |it| {
+            counts.push(things(it, "rocket").count())
+        });
+    }
+    assert_eq!(counts[1], 1);
+    counts.dedup();
+    assert!(counts == [1, 0] || counts == [0, 1, 0], "{counts:?}");
+    assert_eq!(game.client(0).view().stats().corrections, 0);
+    let is_effect = |it: &&Event<_>| {
+        matches!(
+            it,
+            Event::EffectPredicted { .. }
+                | Event::EffectConfirmed { .. }
+                | Event::EffectCancelled { .. }
+        )
+    };
+    let told = Vec::from_iter(game.events(0).iter().filter(is_effect));
+    assert!(
+        matches!(told[..], [Event::EffectPredicted { .. }, Event::EffectConfirmed { .. }]),
+        "{} effects",
+        told.len()
+    );
+}
+
+#[test]
+fn the_driver_and_a_passenger_both_see_the_riders_on_the_truck() {
+    let (mut game, mut gunners) = (empty_range(2), [Gunner::default(), Gunner::default()]);
+    let goal = game.world().things().find(|it| it.1.kind() == "truck").unwrap().1.position();
+    for (index, gunner) in gunners.iter_mut().enumerate() {
+        let mut direction = Direction::Neutral;
+        for _ in 0..120 {
+            play(&mut game, (index, gunner), 1, Intent { direction, ..Intent::default() }, |_| {});
+            let at = gunner.sighting().own().unwrap().1.position();
+            direction = Direction::nearest_to(Vec2::new(goal.x, goal.y) - at);
+        }
+        play(
+            &mut game,
+            (index, gunner),
+            40,
+            Intent { is_mounting: true, ..Intent::default() },
+            |_| {},
+        );
+    }
+    let east = Intent {
+        direction: Direction::nearest_to(Vec2::new(Fixed::ONE, Fixed::ZERO)),
+        ..Intent::default()
+    };
+    let corrections = game.client(0).view().stats().corrections;
+    for (index, gunner) in gunners.iter_mut().enumerate() {
+        play(&mut game, (index, gunner), 50, east, |gunner| {
+            let truck =
+                things(gunner, "truck").max_by_key(|it| it.position().x - it.position().y).unwrap();
+            let gaps = Vec::from_iter(
+                things(gunner, "shooter").map(|it| it.position().distance(truck.position())),
+            );
+            assert!(
+                gaps.len() == 2 && gaps.iter().all(|&gap| gap < fixed!(14)),
+                "{index}: {gaps:?}"
+            );
+        });
+    }
+    assert!(gunners[1].sighting().own().unwrap().1.position().x > fixed!(250));
+    assert_eq!(game.client(0).view().stats().corrections, corrections);
 }

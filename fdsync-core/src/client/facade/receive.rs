@@ -8,6 +8,7 @@ use crate::client::syncable::Syncable;
 use crate::disconnect::Disconnect;
 use crate::link::Item;
 use crate::memory::Memory;
+use crate::replication::WorldEffect;
 use crate::rollback::Event;
 use crate::time::Instant;
 use crate::violation::Violation;
@@ -60,7 +61,13 @@ impl<S: Syncable, M: Memory> Client<S, M> {
                 frames.handle_frames(now, connection, (epoch, bytes), is_newest)?;
             }
             Item::Piece(piece) => {
-                if let Some((recovery, snapshots)) = frames.and_then(|it| it.mode.recovery_mut())
+                let Some(frames) = frames else { return Ok(()) };
+                if frames.mode.view().is_some()
+                    && let (epoch, clock) = (frames.epoch(), frames.live_position(now))
+                    && let Some(view) = frames.mode.view_mut()
+                {
+                    view.handle_piece(now, (piece, epoch), clock)?;
+                } else if let Some((recovery, snapshots)) = frames.mode.recovery_mut()
                     && let Some(download) = &mut recovery.download
                 {
                     let len = piece.total_len as usize;
@@ -88,8 +95,11 @@ impl<S: Syncable, M: Memory> Client<S, M> {
                     if let Some((id, cause)) = view.state.poll_refusal() {
                         events.push(Event::EntityRefused { id, cause });
                     }
-                    // The room takes a packet that has arrived for a baseline.
-                    handled.map_err(ClientError::OutOfStep)?;
+                    handled?;
+                    // No tick would tell of its effects.
+                    if frames.pipeline().is_finished() {
+                        frames.mode.update_view(events);
+                    }
                 }
             }
             Item::Close(Disconnect::TimedOut) => return Err(ClientError::LinkLost),
@@ -183,6 +193,12 @@ impl<S: Syncable, M: Memory> Client<S, M> {
                 }
                 if old.refused_players != info.refused_players {
                     events.push(Event::PlayerNotAdded);
+                }
+            }
+            RoomNotice::Outcome(match_id, bytes) => {
+                if let Some(view) = frames.and_then(|it| it.mode.view_mut()) {
+                    let bytes = bytes.try_into().map_err(|_| Violation::OverLimit)?;
+                    view.outcome = Some((match_id, WorldEffect::received(bytes)));
                 }
             }
             RoomNotice::Peer(number, info) => self.handle_peer(number, info),

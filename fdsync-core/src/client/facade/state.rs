@@ -1,7 +1,9 @@
 //! What there is to draw, which is where the modes differ: a state, or a view.
 
+use serde::de::DeserializeOwned;
+
 use super::Client;
-use crate::client::modes::state_sync::StateSyncMode;
+use crate::client::modes::ClientMode;
 use crate::client::status::Status;
 use crate::game::Rollback;
 use crate::ids::FrameId;
@@ -54,20 +56,22 @@ impl<W: World, M: Memory> Client<StateSync<W>, M> {
     /// others that they see, interpolated. Of several local players it is the first one's. Once
     /// the match or the connection has ended, it is the last update as it is.
     pub fn view(&mut self) -> View<'_, W::Entity, M> {
-        let (moment, seat, has_ended) =
-            ((self.frame(), self.blend()), self.seat(), self.has_ended());
-        let is_paused = self.status() == Status::Paused;
-        let StateSyncMode { engine, view, assets } = &mut self.frames.mode;
+        let (blend, has_ended, is_paused) =
+            (self.blend(), self.has_ended(), self.status() == Status::Paused);
+        let mode = &mut self.frames.mode;
         // For one who comes in a pause, the drawn time never gets as far as the only update.
-        let is_early = is_paused && !view.state.has_reached_first_update();
-        if has_ended || is_early || engine.pipeline.is_finished() {
-            return view.state.last_view();
+        let is_early = is_paused && !mode.view.state.has_reached_first_update();
+        if has_ended || is_early || mode.engine.pipeline.is_finished() {
+            return View::at_rest(&mut mode.view.state);
         }
-        view.state.view(moment, |mut entity, after, through| {
-            let inputs =
-                seat.into_iter().flat_map(|it| engine.pipeline.inputs_of(it, after, through));
-            inputs.for_each(|input| W::control(&mut entity, input, assets));
-            entity
-        })
+        mode.update_view(&mut self.events);
+        View::predicted(&mut mode.view.state, &mode.predictor.group, blend)
+    }
+
+    /// What the world [has ended the latest match with](crate::Frame::end_with), from
+    /// [`MatchEnded`](crate::Event::MatchEnded) on. Nothing if it gave no `T`.
+    pub fn outcome<T: DeserializeOwned>(&self) -> Option<T> {
+        let (match_id, outcome) = self.frames.mode.view.outcome.as_ref()?;
+        outcome.read().filter(|_| *match_id == self.lobby.latest_match.0)
     }
 }

@@ -71,6 +71,7 @@ impl<S: Syncable, M: Memory> Client<S, M> {
             );
             let download = frames.mode.recovery().and_then(|(it, _)| it.download.as_ref());
             due = sooner(due, download.and_then(|download| download.ack_due()));
+            due = sooner(due, frames.mode.view().and_then(|view| view.ack_due()));
         }
         due.max(link.open_at())
     }
@@ -125,6 +126,9 @@ impl<S: Syncable, M: Memory> Client<S, M> {
                 if let Some(from) = recovery.trace_from {
                     trace = frames.pipeline().hashes.trace(from);
                 }
+            }
+            if let Some(view) = frames.as_mut().and_then(|frames| frames.mode.view_mut()) {
+                view.write_ack(packet);
             }
             let parts = (&*lobby, frames.as_deref(), &*extras);
             packet.control(now, &|topic| notice::<S, M>(topic, parts, link_limit, &trace));

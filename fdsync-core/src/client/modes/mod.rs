@@ -1,5 +1,5 @@
 //! What becomes of a match's inputs: [`frame_sync`] steps the game with them, and [`state_sync`]
-//! predicts the player's own entity. Each mode owns its tables, and a program links only its own.
+//! predicts the player's own entities. Each mode owns its tables, and a program links only its own.
 
 pub(super) mod frame_sync;
 pub(super) mod state_sync;
@@ -116,6 +116,9 @@ pub(super) trait ClientMode<S: GameSpec, M: Memory> {
     fn view_mut(&mut self) -> Option<&mut ViewClient<M>> {
         None
     }
+
+    /// Predicts the player's group, and tells of the effects that are due.
+    fn update_view(&mut self, _: &mut Events<S, M>) {}
 
     /// The room's inputs have arrived, of which some may be withheld.
     fn note_inputs(&mut self, _own: Seats) {}

@@ -4,6 +4,7 @@
 use super::{ClientMode, NewStream};
 use crate::client::config::ClientConfig;
 use crate::client::error::ClientError;
+use crate::client::predictor::Predictor;
 use crate::client::view::ViewClient;
 use crate::disconnect::Disconnect;
 use crate::ids::{FrameId, Seats};
@@ -20,6 +21,7 @@ const PACER_WINDOW: u32 = 12;
 pub(in crate::client) struct StateSyncMode<W: World, M: Memory> {
     pub(crate) engine: InputEngine<StateSync<W>, M>,
     pub(crate) view: ViewClient<M>,
+    pub(in crate::client) predictor: Predictor<W, M>,
     pub(crate) assets: W::Assets,
 }
 
@@ -31,7 +33,10 @@ impl<W: World, M: Memory> StateSyncMode<W, M> {
     ) -> Result<Self, OutOfMemory> {
         let engine = InputEngine::new(memory, config.capacity())?;
         let state = ViewState::new(memory, config.updates(), config.view)?;
-        Ok(Self { engine, view: ViewClient::new(state, StateSync::<W>::shapes()), assets })
+        let view = ViewClient::new(memory, state, StateSync::<W>::shapes())?;
+        let predictor =
+            Predictor::new(memory, config.updates().max_visible, config.max_events.into())?;
+        Ok(Self { engine, view, predictor, assets })
     }
 }
 
@@ -57,7 +62,9 @@ impl<W: World, M: Memory> ClientMode<StateSync<W>, M> for StateSyncMode<W, M> {
         NewStream { settings, seats, start, is_same_match }: NewStream,
         events: &mut Events<StateSync<W>, M>,
     ) -> Result<(), ClientError> {
-        self.view.state.clear(settings);
+        self.predictor.finish(&mut self.view.state, events);
+        self.view.clear(settings);
+        self.predictor.begin_stream(seats);
         self.engine.take_seats(*settings, seats, start.own_from, is_same_match, events);
         match start.source {
             SyncSource::Start => self.engine.begin(),
@@ -75,11 +82,12 @@ impl<W: World, M: Memory> ClientMode<StateSync<W>, M> for StateSyncMode<W, M> {
     }
 
     fn abandon(&mut self, events: &mut Events<StateSync<W>, M>) {
+        self.predictor.finish(&mut self.view.state, events);
         self.engine.abandon(events);
     }
 
     fn absorb(&mut self, events: &mut Events<StateSync<W>, M>) -> Result<(), Disconnect> {
-        self.engine.absorb(events)
+        self.engine.absorb(self.view.state.base_update(), events)
     }
 
     fn simulate(
@@ -87,7 +95,18 @@ impl<W: World, M: Memory> ClientMode<StateSync<W>, M> for StateSyncMode<W, M> {
         goal: Goal,
         events: &mut Events<StateSync<W>, M>,
     ) -> Result<bool, Disconnect> {
-        self.engine.simulate(goal, events).map(|()| false)
+        self.engine.simulate(goal, events)?;
+        self.update_view(events);
+        Ok(false)
+    }
+
+    fn update_view(&mut self, events: &mut Events<StateSync<W>, M>) {
+        let (view, pipeline) = (&mut self.view.state, &self.engine.pipeline);
+        if pipeline.is_finished() {
+            self.predictor.finish(view, events);
+        } else {
+            self.predictor.update(view, (pipeline, &self.assets), events);
+        }
     }
 
     fn view(&self) -> Option<&ViewClient<M>> {

@@ -194,6 +194,10 @@ impl<I: Input, M: Memory> InputTable<I, M> {
         self.first
     }
 
+    pub(crate) fn oldest(&self) -> FrameId {
+        self.oldest
+    }
+
     pub(crate) fn budget(&self) -> usize {
         self.budget
     }

@@ -11,8 +11,16 @@ pub enum ViewEvent {
     Entered(EntityId),
     /// It has gone out of sight, or ceased to be.
     Left(EntityId),
-    /// It has jumped: news of it came after too long, or the own one was predicted far off.
+    /// It has [jumped](crate::Entity::jumps), news of it came after too long, or it was predicted far off.
     Snapped(EntityId),
+    /// A [predicted spawn](crate::Group::spawn) goes on under the server's id, with no `Entered` for that.
+    /// One that is withdrawn has `Left`.
+    Matched {
+        /// The id that it has entered with.
+        provisional: EntityId,
+        /// The id that it has from now on.
+        id: EntityId,
+    },
 }
 
 /// A view's figures. The counts run over the client's whole life.
@@ -21,51 +29,43 @@ pub enum ViewEvent {
 pub struct ViewStats {
     /// How far behind the own entity the others are drawn. A shot is about this old when it counts.
     pub lag: Span,
-    /// Times that the server put the own entity somewhere else than predicted.
+    /// Times that the server put a predicted entity somewhere else than predicted.
     pub corrections: u64,
     /// Those of them that were too far to smooth.
     pub snaps: u64,
 }
 
-/// What the game was last told of one track.
-#[derive(Clone, Copy, Default)]
-pub(super) enum Announcement {
-    #[default]
-    Absent,
-    Moving(EntityId),
-    /// It had to stand still for lack of news.
-    Frozen(EntityId),
+/// How an entity is drawn.
+#[derive(Clone, Copy)]
+pub(super) struct Drawn {
+    pub(super) id: EntityId,
+    /// It has to stand still for lack of news.
+    pub(super) is_frozen: bool,
+    pub(super) jumps: u8,
 }
+
+/// What the game is told of one track.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Announcement(pub(super) Option<Drawn>);
 
 impl Announcement {
     /// Such that the entity's next move is no jump.
     pub(super) fn thawed(self) -> Self {
-        if let Self::Frozen(id) = self { Self::Moving(id) } else { self }
+        Self(self.0.map(|drawn| Drawn { is_frozen: false, ..drawn }))
     }
 
-    /// Takes one step towards what is drawn of the track. `is_frozen` is nothing if nothing is.
-    pub(super) fn update(
-        &mut self,
-        id: Option<EntityId>,
-        is_frozen: Option<bool>,
-    ) -> Option<ViewEvent> {
-        let drawn = match id.zip(is_frozen) {
-            None => Self::Absent,
-            Some((id, false)) => Self::Moving(id),
-            Some((id, true)) => Self::Frozen(id),
-        };
-        match (core::mem::replace(self, drawn), drawn) {
-            (Self::Absent, Self::Absent) => None,
-            (Self::Absent, Self::Moving(id) | Self::Frozen(id)) => Some(ViewEvent::Entered(id)),
-            (Self::Frozen(old), Self::Moving(id)) if old == id => Some(ViewEvent::Snapped(id)),
-            (Self::Moving(old) | Self::Frozen(old), Self::Moving(id) | Self::Frozen(id))
-                if old == id =>
-            {
-                None
+    /// Takes one step towards what is drawn now.
+    pub(super) fn update(&mut self, now: Self) -> Option<ViewEvent> {
+        match (core::mem::replace(self, now).0, now.0) {
+            (None, None) => None,
+            (None, Some(new)) => Some(ViewEvent::Entered(new.id)),
+            (Some(old), Some(new)) if old.id == new.id => {
+                let has_jumped = old.jumps != new.jumps || (old.is_frozen && !new.is_frozen);
+                has_jumped.then_some(ViewEvent::Snapped(new.id))
             }
-            (Self::Moving(old) | Self::Frozen(old), _) => {
-                *self = Self::Absent;
-                Some(ViewEvent::Left(old))
+            (Some(old), _) => {
+                *self = Self(None);
+                Some(ViewEvent::Left(old.id))
             }
         }
     }

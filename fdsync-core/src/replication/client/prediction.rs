@@ -1,112 +1,239 @@
-//! A player's own entity: its last confirmed state, with the inputs since then applied.
-//!
-//! When a new state moves it, the old prediction lives on for a moment and fades into the new.
+//! A player's group: its states at an update, with the frames since then run on them.
 
-use super::events::ViewStats;
+use super::bases::Base;
+use super::entities::Predicted;
+use super::fades::Fades;
+use super::group::{Group, MAX_GROUP, Slot, find, provisional_id};
+use super::state::ViewState;
 use crate::ids::FrameId;
 use crate::math::Fixed;
-use crate::memory::{Memory, OutOfMemory, row, row_mut};
-use crate::replication::entity::Entity;
-use crate::replication::history::EntityState;
+use crate::memory::{Memory, OutOfMemory};
+use crate::replication::entity::{Entity, attach, between};
+use crate::wire::entity::EntityId;
 use crate::wire::value::decode;
 
-/// The rows of the table: the last prediction, and the one that is fading.
-const LAST: usize = 0;
-const FADING: usize = 1;
-
-/// How a correction is shown.
+/// The frames after one up to another, to be run on a group.
 #[derive(Clone, Copy)]
-pub(super) struct Smoothing {
-    pub(super) frames: u32,
-    pub(super) snap_distance: Fixed,
+pub(crate) struct Run {
+    pub(crate) after: FrameId,
+    pub(crate) through: FrameId,
+    /// It carries an old prediction on, whose effects do not count.
+    pub(crate) is_muted: bool,
 }
 
+/// The group at two frames in a row, to draw between.
 #[derive(Clone, Copy)]
-struct SavedPrediction {
-    track: u32,
-    /// The frame that both rows are of.
-    frame: FrameId,
-    lens: [usize; 2],
-    /// The frame at which the fading one has gone.
-    fades_until: FrameId,
+pub(super) struct Stride<'a, E> {
+    before: &'a [Slot<E>],
+    pub(super) after: &'a [Slot<E>],
 }
 
-pub(super) struct Prediction<M: Memory> {
-    bytes: M::Table<u8>,
-    saved: Option<SavedPrediction>,
-    /// It has jumped, and the game has not been told.
-    has_snapped: bool,
+impl<E: Entity> Stride<'_, E> {
+    pub(super) const NONE: Self = Self { before: &[], after: &[] };
+
+    pub(super) fn entity(&self, id: EntityId, blend: Fixed) -> Option<E> {
+        let after = find(self.after, id)?.clone();
+        Some(match find(self.before, id).filter(|before| before.jumps() == after.jumps()) {
+            Some(before) => before.blend(&after, blend),
+            None => after,
+        })
+    }
 }
 
-impl<M: Memory> Prediction<M> {
-    pub(super) fn new(memory: &mut M, max_len: usize) -> Result<Self, OutOfMemory> {
-        // What is predicted may encode longer than anything that the server has sent.
-        Ok(Self { bytes: memory.bytes(4 * max_len)?, saved: None, has_snapped: false })
+struct Scenes<E: 'static, M: Memory> {
+    before: M::Table<Slot<E>>,
+    after: M::Table<Slot<E>>,
+}
+
+impl<E: Entity + 'static, M: Memory> Scenes<E, M> {
+    fn new(memory: &mut M, len: usize) -> Result<Self, OutOfMemory> {
+        Ok(Self { before: memory.table(len, || None)?, after: memory.table(len, || None)? })
     }
 
-    pub(super) fn clear(&mut self) {
-        (self.saved, self.has_snapped) = (None, false);
+    fn stride(&self) -> Stride<'_, E> {
+        Stride { before: &self.before, after: &self.after }
     }
+}
 
-    pub(super) fn take_snap(&mut self) -> bool {
-        core::mem::take(&mut self.has_snapped)
-    }
+pub(crate) struct Prediction<E: 'static, M: Memory> {
+    predicted: Scenes<E, M>,
+    /// The same, but for the entities with a fade, which go on from where they were shown.
+    fading: Scenes<E, M>,
+    /// The frame before the last, if there is a group.
+    at: Option<FrameId>,
+}
 
-    /// The entity to draw, `blend` of the way from the frame before `frame` to that one. `run`
-    /// applies the inputs of the frames after the first up to the second.
-    pub(super) fn update<E: Entity>(
-        &mut self,
-        (track, confirmed): (u32, EntityState),
-        (frame, blend): (FrameId, Fixed),
-        (smoothing, stats): (Smoothing, &mut ViewStats),
-        run: impl Fn(E, FrameId, FrameId) -> E,
-    ) -> Option<E> {
-        let before = (frame - 1).max(confirmed.frame);
-        let predicted = run(decode(confirmed.bytes)?, confirmed.frame, before);
-        let saved = self.saved.take().filter(|saved| saved.track == track && saved.frame <= before);
-        let carried = |index| Some(run(self.read(saved?, index)?, saved?.frame, before));
-        let mut fades_until = saved.map_or(before, |saved| saved.fades_until);
-        let mut fading = (before < fades_until).then(|| carried(FADING)).flatten();
-        let faded = |until: FrameId, extra: Fixed| {
-            let left = Fixed::from_int(until.since(before) as i32) - extra;
-            Fixed::ONE - left / Fixed::from_int(smoothing.frames.max(1) as i32)
-        };
-
-        if let Some(expected) = carried(LAST).filter(|it| it.position() != predicted.position()) {
-            let shown = match &fading {
-                Some(fading) => fading.blend(&expected, faded(fades_until, Fixed::ZERO)),
-                None => expected,
-            };
-            let is_far = shown.position().distance(predicted.position()) > smoothing.snap_distance;
-            stats.corrections += 1;
-            stats.snaps += u64::from(is_far);
-            self.has_snapped |= is_far;
-            fading = Some(shown).filter(|_| !is_far && smoothing.frames > 0);
-            fades_until = before + if fading.is_some() { smoothing.frames } else { 0 };
-        }
-        let lens = self
-            .write(LAST, &predicted)
-            .zip(fading.as_ref().map_or(Some(0), |it| self.write(FADING, it)));
-        self.saved = lens.map(|lens| SavedPrediction {
-            track,
-            frame: before,
-            lens: lens.into(),
-            fades_until,
-        });
-
-        let drawn = |entity: E| entity.blend(&run(entity.clone(), before, frame), blend);
-        Some(match fading {
-            Some(fading) => drawn(fading).blend(&drawn(predicted), faded(fades_until, blend)),
-            None => drawn(predicted),
+impl<E: Entity + 'static, M: Memory> Prediction<E, M> {
+    pub(crate) fn new(memory: &mut M, max_visible: usize) -> Result<Self, OutOfMemory> {
+        let len = max_visible.min(MAX_GROUP);
+        Ok(Self {
+            predicted: Scenes::new(memory, len)?,
+            fading: Scenes::new(memory, len)?,
+            at: None,
         })
     }
 
-    fn read<E: Entity>(&self, saved: SavedPrediction, index: usize) -> Option<E> {
-        decode(row(&self.bytes, self.bytes.len() / 2, index).get(..*saved.lens.get(index)?)?)
+    pub(crate) fn clear(&mut self) {
+        self.at = None;
     }
 
-    fn write(&mut self, index: usize, entity: &impl Entity) -> Option<usize> {
-        let width = self.bytes.len() / 2;
-        postcard::to_slice(entity, row_mut(&mut self.bytes, width, index)).ok().map(|it| it.len())
+    /// The predicted group, and the fading one.
+    pub(super) fn strides(&self) -> [Stride<'_, E>; 2] {
+        match self.at {
+            Some(_) => [self.predicted.stride(), self.fading.stride()],
+            None => [Stride::NONE, Stride::NONE],
+        }
+    }
+
+    /// Predicts up to `frame` from the best update, and has what that changes fade in.
+    pub(crate) fn update(
+        &mut self,
+        view: &mut ViewState<M>,
+        frame: FrameId,
+        mut step: impl FnMut(&mut Group<E>, Run),
+    ) {
+        view.polled = 0;
+        let base = view.entities.base().cloned();
+        let nobody = Base { update: view.newest().unwrap_or_default(), ..Base::default() };
+        view.entities.mark_group(base.as_ref().unwrap_or(&nobody));
+        let Some(base) = base else { return self.clear() };
+        let (now, surroundings) = ((frame - 1).max(base.update), view.surroundings());
+        let mut run = |slots: &mut [Slot<E>], after, through, is_muted| {
+            step(&mut Group { slots, surroundings }, Run { after, through, is_muted });
+        };
+        let (predicted, fading) = (&mut self.predicted, &mut self.fading);
+
+        // What was expected of this frame moves to `after`, to be compared with the new prediction.
+        let mut old_fades = view.fades.clone();
+        old_fades.advance(now);
+        let carried = self.at.replace(now).filter(|&at| at <= now);
+        for (scenes, is_used) in [(&mut *predicted, true), (&mut *fading, !old_fades.is_empty())] {
+            core::mem::swap(&mut scenes.before, &mut scenes.after);
+            match carried.filter(|_| is_used) {
+                Some(at) => run(&mut scenes.after, at, now, true),
+                None => scenes.after.fill(None),
+            }
+        }
+        load(&mut predicted.before, &base, view);
+        run(&mut predicted.before, base.update, now, false);
+
+        let old =
+            OldPrediction { expected: &predicted.after, fading: &fading.after, fades: &old_fades };
+        let corrections = old.fade_into(&predicted.before, &mut fading.before, (view, now));
+        predicted.after.clone_from_slice(&predicted.before);
+        run(&mut predicted.after, now, frame, false);
+        if !corrections.fades.is_empty() {
+            fading.after.clone_from_slice(&fading.before);
+            run(&mut fading.after, now, frame, true);
+        }
+        view.stats.corrections += corrections.count;
+        view.stats.snaps += corrections.snapped.len() as u64;
+        view.fades = corrections.fades;
+        for id in corrections.snapped {
+            if !view.snapped.contains(&id) {
+                let _ = view.snapped.push(id);
+            }
+        }
+    }
+}
+
+/// A member of which the update has not arrived is taken as it was last sent.
+fn load<E: Entity, M: Memory>(slots: &mut [Slot<E>], base: &Base, view: &ViewState<M>) {
+    let mut members = base.tracks.iter().filter_map(|&index| {
+        let id = view.tracks().get(usize::from(index))?.id?;
+        Some((id, decode(view.history().as_of(index.into(), base.update)?.bytes)?))
+    });
+    slots.fill_with(|| members.next());
+}
+
+/// What was predicted of a frame before the latest news.
+struct OldPrediction<'a, E> {
+    expected: &'a [Slot<E>],
+    fading: &'a [Slot<E>],
+    fades: &'a Fades,
+}
+
+struct Corrections {
+    fades: Fades,
+    count: u64,
+    snapped: heapless::Vec<EntityId, MAX_GROUP, u8>,
+}
+
+impl<E: Entity> OldPrediction<'_, E> {
+    /// A predicted spawn is the same as the server's entity with its key.
+    fn find(&self, id: EntityId, entity: &E) -> Option<(EntityId, &E)> {
+        let ids = [Some(id), provisional_id(entity)].into_iter().flatten();
+        { ids }.find_map(|id| Some((id, find(self.expected, id)?)))
+    }
+
+    fn fade(&self, id: EntityId) -> Option<(E, FrameId)> {
+        find(self.fading, id).cloned().zip(self.fades.end_of(id))
+    }
+
+    fn shown(&self, id: EntityId, expected: &E) -> E {
+        match find(self.fading, id).zip(self.fades.progress(id, Fixed::ZERO)) {
+            Some((fading, progress)) => between(fading.clone(), expected.clone(), progress),
+            None => expected.clone(),
+        }
+    }
+
+    /// Fills `fading` with what each entity fades from on its way to `predicted`.
+    fn fade_into<M: Memory>(
+        &self,
+        predicted: &[Slot<E>],
+        fading: &mut [Slot<E>],
+        (view, now): (&ViewState<M>, FrameId),
+    ) -> Corrections {
+        let fades = Fades::none(view.smoothing_frames(), now);
+        let (end, had_group) = (fades.next_end(), self.expected.iter().any(Option::is_some));
+        let mut result = Corrections { fades, count: 0, snapped: heapless::Vec::new() };
+        // On the same parent, two states are apart only by what the child has done itself.
+        let place = |entity: &E| {
+            let parent =
+                |id, _| find(predicted, id).cloned().or_else(|| view.surroundings().get(id));
+            attach(entity.clone(), 0, parent).place()
+        };
+        fading.clone_from_slice(predicted);
+        for (id, entity) in fading.iter_mut().flatten() {
+            let fade = match self.find(*id, entity) {
+                // It was drawn in the past until now, if at all.
+                None => view.drawn_in_past(*id).filter(|_| had_group).map(|drawn| (drawn, end)),
+                Some((old_id, expected)) if place(expected) == place(entity) => self.fade(old_id),
+                Some((_, expected)) if expected.jumps() != entity.jumps() => None,
+                Some((old_id, expected)) => {
+                    let shown = self.shown(old_id, expected);
+                    let error = place(&shown).offset_from(place(entity)).length();
+                    let is_far =
+                        error > view.config.snap_distance && shown.parent() == entity.parent();
+                    result.count += 1;
+                    if is_far {
+                        let _ = result.snapped.push(*id);
+                    }
+                    (!is_far).then_some((shown, end))
+                }
+            };
+            if let Some((from, end)) = fade.filter(|(from, _)| from.jumps() == entity.jumps()) {
+                *entity = from;
+                result.fades.insert(*id, end);
+            }
+        }
+
+        // One that has left the group fades back into the past.
+        let has_left = |id: EntityId| {
+            let track = view.entities.track_of(id).map(|(_, track)| track);
+            track.is_some_and(|it| it.gone_at.is_none() && it.predicted != Predicted::Yes)
+        };
+        let lately = self.expected.iter().flatten().map(|(id, it)| (*id, Some((it, end))));
+        let earlier =
+            self.fading.iter().flatten().filter(|(id, _)| find(self.expected, *id).is_none());
+        let earlier = earlier.map(|(id, it)| (*id, Some(it).zip(self.fades.end_of(*id))));
+        let left =
+            lately.chain(earlier).filter(|&(id, _)| find(predicted, id).is_none() && has_left(id));
+        let left = left.filter_map(|(id, fade)| Some((id, fade?)));
+        for (slot, (id, (from, end))) in fading.iter_mut().filter(|slot| slot.is_none()).zip(left) {
+            *slot = Some((id, from.clone()));
+            result.fades.insert(id, end);
+        }
+        result
     }
 }

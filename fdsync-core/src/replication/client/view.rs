@@ -1,189 +1,84 @@
 //! What a client of state sync draws.
 
-use super::clock::ViewClock;
-use super::entities::{ClientEntities, ClientTrack};
-use super::events::{ViewEvent, ViewStats};
-use super::interpolation::Interpolated;
-use super::prediction::{Prediction, Smoothing};
-use crate::ids::FrameId;
-use crate::inputs::timeline::Position;
+use super::entities::{ClientTrack, Predicted};
+use super::events::{Announcement, Drawn, ViewEvent, ViewStats};
+use super::group::{find, provisional_id};
+use super::prediction::{Prediction, Stride};
+use super::state::ViewState;
 use crate::math::Fixed;
-use crate::memory::{Memory, OutOfMemory};
-use crate::replication::entity::Entity;
-use crate::replication::history::HistoryRef;
+use crate::memory::Memory;
+use crate::replication::entity::{Entity, attach};
 use crate::replication::view_time::ViewTime;
-use crate::settings::{RoomSettings, Updates};
-use crate::store::Resync;
-use crate::time::Span;
-use crate::trace::trace;
-use crate::wire::entity::{EntityError, EntityId};
+use crate::wire::entity::EntityId;
 use crate::wire::value::decode;
-
-/// A client's choices for its view.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct ViewConfig {
-    pub(crate) percentile: u8,
-    pub(crate) max_extrapolation: Span,
-    pub(crate) smoothing: Span,
-    pub(crate) snap_distance: Fixed,
-}
-
-/// All that a client keeps for its view.
-pub(crate) struct ViewState<M: Memory> {
-    entities: ClientEntities<M>,
-    clock: ViewClock,
-    prediction: Prediction<M>,
-    config: ViewConfig,
-    rate: u8,
-    stats: ViewStats,
-    /// The tracks before this one have nothing to tell.
-    polled: usize,
-    /// It shows the last update as it is.
-    is_at_rest: bool,
-}
-
-impl<M: Memory> ViewState<M> {
-    pub(crate) fn new(
-        memory: &mut M,
-        largest: Updates,
-        config: ViewConfig,
-    ) -> Result<Self, OutOfMemory> {
-        Ok(Self {
-            entities: ClientEntities::new(memory, largest.max_visible, largest.max_entity)?,
-            clock: ViewClock::default(),
-            prediction: Prediction::new(memory, largest.max_entity)?,
-            config,
-            rate: 1,
-            stats: ViewStats::default(),
-            polled: 0,
-            is_at_rest: false,
-        })
-    }
-
-    pub(crate) fn clear(&mut self, settings: &RoomSettings) {
-        self.entities.clear(settings.frames_per_update());
-        self.prediction.clear();
-        (self.clock, self.rate, self.polled) = (ViewClock::default(), settings.rate, 0);
-    }
-
-    pub(crate) fn newest(&self) -> Option<FrameId> {
-        self.clock.newest()
-    }
-
-    pub(crate) fn has_reached_first_update(&self) -> bool {
-        self.clock.has_reached_first_update()
-    }
-
-    pub(crate) fn history(&self) -> HistoryRef<'_> {
-        self.entities.history()
-    }
-
-    pub(crate) fn tracks(&self) -> &[ClientTrack] {
-        self.entities.tracks()
-    }
-
-    /// An entity that the room has begun to leave out.
-    pub(crate) fn poll_refusal(&mut self) -> Option<(EntityId, EntityError)> {
-        self.entities.poll_refusal()
-    }
-
-    /// Takes a part of an update.
-    pub(crate) fn handle_update(
-        &mut self,
-        update: FrameId,
-        bytes: &[u8],
-        clock: Option<Position>,
-    ) -> Result<(), Resync> {
-        self.clock.handle_update(
-            update,
-            self.entities.history().interval(),
-            clock,
-            self.config.percentile,
-        );
-        self.polled = 0;
-        self.entities.handle_update(update, bytes).inspect_err(|cause| {
-            trace!("an update cannot be applied", update = update, cause = cause);
-        })
-    }
-
-    pub(crate) fn advance(&mut self, clock: Position) {
-        self.clock.advance(clock);
-        (self.stats.lag, self.polled) = (self.clock.lag().duration(self.rate), 0);
-    }
-
-    /// `moment` is the frame to predict and its blend. `run` applies the player's inputs after one
-    /// frame up to another.
-    pub(crate) fn view<E: Entity>(
-        &mut self,
-        moment: (FrameId, Fixed),
-        run: impl Fn(E, FrameId, FrameId) -> E,
-    ) -> View<'_, E, M> {
-        let frames = Position::covered_in(self.config.smoothing, self.rate).frame().0;
-        let smoothing = Smoothing { frames, snap_distance: self.config.snap_distance };
-        let own = self.entities.own().and_then(|(index, id, confirmed)| {
-            let smoothing = (smoothing, &mut self.stats);
-            Some((id, self.prediction.update((index, confirmed), moment, smoothing, run)?))
-        });
-        if own.is_none() {
-            self.prediction.clear();
-        }
-        self.is_at_rest = false;
-        View { state: self, own }
-    }
-
-    /// With no update to come, there is nothing to predict or to move towards.
-    pub(crate) fn last_view<E: Entity>(&mut self) -> View<'_, E, M> {
-        self.prediction.clear();
-        self.polled = if core::mem::replace(&mut self.is_at_rest, true) { self.polled } else { 0 };
-        let own = self.entities.own().and_then(|(_, id, state)| Some((id, decode(state.bytes)?)));
-        View { state: self, own }
-    }
-
-    fn time(&self) -> Option<ViewTime> {
-        if self.is_at_rest { self.clock.newest().map(ViewTime::at) } else { self.clock.time() }
-    }
-
-    fn interpolate(&self, track: (u32, &ClientTrack)) -> Option<Interpolated<'_>> {
-        if self.is_at_rest {
-            return Interpolated::last(self.history(), track, self.time()?);
-        }
-        let limit = Position::covered_in(self.config.max_extrapolation, self.rate);
-        Interpolated::at(self.history(), track, self.clock.time()?, limit)
-    }
-
-    fn poll_track_event(&mut self) -> Option<ViewEvent> {
-        while let Some(track) = self.tracks().get(self.polled) {
-            let index = self.polled as u32;
-            let is_frozen = match self.entities.is_own(index) {
-                true => Some(false),
-                false => self.interpolate((index, track)).map(|it| it.is_frozen),
-            };
-            if let Some(event) = self.entities.announce(index, is_frozen) {
-                return Some(event);
-            }
-            self.polled += 1;
-        }
-        None
-    }
-}
 
 /// The world as this client draws it now, from [`Client::view`](crate::Client::view).
 pub struct View<'a, E, M: Memory> {
     state: &'a mut ViewState<M>,
+    predicted: Stride<'a, E>,
+    fading: Stride<'a, E>,
+    /// How far it is from the frame before the predicted one to that.
+    blend: Fixed,
     own: Option<(EntityId, E)>,
 }
 
-impl<E: Entity, M: Memory> View<'_, E, M> {
+impl<'a, E: Entity, M: Memory> View<'a, E, M> {
+    pub(crate) fn predicted(
+        state: &'a mut ViewState<M>,
+        group: &'a Prediction<E, M>,
+        blend: Fixed,
+    ) -> Self
+    where
+        E: 'static,
+    {
+        let [predicted, fading] = group.strides();
+        state.is_at_rest = false;
+        let mut view = Self { state, predicted, fading, blend, own: None };
+        let own = view.predicted.after.first().and_then(Option::as_ref);
+        view.own = own.and_then(|&(id, _)| Some((id, view.member(id, 0)?)));
+        view
+    }
+
+    /// With no update to come, there is nothing to predict or to move towards.
+    pub(crate) fn at_rest(state: &'a mut ViewState<M>) -> Self {
+        if !core::mem::replace(&mut state.is_at_rest, true) {
+            state.polled = 0;
+            state.snapped.clear();
+        }
+        let own = state.entities.own().and_then(|(_, id, state)| Some((id, decode(state.bytes)?)));
+        let mut view = Self {
+            state,
+            predicted: Stride::NONE,
+            fading: Stride::NONE,
+            blend: Fixed::ONE,
+            own: None,
+        };
+        view.own = own.map(|(id, entity)| (id, view.attached(entity, 0)));
+        view
+    }
+
     /// The player's own entity, predicted.
     pub fn own(&self) -> Option<(EntityId, &E)> {
         self.own.as_ref().map(|(id, entity)| (*id, entity))
     }
 
-    /// The other entities in sight, as they were at [`time`](Self::time).
+    /// The other entities in sight: those of the player's group as predicted, and the rest as they were at
+    /// [`time`](Self::time).
     pub fn others(&self) -> impl Iterator<Item = (EntityId, E)> {
-        let state = &*self.state;
-        let others = (0..).zip(state.tracks()).filter(|&(index, _)| !state.entities.is_own(index));
-        others.filter_map(|track| track.1.id.zip(state.interpolate(track)?.blend.entity()))
+        let members = self.predicted.after.iter().skip(1).flatten();
+        let members = members.filter_map(|&(id, _)| Some((id, self.member(id, 0)?)));
+        let tracks = (0..).zip(self.state.tracks());
+        members.chain(tracks.filter_map(|track| track.1.id.zip(self.other(track, 0))))
+    }
+
+    /// One entity as it is drawn, the own one too.
+    pub fn get(&self, id: EntityId) -> Option<E> {
+        self.find(id, 0)
+    }
+
+    /// Whether an entity is drawn as predicted.
+    pub fn is_predicted(&self, id: EntityId) -> bool {
+        find(self.predicted.after, id).is_some()
     }
 
     /// The moment that the others are drawn at. Send it with a shot, for
@@ -206,14 +101,99 @@ impl<E: Entity, M: Memory> View<'_, E, M> {
     /// The next thing that has happened. Events are worked out when they are polled, so none is
     /// lost, and an entity that came and went between two polls has none.
     pub fn poll_event(&mut self) -> Option<ViewEvent> {
-        if self.state.prediction.take_snap() {
-            return self.own.as_ref().map(|&(id, _)| ViewEvent::Snapped(id));
-        }
-        self.state.poll_track_event()
+        self.poll_spawn_event().or_else(|| self.poll_track_event()).or_else(|| {
+            let id = core::iter::from_fn(|| self.state.snapped.pop());
+            { id }.find(|&id| find(self.predicted.after, id).is_some()).map(ViewEvent::Snapped)
+        })
     }
 
     /// The figures as they stand.
     pub fn stats(&self) -> ViewStats {
         self.state.stats
+    }
+
+    fn find(&self, id: EntityId, depth: u8) -> Option<E> {
+        if let Some((_, own)) = self.own.as_ref().filter(|own| own.0 == id) {
+            return Some(own.clone());
+        }
+        let tracks = (0..).zip(self.state.tracks()).filter(|(_, track)| track.id == Some(id));
+        self.member(id, depth).or_else(|| { tracks }.find_map(|track| self.other(track, depth)))
+    }
+
+    fn member(&self, id: EntityId, depth: u8) -> Option<E> {
+        Some(self.faded(id, self.predicted.entity(id, self.blend)?, depth))
+    }
+
+    fn other(&self, track: (u32, &ClientTrack), depth: u8) -> Option<E> {
+        let entity: E = self.state.other(track)?.blend.entity()?;
+        // The server's entity may arrive before the update that puts it in the group.
+        let is_double = provisional_id(&entity).is_some_and(|id| self.is_predicted(id));
+        Some(self.faded(track.1.id.filter(|_| !is_double)?, entity, depth))
+    }
+
+    fn faded(&self, id: EntityId, entity: E, depth: u8) -> E {
+        let entity = self.attached(entity, depth);
+        let progress = self.state.fades.progress(id, self.blend);
+        match progress.and_then(|it| self.fading.entity(id, self.blend).zip(Some(it))) {
+            Some((old, progress)) if old.jumps() == entity.jumps() => {
+                self.attached(old, depth).blend(&entity, progress)
+            }
+            _ => entity,
+        }
+    }
+
+    fn attached(&self, entity: E, depth: u8) -> E {
+        attach(entity, depth, |parent, depth| self.find(parent, depth))
+    }
+
+    fn poll_spawn_event(&mut self) -> Option<ViewEvent> {
+        let (group, spawned) = (self.predicted.after, &mut self.state.spawned);
+        let Some(at) = spawned.iter().position(|&id| find(group, id).is_none()) else {
+            let mut ids = group.iter().flatten().map(|&(id, _)| id);
+            let id = ids.find(|id| id.is_provisional() && !spawned.contains(id))?;
+            return spawned.push(id).ok().map(|()| ViewEvent::Entered(id));
+        };
+        let provisional = *spawned.get(at)?;
+        let real = group.iter().flatten().find(|(_, it)| provisional_id(it) == Some(provisional));
+        let track = real.and_then(|&(id, _)| self.state.entities.track_of(id));
+        let event = match track.map(|track| (track.0, self.drawn(track))) {
+            Some((index, drawn)) => match self.state.entities.announce(index, drawn) {
+                Some(ViewEvent::Entered(id)) => ViewEvent::Matched { provisional, id },
+                // The entity that had the track before goes first.
+                Some(left @ ViewEvent::Left(_)) => return Some(left),
+                _ => ViewEvent::Left(provisional),
+            },
+            None => ViewEvent::Left(provisional),
+        };
+        self.state.spawned.retain(|&id| id != provisional);
+        Some(event)
+    }
+
+    fn poll_track_event(&mut self) -> Option<ViewEvent> {
+        while let Some(track) = self.state.tracks().get(self.state.polled) {
+            let index = self.state.polled as u32;
+            if let Some(event) = self.state.entities.announce(index, self.drawn((index, track))) {
+                return Some(event);
+            }
+            self.state.polled += 1;
+        }
+        None
+    }
+
+    fn drawn(&self, (index, track): (u32, &ClientTrack)) -> Announcement {
+        let own = self.own.as_ref().filter(|_| self.state.entities.is_own(index)).map(|own| &own.1);
+        let member = track.id.filter(|_| track.predicted == Predicted::Yes);
+        let drawn = match own.or_else(|| find(self.predicted.after, member?)) {
+            Some(entity) => Some((false, entity.jumps())),
+            None => self
+                .state
+                .other((index, track))
+                .and_then(|it| Some((it.is_frozen, it.blend.jumps::<E>()?))),
+        };
+        Announcement(track.id.zip(drawn).map(|(id, (is_frozen, jumps))| Drawn {
+            id,
+            is_frozen,
+            jumps,
+        }))
     }
 }

@@ -2,27 +2,30 @@
 
 use core::ops::Range;
 
+use super::effects::EffectLog;
 use super::grid::Grid;
+use crate::buffer::{Buffer, BufferSize};
 use crate::ids::FrameId;
-use crate::math::{Fixed, Vec3};
+use crate::math::{Fixed, Vec3, WideVec3};
 use crate::memory::{Memory, OutOfMemory};
 use crate::replication::history::{EntityHistory, EntityState, HistoryRef};
 use crate::wire::Writer;
-use crate::wire::entity::{EntityError, EntityId, Flags};
+use crate::wire::entity::{EntityError, EntityId, Flags, MAX_LARGE_ENTITY};
 use crate::wire::value::ValueError;
 
 /// From where, and how far, a member sees.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Sight {
-    pub(super) own: Option<EntityId>,
+    pub(crate) own: Option<EntityId>,
     /// Without one, that of its own entity.
-    pub(super) centre: Option<Vec3>,
+    pub(super) centre: Option<WideVec3>,
     pub(crate) radius: Fixed,
 }
 
 impl Sight {
     /// The whole world, up to the room's `max_visible`.
-    pub const EVERYTHING: Self = Self { own: None, centre: Some(Vec3::ZERO), radius: Fixed::MAX };
+    pub const EVERYTHING: Self =
+        Self { own: None, centre: Some(WideVec3::ZERO), radius: Fixed::MAX };
 
     /// The player controls this entity, predicts it, and sees so far around it.
     pub const fn of(own: EntityId, radius: Fixed) -> Self {
@@ -31,14 +34,19 @@ impl Sight {
 
     /// It controls nothing, and sees so far around a point.
     pub fn from_point(centre: impl Into<Vec3>, radius: Fixed) -> Self {
-        Self { own: None, centre: Some(centre.into()), radius }
+        Self::from_place(centre.into().into(), radius)
+    }
+
+    /// As [`from_point`](Self::from_point), in a [large world](crate::Entity::place).
+    pub const fn from_place(centre: WideVec3, radius: Fixed) -> Self {
+        Self { own: None, centre: Some(centre), radius }
     }
 }
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct EntityMeta {
     /// Nothing if it is seen from everywhere.
-    pub(super) position: Option<Vec3>,
+    pub(super) position: Option<WideVec3>,
     /// The first update of those up to now at which it was as at the one before.
     pub(super) rests_since: Option<FrameId>,
     /// Why it was left out when it was last published.
@@ -49,14 +57,19 @@ pub(super) struct EntityMeta {
 #[derive(Clone, Copy)]
 pub(super) struct RefusedEntity {
     pub(super) id: EntityId,
-    pub(super) position: Option<Vec3>,
+    pub(super) position: Option<WideVec3>,
     pub(super) cause: EntityError,
 }
 
 pub(crate) struct ServerEntities<M: Memory> {
     history: EntityHistory<M>,
+    /// Where an entity is encoded.
+    scratch: Buffer<M>,
+    /// The longest that the history has set space aside for.
+    pub(super) max_len: usize,
     metas: M::Table<EntityMeta>,
     grid: Grid<M>,
+    pub(super) effects: EffectLog<M>,
     /// The frame of the last update.
     update: Option<FrameId>,
     /// No update follows that one, so it is repeated until it has arrived.
@@ -72,12 +85,15 @@ impl<M: Memory> ServerEntities<M> {
         memory: &mut M,
         entities: usize,
         depth: usize,
-        max_len: usize,
+        (max_len, allowance): (usize, usize),
     ) -> Result<Self, OutOfMemory> {
         Ok(Self {
-            history: EntityHistory::new(memory, entities, depth, max_len)?,
+            history: EntityHistory::new(memory, entities, depth, (max_len, allowance))?,
+            scratch: Buffer::new(memory, BufferSize { first: max_len, most: MAX_LARGE_ENTITY })?,
+            max_len,
             metas: memory.table(entities, EntityMeta::default)?,
             grid: Grid::new(memory, entities)?,
+            effects: EffectLog::new(memory)?,
             update: None,
             is_final: false,
             refused: 0..0,
@@ -87,11 +103,17 @@ impl<M: Memory> ServerEntities<M> {
 
     pub(crate) fn clear(&mut self, interval: u32) {
         self.history.clear(interval);
+        self.effects.clear();
         (self.update, self.is_final) = (None, false);
     }
 
     pub(crate) fn history(&self) -> HistoryRef<'_> {
         self.history.by_ref()
+    }
+
+    /// What a world reads, and what it adds to, while it steps.
+    pub(crate) fn history_and_effects(&mut self) -> (HistoryRef<'_>, &mut EffectLog<M>) {
+        (self.history.by_ref(), &mut self.effects)
     }
 
     pub(crate) fn last_update(&self) -> Option<FrameId> {
@@ -118,7 +140,7 @@ impl<M: Memory> ServerEntities<M> {
     pub(crate) fn put(
         &mut self,
         frame: FrameId,
-        (id, position): (EntityId, Option<Vec3>),
+        (id, position): (EntityId, Option<WideVec3>),
         write: &mut dyn FnMut(&mut Writer) -> Result<(), ValueError>,
     ) -> Result<(), EntityError> {
         let Some(meta) = self.metas.get_mut(id.0 as usize) else {
@@ -129,7 +151,15 @@ impl<M: Memory> ServerEntities<M> {
             });
             return Err(EntityError::IdTooHigh);
         };
-        let stored = self.history.put(id.0, frame, Flags::default(), write);
+        let len = self.scratch.fill(ValueError::TooLarge, |buffer| {
+            let mut out = Writer::new(buffer);
+            write(&mut out).map(|()| out.len())
+        });
+        let stored = len.and_then(|len| {
+            let bytes = self.scratch.get(..len).unwrap_or_default();
+            let state = EntityState { frame, flags: Flags::default(), bytes };
+            self.history.put(id.0, state).map_err(|_| ValueError::TooLarge)
+        });
         (meta.position, meta.refusal) = (position, stored.err().map(EntityError::of_value));
         let Some(cause) = meta.refusal else { return Ok(()) };
         let Range { start, end } = self.refused;
@@ -152,6 +182,7 @@ impl<M: Memory> ServerEntities<M> {
 
     /// Makes what was put at `frame` an update, for members who see at least `least_radius` far.
     pub(crate) fn close_update(&mut self, frame: FrameId, least_radius: Fixed) {
+        self.history.free_spill_before(frame - self.history().span());
         let (history, previous) = (self.history.by_ref(), self.update.replace(frame));
         self.grid.clear(history.end(), least_radius);
         for (id, meta) in (0..history.end()).zip(self.metas.iter_mut()) {

@@ -1,7 +1,7 @@
 //! Finds the entities near a point without looking at the others. Its cells are hashed, so a world
 //! has no bounds to state.
 
-use crate::math::{Fixed, Vec3};
+use crate::math::{Fixed, Wide, WideVec3};
 use crate::memory::{Memory, OutOfMemory};
 use crate::violation::invariant;
 
@@ -30,7 +30,7 @@ impl<M: Memory> Grid<M> {
     }
 
     /// An entity with no position is seen from everywhere.
-    pub(super) fn insert(&mut self, id: u32, position: Option<Vec3>) {
+    pub(super) fn insert(&mut self, id: u32, position: Option<WideVec3>) {
         let bucket =
             position.map_or(self.len, |at| self.bucket(self.index(at.x), self.index(at.y)));
         let links = self.next.get_mut(id as usize).zip(self.buckets.get_mut(bucket));
@@ -40,16 +40,17 @@ impl<M: Memory> Grid<M> {
     }
 
     /// Hands `visit` every entity that may be seen within `radius` of `centre`, some of them twice.
-    pub(super) fn visit(&self, centre: Vec3, radius: Fixed, mut visit: impl FnMut(u32)) {
+    pub(super) fn visit(&self, centre: WideVec3, radius: Fixed, mut visit: impl FnMut(u32)) {
         let mut visit_bucket = |bucket: usize| {
             let next = |&id: &u32| self.next.get(id as usize).copied();
             let chain = core::iter::successors(self.buckets.get(bucket).copied(), next);
             chain.take_while(|&id| id != NONE).for_each(&mut visit);
         };
         visit_bucket(self.len);
-        let span = |axis: Fixed| self.index(axis - radius)..=self.index(axis + radius);
-        let across = u64::from(span(centre.x).end().abs_diff(*span(centre.x).start())) + 1;
-        let down = u64::from(span(centre.y).end().abs_diff(*span(centre.y).start())) + 1;
+        let span =
+            |axis: Wide| self.index(axis - radius.to_wide())..=self.index(axis + radius.to_wide());
+        let across = span(centre.x).end().abs_diff(*span(centre.x).start()) + 1;
+        let down = span(centre.y).end().abs_diff(*span(centre.y).start()) + 1;
         if across.saturating_mul(down) >= self.len as u64 {
             (0..self.len).for_each(visit_bucket);
         } else {
@@ -58,12 +59,12 @@ impl<M: Memory> Grid<M> {
         }
     }
 
-    fn index(&self, axis: Fixed) -> i32 {
-        axis.to_bits().div_euclid(self.cell.to_bits())
+    fn index(&self, axis: Wide) -> i64 {
+        axis.to_bits().div_euclid(self.cell.to_wide().to_bits())
     }
 
-    fn bucket(&self, x: i32, y: i32) -> usize {
-        let key = u64::from(x.cast_unsigned()) << 32 | u64::from(y.cast_unsigned());
+    fn bucket(&self, x: i64, y: i64) -> usize {
+        let key = u64::from(x as u32) << 32 | u64::from(y as u32);
         let mixed = (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as usize;
         mixed.checked_rem(self.len).unwrap_or(0)
     }
@@ -76,7 +77,6 @@ mod tests {
 
     use super::*;
     use crate::Heap;
-    use crate::math::Vec2;
 
     proptest! {
         #![proptest_config(crate::seeded_cases(100))]
@@ -86,7 +86,7 @@ mod tests {
             places in vec(proptest::option::weighted(0.9, (-99..99, -99..99)), 1..200),
             (x, y, radius, cell) in (-99..99, -99..99, 0..60, 1..40),
         ) {
-            let point = |(x, y)| Vec3::from(Vec2::new(Fixed::from_int(x), Fixed::from_int(y)));
+            let point = |(x, y): (i32, i32)| WideVec3::new(Wide::from_int(x + 900_000_000), Wide::from_int(y), Wide::ZERO);
             let mut grid = Grid::new(&mut Heap, 200).unwrap();
             grid.clear(places.len() as u32, Fixed::from_int(cell));
             (0..).zip(&places).for_each(|(id, place)| grid.insert(id, place.map(point)));

@@ -4,15 +4,21 @@
 use core::cmp::Reverse;
 use core::ops::Range;
 
+use super::effects::PendingEffects;
 use super::entities::{ServerEntities, Sight};
-use super::relevance::Relevance;
+use super::records::Records;
+use super::relevance::{Interest, Relevance};
 use super::tracks::{self, ServerTrack, TrackState};
 use crate::ids::FrameId;
 use crate::math::Fixed;
 use crate::memory::{Memory, OutOfMemory, row, row_mut};
+use crate::replication::MAX_GROUP;
 use crate::violation::Full;
 use crate::wire::Writer;
-use crate::wire::entity::{self, EntityError, EntityId, Flags, MAX_AGE};
+use crate::wire::entity::{self, EntityError, EntityId};
+
+/// Tells an effect's number from a track, among what is sent and acknowledged.
+const EFFECT: u32 = 1 << 31;
 
 /// One member's, besides its tracks and its queue of those to send.
 #[derive(Clone, Default)]
@@ -27,6 +33,22 @@ struct InterestSet {
     queued: usize,
     /// The part of its queue that is left to send of the last update; nothing once that is sent.
     unsent: Option<Range<usize>>,
+    effects: PendingEffects,
+}
+
+impl InterestSet {
+    fn has_unsent(&self) -> bool {
+        self.unsent.is_some() || self.effects.has_unsent()
+    }
+
+    fn records<'a, M: Memory>(
+        &self,
+        entities: &'a ServerEntities<M>,
+        tracks: &'a [ServerTrack],
+    ) -> Option<Records<'a, M>> {
+        let (update, tracks) = (entities.last_update()?, tracks.get(..self.end)?);
+        Some(Records { entities, update, tracks, own: self.own })
+    }
 }
 
 /// Finds the entities that a member sees and has no track for.
@@ -48,7 +70,7 @@ impl<M: Memory> NewcomerSearch<M> {
         last.is_some_and(|last| core::mem::replace(last, self.searches) != self.searches)
     }
 
-    fn find(&mut self, relevance: &Relevance<M, impl Fn(EntityId) -> bool>) -> &mut [u32] {
+    fn find(&mut self, relevance: &Relevance<M, impl Fn(EntityId) -> Interest>) -> &mut [u32] {
         let (sight, mut count) = (relevance.sight, 0);
         let mut consider = |id: u32| {
             if self.pass(id)
@@ -123,15 +145,16 @@ impl<M: Memory> InterestSets<M> {
         }
     }
 
-    /// Works out what a member is to be sent of the last update, if there has been one.
+    /// Works out what a member is to be sent of the last update, if there has been one. A packet
+    /// has space for an entity of `packet_limit` bytes.
     pub(crate) fn review(
         &mut self,
         member: usize,
         entities: &ServerEntities<M>,
-        sight: Sight,
-        may_see: impl Fn(EntityId) -> bool,
+        (sight, packet_limit): (Sight, usize),
+        interest: impl Fn(EntityId) -> Interest,
     ) {
-        let Some(relevance) = Relevance::new(entities, sight, may_see) else { return };
+        let Some(relevance) = Relevance::new(entities, sight, interest) else { return };
         let Some(set) = self.sets.get_mut(member) else { return };
         let tracks = row_mut(&mut self.tracks, self.width, member);
         let queue = row_mut(&mut self.queues, self.width, member);
@@ -143,10 +166,22 @@ impl<M: Memory> InterestSets<M> {
         }
         let newcomers = self.newcomers.find(&relevance);
         let waiting = tracks::assign_free(&relevance, newcomers, tracks, &mut set.end);
+        let waiting = tracks::evict_for_group(&relevance, waiting, tracks);
         tracks::displace_furthest(&relevance, waiting, tracks, queue);
 
         let tracks = tracks.get_mut(..set.end).unwrap_or_default();
+        let group = tracks.iter_mut().filter(|track| track.is_predicted);
+        group.skip(MAX_GROUP - 1).for_each(|track| track.is_predicted = false);
         set.queued = fill_queue(entities, sight.own, tracks, queue);
+        for &index in queue.iter().take(set.queued) {
+            let records = Records { entities, update: relevance.update, tracks, own: sight.own };
+            let is_oversized = records.is_oversized(index, packet_limit);
+            tracks
+                .get_mut(usize::from(index))
+                .into_iter()
+                .for_each(|it| it.is_oversized = is_oversized);
+        }
+        set.effects.review(&entities.effects, &relevance, tracks);
         (set.own, set.unsent) = (sight.own, Some(0..set.queued));
         (set.reviewed, set.refusal) = (Some(relevance.update), relevance.refusal());
     }
@@ -161,16 +196,17 @@ impl<M: Memory> InterestSets<M> {
             let mut queued =
                 queue.iter().take(set.queued).filter_map(|&it| tracks.get(usize::from(it)));
             set.reviewed == entities.last_update()
+                && set.effects.is_delivered()
                 && queued.all(|it| it.has_delivered(set.reviewed))
         })
     }
 
     /// Once a member's queue has been sent, starts over with what it has not acknowledged.
     pub(crate) fn requeue(&mut self, member: usize) {
-        let Some((set, tracks, queue)) = self.of_mut(member).filter(|it| it.0.unsent.is_none())
-        else {
+        let Some((set, tracks, queue)) = self.of_mut(member).filter(|it| !it.0.has_unsent()) else {
             return;
         };
+        set.effects.requeue();
         let mut len = 0;
         for at in 0..set.queued {
             let track = queue.get(at).and_then(|&index| tracks.get(usize::from(index)));
@@ -185,16 +221,15 @@ impl<M: Memory> InterestSets<M> {
     /// The most bytes that the next entity in a member's queue takes.
     pub(crate) fn next_len(&self, member: usize, entities: &ServerEntities<M>) -> Option<usize> {
         let (set, tracks, queue) = self.of(member)?;
-        let track = tracks.get(usize::from(*queue.get(set.unsent.clone()?.next()?)?))?;
-        Some(entities.latest(track.id)?.bytes.len() + entity::AROUND_WHOLE)
+        set.records(entities, tracks)?.longest(*queue.get(set.unsent.clone()?.next()?)?)
     }
 
     pub(crate) fn has_unsent(&self, member: usize) -> bool {
-        self.sets.get(member).is_some_and(|set| set.unsent.is_some())
+        self.sets.get(member).is_some_and(InterestSet::has_unsent)
     }
 
-    /// Writes at most `most` of the entities that are next in a member's queue, and tells `sent`
-    /// the track of each. Those before one that does not fit stay written.
+    /// Writes at most `most` of the effects and entities that are next for a member, and tells `sent`
+    /// what to [acknowledge](Self::acknowledge) each by. Those before one that does not fit stay written.
     pub(crate) fn write(
         &mut self,
         member: usize,
@@ -204,28 +239,58 @@ impl<M: Memory> InterestSets<M> {
         mut sent: impl FnMut(u32),
     ) -> Result<(), Full> {
         let Some((set, tracks, queue)) = self.of_mut(member) else { return Ok(()) };
-        let (Some(left), Some(update)) = (&mut set.unsent, entities.last_update()) else {
-            return Ok(());
-        };
+        let Some(update) = entities.last_update() else { return Ok(()) };
+        let mut count = 0;
+        set.effects.write((&entities.effects, update), out, most, |number| {
+            count += 1;
+            sent(EFFECT | number);
+        });
+        let Some(left) = set.unsent.clone() else { return Ok(()) };
         set.refusal.take_if(|&mut refusal| entity::write_refused(out, refusal).is_ok());
-        for &index in queue.get(left.clone()).unwrap_or_default().iter().take(most) {
-            if let Some(track) = tracks.get_mut(usize::from(index)) {
-                let is_own = set.own == Some(EntityId(track.id));
-                write_track((entities, update), (index.into(), track), is_own, out)?;
-                track.priority = 0;
+        for (at, &index) in
+            left.clone().zip(queue.get(left.clone()).unwrap_or_default()).take(most - count)
+        {
+            if tracks.get(usize::from(index)).is_some_and(|track| !track.is_oversized) {
+                set.records(entities, tracks).ok_or(Full)?.write(index, out)?;
+                tracks.get_mut(usize::from(index)).ok_or(Full)?.priority = 0;
                 sent(index.into());
             }
-            left.start += 1;
+            set.unsent = Some(at + 1..left.end);
         }
         set.unsent.take_if(|left| left.start >= left.end);
         Ok(())
     }
 
-    /// Notes that a member has what it was sent of a track at an update.
-    pub(crate) fn acknowledge(&mut self, member: usize, track: u32, update: FrameId) {
-        let tracks = row_mut(&mut self.tracks, self.width, member);
-        if let Some(track) = tracks.get_mut(track as usize) {
-            track.acknowledge(update);
+    /// Writes as many as fit of the entities that are too long for a packet, the most urgent first. Fails
+    /// if there is one, and none fits.
+    pub(crate) fn write_oversized(
+        &mut self,
+        member: usize,
+        entities: &ServerEntities<M>,
+        out: &mut Writer,
+    ) -> Result<(), Full> {
+        let Some((set, tracks, queue)) = self.of_mut(member) else { return Ok(()) };
+        let (start, update) =
+            (out.len(), set.reviewed.filter(|&it| Some(it) == entities.last_update()));
+        for &index in queue.iter().take(set.queued).filter(|_| update.is_some()) {
+            let track = tracks.get(usize::from(index));
+            if track.is_some_and(|track| track.is_oversized && !track.has_delivered(update)) {
+                match set.records(entities, tracks).ok_or(Full)?.write(index, out) {
+                    Ok(()) => tracks.get_mut(usize::from(index)).ok_or(Full)?.priority = 0,
+                    Err(Full) if out.len() == start => return Err(Full),
+                    Err(Full) => break,
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Notes that a member has an effect, or what it was sent of a track at an update.
+    pub(crate) fn acknowledge(&mut self, member: usize, sent: u32, update: FrameId) {
+        let Some((set, tracks, _)) = self.of_mut(member) else { return };
+        match tracks.get_mut(sent as usize) {
+            Some(track) => track.acknowledge(update),
+            None => set.effects.acknowledge(sent),
         }
     }
 }
@@ -245,8 +310,8 @@ fn fill_queue<M: Memory>(
             TrackState::InSight => {
                 let rests_since = entities.meta(track.id).and_then(|meta| meta.rests_since);
                 let has_it = rests_since.is_some() && track.acknowledged >= rests_since;
-                // Its own entity is what tells a client how far the room has got with its inputs.
-                !has_it || own == Some(EntityId(track.id))
+                // A client predicts from an update of which it has its whole group.
+                !has_it || track.is_predicted || own == Some(EntityId(track.id))
             }
         };
         match queue.get_mut(len).filter(|_| has_news) {
@@ -254,33 +319,10 @@ fn fill_queue<M: Memory>(
             None => track.priority = 0,
         }
     }
-    let priority = |&index: &u16| tracks.get(usize::from(index)).map(|track| track.priority);
+    let priority = |&index: &u16| {
+        tracks.get(usize::from(index)).map(|it| (own == Some(EntityId(it.id)), it.priority))
+    };
     let queue = queue.get_mut(..len).unwrap_or_default();
     queue.sort_unstable_by_key(|index| (Reverse(priority(index)), *index));
     len
-}
-
-/// Writes a track's entity as a delta against what the member has acknowledged, or whole, or gone.
-fn write_track<M: Memory>(
-    (entities, update): (&ServerEntities<M>, FrameId),
-    (index, track): (u32, &ServerTrack),
-    is_own: bool,
-    out: &mut Writer,
-) -> Result<(), Full> {
-    let history = entities.history();
-    let Some(state) = history.get(track.id, update).filter(|_| track.state == TrackState::InSight)
-    else {
-        return entity::write_gone(out, index);
-    };
-    let baseline = track.acknowledged.and_then(|frame| {
-        let age = u8::try_from(update.since(frame) / history.interval()).ok();
-        let age = age.filter(|age| (1..=MAX_AGE).contains(age))?;
-        Some((age, history.get(track.id, frame)?.bytes))
-    });
-    let is_resting = entities.meta(track.id).is_some_and(|meta| meta.rests_since.is_some());
-    let flags = Flags { is_resting, is_own };
-    let mut write =
-        |baseline| entity::write(out, (index, flags), (track.id, state.bytes), baseline);
-    // A change to most of its bytes takes more than the whole.
-    write(baseline).or_else(|Full| write(None))
 }

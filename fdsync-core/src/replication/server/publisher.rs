@@ -2,7 +2,7 @@
 
 use core::marker::PhantomData;
 
-use crate::math::Vec3;
+use crate::math::WideVec3;
 use crate::replication::entity::Entity;
 use crate::wire::Writer;
 use crate::wire::entity::EntityId;
@@ -15,7 +15,7 @@ type EncodeEntity<'a> = &'a mut dyn FnMut(&mut Writer) -> Result<(), ValueError>
 /// [`RoomEvent::EntityRefused`](crate::RoomEvent::EntityRefused).
 pub struct Publisher<'a, E> {
     /// Takes an id, a position and a way to write the entity.
-    put: &'a mut dyn FnMut(EntityId, Option<Vec3>, EncodeEntity),
+    put: &'a mut dyn FnMut(EntityId, Option<WideVec3>, EncodeEntity),
     /// Only an update is sent, so only that is worth reading back.
     is_update: bool,
     entities: PhantomData<fn(&E)>,
@@ -23,7 +23,7 @@ pub struct Publisher<'a, E> {
 
 impl<'a, E: Entity> Publisher<'a, E> {
     pub(crate) fn new(
-        put: &'a mut dyn FnMut(EntityId, Option<Vec3>, EncodeEntity),
+        put: &'a mut dyn FnMut(EntityId, Option<WideVec3>, EncodeEntity),
         is_update: bool,
     ) -> Self {
         Self { put, is_update, entities: PhantomData }
@@ -31,7 +31,7 @@ impl<'a, E: Entity> Publisher<'a, E> {
 
     /// Shows an entity to those who are near it.
     pub fn add(&mut self, id: EntityId, entity: &E) {
-        self.add_at(id, Some(entity.position()), entity);
+        self.add_at(id, Some(entity.place()), entity);
     }
 
     /// Shows an entity at any distance, as a flag or a clock.
@@ -39,7 +39,7 @@ impl<'a, E: Entity> Publisher<'a, E> {
         self.add_at(id, None, entity);
     }
 
-    fn add_at(&mut self, id: EntityId, position: Option<Vec3>, entity: &E) {
+    fn add_at(&mut self, id: EntityId, position: Option<WideVec3>, entity: &E) {
         (self.put)(id, position, &mut |out| match self.is_update {
             true => value::encode::<E>(entity, out).map(drop),
             false => value::write(entity, out),

@@ -5,7 +5,7 @@ use core::marker::PhantomData;
 use crate::ids::{FrameId, Seat};
 use crate::inputs::timeline::Position;
 use crate::replication::blend::StateBlend;
-use crate::replication::entity::Entity;
+use crate::replication::entity::{Entity, attach};
 use crate::replication::history::HistoryRef;
 use crate::replication::view_time::ViewTime;
 use crate::wire::entity::EntityId;
@@ -61,13 +61,18 @@ impl<E: Entity> Rewound<'_, E> {
 
     /// One entity, if it existed then.
     pub fn get(&self, id: EntityId) -> Option<E> {
+        self.find(id, 0)
+    }
+
+    fn find(&self, id: EntityId, depth: u8) -> Option<E> {
         let time = self.time.unwrap_or(ViewTime::at(self.present));
         let (frame, interval) = (time.frame(), self.history.interval());
         let first = if frame == self.present { frame } else { frame - frame.0 % interval };
         let second = Some((first + interval).min(self.present)).filter(|&second| second > first);
         let (first, second) =
             (self.history.get(id.0, first)?, second.and_then(|it| self.history.get(id.0, it)));
-        StateBlend { first, second, time }.entity()
+        let entity = StateBlend { first, second, time }.entity()?;
+        Some(attach(entity, depth, |parent, depth| self.find(parent, depth)))
     }
 
     /// Every entity that existed then, seen by that player or not.

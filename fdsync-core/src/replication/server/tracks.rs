@@ -2,14 +2,15 @@
 
 use core::cmp::Reverse;
 
-use super::relevance::{MOST_WEIGHT, Relevance};
+use super::relevance::{Interest, MOST_WEIGHT, PREDICTED_WEIGHT, Relevance};
 use crate::ids::FrameId;
 use crate::math::Fixed;
 use crate::memory::Memory;
+use crate::replication::MAX_GROUP;
 use crate::wire::entity::EntityId;
 
 /// An entity stays in sight this much further than it comes into it, so that it does not flicker.
-const HYSTERESIS: Fixed = Fixed::from_ratio(9, 8);
+pub(super) const HYSTERESIS: Fixed = Fixed::from_ratio(9, 8);
 /// A track is not used again for so many updates: the client draws the past.
 const COOL_OFF: u32 = 8;
 /// The first tracks are kept for a member's own entity, and the one that it had before.
@@ -37,11 +38,25 @@ pub(super) struct ServerTrack {
     pub(super) priority: u32,
     /// It has given way to a nearer entity, so being within sight does not bring it back.
     is_displaced: bool,
+    /// It is in the member's group, and is not their own.
+    pub(super) is_predicted: bool,
+    /// What the member lacks of it is too long for a packet.
+    pub(super) is_oversized: bool,
 }
 
 impl ServerTrack {
     fn turned(&self, state: TrackState, since: FrameId) -> Self {
         Self { state, since, acknowledged: None, is_displaced: false, ..*self }
+    }
+
+    fn entering<M: Memory>(
+        id: u32,
+        relevance: &Relevance<M, impl Fn(EntityId) -> Interest>,
+    ) -> Self {
+        let weight = relevance.weight(id, relevance.sight.radius).unwrap_or(0);
+        let (priority, is_predicted) = (weight.saturating_mul(2), weight == PREDICTED_WEIGHT);
+        Self { id, priority, is_predicted, ..Self::default() }
+            .turned(TrackState::InSight, relevance.update)
     }
 
     pub(super) fn has_delivered(&self, update: Option<FrameId>) -> bool {
@@ -60,16 +75,21 @@ impl ServerTrack {
     /// Brings a track that is in use up to a new update. The member had `own_before` at the last.
     pub(super) fn advance<M: Memory>(
         &mut self,
-        relevance: &Relevance<M, impl Fn(EntityId) -> bool>,
+        relevance: &Relevance<M, impl Fn(EntityId) -> Interest>,
         own_before: Option<EntityId>,
     ) {
         let (update, sight) = (relevance.update, relevance.sight);
         let margin = if self.state == TrackState::InSight { HYSTERESIS } else { Fixed::ONE };
         let weight = relevance
             .weight(self.id, sight.radius * margin)
-            .filter(|_| !self.is_displaced || relevance.is_own(self.id));
-        let has_changed_hands =
-            [own_before, sight.own].contains(&Some(EntityId(self.id))) && own_before != sight.own;
+            .filter(|&weight| !self.is_displaced || weight >= PREDICTED_WEIGHT);
+        // A client draws what it has predicted as any other only once it has news of it.
+        let is_predicted = weight == Some(PREDICTED_WEIGHT);
+        let has_left_group =
+            core::mem::replace(&mut self.is_predicted, is_predicted) && !is_predicted;
+        let has_changed_hands = has_left_group
+            || [own_before, sight.own].contains(&Some(EntityId(self.id)))
+                && own_before != sight.own;
         let cool_off = COOL_OFF * relevance.entities.history().interval();
         *self = match (self.state, weight) {
             (TrackState::InSight, Some(_)) if !has_changed_hands => *self,
@@ -78,14 +98,15 @@ impl ServerTrack {
             (TrackState::Left, None) if update.since(self.since) > cool_off => Self::default(),
             _ => *self,
         };
-        self.priority = self.priority.saturating_add(weight.unwrap_or(MOST_WEIGHT));
+        let gain = if has_changed_hands { PREDICTED_WEIGHT } else { weight.unwrap_or(MOST_WEIGHT) };
+        self.priority = self.priority.saturating_add(gain);
     }
 }
 
 /// Gives the free tracks to the nearest newcomers, and returns the others, nearest first. No track
 /// from `end` on is in use.
 pub(super) fn assign_free<'a, M: Memory>(
-    relevance: &Relevance<M, impl Fn(EntityId) -> bool>,
+    relevance: &Relevance<M, impl Fn(EntityId) -> Interest>,
     newcomers: &'a mut [u32],
     tracks: &mut [ServerTrack],
     end: &mut usize,
@@ -93,24 +114,44 @@ pub(super) fn assign_free<'a, M: Memory>(
     let is_free = |track: &ServerTrack| track.state == TrackState::Free;
     let free = tracks.iter().skip(KEPT_FOR_OWN).filter(|track| is_free(track));
     if free.take(newcomers.len()).count() < newcomers.len() {
-        newcomers.sort_unstable_by_key(|&id| (!relevance.is_own(id), relevance.remoteness(id), id));
+        newcomers.sort_unstable_by_key(|&id| (relevance.remoteness(id), id));
     }
     let (mut rest, mut first_free) = (&*newcomers, KEPT_FOR_OWN);
     while let [id, others @ ..] = rest {
         let first = if relevance.is_own(*id) { 0 } else { first_free };
         let mut places = tracks.iter_mut().enumerate().skip(first);
         let Some((index, track)) = places.find(|(_, track)| is_free(track)) else { break };
-        let priority = relevance.weight(*id, relevance.sight.radius).unwrap_or(0).saturating_mul(2);
-        *track = ServerTrack { id: *id, priority, ..ServerTrack::default() }
-            .turned(TrackState::InSight, relevance.update);
+        *track = ServerTrack::entering(*id, relevance);
         (rest, first_free, *end) = (others, first_free.max(index), (*end).max(index + 1));
     }
     rest
 }
 
+/// Gives the predicted entities among those that wait the tracks of others at once, and returns the
+/// rest. Their client shows them already, and would withdraw them if they had to wait.
+pub(super) fn evict_for_group<'a, M: Memory>(
+    relevance: &Relevance<M, impl Fn(EntityId) -> Interest>,
+    mut waiting: &'a [u32],
+    tracks: &mut [ServerTrack],
+) -> &'a [u32] {
+    while let [id, others @ ..] = waiting
+        && let entering = ServerTrack::entering(*id, relevance)
+        && entering.is_predicted
+        && tracks.iter().filter(|track| track.is_predicted).count() < MAX_GROUP - 1
+        && let Some(track) = (tracks.iter_mut().skip(KEPT_FOR_OWN))
+            .filter(|track| !track.is_predicted && !relevance.is_own(track.id))
+            .max_by_key(|track| {
+                (track.state != TrackState::InSight, relevance.remoteness(track.id))
+            })
+    {
+        (*track, waiting) = (entering, others);
+    }
+    waiting
+}
+
 /// Has the furthest entities leave for those that wait and are clearly nearer.
 pub(super) fn displace_furthest<M: Memory>(
-    relevance: &Relevance<M, impl Fn(EntityId) -> bool>,
+    relevance: &Relevance<M, impl Fn(EntityId) -> Interest>,
     waiting: &[u32],
     tracks: &mut [ServerTrack],
     scratch: &mut [u16],

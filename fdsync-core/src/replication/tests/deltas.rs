@@ -61,7 +61,10 @@ fn a_missing_baseline_is_no_violation_but_a_track_or_a_length_beyond_the_limits_
         WorldPair::new(Sight::EVERYTHING).client.handle_update(FrameId(8), out.written(), None)
     };
     assert_eq!(take(5, &[1; 8], None), Ok(()));
-    assert_eq!(take(5, &[1], Some((1, &[0][..]))), Err(Resync::MissingBaseline));
+    assert_eq!(
+        take(5, &[1], Some((1, &[0][..]))),
+        Err(crate::replication::UpdateError::OutOfStep(Resync::MissingBaseline))
+    );
     assert_eq!(take(6, &[1], None), Err(Violation::OverLimit.into()));
     assert_eq!(take(5, &[1; 9], None), Err(Violation::OverLimit.into()));
 }
@@ -81,7 +84,7 @@ fn under_loss_duplication_and_reordering_a_client_holds_only_states_that_were_pu
             for _ in 0..rng.below(3) {
                 pair.deliver(rng.pick(&on_the_way).unwrap());
             }
-            for (id, state, time) in pair.client.last_view::<Bead>().newest() {
+            for (id, state, time) in View::<Bead, _>::at_rest(&mut pair.client).newest() {
                 let then = &published[(time.frame().0 / INTERVAL) as usize];
                 assert!(then.iter().any(|&(it, x)| (it, bead(x)) == (id.0, state)), "seed {seed}");
             }

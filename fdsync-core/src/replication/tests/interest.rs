@@ -43,7 +43,7 @@ fn the_own_entity_gets_a_track_at_once_and_is_first_in_every_update_even_at_rest
         pair.deliver(&packet);
         assert_eq!(packet.tracks, [0]);
     }
-    assert_eq!(pair.client.last_view().own(), Some((EntityId(9), &bead(150))));
+    assert_eq!(View::at_rest(&mut pair.client).own(), Some((EntityId(9), &bead(150))));
 }
 
 #[test]
@@ -52,7 +52,7 @@ fn on_a_narrow_path_a_near_entity_is_sent_more_often_and_a_far_one_is_not_starve
     for step in 0..90 {
         let packet = pair.publish_some(&[(0, step % 2), (1, 190 + step % 2)], 1);
         pair.deliver(&packet);
-        let view = pair.client.last_view::<Bead>();
+        let view = View::<Bead, _>::at_rest(&mut pair.client);
         let (id, ..) = view.newest().find(|(.., time)| time.frame() == packet.update).unwrap();
         counts[id.0 as usize] += 1;
     }

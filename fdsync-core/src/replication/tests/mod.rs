@@ -7,8 +7,8 @@ mod view;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Entity, EntityId, InterestSets, Publisher, ServerEntities, Sight, View, ViewConfig, ViewEvent,
-    ViewState,
+    Entity, EntityId, Interest, InterestSets, Prediction, Publisher, ServerEntities, Sight, View,
+    ViewConfig, ViewEvent, ViewState,
 };
 use crate::inputs::timeline::Position;
 use crate::math::{Fixed, Vec3};
@@ -68,6 +68,7 @@ struct WorldPair {
     sight: Sight,
     hidden: Option<EntityId>,
     client: ViewState<Heap>,
+    prediction: Prediction<Bead, Heap>,
 }
 
 impl WorldPair {
@@ -82,10 +83,17 @@ impl WorldPair {
         };
         let mut client = ViewState::new(&mut Heap, settings.updates().unwrap(), config).unwrap();
         client.clear(&settings);
-        let mut entities = ServerEntities::new(&mut Heap, 16, 16, 8).unwrap();
+        let mut entities = ServerEntities::new(&mut Heap, 16, 16, (8, 0)).unwrap();
         entities.clear(INTERVAL);
         let interest = InterestSets::new(&mut Heap, 1, 6, 16).unwrap();
-        Self { entities, interest, sight, hidden: None, client }
+        Self {
+            entities,
+            interest,
+            sight,
+            hidden: None,
+            client,
+            prediction: Prediction::new(&mut Heap, 6).unwrap(),
+        }
     }
 
     /// Publishes the next update, of entities with these ids and places, and sends `most` of them.
@@ -98,7 +106,12 @@ impl WorldPair {
         let mut publisher = Publisher::new(&mut put, true);
         world.iter().for_each(|&(id, x)| publisher.add(EntityId(id), &bead(x)));
         self.entities.close_update(update, self.sight.radius);
-        self.interest.review(0, &self.entities, self.sight, |id| Some(id) != self.hidden);
+        self.interest.review(0, &self.entities, (self.sight, 100), |id| {
+            match Some(id) == self.hidden {
+                true => Interest::Hidden,
+                false => Interest::Seen { importance: 1 },
+            }
+        });
         self.send(most)
     }
 
@@ -129,7 +142,7 @@ impl WorldPair {
 
     /// The client's newest state of each entity in sight, by id.
     fn seen(&mut self) -> Vec<(u32, i32)> {
-        let view = self.client.last_view::<Bead>();
+        let view = View::<Bead, _>::at_rest(&mut self.client);
         let newest = view.newest().map(|(id, bead, _)| (id.0, bead.x().to_bits() >> 16));
         let mut seen: Vec<_> = newest.collect();
         seen.sort_unstable();

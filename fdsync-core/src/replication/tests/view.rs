@@ -8,9 +8,11 @@ impl WorldPair {
     /// The view at a frame of the client's clock. Each frame's input moves the own entity by one.
     fn view(&mut self, frame: u32) -> View<'_, Bead, Heap> {
         self.client.advance(Position::frames(frame));
-        self.client.view((FrameId(frame), Fixed::ONE), |bead: Bead, after, through| {
-            Bead::at(bead.x() + Fixed::from_int(through.since(after) as i32))
-        })
+        self.prediction.update(&mut self.client, FrameId(frame), |group, run| {
+            let own = group.own_mut().unwrap();
+            *own = Bead::at(own.x() + Fixed::from_int(run.through.since(run.after) as i32));
+        });
+        View::predicted(&mut self.client, &self.prediction, Fixed::ONE)
     }
 
     /// Where the one other entity is drawn, in quarters, and the events up to then.

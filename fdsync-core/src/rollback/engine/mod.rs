@@ -83,7 +83,7 @@ impl<S: Rollback, M: Memory> Engine<S, M> {
     /// Takes in the entries that have arrived. This opens each round of drafting and simulating.
     pub(crate) fn absorb(&mut self, events: &mut Events<S, M>) -> Result<(), Disconnect> {
         self.states.load_if_due(&self.assets)?;
-        self.pipeline.absorb();
+        self.pipeline.absorb(None);
         if self.pipeline.setup().is_some() { self.start(events) } else { Ok(()) }
     }
 

@@ -8,8 +8,8 @@ pub(crate) use stepping::Goal;
 
 use super::local::LocalPlayers;
 use crate::buffer::BufferSize;
-use crate::game::{ConfirmedFrame, FrameHashes, GameSpec};
-use crate::ids::{FrameId, Seat};
+use crate::game::{ConfirmedFrame, Frame, FrameHashes, GameSpec};
+use crate::ids::{FrameId, Seats};
 use crate::inputs::entries::{Stored, seat_of};
 use crate::inputs::table::InputTable;
 use crate::memory::{Memory, OutOfMemory};
@@ -127,17 +127,24 @@ impl<S: GameSpec, M: Memory> InputPipeline<S, M> {
             .or((self.inputs.complete() > self.last_frame).then_some(self.last_frame))
     }
 
-    /// The inputs that a seat has played after one frame up to another, as far as they are at hand.
-    pub(crate) fn inputs_of(
+    /// Lends `step` the frames after one up to another, as far as they are at hand, with none but these
+    /// seats in them.
+    pub(crate) fn lend_frames(
         &self,
-        seat: Seat,
-        after: FrameId,
-        through: FrameId,
-    ) -> impl Iterator<Item = &S::Input> {
+        seats: Seats,
+        (after, through): (FrameId, FrameId),
+        mut emit: impl FnMut(FrameId, u64, S::Effect),
+        mut step: impl FnMut(&mut Frame<S>),
+    ) {
         let first = (after + 1).max(self.inputs.first_intact(self.newest));
-        let rows =
-            (first.0..=through.min(self.newest).0).map(|frame| self.inputs.row(FrameId(frame)));
-        rows.filter_map(move |row| row.inputs().find(|&(it, _)| it == seat).map(|(_, input)| input))
+        for frame in (first.0..=through.min(self.newest).0).map(FrameId) {
+            let mut row = self.inputs.row(frame);
+            (row.present, row.present_before) =
+                (row.present.among(seats), row.present_before.among(seats));
+            step(&mut Frame::new(row, self.settings.rate, &mut |key, effect| {
+                emit(frame, key, effect)
+            }));
+        }
     }
 
     /// Stores an entry that the room has confirmed.

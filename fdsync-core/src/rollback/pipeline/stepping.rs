@@ -92,11 +92,12 @@ impl<S: GameSpec, M: Memory> InputPipeline<S, M> {
         events.push(Event::Undone(last));
     }
 
-    /// Decodes the entries that have arrived.
-    pub(in crate::rollback) fn absorb(&mut self) {
+    /// Decodes the entries that have arrived. The commands after `kept` stay at hand, though confirmed.
+    pub(in crate::rollback) fn absorb(&mut self, kept: Option<FrameId>) {
         if self.is_running() {
             self.unpolled = self.unreported.max(self.confirmed + 1);
-            self.inputs.release(self.confirmed);
+            let kept = kept.map(|kept| kept.max(self.inputs.oldest()).min(self.confirmed));
+            self.inputs.release(kept.unwrap_or(self.confirmed));
         } else if self.progress != Progress::AwaitingStart {
             return;
         }

@@ -1,7 +1,7 @@
 //! Saves a world for its room to keep, and makes it again in the room's next process.
 
 use super::Authority;
-use crate::ids::{FrameId, MAX_SEATS, Seats};
+use crate::ids::{FrameId, MAX_WORLD_SEATS, Seats};
 use crate::journal::KeptLabel;
 use crate::memory::Memory;
 use crate::replication::{SavedState, StateSaver, UserRecords, World};
@@ -36,7 +36,7 @@ impl<W: World, M: Memory> Authority<W, M> {
             return;
         }
         entities.saved_at = Some(frame);
-        self.save_users(Seats::first(MAX_SEATS), room, records);
+        self.save_users(Seats::first(MAX_WORLD_SEATS), room, records);
         let WorldAccess { entities, events, kept: Some(kept), .. } = room else { return };
         let label = KeptLabel { at: Checkpoint { frame, hash: 0 }, digest: Default::default() };
         let saved = entities.scratch.fill(Full, |buffer| {

@@ -19,7 +19,9 @@ use crate::inputs::timeline::Position;
 use crate::journal::RoomPhase;
 use crate::math::Fixed;
 use crate::memory::Memory;
-use crate::replication::{Past, Publisher, StateSync, UserRecords, World};
+use crate::replication::{
+    Audience, Interest, Past, Publisher, StateSync, UserRecords, World, WorldEffect,
+};
 use crate::settings::{RoomSettings, SetupError};
 use crate::time::{Instant, Span};
 use crate::trace::trace;
@@ -45,6 +47,8 @@ pub struct Authority<W: World, M: Memory> {
     salt: u64,
     /// An entity of this match has been refused, and the room's owner told.
     has_complained: bool,
+    /// Likewise for an effect.
+    has_refused_effect: bool,
     /// Likewise for the last state that it saved.
     has_failed_to_save: bool,
 }
@@ -71,6 +75,7 @@ impl<W: World, M: Memory> Authority<W, M> {
             is_over: false,
             salt: 0,
             has_complained: false,
+            has_refused_effect: false,
             has_failed_to_save: false,
         })
     }
@@ -170,7 +175,7 @@ impl<W: World, M: Memory> Authority<W, M> {
         if state.is_playing() && self.match_id != state.match_id() {
             self.playback.rewind(state.settings());
             (self.match_id, self.salt) = (state.match_id(), u64::from_le_bytes(entropy.draw()));
-            (self.is_over, self.has_complained) = (false, false);
+            (self.is_over, self.has_complained, self.has_refused_effect) = (false, false, false);
         }
         if !entities.is_attended() {
             entities.attendance = Attendance::Attended(StateSync::<W>::shapes());
@@ -229,17 +234,25 @@ impl<W: World, M: Memory> Authority<W, M> {
     }
 
     /// Returns whether the room still had the frame.
-    fn step<A>(&mut self, frame: FrameId, room: &WorldAccess<A, M>) -> bool {
+    fn step<A>(&mut self, frame: FrameId, room: &mut WorldAccess<A, M>) -> bool {
         let (settings, window) = (room.state.settings(), room.config.rewind_window);
         let reach = |seat| {
             let shooter = room.members.players().find(|player| player.seats().contains(seat));
             shooter.map_or(Position::ZERO, |shooter| reach_of(shooter, settings, window))
         };
-        let past = Past::new(room.entities.world.history(), frame - 1, &reach);
+        let (history, effects) = room.entities.world.history_and_effects();
+        let past = Past::new(history, frame - 1, &reach);
+        let emit = &mut |key, WorldEffect { bytes, audience }| match bytes {
+            Ok(bytes) if audience == Audience::Outcome => room.entities.outcome = Some(bytes),
+            Ok(bytes) => effects.push(frame, key, audience, bytes),
+            Err(_) if core::mem::replace(&mut self.has_refused_effect, true) => {}
+            Err(cause) => room.events.push(RoomEvent::EffectRefused(cause)),
+        };
         let (Some(place), assets) = (self.world.first_mut(), &self.assets) else { return false };
         let stepped = self.playback.lend(
             room.sequencer.log().frame(frame),
             (self.salt, place),
+            emit,
             |setup, place| *place = Some(W::start(setup, assets)),
             |frame, place| place.iter_mut().for_each(|world| world.step(frame, &past, assets)),
         );
@@ -312,7 +325,13 @@ impl<W: World, M: Memory> Authority<W, M> {
             if room.entities.needs_review(id, member) {
                 let seat = member.role.lowest_seat();
                 room.entities.resolve_flights(now, id, &member.link);
-                room.entities.review(id, world.sight(seat), |entity| world.may_see(seat, entity));
+                let sight = world.sight(seat);
+                let player = seat.filter(|_| sight.own.is_some());
+                room.entities.review((id, member), sight, |entity| match player {
+                    _ if !world.may_see(seat, entity) => Interest::Hidden,
+                    Some(player) if world.predicts(player, entity) => Interest::Predicted,
+                    _ => Interest::Seen { importance: world.importance(seat, entity) },
+                });
                 member.needs_send = true;
             }
         }

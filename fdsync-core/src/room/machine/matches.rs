@@ -145,6 +145,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             if member.sync.is_waiting() {
                 member.sync = SyncState::InLobby;
             }
+            member.announce(RoomTopic::Outcome);
             member.announce(RoomTopic::Match);
         }
         self.events.push(RoomEvent::MatchEnded(last));

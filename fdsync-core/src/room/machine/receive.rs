@@ -127,6 +127,8 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             Item::PiecesAck(ack) => {
                 if let Some(sender) = member.sync.stream_mut().and_then(|it| it.snapshot.as_mut()) {
                     sender.handle_ack(ack);
+                } else if let Some(entities) = self.mode.entities_mut() {
+                    entities.handle_pieces_ack(id, member, ack);
                 }
             }
             Item::PathResponse(answer) => member.path.handle_reply(answer),

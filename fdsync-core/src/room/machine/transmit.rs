@@ -30,7 +30,8 @@ enum PacketKind {
     Regular {
         is_piece_due: bool,
     },
-    SnapshotPiece,
+    /// Of a snapshot, or of large entities.
+    Piece,
     /// Entities and the store.
     Values,
 }
@@ -62,7 +63,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             MemberConnection::Admitted => earliest([
                 Some(self.regular_due(id, member)),
                 link.size_probe_due(),
-                self.piece_due(member),
+                self.piece_due(id, member),
                 self.store.due(id, link, self.beat(member)),
                 member.sync.stream().and(self.mode.entities()).and_then(|it| it.due(id, link)),
                 member.path.probe_due(),
@@ -80,9 +81,9 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             MemberConnection::Pending(_) => PacketKind::Accept,
             _ if is_due(member.path.probe_due()) => PacketKind::PathProbe,
             _ if is_due(member.link.size_probe_due()) => PacketKind::SizeProbe,
-            _ => match (now >= self.regular_due(id, member), is_due(self.piece_due(member))) {
+            _ => match (now >= self.regular_due(id, member), is_due(self.piece_due(id, member))) {
                 (true, is_piece_due) => PacketKind::Regular { is_piece_due },
-                (false, true) => PacketKind::SnapshotPiece,
+                (false, true) => PacketKind::Piece,
                 (false, false) => PacketKind::Values,
             },
         })
@@ -123,8 +124,12 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         sooner(sooner(link.control_due(linger), frames), pieces_ack).max(link.open_at())
     }
 
-    fn piece_due(&self, member: &Member<A>) -> Option<Instant> {
-        let sender = member.sync.stream()?.snapshot.as_ref()?;
+    fn piece_due(&self, id: MemberId, member: &Member<A>) -> Option<Instant> {
+        let stream = member.sync.stream()?;
+        if let Some(entities) = self.mode.entities() {
+            return entities.piece_due(id, &member.link);
+        }
+        let sender = stream.snapshot.as_ref()?;
         member.link.piece_due(sender, self.mode.snapshot_for(member.role)?)
     }
 
@@ -161,7 +166,10 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             PacketKind::Regular { is_piece_due } => {
                 self.send_regular(now, id, (beat, is_piece_due), buffer)
             }
-            PacketKind::SnapshotPiece => {
+            PacketKind::Piece if let Some(entities) = self.mode.entities_mut() => {
+                member.link.send(now, buffer, |packet| entities.write_piece(now, id, packet))
+            }
+            PacketKind::Piece => {
                 let sender = member.sync.stream_mut()?.snapshot.as_mut()?;
                 let block = self.mode.snapshot_for(member.role)?;
                 member.link.send(now, buffer, |packet| packet.piece(now, sender, block))

@@ -160,6 +160,7 @@ impl<A> Member<A> {
         }
         (self.connection, self.needs_send) = (MemberConnection::Admitted, true);
         self.announce(RoomTopic::Welcome);
+        self.announce(RoomTopic::Outcome);
         self.announce(RoomTopic::Match);
         self.announce(RoomTopic::Lobby);
         self.announce_seats(Seats::first(room_seats));

@@ -1,6 +1,6 @@
 //! One run of a client, from its start or its last restart, and the rules for what it is told.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 
 use fdsync_core::{CommitId, Disconnect, Event, FrameId, MAX_SEATS, StoreError, StoreEvent};
 
@@ -29,6 +29,8 @@ pub(super) struct Life {
     has_undone: bool,
     /// By key, which is a seat.
     effects: [Effects; MAX_SEATS as usize],
+    /// A world's, which come in any order and only if they are seen.
+    world_effects: BTreeSet<(u64, u32)>,
 }
 
 /// How much a client has reported as lost.
@@ -102,6 +104,11 @@ impl Life {
         match *event {
             Event::EffectPredicted { key, .. } => self.effects[key as usize].undecided += 1,
             Event::EffectCancelled { key, .. } => self.effects[key as usize].decide(),
+            Event::EffectConfirmed { key, ref effect, .. } if !S::SHARES_STATE => {
+                self.effects[key as usize].decide();
+                let is_new = self.world_effects.insert((key, S::number_of(effect)));
+                assert!(is_new || self.has_undone, "{index} is told twice of an effect of {key}");
+            }
             Event::EffectConfirmed { key, ref effect, .. } => {
                 self.effects[key as usize].confirm(S::number_of(effect))
             }

@@ -33,9 +33,7 @@ pub(super) trait Subject: Syncable<Input = Stick, Command = Order, Assets = Rule
         panic!("this game's clients have no state")
     }
 
-    fn number_of(_effect: &Self::Effect) -> u32 {
-        panic!("this game has no effects")
-    }
+    fn number_of(effect: &Self::Effect) -> u32;
 
     /// Panics if a client is shown what it should never be.
     fn check_view(_game: &mut Match<Self>, _index: usize) {}

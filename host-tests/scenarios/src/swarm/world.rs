@@ -1,10 +1,11 @@
 //! The swarm's game as a world: a pawn for each seat, and props that pass in and out of sight
-//! while the first player holds anything.
+//! while the first player holds anything. One prop is larger than a datagram. A pawn throws sparks,
+//! which its client predicts, each with an effect.
 
 use fdsync_core::math::{Fixed, Rng, Vec2, Vec3};
 use fdsync_core::{
-    Entity, EntityId, Frame, FrameId, Pacing, Past, Publisher, SavedState, Schema, Seat, Setup,
-    Sight, StateSaver, StateSync, World,
+    Entity, EntityId, Frame, FrameId, Group, Pacing, Past, Publisher, SavedState, Schema, Seat,
+    Setup, Sight, StateSaver, StateSync, World, WorldEffect,
 };
 use fdsync_lab::{Address, Heap, Match, MatchBuilder, ServerCore, WorldFactory};
 use serde::{Deserialize, Serialize};
@@ -22,17 +23,29 @@ const SURELY_OUT_OF_SIGHT: i32 = 100;
 /// The players never see it.
 const HIDDEN: EntityId = EntityId(PAWNS as u32 - 1);
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+const LADEN: usize = SEATS;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Pawn {
     x: i8,
     /// Follows from `x` and the id, so that a mix-up of entities or of baselines shows.
     mark: u8,
+    /// It holds the mark here and there.
+    load: Vec<u8>,
+    /// How many sparks it has thrown, or which of them it is.
+    sparks: u32,
+    /// The frames until the next spark, or until the end of this one.
+    countdown: u8,
+    /// The seat that has thrown it, if it is a spark.
+    thrower: Option<u8>,
 }
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Melee {
     brawl: Brawl,
     pawns: [Pawn; PAWNS],
+    /// Each seat's. Their ids follow the pawns'.
+    sparks: [Option<Pawn>; SEATS],
 }
 
 impl Entity for Pawn {
@@ -41,13 +54,45 @@ impl Entity for Pawn {
     }
 
     fn blend(&self, next: &Self, _: Fixed) -> Self {
-        *next
+        next.clone()
+    }
+
+    fn spawn_key(&self) -> Option<u32> {
+        self.thrower.map(|seat| self.sparks << 3 | u32::from(seat))
     }
 }
 
 impl Pawn {
     fn new(id: usize, x: i8) -> Self {
-        Self { x, mark: (id as u8).wrapping_add_signed(x) }
+        let load = vec![0; if id == LADEN { 1_500 } else { 0 }];
+        let mut pawn = Self { mark: id as u8, load, ..Self::default() };
+        pawn.push(x);
+        pawn
+    }
+
+    fn push(&mut self, by: i8) {
+        (self.x, self.mark) = (self.x.wrapping_add(by), self.mark.wrapping_add_signed(by));
+        self.load.iter_mut().step_by(400).for_each(|byte| *byte = self.mark);
+    }
+
+    fn throw(
+        &mut self,
+        (seat, stick): (Seat, &Stick),
+        frame: &mut Frame<StateSync<Melee>>,
+    ) -> Option<Self> {
+        self.countdown = self.countdown.saturating_sub(1);
+        if self.countdown > 0 || stick.held > -5 {
+            return None;
+        }
+        (self.sparks, self.countdown) = (self.sparks + 1, frame.rate());
+        frame.emit(seat.0.into(), WorldEffect::of(EntityId(seat.0.into()), &self.sparks));
+        Some(Self { countdown: frame.rate() / 2, thrower: Some(seat.0), ..self.clone() })
+    }
+
+    /// Returns whether a spark is still there.
+    fn burn(&mut self) -> bool {
+        self.countdown -= 1;
+        self.countdown > 0
     }
 }
 
@@ -63,14 +108,18 @@ impl World for Melee {
 
     fn start(_: &Setup<StateSync<Self>>, _: &Rules) -> Self {
         let pawns = std::array::from_fn(|id| Pawn::new(id, (id * 13) as i8));
-        Self { brawl: Brawl::default(), pawns }
+        Self { brawl: Brawl::default(), pawns, sparks: Default::default() }
     }
 
     fn step(&mut self, frame: &mut Frame<StateSync<Self>>, _: &Past<Pawn>, rules: &Rules) {
+        self.sparks.iter_mut().for_each(|spark| _ = spark.take_if(|it| !it.burn()));
         for (seat, stick) in frame.inputs() {
             self.brawl.held[seat.index()] = stick.held;
             self.brawl.push(seat, stick);
             Self::control(&mut self.pawns[seat.index()], stick, rules);
+            if let Some(spark) = self.pawns[seat.index()].throw((seat, stick), frame) {
+                self.sparks[seat.index()] = Some(spark);
+            }
         }
         let wind = Stick { held: self.brawl.held[0].saturating_abs(), ..Stick::default() };
         for prop in &mut self.pawns[SEATS..] {
@@ -80,11 +129,27 @@ impl World for Melee {
     }
 
     fn control(pawn: &mut Pawn, &Stick { held, .. }: &Stick, _: &Rules) {
-        *pawn = Pawn { x: pawn.x.wrapping_add(held), mark: pawn.mark.wrapping_add_signed(held) };
+        pawn.push(held);
+    }
+
+    fn predict(group: &mut Group<Pawn>, frame: &mut Frame<StateSync<Self>>, rules: &Rules) {
+        group.retain(|_, spark| spark.burn());
+        for (seat, stick) in frame.inputs() {
+            let own = group.own_mut().unwrap();
+            Self::control(own, stick, rules);
+            own.throw((seat, stick), frame).and_then(|spark| group.spawn(spark));
+        }
+    }
+
+    fn predicts(&self, seat: Seat, EntityId(id): EntityId) -> bool {
+        id as usize == PAWNS + seat.index()
     }
 
     fn publish(&self, publisher: &mut Publisher<Pawn>) {
-        (0..).zip(&self.pawns).for_each(|(id, pawn)| publisher.add(EntityId(id), pawn));
+        let all = self.pawns.iter().map(Some).chain(self.sparks.iter().map(Option::as_ref));
+        for (id, pawn) in (0..).zip(all) {
+            pawn.into_iter().for_each(|pawn| publisher.add(EntityId(id), pawn));
+        }
     }
 
     fn sight(&self, seat: Option<Seat>) -> Sight {
@@ -134,25 +199,44 @@ impl Subject for StateSync<Melee> {
 
     fn check_view(game: &mut Match<Self>, index: usize) {
         let is_player = !game.client(index).seats().is_empty();
-        for (id, pawn, _) in game.client(index).view().newest() {
-            assert_eq!(pawn, Pawn::new(id.0 as usize, pawn.x), "{index} sees {id:?} wrong");
+        let view = game.client(index).view();
+        for (id, pawn, _) in view.newest() {
+            let right = Pawn::new(pawn.thrower.map_or(id.0 as usize, usize::from), pawn.x);
+            assert_eq!(
+                (pawn.mark, pawn.load),
+                (right.mark, right.load),
+                "{index} sees {id:?} wrong"
+            );
             assert!(!is_player || id != HIDDEN, "{index} sees what is hidden");
         }
+        let mut keys = Vec::from_iter(view.others().filter_map(|(_, pawn)| pawn.spawn_key()));
+        keys.sort_unstable();
+        assert!(keys.windows(2).all(|it| it[0] != it[1]), "{index} draws a spark twice");
+    }
+
+    fn number_of(effect: &WorldEffect) -> u32 {
+        effect.read().unwrap()
     }
 
     fn view_is_true(game: &mut Match<Self>, index: usize, players: usize) -> bool {
-        let (pawns, client) = (game.world().pawns, game.client(index));
+        let (pawns, client) = (game.world().pawns.clone(), game.client(index));
         let centre = client.seats().iter().next().map(|seat| i32::from(pawns[seat.index()].x));
         let view = client.view();
-        let shown = Vec::from_iter(view.others().chain(view.own().map(|(id, &own)| (id, own))));
+        let shown =
+            Vec::from_iter(view.others().chain(view.own().map(|(id, own)| (id, own.clone()))));
         let vandals = EntityId(players as u32);
-        (0..).map(EntityId).zip(pawns).filter(|&(id, _)| id != vandals).all(|(id, pawn)| {
-            let seen = shown.iter().find(|it| it.0 == id).map(|it| it.1);
-            match centre.map(|centre| (i32::from(pawn.x) - centre).abs()) {
-                Some(distance) if id == HIDDEN || distance >= SURELY_OUT_OF_SIGHT => seen.is_none(),
-                Some(SIGHT..) => seen.is_none_or(|seen| seen == pawn),
-                _ => seen == Some(pawn),
-            }
-        })
+        let has_spark =
+            shown.iter().any(|it| it.1.thrower.is_some_and(|seat| usize::from(seat) < players));
+        !has_spark
+            && (0..).map(EntityId).zip(&pawns).filter(|&(id, _)| id != vandals).all(|(id, pawn)| {
+                let seen = shown.iter().find(|it| it.0 == id).map(|it| &it.1);
+                match centre.map(|centre| (i32::from(pawn.x) - centre).abs()) {
+                    Some(distance) if id == HIDDEN || distance >= SURELY_OUT_OF_SIGHT => {
+                        seen.is_none()
+                    }
+                    Some(SIGHT..) => seen.is_none_or(|seen| seen == pawn),
+                    _ => seen == Some(pawn),
+                }
+            })
     }
 }

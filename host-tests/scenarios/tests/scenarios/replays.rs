@@ -193,7 +193,7 @@ fn a_replay_cut_anywhere_plays_up_to_there_and_says_that_it_is_incomplete() {
                 longest = replayed.len();
             }
             Err(error) => {
-                assert!(len < 120 && matches!(error, ReplayError::Empty | ReplayError::NotAReplay))
+                assert!(len < 140 && matches!(error, ReplayError::Empty | ReplayError::NotAReplay))
             }
         }
     }
@@ -208,7 +208,7 @@ fn a_replay_with_a_changed_byte_plays_up_to_that_record_and_says_where_it_is() {
         let mut damaged = bytes.clone();
         damaged[at] ^= 0x10;
         let offset = match open(&damaged) {
-            Err(ReplayError::Damaged { offset }) if at < 120 => offset,
+            Err(ReplayError::Damaged { offset }) if at < 140 => offset,
             other => {
                 let mut replay = other.unwrap();
                 let info = *replay.info();

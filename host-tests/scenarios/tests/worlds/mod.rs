@@ -1,8 +1,13 @@
 //! State sync on virtual time. Each test is named for the rule that it holds the core to.
 
+mod convoy;
+mod crowds;
 mod drawing;
+mod effects;
 mod endings;
+mod groups;
 mod interest;
+mod large_entities;
 mod lives;
 mod meadow;
 mod paths;

@@ -66,7 +66,7 @@ fn refusals<W: World>(game: &Match<StateSync<W>>, index: usize) -> Vec<(u32, Ent
 fn those_who_would_see_an_entity_are_told_once_why_it_is_missing() {
     let link = rtt(60).with_loss_percent(20);
     let mut game = yard::<Yard<Vec<u8>>>(3).with_link(link).with_authority().start();
-    let crates = [(0, 0, 100), (1, 50, 0), (2, 900, 0)];
+    let crates = [(0, 0, MAX_LARGE_ENTITY), (1, 50, 0), (2, 900, 0)];
     game.world().crates = crates.map(|(id, x, len)| (id, Crate(x, vec![0; len]))).into();
     game.run_for(secs(3));
     let too_large = (0, EntityError::TooLarge);

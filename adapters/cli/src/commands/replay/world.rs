@@ -1,6 +1,6 @@
 //! A recording of the range. It holds the entities themselves, so nothing is simulated.
 
-use fdsync_games::range::{Range, Scene, Sighting, Thing};
+use fdsync_games::range::{Range, Scene, Sighting};
 use fdsync_smol::math::Fixed;
 use fdsync_smol::{
     Entity, FrameId, Heap, ReplayError, ReplayFile, ReplayInfo, ReplayReader, Seat, Span,
@@ -77,7 +77,7 @@ impl WorldPlayer {
     pub(super) fn update(&self) -> Update {
         let entities = self.replay.entities(Fixed::ONE).map(|(id, thing)| {
             let [x, y, _] = thing.position().to_f32();
-            let score = if let Thing::Shooter(it) = thing { Some(it.score()) } else { None };
+            let score = thing.shooter().map(|it| it.score());
             Exported { id: id.0, kind: thing.kind(), x, y, score }
         });
         let mut entities = Vec::from_iter(entities);

@@ -152,7 +152,7 @@ pub(crate) struct Settings {
     /// The most memory that a room may take: 1 to 65536 [default: 64]
     #[arg(long, value_name = "MIB", help_heading = "Limits")]
     max_room_mib: Option<Bounded<1, 65_536>>,
-    /// The largest snapshot that a room passes on: 1 to 65536 [default: 1024]
+    /// The largest snapshot that a room passes on: 1 to 65536 [default: about a third of --max-room-mib]
     #[arg(long, value_name = "KIB", help_heading = "Limits")]
     max_snapshot_kib: Option<Bounded<1, 65_536>>,
     /// The most kilobytes a second taken from one member: 2 to 1000000 [default: 2000]

@@ -1,7 +1,7 @@
 //! The ground and what is on it.
 
 use embedded_graphics::prelude::*;
-use embedded_graphics::primitives::Rectangle;
+use embedded_graphics::primitives::{Rectangle, Triangle};
 use fdsync_core::math::{Angle, Fixed, Vec2};
 use fdsync_core::{EntityId, Seat};
 
@@ -9,24 +9,35 @@ use super::{Camera, Scene, color_of, line, ring, rounded};
 use crate::paint::canvas::Canvas;
 use crate::paint::text::Text;
 use crate::paint::{SCREEN, area, palette};
+use crate::range::rocket::BLAST_RADIUS;
+use crate::range::rules::id_of;
 use crate::range::shot::FLASH;
-use crate::range::{Gunner, Shooter, Target, Thing, map};
+use crate::range::{Gunner, Rocket, Shooter, Target, Thing, Truck, map};
 
 const TILE: usize = 40;
 /// For how many frames after a shot its points are shown.
 const POINTS_SHOWN: u32 = 50;
+/// Likewise a blast.
+const BLAST_SHOWN: u32 = 14;
 
 pub(super) fn draw(canvas: &mut Canvas<'_>, camera: Camera, scene: &Scene<'_>) {
     draw_ground(canvas, camera);
     let own = scene.sighting.own().map(|(id, _)| id);
+    for truck in scene.sighting.things().filter_map(|(_, thing)| thing.truck()) {
+        draw_truck(canvas, camera, truck);
+    }
     if let Some(gunner) = scene.gunner {
+        draw_blasts(canvas, camera, gunner);
         draw_own_shot(canvas, camera, gunner);
     }
     for (id, thing) in scene.sighting.things() {
         match thing {
             Thing::Target(target) => draw_target(canvas, camera, target),
-            Thing::Shooter(shooter) if Some(id) == own => draw_shooter(canvas, camera, id, shooter),
-            Thing::Shooter(shooter) => {
+            Thing::Rocket(rocket) => draw_rocket(canvas, camera, rocket),
+            Thing::Shooter(shooter) | Thing::Rider(shooter, _) if Some(id) == own => {
+                draw_shooter(canvas, camera, id, shooter)
+            }
+            Thing::Shooter(shooter) | Thing::Rider(shooter, _) => {
                 let middle = camera.pixel(shooter.position());
                 if shooter.flash > 0 {
                     line(canvas, middle, camera.pixel(shooter.verdict.end.get()), color_of(id));
@@ -35,7 +46,7 @@ pub(super) fn draw(canvas: &mut Canvas<'_>, camera: Camera, scene: &Scene<'_>) {
                 let name = Text::new(scene.label(Seat(id.0 as u8)), color_of(id)).cut_to(60);
                 name.draw_centered(canvas, middle - Point::new(0, 17));
             }
-            Thing::Board(_) => {}
+            Thing::Board(_) | Thing::Truck(_) => {}
         }
     }
     if let Some(pointer) = scene.pointer {
@@ -88,6 +99,45 @@ fn draw_shooter(canvas: &mut Canvas<'_>, camera: Camera, id: EntityId, shooter: 
     }
     if shooter.shield > 0 {
         ring(canvas, middle, radius + 3, palette::STEEL);
+    }
+}
+
+fn draw_truck(canvas: &mut Canvas<'_>, camera: Camera, truck: Truck) {
+    let mut slab = |(back, front): (i32, i32), (left, right): (i32, i32), color| {
+        let corners = [(back, left), (front, left), (front, right), (back, right)];
+        let [a, b, c, d] = corners.map(|(ahead, right)| camera.pixel(truck.point(ahead, right)));
+        for half in [Triangle::new(a, b, c), Triangle::new(a, c, d)] {
+            if canvas.shows(half.bounding_box()) {
+                half.points().for_each(|point| canvas.square(point, 1, color));
+            }
+        }
+    };
+    [(-17, -8), (8, 17)].into_iter().for_each(|axle| slab(axle, (-19, 19), palette::NIGHT));
+    slab((-21, 22), (-16, 16), palette::MUTED);
+    slab((-19, -1), (-14, 14), palette::TRIM);
+    slab((18, 22), (-14, -9), palette::GLOW);
+    slab((18, 22), (9, 14), palette::GLOW);
+}
+
+fn draw_rocket(canvas: &mut Canvas<'_>, camera: Camera, rocket: Rocket) {
+    let (tip, ahead) = (camera.pixel(rocket.place.get()), Vec2::from_angle(rocket.heading.get()));
+    let owners = color_of(id_of(rocket.owner));
+    for (back, radius, color) in
+        [(12, 1, palette::DANGER), (8, 2, palette::GLOW), (4, 2, owners), (0, 3, owners)]
+    {
+        canvas.disc(tip - rounded(ahead * Fixed::from_int(back)), radius, color);
+    }
+}
+
+fn draw_blasts(canvas: &mut Canvas<'_>, camera: Camera, gunner: &Gunner) {
+    for blast in &gunner.blasts {
+        if let age @ ..BLAST_SHOWN = gunner.frame.since(blast.frame) {
+            let radius =
+                (BLAST_RADIUS * (age as i32 + 7) / (BLAST_SHOWN as i32 + 6)).floor_to_int();
+            let middle = camera.pixel(blast.place.get());
+            ring(canvas, middle, radius, palette::GLOW);
+            ring(canvas, middle, radius - 3, palette::DANGER);
+        }
     }
 }
 

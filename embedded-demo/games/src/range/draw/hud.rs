@@ -61,7 +61,7 @@ fn draw_radar(canvas: &mut Canvas<'_>, scene: &Scene<'_>) {
     for (id, thing) in scene.sighting.things() {
         let Some((position, _)) = thing.outline() else { continue };
         let (side, color) = match thing {
-            Thing::Shooter(_) => (3, color_of(id)),
+            Thing::Shooter(_) | Thing::Rider(..) => (3, color_of(id)),
             _ => (1, palette::DANGER),
         };
         canvas.square(RADAR.center() + rounded(position / scale), side, color);

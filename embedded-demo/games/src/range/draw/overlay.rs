@@ -10,7 +10,7 @@ use crate::paint::text::Text;
 use crate::paint::{area, palette};
 use crate::range::gunner::Fired;
 use crate::range::thing::Verdict;
-use crate::range::{Gunner, RATE, Sighting};
+use crate::range::{Gunner, RATE, Sighting, Thing, Truck};
 
 const SERVER: Rgb565 = palette::MUTED;
 const SEEN: Rgb565 = palette::BRIGHT;
@@ -25,6 +25,15 @@ pub(super) fn draw(
 ) {
     for (middle, radius) in newest.things().filter_map(|(_, thing)| thing.outline()) {
         ring(canvas, camera.pixel(middle), radius.floor_to_int(), SERVER);
+    }
+    for (_, thing) in newest.things() {
+        match thing {
+            Thing::Truck(truck) => {
+                ring(canvas, camera.pixel(truck.position()), Truck::RADIUS.floor_to_int(), SERVER)
+            }
+            Thing::Rocket(rocket) => ring(canvas, camera.pixel(rocket.place.get()), 3, SERVER),
+            _ => {}
+        }
     }
     let judged = gunner.and_then(|gunner| gunner.last_judged);
     if let Some((shot, verdict)) = judged {
