@@ -6,7 +6,7 @@ use fdsync_core::FrameId;
 use serde::Serialize;
 
 use super::{Culprit, Report, State};
-use crate::fields::{Difference, diff};
+use crate::fields::{Difference, Tally, pick};
 
 /// More would scroll the first, which matter most, off the screen.
 const MAX_FIELDS_SHOWN: usize = 40;
@@ -21,8 +21,13 @@ pub struct Comparison {
     pub left: Side,
     /// Where the right values come from.
     pub right: Side,
-    /// Every field that differs. It is empty if a side has no state.
+    /// The fields that differ. It is empty if a side has no state.
+    ///
+    /// If a state [is packed](State::is_packed), then past the first 10,000 only the first of each
+    /// kind is listed, such as one for all of `units[_].x`.
     pub fields: Vec<Difference>,
+    /// How many more fields differ than are listed.
+    pub unlisted_fields: u64,
 }
 
 /// One of the states in a [`Comparison`].
@@ -77,9 +82,10 @@ type SideAndState<'a> = (Side, Option<&'a State>);
 
 impl Comparison {
     fn of((left, left_state): SideAndState<'_>, (right, right_state): SideAndState<'_>) -> Self {
-        let fields = left_state.zip(right_state).map(|(a, b)| diff(&a.fields, &b.fields));
+        let tally = left_state.zip(right_state).map(|(left, right)| left.compare(right));
+        let Tally { listed: fields, unlisted: unlisted_fields, .. } = tally.unwrap_or_default();
         let first_frame = left.first_frame.min(right.first_frame);
-        Self { first_frame, left, right, fields: fields.unwrap_or_default() }
+        Self { first_frame, left, right, fields, unlisted_fields }
     }
 
     /// Whether both sides have the same state at the same frame, after the same desync.
@@ -90,16 +96,17 @@ impl Comparison {
     }
 
     fn write_fields(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.fields.len() {
+        let count = self.fields.len() as u64 + self.unlisted_fields;
+        match count {
             0 => f.write_str("\nno field differs")?,
             1 => f.write_str("\n1 field differs:")?,
-            count => write!(f, "\n{count} fields differ:")?,
+            _ => write!(f, "\n{count} fields differ:")?,
         }
-        for field in self.fields.iter().take(MAX_FIELDS_SHOWN) {
+        for field in pick(&self.fields, MAX_FIELDS_SHOWN) {
             // A report may be a stranger's, and must not steer the terminal.
             write!(f, "\n  {}", field.to_string().replace(char::is_control, "\u{fffd}"))?;
         }
-        match self.fields.len().saturating_sub(MAX_FIELDS_SHOWN) {
+        match count.saturating_sub(MAX_FIELDS_SHOWN as u64) {
             0 => Ok(()),
             more => write!(f, "\n  and {more} more"),
         }

@@ -6,13 +6,15 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::Report;
+use super::{Report, State};
 
 /// The size of the largest report that is saved or loaded: 256 MiB.
 pub const MAX_FILE_BYTES: u64 = 256 << 20;
 
 const FORMAT: &str = "fdsync desync report";
-const FORMAT_VERSION: u64 = 1;
+const FORMAT_VERSION: u64 = 2;
+/// A report with no packed state is written as this version, which every build reads.
+const LISTED_VERSION: u64 = 1;
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 const MAX_NAME_LETTERS: usize = 32;
 
@@ -55,7 +57,9 @@ struct Label {
 impl Report {
     /// The text of its file.
     pub fn to_json(&self) -> String {
-        let labelled = Labelled { format: FORMAT, format_version: FORMAT_VERSION, report: self };
+        let is_packed = self.own_state.iter().chain(&self.agreed_state).any(State::is_packed);
+        let format_version = if is_packed { FORMAT_VERSION } else { LISTED_VERSION };
+        let labelled = Labelled { format: FORMAT, format_version, report: self };
         serde_json::to_string_pretty(&labelled).expect("a report is only text and integers") + "\n"
     }
 
@@ -66,7 +70,7 @@ impl Report {
         match serde_json::from_slice::<Label>(json) {
             Ok(label) if label.format == FORMAT => match label.format_version {
                 0 => Err(LoadError::Damaged("there is no format version 0".into())),
-                FORMAT_VERSION => serde_json::from_slice(json).map_err(damaged),
+                LISTED_VERSION..=FORMAT_VERSION => serde_json::from_slice(json).map_err(damaged),
                 newer => Err(LoadError::NewerVersion(newer)),
             },
             Err(error) if looks_like_a_report(json) => Err(damaged(error)),

@@ -4,9 +4,12 @@
 
 mod comparison;
 mod file;
+mod packed_json;
+mod state;
 
 pub use comparison::{Comparison, DifferentGames, Side};
 pub use file::{LoadError, MAX_FILE_BYTES};
+pub use state::State;
 
 use fdsync_core::{Client, FrameId, Memory, Rollback, Ruling, Seat};
 use serde::{Deserialize, Serialize};
@@ -57,16 +60,6 @@ pub struct FrameInput {
     pub fields: Vec<Field>,
 }
 
-/// A game's state at the end of a frame.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct State {
-    /// That frame.
-    pub frame: FrameId,
-    /// The state.
-    pub fields: Vec<Field>,
-}
-
 impl Report {
     /// Takes what [`Client::poll_desync_report`] has, if anything, and signs it as `user`'s.
     pub fn poll<S: Rollback, M: Memory>(
@@ -75,8 +68,7 @@ impl Report {
     ) -> Result<Option<Self>, FlattenError> {
         let game = S::name(client.assets()).to_owned();
         let Some(report) = client.poll_desync_report() else { return Ok(None) };
-        let state =
-            |(frame, state): (FrameId, S::State)| Ok(State { frame, fields: flatten(&state)? });
+        let state = |(frame, state): (FrameId, S::State)| State::new(frame, &state);
         let input = |(frame, seat, input)| Ok(FrameInput { frame, seat, fields: flatten(&input)? });
         Ok(Some(Self {
             game,

@@ -5,10 +5,12 @@ use std::fmt;
 use fdsync_core::{FrameId, SetupError, ValueError};
 
 use super::{Hazard, Trial};
-use crate::fields::{self, Difference};
+use crate::fields::{self, Difference, MAX_LISTED};
 
 /// How many differing fields a message lists.
 const LISTED: usize = 8;
+/// How many fields a warning names.
+pub(super) const NAMED: usize = 3;
 
 /// A check that passed.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -20,22 +22,7 @@ pub struct Passed {
     pub warnings: Vec<Warning>,
 }
 
-impl Passed {
-    /// Warns once for all the items of a collection.
-    pub(super) fn warn(&mut self, path: &str, hazard: Hazard) {
-        let mut pieces = path.split('[');
-        let mut path = String::from(pieces.next().unwrap_or_default());
-        for (_, rest) in pieces.filter_map(|piece| piece.rsplit_once(']')) {
-            path.extend(["[_]", rest]);
-        }
-        let warning = Warning { path, hazard };
-        if !self.warnings.contains(&warning) {
-            self.warnings.push(warning);
-        }
-    }
-}
-
-/// A field whose type invites a desync between different machines.
+/// A field that invites a desync between different machines.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Warning {
@@ -43,15 +30,28 @@ pub struct Warning {
     pub path: String,
     /// What it holds.
     pub hazard: Hazard,
+    /// The other fields that this warning stands for. More than three fields with floats share
+    /// one warning, and so do more than three with a NaN.
+    pub other_paths: Vec<String>,
 }
 
 impl fmt::Display for Warning {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let advice = match self.hazard {
-            Hazard::Float => "a float, whose functions differ between machines: use Fixed or Wide",
+        write!(f, "`{}`", fields::name(&self.path))?;
+        let (named, unnamed) = self.other_paths.split_at(self.other_paths.len().min(NAMED - 1));
+        named.iter().try_for_each(|path| write!(f, ", `{}`", fields::name(path)))?;
+        if !unnamed.is_empty() {
+            write!(f, " and {} more", unnamed.len())?;
+        }
+        f.write_str(if named.is_empty() { " is " } else { " are each " })?;
+        f.write_str(match self.hazard {
+            Hazard::Float => {
+                "a float, whose functions differ between machines: use Fixed or Wide, \
+                 or `Checker::allow_floats` if floats are meant"
+            }
+            Hazard::Nan => "NaN in some frame, whose bits differ between machines: keep it out",
             Hazard::PointerSized => "as wide as a pointer, 32 or 64 bits: use u32 or u64",
-        };
-        write!(f, "`{}` is {advice}", fields::name(&self.path))
+        })
     }
 }
 
@@ -65,7 +65,8 @@ pub enum Failure {
         frame: FrameId,
         /// How it was reached.
         trial: Trial,
-        /// The fields that differ, with the straight run on the left.
+        /// The fields that differ, with the straight run on the left. Past the first 10,000, only
+        /// the first of each kind is listed, such as one for all of `units[_].x`.
         differences: Vec<Difference>,
     },
     /// postcard cannot encode the state, or cannot decode it again.
@@ -98,9 +99,10 @@ impl fmt::Display for Failure {
         match self {
             Self::Diverged { frame, trial, differences } => {
                 writeln!(f, "frame {frame} differs {trial}")?;
-                differences.iter().take(LISTED).try_for_each(|it| writeln!(f, "  {it}"))?;
+                fields::pick(differences, LISTED).try_for_each(|it| writeln!(f, "  {it}"))?;
                 if differences.len() > LISTED {
-                    writeln!(f, "  and {} more fields", differences.len() - LISTED)?;
+                    let bound = if differences.len() < MAX_LISTED { "" } else { "at least " };
+                    writeln!(f, "  and {bound}{} more fields", differences.len() - LISTED)?;
                 }
                 write!(f, "The usual cause is {}.", trial.usual_cause())
             }

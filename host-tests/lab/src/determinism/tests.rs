@@ -317,3 +317,72 @@ fn a_move_that_a_client_would_refuse_fails_and_is_named() {
         assert_eq!(verdict, Err(Failure::Value { frame: FrameId(7), name, cause }));
     }
 }
+
+/// A body with five floats, whose `spin` is NaN in one frame if a player presses 9.
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Body {
+    x: f32,
+    y: f32,
+    angle: f32,
+    spin: f32,
+    mass: f64,
+    island: usize,
+}
+
+impl Game for Body {
+    type Input = u8;
+    const NAME: &'static str = "body";
+
+    fn step(&mut self, frame: &mut Frame<'_, Self>) {
+        self.x += 0.1;
+        self.spin = if frame.inputs().any(|(_, &key)| key == 9) { f32::NAN } else { 0.0 };
+    }
+}
+
+fn warnings_of_a_body(checker: Checker, key: u8) -> Vec<super::Warning> {
+    let press = |it: &mut Player<'_, Body>| it.input = key * u8::from(it.frame.0 == FLAWED_FRAME);
+    checker.check(&(), press).unwrap().warnings
+}
+
+#[test]
+fn many_floats_share_one_warning_that_points_to_the_option() {
+    let warnings = warnings_of_a_body(Checker::new(RoomSettings::new(2)), 0);
+    assert_eq!(
+        warnings[0].to_string(),
+        "`x`, `y`, `angle` and 2 more are each a float, whose functions differ between machines: \
+         use Fixed or Wide, or `Checker::allow_floats` if floats are meant"
+    );
+    assert_eq!(warnings[0].other_paths, ["y", "angle", "spin", "mass"]);
+    assert_eq!((warnings.len(), &*warnings[1].path), (2, "island"));
+}
+
+#[test]
+fn floats_that_are_meant_are_not_warned_of_but_a_nan_is() {
+    let hazards = |key| {
+        let warnings = warnings_of_a_body(Checker::new(RoomSettings::new(2)).allow_floats(), key);
+        warnings.into_iter().map(|it| (it.path, it.hazard)).collect::<Vec<_>>()
+    };
+    let island = ("island".to_owned(), Hazard::PointerSized);
+    assert_eq!(hazards(9), [island.clone(), ("spin".into(), Hazard::Nan)]);
+    assert_eq!(hazards(0), [island]);
+}
+
+#[test]
+fn floats_that_are_meant_are_compared_bit_for_bit() {
+    #[derive(Clone, Default, Serialize, Deserialize)]
+    struct Zero {
+        value: f32,
+        #[serde(skip)]
+        has_stepped: bool,
+    }
+    impl Game for Zero {
+        type Input = u8;
+        const NAME: &'static str = "zero";
+
+        fn step(&mut self, _: &mut Frame<'_, Self>) {
+            self.value = if std::mem::replace(&mut self.has_stepped, true) { -0.0 } else { 0.0 };
+        }
+    }
+    let failure = Checker::new(RoomSettings::new(2)).allow_floats().check::<Zero>(&(), |_| {});
+    assert!(failure.unwrap_err().to_string().contains("value: -0.0 against 0.0"));
+}

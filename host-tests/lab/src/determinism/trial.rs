@@ -5,8 +5,9 @@ use std::fmt;
 use fdsync_core::Simulation;
 
 use super::Failure;
+use super::reference::{Encoder, ReferenceFrame};
 use super::script::FrameMoves;
-use super::stepper::{ReferenceFrame, Stepper};
+use super::stepper::{Played, Stepper};
 
 /// The deepest rollback, which is a client's default prediction window.
 const MAX_ROLLBACK: u32 = 8;
@@ -60,11 +61,14 @@ impl<S: Simulation> TrialRun<S> {
         Self { trial, last: None }
     }
 
-    /// Plays the next frame, which must come out as in the straight run.
+    /// Plays the next frame, which must come out as in the straight run. `newest` is where that
+    /// run has got to.
     pub(super) fn follow(
         &mut self,
         stepper: &mut Stepper<'_, S>,
+        encoder: &mut Encoder,
         reference: &ReferenceFrame<S>,
+        newest: &Played<S>,
     ) -> Result<(), Failure> {
         let before = match self.last.take() {
             Some((moves, state)) if self.trial == Trial::Rollback => {
@@ -72,13 +76,13 @@ impl<S: Simulation> TrialRun<S> {
             }
             last => last.map(|(_, state)| state),
         };
-        let (mut state, mut ending) = stepper.play(before, &reference.moves)?;
-        reference.compare(self.trial, &state, &ending)?;
+        let mut played = stepper.play(before, &reference.moves)?;
+        reference.compare(self.trial, &played, newest, encoder)?;
         if self.trial == Trial::Restore {
-            (state, ending) = reference.restore()?;
-            reference.compare(self.trial, &state, &ending)?;
+            played = reference.restore()?;
+            reference.compare(self.trial, &played, newest, encoder)?;
         }
-        self.last = Some((reference.moves.clone(), state));
+        self.last = Some((reference.moves.clone(), played.0));
         Ok(())
     }
 }

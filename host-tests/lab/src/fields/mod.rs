@@ -14,16 +14,24 @@
 //! # Ok::<(), fdsync_lab::fields::FlattenError>(())
 //! ```
 
-pub(crate) mod flattener;
+mod comparer;
+mod cursor;
+pub(crate) mod hazards;
+mod listing;
+mod packed;
+mod packer;
+mod tally;
 #[cfg(test)]
 mod tests;
+mod trail;
 
 use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use self::flattener::Flattener;
+pub(crate) use self::packed::Packed;
+pub(crate) use self::tally::{MAX_LISTED, Tally, pick};
 
 /// A path, such as `players[1].x`, and the value there as text.
 pub type Field = (String, String);
@@ -33,7 +41,7 @@ pub type Field = (String, String);
 /// A sequence also gives its `.len()`, and a map its `.keys()`, whose order is part of the bytes
 /// that are hashed. An enum or an option gives its variant. The value itself has the empty path.
 pub fn flatten<T: Serialize + ?Sized>(value: &T) -> Result<Vec<Field>, FlattenError> {
-    Ok(Flattener::of("", value)?.fields)
+    Ok(Packed::of(value)?.fields())
 }
 
 /// The fields that differ: those of `left` in its order, then those that only `right` has.

@@ -119,8 +119,8 @@ fn a_file_that_cannot_be_loaded_is_told_apart_by_its_cause() {
     for damaged in [&GOLDEN[..GOLDEN.len() / 2], &GOLDEN.replace("first_frame", "frame")] {
         assert!(refusal(damaged).starts_with("the desync report is damaged: "));
     }
-    let newer = r#"{"format":"fdsync desync report","format_version":2,"game":[]}"#;
-    assert!(refusal(newer).contains("version 2, newer"));
+    let newer = r#"{"format":"fdsync desync report","format_version":3,"game":[]}"#;
+    assert!(refusal(newer).contains("version 3, newer"));
 
     let folder = empty_folder("loading");
     let path = golden().save_in(&folder).unwrap();

@@ -5,5 +5,7 @@ mod counter;
 mod desync_reports;
 mod faults;
 mod impairment;
+mod large_checks;
+mod large_reports;
 mod server;
 mod setup;
