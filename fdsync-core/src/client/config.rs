@@ -7,10 +7,15 @@ use crate::math::Fixed;
 use crate::replication::ViewConfig;
 use crate::rollback::{InputDelay, Marks, TableSizes};
 use crate::settings::{
-    FIRST_SNAPSHOT, MAX_SNAPSHOT, MAX_VALUE, RoomSettings, SEND_LIMITS, SetupError, Updates, check,
+    FIRST_SNAPSHOT, MAX_SNAPSHOT, MAX_VALUE, Pacing, RoomSettings, SEND_LIMITS, SetupError,
+    Updates, check,
 };
 use crate::time::{Span, millis};
 use crate::wire::notice::MAX_LOCAL_PLAYERS;
+
+/// What a client of state sync takes, unless its limits say otherwise.
+const LARGEST_WORLD: Pacing =
+    Pacing::StateSync { updates_per_sec: 15, max_visible: 2048, max_entity: 255 };
 
 /// Frames of the buffer that are neither delay nor prediction.
 const SLACK: u32 = 8;
@@ -282,14 +287,17 @@ impl ClientConfig {
         let window = (self.capacity().frames / 2) as u8;
         let mut room_limits = self.room_limits;
         if !self.has_own_limits {
-            room_limits.seats = MAX_WORLD_SEATS;
+            (room_limits.seats, room_limits.pacing) = (MAX_WORLD_SEATS, LARGEST_WORLD);
         }
         Self { input_delay: InputDelay::Fixed(0), window, marks: None, room_limits, ..self }
     }
 
     /// Limits that do not name state sync stand for large ones.
     pub(super) fn updates(&self) -> Updates {
-        self.room_limits.updates().unwrap_or(Updates { max_visible: 2048, max_entity: 255 })
+        self.room_limits
+            .updates()
+            .or(self.room_limits.with_pacing(LARGEST_WORLD).updates())
+            .unwrap_or_default()
     }
 
     pub(super) fn check_delay(&self, delay: InputDelay) -> Result<(), SetupError> {
