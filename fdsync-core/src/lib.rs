@@ -176,9 +176,9 @@ pub use replay::{
     ReplayReader, ReplaySource, WorldReplay,
 };
 pub use replication::{
-    Entity, EntityId, Group, MAX_EFFECT, MAX_GROUP, MAX_LARGE_ENTITY, Past, Publisher, Rewound,
-    SavedState, Sight, StateSaver, StateSync, UserRecords, View, ViewEvent, ViewStats, ViewTime,
-    World, WorldEffect,
+    Entity, EntityId, MAX_EFFECT, MAX_GROUP, MAX_LARGE_ENTITY, Past, PredictedGroup, Publisher,
+    Rewound, SavedState, Sight, StateSaver, StateSync, UserRecords, View, ViewEvent, ViewStats,
+    ViewTime, World, WorldEffect,
 };
 pub use rollback::{DesyncReport, Event, InputDelay, LostInput};
 pub use room::{Authority, ClientReport, Host, Room, RoomConfig, RoomEvent, RoomStats};

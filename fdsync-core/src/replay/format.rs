@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh32::{Xxh32, xxh32};
 
 use crate::disconnect::Disconnect;
-use crate::ids::FrameId;
+use crate::ids::{FrameId, MAX_SEATS, MAX_WORLD_SEATS};
 use crate::memory::OutOfMemory;
 use crate::settings::{Pacing, RoomSettings};
 use crate::violation::{Broken, invariant};
@@ -137,12 +137,15 @@ impl ReplayHeader {
     }
 
     pub(super) fn settings(&self) -> Option<RoomSettings> {
-        let settings = RoomSettings::new(self.seats)
+        // The pacing is not stored, and only a world has more seats.
+        let mut settings = RoomSettings::new(self.seats.min(MAX_SEATS))
             .with_rate(self.rate)
             .with_pacing(if self.is_clocked { Pacing::default() } else { Pacing::Turns })
             .with_input_budget(self.input_budget)
             .with_max_command(self.max_command);
-        settings.check().ok().map(|()| settings)
+        let is_sound = settings.check().is_ok() && self.seats <= MAX_WORLD_SEATS;
+        settings.seats = self.seats;
+        is_sound.then_some(settings)
     }
 }
 

@@ -42,6 +42,9 @@ impl<S: Rollback, R: ReplaySource, M: Memory> Replay<S, R, M> {
         if !reader.is_of::<S>(&assets) {
             return Err(ReplayError::OtherGame);
         }
+        if reader.settings().check().is_err() {
+            return Err(ReplayError::OtherGame);
+        }
         let mut playback = Playback::new(memory, reader.settings())?;
         let info = reader.info()?;
         playback.hashes_every_frame = reader.game_name.is_none();

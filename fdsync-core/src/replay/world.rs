@@ -9,7 +9,7 @@ use crate::ids::FrameId;
 use crate::math::Fixed;
 use crate::memory::Memory;
 use crate::replication::{ClientEntities, EntityId, EntityState};
-use crate::replication::{StateSync, World, attach, between};
+use crate::replication::{StateSync, UpdateError, World, attach, between};
 use crate::store::Store;
 use crate::wire::value::decode_stored;
 
@@ -100,9 +100,11 @@ impl<W: World, R: ReplaySource, M: Memory> WorldReplay<W, R, M> {
         while let Some((record, next)) = self.store.read(&mut self.reader, self.offset)? {
             let offset = core::mem::replace(&mut self.offset, next);
             let ReplayRecord::Update(head, bytes) = record else { continue };
-            self.mirror
-                .handle_update(head.frame, bytes, |_| {})
-                .map_err(|_| ReplayError::Damaged { offset })?;
+            self.mirror.forget_gone(head.frame);
+            self.mirror.handle_update(head.frame, bytes, |_| {}).map_err(|error| match error {
+                UpdateError::TooLarge => ReplayError::StateTooLarge,
+                UpdateError::OutOfStep(_) => ReplayError::Damaged { offset },
+            })?;
             if head.is_whole {
                 self.mirror.drop_unlisted(head.frame);
             }

@@ -41,7 +41,7 @@ pub trait Entity: Clone + Serialize + DeserializeOwned {
     /// Puts it where it is on a parent in this state.
     fn follow(&mut self, _parent: &Self) {}
 
-    /// What matches a [predicted spawn](crate::Group::spawn) to the server's entity: a number below
+    /// What matches a [predicted spawn](crate::PredictedGroup::spawn) to the server's entity: a number below
     /// 2^31 that both work out alike, and that no other entity has while this one lives. The seat and
     /// a count of its shots make one.
     fn spawn_key(&self) -> Option<u32> {

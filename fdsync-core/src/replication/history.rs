@@ -1,6 +1,6 @@
 //! The encoded states of each entity at its last few updates.
 
-use super::spill::{Spill, Spilled};
+use super::spill::Spill;
 use crate::ids::FrameId;
 use crate::memory::{Memory, OutOfMemory, row, row_mut};
 use crate::violation::Full;
@@ -40,7 +40,7 @@ impl HistoryLayout {
 
 pub(super) struct EntityHistory<M: Memory> {
     bytes: M::Table<u8>,
-    spill: Spill<M>,
+    spill: Spill,
     layout: HistoryLayout,
 }
 
@@ -48,12 +48,12 @@ pub(super) struct EntityHistory<M: Memory> {
 #[derive(Clone, Copy)]
 pub(crate) struct HistoryRef<'a> {
     bytes: &'a [u8],
-    spill: &'a dyn Spilled,
+    spill: &'a Spill,
     layout: HistoryLayout,
 }
 
 impl<M: Memory> EntityHistory<M> {
-    /// States above `max_len` may take `allowance` bytes in all.
+    /// States above `max_len` may take `allowance` bytes in all, if the memory can grow.
     pub(super) fn new(
         memory: &mut M,
         rows: usize,
@@ -62,7 +62,11 @@ impl<M: Memory> EntityHistory<M> {
     ) -> Result<Self, OutOfMemory> {
         let layout = HistoryLayout { depth, stride: HEADER + max_len, interval: 1, end: 0 };
         let len = rows.checked_mul(depth * layout.stride).ok_or(OutOfMemory)?;
-        Ok(Self { bytes: memory.bytes(len)?, spill: Spill::new(rows, depth, allowance), layout })
+        Ok(Self {
+            bytes: memory.bytes(len)?,
+            spill: Spill::new(depth, M::growing().map_or(0, |_| allowance)),
+            layout,
+        })
     }
 
     pub(super) fn clear(&mut self, interval: u32) {

@@ -12,6 +12,7 @@ mod entity;
 mod history;
 mod saved;
 mod server;
+#[cfg_attr(not(any(test, feature = "alloc")), path = "no_spill.rs")]
 mod spill;
 #[cfg(test)]
 mod tests;
@@ -21,7 +22,7 @@ mod world;
 pub(crate) use client::{
     ClientEntities, ClientTrack, Prediction, UpdateError, ViewConfig, ViewState,
 };
-pub use client::{Group, MAX_GROUP, View, ViewEvent, ViewStats};
+pub use client::{MAX_GROUP, PredictedGroup, View, ViewEvent, ViewStats};
 pub(crate) use effect::{Audience, EffectBytes};
 pub use effect::{MAX_EFFECT, WorldEffect};
 pub use entity::Entity;

@@ -1,67 +1,60 @@
 //! Space for the states that are too long for their places in a [history](super::history), which is
-//! taken from a heap for the few entities that need it.
+//! taken from the heap for the few entities that need it.
 
-use crate::memory::{Memory, OutOfMemory, row, row_mut};
+use alloc::boxed::Box;
+use alloc::vec::Vec;
+
+use crate::memory::{row, row_mut};
 use crate::violation::Full;
 
-/// A [`Spill`] to read, whatever its memory.
-pub(super) trait Spilled {
-    fn get(&self, row_index: u32, place: usize) -> &[u8];
-}
-
-pub(super) struct Spill<M: Memory> {
-    /// Nothing until a state needs it. Each row has `depth` places of equal length.
-    rows: Option<M::Table<Option<M::Table<u8>>>>,
-    row_count: usize,
+pub(super) struct Spill {
+    /// Up to the last that has had a long state. Each has `depth` places of equal length, or none.
+    rows: Vec<Box<[u8]>>,
     depth: usize,
     /// How many more bytes it may take.
     allowance: usize,
 }
 
-impl<M: Memory> Spill<M> {
-    pub(super) fn new(row_count: usize, depth: usize, allowance: usize) -> Self {
-        Self { rows: None, row_count, depth, allowance }
+impl Spill {
+    pub(super) fn new(depth: usize, allowance: usize) -> Self {
+        Self { rows: Vec::new(), depth, allowance }
+    }
+
+    pub(super) fn get(&self, row_index: u32, place: usize) -> &[u8] {
+        let places = self.rows.get(row_index as usize);
+        places.map_or(&[], |places| row(places, places.len() / self.depth, place))
     }
 
     pub(super) fn put(&mut self, row_index: u32, place: usize, bytes: &[u8]) -> Result<(), Full> {
-        let (mut memory, depth) = (M::growing().ok_or(Full)?, self.depth);
-        let rows = match &mut self.rows {
-            Some(rows) => rows,
-            none => none.insert(memory.table(self.row_count, || None).map_err(|OutOfMemory| Full)?),
-        };
-        let places = rows.get_mut(row_index as usize).ok_or(Full)?;
-        let old = places.as_deref().unwrap_or_default();
-        if bytes.len() * depth > old.len() {
+        let (index, depth) = (row_index as usize, self.depth);
+        let held = self.rows.get(index).map_or(0, |places| places.len());
+        if bytes.len() * depth > held {
             let stride = bytes.len().next_power_of_two();
-            let allowance = (self.allowance + old.len()).checked_sub(stride * depth).ok_or(Full)?;
-            let mut wider = memory.bytes(stride * depth).map_err(|OutOfMemory| Full)?;
-            for (to, from) in wider.chunks_mut(stride).zip(old.chunks((old.len() / depth).max(1))) {
+            let allowance = (self.allowance + held).checked_sub(stride * depth).ok_or(Full)?;
+            let mut wider: Box<[u8]> =
+                bytemuck::try_zeroed_slice_box(stride * depth).map_err(|()| Full)?;
+            for (place, to) in wider.chunks_mut(stride).enumerate() {
+                let from = self.get(row_index, place);
                 to.get_mut(..from.len()).ok_or(Full)?.copy_from_slice(from);
             }
-            (*places, self.allowance) = (Some(wider), allowance);
+            self.rows.resize_with(self.rows.len().max(index + 1), Box::default);
+            (*self.rows.get_mut(index).ok_or(Full)?, self.allowance) = (wider, allowance);
         }
-        let places = places.as_deref_mut().unwrap_or_default();
-        let place = row_mut(places, places.len() / depth, place);
-        place.get_mut(..bytes.len()).ok_or(Full)?.copy_from_slice(bytes);
+        let places = self.rows.get_mut(index).ok_or(Full)?;
+        let stride = places.len() / depth;
+        row_mut(places, stride, place).get_mut(..bytes.len()).ok_or(Full)?.copy_from_slice(bytes);
         Ok(())
     }
 
     /// Gives back the space of a row.
     pub(super) fn free(&mut self, row_index: u32) {
-        let places = self.rows.as_mut().and_then(|rows| rows.get_mut(row_index as usize)?.take());
-        self.allowance += places.map_or(0, |places| places.len());
+        self.allowance +=
+            self.rows.get_mut(row_index as usize).map_or(0, |it| core::mem::take(it).len());
     }
 
     /// The first row from `first` on that has space.
     pub(super) fn next_row(&self, first: u32) -> Option<u32> {
-        let later = self.rows.as_ref()?.get(first as usize..)?;
-        later.iter().position(Option::is_some).map(|after| first + after as u32)
-    }
-}
-
-impl<M: Memory> Spilled for Spill<M> {
-    fn get(&self, row_index: u32, place: usize) -> &[u8] {
-        let places = self.rows.as_ref().and_then(|rows| rows.get(row_index as usize)?.as_deref());
-        places.map_or(&[], |places| row(places, places.len() / self.depth, place))
+        let later = self.rows.get(first as usize..)?;
+        later.iter().position(|places| !places.is_empty()).map(|after| first + after as u32)
     }
 }

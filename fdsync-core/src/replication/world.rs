@@ -5,7 +5,7 @@ use core::marker::PhantomData;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::client::Group;
+use super::client::PredictedGroup;
 use super::effect::WorldEffect;
 use super::entity::Entity;
 use super::saved::{SavedState, StateSaver};
@@ -124,7 +124,7 @@ pub trait World: Sized + 'static {
     /// server's. It is run many times for each frame. An effect is told once, and confirmed if
     /// [`step`](Self::step) emits the same key.
     fn predict(
-        group: &mut Group<'_, Self::Entity>,
+        group: &mut PredictedGroup<'_, Self::Entity>,
         frame: &mut Frame<'_, StateSync<Self>>,
         assets: &Self::Assets,
     ) {

@@ -103,7 +103,7 @@ impl<M: Memory> EntityService<M> {
 
     /// A member's stream starts afresh, and with it what it sees.
     pub(super) fn reset(&mut self, id: MemberId) {
-        self.interests.reset(id.index());
+        self.interests.reset(id.index(), &self.world);
         self.oversized.get_mut(id.index()).into_iter().flatten().for_each(OversizedSender::cancel);
         if let Ok(flights) = invariant!(self.flights.get_mut(id.index()), "each member has a row") {
             *flights = Flights::default();
@@ -127,7 +127,8 @@ impl<M: Memory> EntityService<M> {
         interest: impl Fn(EntityId) -> Interest,
     ) {
         let packet = member.link.max_datagram().saturating_sub(PACKET_OVERHEAD);
-        let limit = packet.min(self.portion(&member.link));
+        // The own entity and effects come first in a portion.
+        let limit = packet.min(self.portion(&member.link, true) / 2);
         self.interests.review(id.index(), &self.world, (sight, limit), interest);
         self.begin_block(id, member);
     }
@@ -139,15 +140,23 @@ impl<M: Memory> EntityService<M> {
         }
     }
 
-    /// Pieces go in what the other entities leave of the path.
+    fn is_sending_block(&self, id: MemberId) -> bool {
+        self.oversized.get(id.index()).and_then(|it| it.as_ref()?.sending()).is_some()
+    }
+
+    /// One piece may go ahead of the rest of an update, and the others follow that.
     pub(super) fn piece_due(&self, id: MemberId, link: &Link) -> Option<Instant> {
-        let (sender, block) = self.oversized.get(id.index())?.as_ref()?.sending()?;
-        Some(link.piece_due(sender, block)?.max(link.spare_at(Priority::Reliable)))
+        let oversized = self.oversized.get(id.index())?.as_ref()?;
+        let (sender, block) = oversized.sending()?;
+        let must_wait =
+            oversized.last_sent_at == self.world.last_update() && self.due(id, link).is_some();
+        link.piece_due(sender, block).filter(|_| !must_wait)
     }
 
     pub(super) fn write_piece(&mut self, now: Instant, id: MemberId, packet: &mut Packet) {
-        let oversized = self.oversized.get_mut(id.index()).and_then(Option::as_mut);
-        if let Some((sender, block)) = oversized.and_then(OversizedSender::sending_mut) {
+        let Some(Some(oversized)) = self.oversized.get_mut(id.index()) else { return };
+        oversized.last_sent_at = self.world.last_update();
+        if let Some((sender, block)) = oversized.sending_mut() {
             packet.piece(now, sender, block);
         }
     }
@@ -195,7 +204,7 @@ impl<M: Memory> EntityService<M> {
     /// there is no next or an entity may need a packet to itself.
     pub(super) fn due(&self, id: MemberId, link: &Link) -> Option<Instant> {
         let due = self.may_write_at(id, link)?;
-        let is_worth_it = self.portion(link) >= link.max_datagram()
+        let is_worth_it = self.portion(link, false) >= link.max_datagram()
             || link.max_datagram() < MAX_ENTITY + PACKET_OVERHEAD
             || self.world.is_final();
         is_worth_it.then_some(due)
@@ -208,9 +217,10 @@ impl<M: Memory> EntityService<M> {
             .then(|| link.spare_at(Priority::Control))
     }
 
-    /// What the path carries in the time of one update.
-    fn portion(&self, link: &Link) -> usize {
+    /// What the path carries in the time of one update. A block has half of that.
+    fn portion(&self, link: &Link, is_beside_block: bool) -> usize {
         let bytes = ((self.beat * link.send_rate()).as_micros() / 1_000_000) as usize;
+        let bytes = if is_beside_block { bytes / 2 } else { bytes };
         bytes.saturating_sub(PACKET_OVERHEAD).max(MAX_ENTITY + 16)
     }
 
@@ -225,10 +235,13 @@ impl<M: Memory> EntityService<M> {
         if self.world.is_final() {
             self.interests.requeue(id.index());
         }
-        if self.may_write_at(id, packet.link).is_none_or(|due| now < due) {
+        // On a narrow path one piece runs up a debt of many updates, which is for the next piece to pay.
+        let is_exempt = self.is_sending_block(id) && self.interests.is_untouched(id.index());
+        if self.may_write_at(id, packet.link).is_none_or(|due| now < due && !is_exempt) {
             return;
         }
-        let (portion, is_alone) = (self.portion(packet.link), packet.is_empty());
+        let (portion, is_alone) =
+            (self.portion(packet.link, self.is_sending_block(id)), packet.is_empty());
         let Some((flights, FrameId(frame))) =
             self.flights.get_mut(id.index()).zip(self.world.last_update())
         else {

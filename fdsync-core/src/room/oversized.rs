@@ -16,32 +16,44 @@ pub(super) struct OversizedSender<M: Memory> {
     sending: Option<(Sender, usize)>,
     /// It runs on from stream to stream, so that a client can tell a late piece.
     transfer: u8,
+    /// The world's last update when the last piece went.
+    pub(super) last_sent_at: Option<FrameId>,
 }
 
 impl<M: Memory> OversizedSender<M> {
     pub(super) fn new(memory: &mut M) -> Result<Self, OutOfMemory> {
         let size = BufferSize { first: 512, most: MAX_BLOCK };
-        Ok(Self { bytes: Buffer::new(memory, size)?, sending: None, transfer: 0 })
+        Ok(Self {
+            bytes: Buffer::new(memory, size)?,
+            sending: None,
+            transfer: 0,
+            last_sent_at: None,
+        })
     }
 
     pub(super) fn cancel(&mut self) {
         self.sending = None;
     }
 
-    /// Unless a block is on its way, makes one of what `write` has of an update.
+    /// Unless a block is on its way, makes one of what `write` has of an update. That returns whether
+    /// all has fitted.
     pub(super) fn begin(
         &mut self,
         head: (Epoch, FrameId),
-        mut write: impl FnMut(&mut Writer) -> Result<(), Full>,
+        mut write: impl FnMut(&mut Writer) -> bool,
     ) {
         if self.sending.is_some() {
             return;
         }
         let len = self.bytes.fill(Full, |buffer| {
+            let can_grow = M::growing().is_some() && buffer.len() < MAX_BLOCK;
             let mut out = Writer::new(buffer);
             out.value(&head)?;
             let start = out.len();
-            write(&mut out).map(|()| Some(out.len()).filter(|&len| len > start))
+            if !write(&mut out) && can_grow {
+                return Err(Full);
+            }
+            Ok(Some(out.len()).filter(|&len| len > start))
         });
         if let Ok(Some(len)) = len {
             self.transfer = self.transfer.wrapping_add(1);

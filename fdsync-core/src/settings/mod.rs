@@ -107,7 +107,7 @@ impl Size {
 }
 
 impl RoomSettings {
-    /// The defaults for a room of 1 to 32 seats.
+    /// The defaults for a room of 1 to 32 seats, or up to 128 in [state sync](Pacing::StateSync).
     pub const fn new(seats: u8) -> Self {
         Self {
             seats,

@@ -109,10 +109,9 @@ pub(crate) enum EntityDelta<'a> {
 pub(crate) struct SentEffect<'a> {
     /// Counts those that this client is sent.
     pub(crate) number: u32,
-    /// The frames from it to the update.
-    pub(crate) age: u32,
-    pub(crate) key: u64,
-    pub(crate) bytes: &'a [u8],
+    /// The frames from it to the update, its key and its value, unless the room has them no longer.
+    #[serde(borrow)]
+    pub(crate) kept: Option<(u32, u64, &'a [u8])>,
 }
 
 /// Hands `each` the parts of a long entity: its splices against a baseline of this age, if those are

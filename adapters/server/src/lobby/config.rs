@@ -56,7 +56,7 @@ impl LobbyConfig {
         self
     }
 
-    /// The most seats of a guest's room: 1 to 32, the default.
+    /// The most seats of a guest's room: 1 to 128, 32 by default.
     pub const fn with_max_seats(mut self, count: u8) -> Self {
         self.max_seats = count;
         self
@@ -106,7 +106,7 @@ impl LobbyConfig {
     }
 
     pub(crate) fn check(&self) -> Result<(), SetupError> {
-        check("guests' max_seats", self.max_seats, 1..=MAX_SEATS)?;
+        check("guests' max_seats", self.max_seats, 1..=fdsync_core::MAX_WORLD_SEATS)?;
         check("guests' max_store_bytes", self.max_store_bytes, 0..=64 << 20)?;
         for RoomQuota { per_guest, per_address, in_all } in [self.rooms, self.stored_rooms] {
             check("guests' max_rooms", per_guest.max(per_address).max(in_all), 0..=1_000_000)?;

@@ -1,7 +1,7 @@
 //! What a player sends, and what their client makes of it ahead of the server.
 
 use fdsync_core::math::{Angle, Fixed, fixed};
-use fdsync_core::{Entity, Frame, Group, Input, StateSync};
+use fdsync_core::{Entity, Frame, Input, PredictedGroup, StateSync};
 use serde::{Deserialize, Serialize};
 
 use super::rocket::Launch;
@@ -57,7 +57,10 @@ impl Controls {
 }
 
 /// A frame of the own shooter, the truck that they drive and their rockets, in the server's order.
-pub(super) fn predict(group: &mut Group<'_, Thing>, frame: &mut Frame<'_, StateSync<Range>>) {
+pub(super) fn predict(
+    group: &mut PredictedGroup<'_, Thing>,
+    frame: &mut Frame<'_, StateSync<Range>>,
+) {
     for (_, controls) in frame.inputs().take(1) {
         group.iter_mut().for_each(|(_, thing)| controls.apply_to(thing));
     }

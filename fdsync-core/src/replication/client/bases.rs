@@ -17,7 +17,11 @@ pub(super) struct Base {
 }
 
 #[derive(Default)]
-pub(super) struct Bases([Base; KEPT]);
+pub(super) struct Bases {
+    recent: [Base; KEPT],
+    /// The last that was predicted from. An older one would bring back what has been decided.
+    pub(super) floor: FrameId,
+}
 
 impl Bases {
     /// `others` are tracks as the wire has them.
@@ -34,7 +38,7 @@ impl Bases {
                 .push(others.value().ok_or(Violation::Malformed)?)
                 .map_err(|_| Violation::OverLimit)?;
         }
-        let place = self.0.get_mut((update.0 / interval) as usize % KEPT);
+        let place = self.recent.get_mut((update.0 / interval) as usize % KEPT);
         place.filter(|old| old.update <= update).into_iter().zip([tracks]).for_each(
             |(place, tracks)| {
                 *place = Base { update, tracks };
@@ -45,9 +49,12 @@ impl Bases {
 
     /// The own entity has this track, and was last sent at `newest`.
     pub(super) fn best(&self, (newest, own): (FrameId, u32), history: HistoryRef) -> Option<&Base> {
-        let is_recent = |base: &Base| newest.since(base.update) < KEPT as u32 * history.interval();
+        let is_recent = |base: &Base| {
+            base.update >= self.floor
+                && newest.since(base.update) < KEPT as u32 * history.interval()
+        };
         let has = |base: &Base, &track: &u16| history.get(track.into(), base.update).is_some();
-        let bases = self.0.iter().filter(|base| {
+        let bases = self.recent.iter().filter(|base| {
             is_recent(base)
                 && base.tracks.first().is_some_and(|it| u32::from(*it) == own && has(base, it))
         });

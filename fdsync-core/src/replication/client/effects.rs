@@ -36,11 +36,7 @@ impl<M: Memory> EffectInbox<M> {
         (self.end, self.missing) = (0, 0);
     }
 
-    pub(super) fn handle(
-        &mut self,
-        update: FrameId,
-        SentEffect { number, age, key, bytes }: SentEffect,
-    ) {
+    pub(super) fn handle(&mut self, update: FrameId, SentEffect { number, kept }: SentEffect) {
         let ahead = number.wrapping_add(1).wrapping_sub(self.end).cast_signed();
         if ahead > 0 {
             let ahead = ahead.cast_unsigned();
@@ -53,8 +49,9 @@ impl<M: Memory> EffectInbox<M> {
             return;
         }
         self.missing &= !bit;
-        match self.waiting.get_mut(self.len).zip(bytes.try_into().ok()) {
-            Some((free, bytes)) => {
+        let kept = kept.and_then(|(age, key, bytes)| Some((age, key, bytes.try_into().ok()?)));
+        match self.waiting.get_mut(self.len).zip(kept) {
+            Some((free, (age, key, bytes))) => {
                 (*free, self.len) =
                     (Some(ArrivedEffect { frame: update - age, key, bytes }), self.len + 1);
             }
@@ -89,7 +86,7 @@ mod tests {
     fn told(numbers: &[u32]) -> (Vec<u64>, bool) {
         let (mut inbox, mut keys) = (EffectInbox::new(&mut Heap).unwrap(), Vec::new());
         for &number in numbers {
-            inbox.handle(FrameId(9), SentEffect { number, age: 1, key: number.into(), bytes: &[] });
+            inbox.handle(FrameId(9), SentEffect { number, kept: Some((1, number.into(), &[])) });
         }
         inbox.drain(|_, key, _| {
             keys.push(key);

@@ -41,9 +41,16 @@ impl From<Full> for UpdateError {
 pub(super) enum Predicted {
     #[default]
     No,
-    Yes,
+    /// As of this update.
+    Yes(FrameId),
     /// Until news comes of this update or a later one, it may have left the group by ceasing to be.
     Until(FrameId),
+}
+
+impl Predicted {
+    pub(super) fn is_yes(self) -> bool {
+        matches!(self, Self::Yes(_))
+    }
 }
 
 /// What one of the room's small numbers for an entity stands for.
@@ -128,13 +135,17 @@ impl<M: Memory> ClientEntities<M> {
 
     /// Notes which tracks are predicted as of an update.
     pub(super) fn mark_group(&mut self, Base { update, tracks: group }: &Base) {
+        let interval = self.history().interval();
+        self.bases.floor =
+            self.bases.floor.max(if group.is_empty() { FrameId(0) } else { *update });
         for track in self.tracks.iter_mut().take(self.end) {
-            if track.predicted == Predicted::Yes {
-                track.predicted = Predicted::Until(*update);
+            if let Predicted::Yes(listed) = track.predicted {
+                track.predicted = Predicted::Until(listed + interval);
             }
+            // If it is at rest no news comes, but the news of its end would have been repeated.
             if let Predicted::Until(since) = track.predicted
                 && track.gone_at.is_none()
-                && track.newest >= since
+                && (track.newest >= since || *update > since + 3 * interval)
             {
                 track.predicted = Predicted::No;
             }
@@ -143,7 +154,7 @@ impl<M: Memory> ClientEntities<M> {
             self.tracks
                 .get_mut(usize::from(index))
                 .into_iter()
-                .for_each(|it| it.predicted = Predicted::Yes);
+                .for_each(|it| it.predicted = Predicted::Yes(*update));
         }
     }
 

@@ -13,7 +13,7 @@ pub enum ViewEvent {
     Left(EntityId),
     /// It has [jumped](crate::Entity::jumps), news of it came after too long, or it was predicted far off.
     Snapped(EntityId),
-    /// A [predicted spawn](crate::Group::spawn) goes on under the server's id, with no `Entered` for that.
+    /// A [predicted spawn](crate::PredictedGroup::spawn) goes on under the server's id, with no `Entered` for that.
     /// One that is withdrawn has `Left`.
     Matched {
         /// The id that it has entered with.

@@ -2,7 +2,7 @@
 
 use core::fmt;
 
-use super::entities::{ClientTrack, Predicted};
+use super::entities::ClientTrack;
 use crate::ids::FrameId;
 use crate::replication::entity::Entity;
 use crate::replication::history::HistoryRef;
@@ -15,7 +15,7 @@ pub const MAX_GROUP: usize = 64;
 const PROVISIONAL: u32 = 1 << 31;
 
 impl EntityId {
-    /// Whether it stands for a [predicted spawn](Group::spawn) that the server has yet to confirm.
+    /// Whether it stands for a [predicted spawn](PredictedGroup::spawn) that the server has yet to confirm.
     pub const fn is_provisional(self) -> bool {
         self.0 & PROVISIONAL != 0
     }
@@ -42,8 +42,7 @@ pub(super) struct Surroundings<'a> {
 
 impl<'a> Surroundings<'a> {
     fn ids(self) -> impl Iterator<Item = (u32, EntityId)> + Clone {
-        let is_other =
-            |track: &ClientTrack| track.gone_at.is_none() && track.predicted != Predicted::Yes;
+        let is_other = |track: &ClientTrack| track.gone_at.is_none() && !track.predicted.is_yes();
         let others = (0..).zip(self.tracks).filter(move |(_, track)| is_other(track));
         others.filter_map(|(index, track)| Some((index, track.id?)))
     }
@@ -58,18 +57,18 @@ impl<'a> Surroundings<'a> {
 }
 
 /// The entities that [`World::predict`](crate::World::predict) moves, and the others around them.
-pub struct Group<'a, E> {
+pub struct PredictedGroup<'a, E> {
     pub(super) slots: &'a mut [Slot<E>],
     pub(super) surroundings: Surroundings<'a>,
 }
 
-impl<E> fmt::Debug for Group<'_, E> {
+impl<E> fmt::Debug for PredictedGroup<'_, E> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_set().entries(self.slots.iter().flatten().map(|(id, _)| id)).finish()
     }
 }
 
-impl<'a, E: Entity> Group<'a, E> {
+impl<'a, E: Entity> PredictedGroup<'a, E> {
     /// The player's own entity, which every group has.
     pub fn own(&self) -> Option<(EntityId, &E)> {
         self.slots.first()?.as_ref().map(|(id, entity)| (*id, entity))

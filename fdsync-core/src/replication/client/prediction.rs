@@ -1,9 +1,8 @@
 //! A player's group: its states at an update, with the frames since then run on them.
 
 use super::bases::Base;
-use super::entities::Predicted;
 use super::fades::Fades;
-use super::group::{Group, MAX_GROUP, Slot, find, provisional_id};
+use super::group::{MAX_GROUP, PredictedGroup, Slot, find, provisional_id};
 use super::state::ViewState;
 use crate::ids::FrameId;
 use crate::math::Fixed;
@@ -90,7 +89,7 @@ impl<E: Entity + 'static, M: Memory> Prediction<E, M> {
         &mut self,
         view: &mut ViewState<M>,
         frame: FrameId,
-        mut step: impl FnMut(&mut Group<E>, Run),
+        mut step: impl FnMut(&mut PredictedGroup<E>, Run),
     ) {
         view.polled = 0;
         let base = view.entities.base().cloned();
@@ -99,7 +98,7 @@ impl<E: Entity + 'static, M: Memory> Prediction<E, M> {
         let Some(base) = base else { return self.clear() };
         let (now, surroundings) = ((frame - 1).max(base.update), view.surroundings());
         let mut run = |slots: &mut [Slot<E>], after, through, is_muted| {
-            step(&mut Group { slots, surroundings }, Run { after, through, is_muted });
+            step(&mut PredictedGroup { slots, surroundings }, Run { after, through, is_muted });
         };
         let (predicted, fading) = (&mut self.predicted, &mut self.fading);
 
@@ -221,7 +220,7 @@ impl<E: Entity> OldPrediction<'_, E> {
         // One that has left the group fades back into the past.
         let has_left = |id: EntityId| {
             let track = view.entities.track_of(id).map(|(_, track)| track);
-            track.is_some_and(|it| it.gone_at.is_none() && it.predicted != Predicted::Yes)
+            track.is_some_and(|it| it.gone_at.is_none() && !it.predicted.is_yes())
         };
         let lately = self.expected.iter().flatten().map(|(id, it)| (*id, Some((it, end))));
         let earlier =

@@ -1,6 +1,6 @@
 //! What a client of state sync draws.
 
-use super::entities::{ClientTrack, Predicted};
+use super::entities::ClientTrack;
 use super::events::{Announcement, Drawn, ViewEvent, ViewStats};
 use super::group::{find, provisional_id};
 use super::prediction::{Prediction, Stride};
@@ -182,7 +182,7 @@ impl<'a, E: Entity, M: Memory> View<'a, E, M> {
 
     fn drawn(&self, (index, track): (u32, &ClientTrack)) -> Announcement {
         let own = self.own.as_ref().filter(|_| self.state.entities.is_own(index)).map(|own| &own.1);
-        let member = track.id.filter(|_| track.predicted == Predicted::Yes);
+        let member = track.id.filter(|_| track.predicted.is_yes());
         let drawn = match own.or_else(|| find(self.predicted.after, member?)) {
             Some(entity) => Some((false, entity.jumps())),
             None => self

@@ -31,10 +31,6 @@ impl<M: Memory> EffectLog<M> {
         Ok(Self { ring: memory.table(LOG_LEN, || None)?, end: 0 })
     }
 
-    pub(crate) fn clear(&mut self) {
-        self.ring.fill_with(|| None);
-    }
-
     pub(crate) fn push(
         &mut self,
         frame: FrameId,
@@ -52,7 +48,10 @@ impl<M: Memory> EffectLog<M> {
     }
 
     fn get(&self, position: u64) -> Option<&LoggedEffect> {
-        self.ring.get(position as usize % LOG_LEN)?.as_ref().filter(|_| position >= self.first())
+        self.ring
+            .get(position as usize % LOG_LEN)?
+            .as_ref()
+            .filter(|_| (self.first()..self.end).contains(&position))
     }
 }
 
@@ -60,7 +59,7 @@ impl<M: Memory> EffectLog<M> {
 #[derive(Clone)]
 pub(super) struct PendingEffects {
     /// How far the log has been looked through.
-    reviewed: Option<u64>,
+    reviewed: u64,
     /// By number, where each is in the log.
     positions: [u64; MAX_PENDING as usize],
     /// By number too.
@@ -72,7 +71,7 @@ pub(super) struct PendingEffects {
 
 impl Default for PendingEffects {
     fn default() -> Self {
-        Self { reviewed: None, positions: [0; _], unacknowledged: 0, unsent: 0, end: 0 }
+        Self { reviewed: 0, positions: [0; _], unacknowledged: 0, unsent: 0, end: 0 }
     }
 }
 
@@ -81,47 +80,54 @@ fn bit(number: u32) -> u128 {
 }
 
 impl PendingEffects {
-    /// Adds the new effects that the member can see. At first, those are the last update's.
+    /// For a member who is to be told of none that are in the log. An earlier stream may have had them.
+    pub(super) fn after<M: Memory>(log: &EffectLog<M>) -> Self {
+        Self { reviewed: log.end, ..Self::default() }
+    }
+
+    /// Adds the new effects that the member can see.
     pub(super) fn review<M: Memory>(
         &mut self,
         log: &EffectLog<M>,
         relevance: &Relevance<M, impl Fn(EntityId) -> Interest>,
         tracks: &[ServerTrack],
     ) {
-        let (radius, interval) = (relevance.sight.radius, relevance.entities.history().interval());
-        let has_track = |id| {
-            let is_seen =
-                |it: &ServerTrack| matches!(it.state, TrackState::InSight | TrackState::Leaving);
-            tracks.iter().any(|track| track.id == id && is_seen(track))
+        let radius = relevance.sight.radius;
+        let sees = |id| {
+            let mut tracks = tracks.iter().filter(|track| track.id == id);
+            match relevance.entities.meta(id) {
+                Some(_) if tracks.any(|track| track.state == TrackState::InSight) => true,
+                // It may wait for a track.
+                Some(_) => relevance.weight(id, radius).is_some(),
+                None => tracks.any(|track| track.has_left_at(relevance.update)),
+            }
         };
-        let is_first = self.reviewed.is_none();
-        let mut position = self.reviewed.unwrap_or(0).max(log.first());
-        while position < log.end && log.get(position).is_none_or(|it| it.frame <= relevance.update)
-        {
-            let effect =
-                log.get(position).filter(|it| !is_first || it.frame + interval > relevance.update);
-            let is_seen = effect.is_some_and(|effect| match effect.audience {
+        if self.reviewed < log.first() {
+            // The member may have been able to see some of those that are gone.
+            self.push(self.reviewed);
+            self.reviewed = log.first();
+        }
+        while let Some(effect) = log.get(self.reviewed).filter(|it| it.frame <= relevance.update) {
+            let is_seen = match effect.audience {
                 Audience::Everyone | Audience::Outcome => true,
                 Audience::Near(place) => relevance.nearness(place, radius).is_some(),
-                Audience::Seeing(EntityId(id)) => match relevance.entities.meta(id) {
-                    Some(_) => {
-                        relevance.weight(id, radius * super::tracks::HYSTERESIS).is_some()
-                            && has_track(id)
-                    }
-                    None => has_track(id),
-                },
-            });
-            if let Some(place) =
-                self.positions.get_mut((self.end % MAX_PENDING) as usize).filter(|_| is_seen)
-            {
-                *place = position;
-                self.unacknowledged |= bit(self.end);
-                self.end = self.end.wrapping_add(1);
+                Audience::Seeing(EntityId(id)) => sees(id),
+            };
+            if is_seen {
+                self.push(self.reviewed);
             }
-            position += 1;
+            self.reviewed += 1;
         }
-        self.reviewed = Some(position);
         self.requeue();
+    }
+
+    fn push(&mut self, position: u64) {
+        self.positions
+            .get_mut((self.end % MAX_PENDING) as usize)
+            .into_iter()
+            .for_each(|it| *it = position);
+        self.unacknowledged |= bit(self.end);
+        self.end = self.end.wrapping_add(1);
     }
 
     pub(super) fn requeue(&mut self) {
@@ -149,17 +155,13 @@ impl PendingEffects {
         let numbers = (1..=MAX_PENDING).rev().map(|back| self.end.wrapping_sub(back));
         for number in numbers.filter(|&number| unsent & bit(number) != 0).take(most) {
             let position = self.positions.get((number % MAX_PENDING) as usize);
-            if let Some(LoggedEffect { frame, key, bytes, .. }) =
-                position.and_then(|&it| log.get(it))
+            let logged = position.and_then(|&position| log.get(position));
+            let kept = logged.map(|it| (update.since(it.frame), it.key, it.bytes.as_slice()));
+            if out.space() < half || entity::write_effect(out, SentEffect { number, kept }).is_err()
             {
-                let effect = SentEffect { number, age: update.since(*frame), key: *key, bytes };
-                if out.space() < half || entity::write_effect(out, effect).is_err() {
-                    return;
-                }
-                sent(number);
-            } else {
-                self.unacknowledged &= !bit(number);
+                return;
             }
+            sent(number);
             self.unsent &= !bit(number);
         }
     }

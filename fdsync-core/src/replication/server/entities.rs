@@ -103,7 +103,6 @@ impl<M: Memory> ServerEntities<M> {
 
     pub(crate) fn clear(&mut self, interval: u32) {
         self.history.clear(interval);
-        self.effects.clear();
         (self.update, self.is_final) = (None, false);
     }
 

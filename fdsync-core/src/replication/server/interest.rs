@@ -138,9 +138,12 @@ impl<M: Memory> InterestSets<M> {
         ))
     }
 
-    pub(crate) fn reset(&mut self, member: usize) {
+    pub(crate) fn reset(&mut self, member: usize, entities: &ServerEntities<M>) {
         if let Some((set, tracks, _)) = self.of_mut(member) {
-            *set = InterestSet::default();
+            *set = InterestSet {
+                effects: PendingEffects::after(&entities.effects),
+                ..InterestSet::default()
+            };
             tracks.fill(ServerTrack::default());
         }
     }
@@ -224,6 +227,14 @@ impl<M: Memory> InterestSets<M> {
         set.records(entities, tracks)?.longest(*queue.get(set.unsent.clone()?.next()?)?)
     }
 
+    /// Whether no entity has gone of the last update.
+    pub(crate) fn is_untouched(&self, member: usize) -> bool {
+        self.sets
+            .get(member)
+            .and_then(|set| set.unsent.as_ref())
+            .is_some_and(|left| left.start == 0)
+    }
+
     pub(crate) fn has_unsent(&self, member: usize) -> bool {
         self.sets.get(member).is_some_and(InterestSet::has_unsent)
     }
@@ -261,28 +272,23 @@ impl<M: Memory> InterestSets<M> {
         Ok(())
     }
 
-    /// Writes as many as fit of the entities that are too long for a packet, the most urgent first. Fails
-    /// if there is one, and none fits.
+    /// Writes the entities that are too long for a packet, the most urgent first. Returns whether all fit.
     pub(crate) fn write_oversized(
         &mut self,
         member: usize,
         entities: &ServerEntities<M>,
         out: &mut Writer,
-    ) -> Result<(), Full> {
-        let Some((set, tracks, queue)) = self.of_mut(member) else { return Ok(()) };
-        let (start, update) =
-            (out.len(), set.reviewed.filter(|&it| Some(it) == entities.last_update()));
-        for &index in queue.iter().take(set.queued).filter(|_| update.is_some()) {
+    ) -> bool {
+        let Some((set, tracks, queue)) = self.of_mut(member) else { return true };
+        let update = set.reviewed.filter(|&it| Some(it) == entities.last_update());
+        queue.iter().take(set.queued).filter(|_| update.is_some()).all(|&index| {
             let track = tracks.get(usize::from(index));
-            if track.is_some_and(|track| track.is_oversized && !track.has_delivered(update)) {
-                match set.records(entities, tracks).ok_or(Full)?.write(index, out) {
-                    Ok(()) => tracks.get_mut(usize::from(index)).ok_or(Full)?.priority = 0,
-                    Err(Full) if out.len() == start => return Err(Full),
-                    Err(Full) => break,
-                }
+            if track.is_none_or(|track| !track.is_oversized || track.has_delivered(update)) {
+                return true;
             }
-        }
-        Ok(())
+            let fits = set.records(entities, tracks).is_some_and(|it| it.write(index, out).is_ok());
+            tracks.get_mut(usize::from(index)).filter(|_| fits).map(|it| it.priority = 0).is_some()
+        })
     }
 
     /// Notes that a member has an effect, or what it was sent of a track at an update.

@@ -10,7 +10,7 @@ use crate::replication::MAX_GROUP;
 use crate::wire::entity::EntityId;
 
 /// An entity stays in sight this much further than it comes into it, so that it does not flicker.
-pub(super) const HYSTERESIS: Fixed = Fixed::from_ratio(9, 8);
+const HYSTERESIS: Fixed = Fixed::from_ratio(9, 8);
 /// A track is not used again for so many updates: the client draws the past.
 const COOL_OFF: u32 = 8;
 /// The first tracks are kept for a member's own entity, and the one that it had before.
@@ -59,6 +59,10 @@ impl ServerTrack {
             .turned(TrackState::InSight, relevance.update)
     }
 
+    pub(super) fn has_left_at(&self, update: FrameId) -> bool {
+        self.state == TrackState::Leaving && self.since == update
+    }
+
     pub(super) fn has_delivered(&self, update: Option<FrameId>) -> bool {
         self.state == TrackState::Left || self.acknowledged >= update
     }
@@ -79,9 +83,11 @@ impl ServerTrack {
         own_before: Option<EntityId>,
     ) {
         let (update, sight) = (relevance.update, relevance.sight);
-        let margin = if self.state == TrackState::InSight { HYSTERESIS } else { Fixed::ONE };
+        // The largest radius means everything, which a margin must not make of another.
+        let wider = (sight.radius * HYSTERESIS).min(Fixed::MAX - Fixed::EPSILON).max(sight.radius);
+        let radius = if self.state == TrackState::InSight { wider } else { sight.radius };
         let weight = relevance
-            .weight(self.id, sight.radius * margin)
+            .weight(self.id, radius)
             .filter(|&weight| !self.is_displaced || weight >= PREDICTED_WEIGHT);
         // A client draws what it has predicted as any other only once it has news of it.
         let is_predicted = weight == Some(PREDICTED_WEIGHT);

@@ -22,7 +22,7 @@ impl MemberId {
     }
 }
 
-/// A set of the table's slots, whoever is in them. A room with seats has fewer than 128.
+/// A set of the table's slots, whoever is in them. A room of frame sync has fewer than 128.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct MemberSet(u128);
 

@@ -41,6 +41,8 @@ pub(crate) struct MemberRecovery<M: Memory> {
     young_until: FrameId,
     /// A member that is no more frames behind than this has caught up.
     near: u32,
+    /// The same, of the history that a delayed spectator has to spare.
+    pinned_beyond: u32,
     /// How many frames the history has as a rule, and at the most.
     pub(crate) history_lengths: RangeInclusive<u32>,
     rate: u8,
@@ -61,6 +63,10 @@ impl<M: Memory> MemberRecovery<M> {
             transfer: SnapshotTransfer::new(memory, config.snapshot(), delays_spectators)?,
             young_until: FrameId(YOUNG_MATCH_SECS * u32::from(settings.rate)),
             near: config.history(settings) / 2,
+            pinned_beyond: config
+                .history(settings)
+                .saturating_sub(config.spectator_delay(settings))
+                / 2,
             history_lengths: config.history(settings)..=config.longest_history(settings),
             rate: settings.rate,
             checkpoint_interval: settings.checkpoint_interval.into(),
@@ -143,7 +149,7 @@ impl<M: Memory> MemberRecovery<M> {
         let member = members.get_mut(id)?;
         let live = view.embargo_for(member.role).unwrap_or(view.open);
         let Some(stream) = member.sync.stream_mut() else { return Ok(()) };
-        stream.is_pinned &= stream.snapshot.is_some() || stream.needed + self.near < live;
+        stream.is_pinned &= stream.snapshot.is_some() || stream.needed + self.pinned_beyond < live;
         if can_heal {
             member.recovery.is_healing = true;
             member.lose_state(view.phase);

@@ -4,8 +4,8 @@
 
 use fdsync_core::math::{Fixed, Rng, Vec2, Vec3};
 use fdsync_core::{
-    Entity, EntityId, Frame, FrameId, Group, Pacing, Past, Publisher, SavedState, Schema, Seat,
-    Setup, Sight, StateSaver, StateSync, World, WorldEffect,
+    Entity, EntityId, Frame, FrameId, Pacing, Past, PredictedGroup, Publisher, SavedState, Schema,
+    Seat, Setup, Sight, StateSaver, StateSync, World, WorldEffect,
 };
 use fdsync_lab::{Address, Heap, Match, MatchBuilder, ServerCore, WorldFactory};
 use serde::{Deserialize, Serialize};
@@ -132,7 +132,11 @@ impl World for Melee {
         pawn.push(held);
     }
 
-    fn predict(group: &mut Group<Pawn>, frame: &mut Frame<StateSync<Self>>, rules: &Rules) {
+    fn predict(
+        group: &mut PredictedGroup<Pawn>,
+        frame: &mut Frame<StateSync<Self>>,
+        rules: &Rules,
+    ) {
         group.retain(|_, spark| spark.burn());
         for (seat, stick) in frame.inputs() {
             let own = group.own_mut().unwrap();

@@ -223,3 +223,18 @@ fn a_replay_names_its_game_spaces_its_snapshots_by_size_and_verifies() {
     assert!(replay.step(|_, _| {}).unwrap());
     assert!(hashes.contains(&replay.frame().map(|frame| (frame.id(), frame.hash())).unwrap()));
 }
+
+#[test]
+fn a_delayed_spectator_finishes_a_slow_transfer_at_the_first_try() {
+    let builder =
+        builder(1, of(400_000), 0).with_room_config(|it| it.with_spectator_delay_secs(20));
+    let mut game = play(builder);
+    game.run_for(secs(35));
+    let spectator = game.add_spectator();
+    game.link(spectator).set(rtt(100).with_kbps(300));
+    game.run_for(secs(55));
+    assert_eq!(
+        (game.peek(spectator).status(), game.peek(spectator).stats().restores),
+        (Status::Playing, 1)
+    );
+}

@@ -156,7 +156,7 @@ impl World for Convoy {
         }
     }
 
-    fn predict(group: &mut Group<Unit>, frame: &mut Frame<StateSync<Self>>, (): &()) {
+    fn predict(group: &mut PredictedGroup<Unit>, frame: &mut Frame<StateSync<Self>>, (): &()) {
         let own = group.own().unwrap().0;
         let moved = if group.get(EntityId(TRUCK)).is_some() { EntityId(TRUCK) } else { own };
         frame

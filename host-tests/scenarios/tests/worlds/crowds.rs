@@ -19,13 +19,21 @@ fn an_important_entity_wins_over_nearer_ones() {
 
 #[test]
 fn a_hundred_players_play_with_default_clients_and_the_last_can_come_back() {
-    let mut game = under_way(convoy(100).with_link(rtt(60).with_loss_percent(2)));
-    game.link(99).cut_for(secs(6));
+    let pacing = Pacing::StateSync { updates_per_sec: 5, max_visible: 128, max_entity: 32 };
+    let builder =
+        convoy(100).with_settings(|it| it.with_rate(20).with_pacing(pacing).with_silence_secs(2));
+    let mut game = under_way(builder.with_link(rtt(60).with_loss_percent(2)));
+    game.link(99).cut_for(secs(3));
     game.device(98).hold(1);
-    game.run_for(secs(8));
+    game.run_for(secs(5));
     game.device(98).hold(0);
     game.client(99).command(&()).unwrap();
-    game.run_for(secs(2));
+    game.run_for(secs(4));
+    let mut bytes = Vec::new();
+    game.room().record(&mut Recorder::new(), |more| bytes.extend(more));
+    let reader = ReplayReader::open(&mut Heap, &bytes[..], 1 << 20).unwrap();
+    let mut replay = WorldReplay::<Convoy, _, _>::new(&mut Heap, reader, &()).unwrap();
+    assert!(replay.step().unwrap() && replay.entities(Fixed::ONE).count() == 100);
     let seat = game.client(99).seat().unwrap().0;
     assert_eq!(game.world().units[&seat.into()].kind, Sort::Trooper { seat, shots: 1 });
     for index in [0, 40, 99] {
@@ -43,3 +51,6 @@ fn only_state_sync_has_more_than_32_seats() {
         RoomSettings::new(33).check().is_err() && of(33).with_input_budget(16).check().is_err()
     );
 }
+
+/// Shots can be traced on other threads.
+const _: fn(Rewound<'static, Unit>) -> Box<dyn Send + Sync> = |it| Box::new(it);

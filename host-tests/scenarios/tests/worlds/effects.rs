@@ -86,8 +86,36 @@ fn more_effects_than_can_be_on_their_way_are_told_as_missed() {
     let mut game = under_way(convoy(1));
     game.world().to_emit = (0..200).map(|key| (key, WorldEffect::everywhere(&()))).collect();
     game.run_for(secs(1));
-    let count = |letter| told(&game, 0).iter().filter(|it| it.0 == letter).count();
-    assert_eq!((count('C'), count('M') > 0), (128, true));
+    let count = |game: &Road, letter| told(game, 0).iter().filter(|it| it.0 == letter).count();
+    assert_eq!((count(&game, 'C'), count(&game, 'M')), (128, 1));
+    let unseen = (0..2_000).map(|key| (key, WorldEffect::at(Vec3::ZERO, &())));
+    game.world().to_emit = [(0, WorldEffect::everywhere(&()))].into_iter().chain(unseen).collect();
+    game.run_for(secs(1));
+    assert_eq!((count(&game, 'C'), count(&game, 'M')), (128, 2));
+}
+
+#[test]
+fn an_entity_that_hides_and_then_dies_tells_nothing() {
+    let mut game = under_way(convoy(2).with_link(rtt(400)));
+    game.world().units.insert(FIRST_PROP, Unit::default());
+    game.run_for(secs(1));
+    game.world().hidden = Some(FIRST_PROP);
+    game.run_for(millis(100));
+    game.world().units.remove(&FIRST_PROP);
+    game.world().to_emit = vec![(4, WorldEffect::of(EntityId(FIRST_PROP), &()))];
+    game.run_for(secs(2));
+    assert_eq!([told(&game, 0).len(), told(&game, 1).len()], [2, 0]);
+}
+
+#[test]
+fn the_last_effect_is_not_told_again_after_a_reconnect() {
+    let mut game = under_way(convoy(1));
+    game.world().to_emit = vec![(4, WorldEffect::everywhere(&()))];
+    game.world().to_end_with = Some(String::new());
+    game.run_for(secs(1));
+    game.link(0).cut_for(secs(7));
+    game.run_for(secs(10));
+    assert_eq!(told(&game, 0), [('P', 4), ('C', 4)]);
 }
 
 #[test]

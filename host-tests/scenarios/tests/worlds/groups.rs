@@ -130,3 +130,19 @@ fn a_published_jump_is_never_drawn_on_its_way_by_its_player_or_by_another() {
         assert_eq!(events_of(&film), [ViewEvent::Snapped(EntityId(0))]);
     }
 }
+
+#[test]
+fn a_parked_truck_that_leaves_the_group_during_a_hitch_is_still_drawn() {
+    let mut game = with_truck(1);
+    game.device(0).hold(0);
+    game.run_for(secs(1));
+    Shown::now(&mut game, 0);
+    game.world().has_driver = false;
+    game.device(0).set_render_rate(1);
+    game.run_for(secs(2));
+    let shown = Shown::now(&mut game, 0);
+    assert!(
+        shown.units.contains_key(&TRUCK)
+            && !shown.events.contains(&ViewEvent::Left(EntityId(TRUCK)))
+    );
+}

@@ -68,7 +68,7 @@ fn a_large_entity_that_keeps_changing_on_a_slow_link_holds_up_no_other() {
         let lag = game.world().units[&1].x - shown.units[&1].x;
         assert!(round < 30 || lag < fixed!(40), "{lag:?} frames behind in round {round}");
     }
-    assert!(seen.len() >= 4, "{}", seen.len());
+    assert!(seen.len() >= 3, "{}", seen.len());
 }
 
 #[test]
@@ -90,4 +90,24 @@ fn the_last_state_of_a_large_entity_arrives_after_the_end_and_is_in_the_recordin
         replay.entities(Fixed::ONE).map(|(id, unit)| (id.0, unit)).eq(game.world().units.clone())
     );
     assert!(bytes.len() < 50_000, "{}", bytes.len());
+}
+
+#[test]
+fn many_entities_of_a_datagram_each_share_blocks() {
+    let mut game = under_way(convoy(1));
+    game.world().units.extend((0..50).map(|it| (FIRST_PROP + it, laden(1_150, it.into()))));
+    game.run_for(secs(2));
+    assert_sees_all(&mut game, 0);
+}
+
+#[test]
+fn no_size_of_entity_keeps_the_others_waiting_on_a_narrow_path() {
+    for len in (100..800).step_by(70) {
+        let mut game = under_way(convoy(1).with_room_config(|it| it.with_send_limit(12_000)));
+        game.world()
+            .units
+            .extend([(FIRST_PROP, laden(len, 1)), (FIRST_PROP + 1, Unit::at(900, Sort::Prop))]);
+        game.run_for(secs(1));
+        assert_sees_all(&mut game, 0);
+    }
 }

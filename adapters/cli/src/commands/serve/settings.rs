@@ -77,9 +77,9 @@ pub(crate) struct Settings {
     #[arg(long, value_name = "NAME", help_heading = "Guests")]
     #[serde(default, deserialize_with = "one_or_more")]
     pub(super) guest_game: Option<Vec<String>>,
-    /// The most seats of a guest's room: 1 to 32 [default: 32]
+    /// The most seats of a guest's room: 1 to 128 [default: 32]
     #[arg(long, value_name = "N", help_heading = "Guests")]
-    pub(super) guest_max_seats: Option<Bounded<1, 32>>,
+    pub(super) guest_max_seats: Option<Bounded<1, 128>>,
     /// The largest store of a guest's room: 0 to 65536 [default: 4096]
     #[arg(long, value_name = "KIB", help_heading = "Guests")]
     pub(super) guest_store_kib: Option<Bounded<0, 65_536>>,

@@ -7,8 +7,8 @@ use core::cmp::Reverse;
 
 use fdsync_core::math::{Fixed, Rng, fixed, sort_by_key};
 use fdsync_core::{
-    EntityId, Frame, FrameId, Group, Past, Publisher, SavedState, Seat, Setup, Sight, StateSaver,
-    StateSync, World,
+    EntityId, Frame, FrameId, Past, PredictedGroup, Publisher, SavedState, Seat, Setup, Sight,
+    StateSaver, StateSync, World,
 };
 use serde::{Deserialize, Serialize};
 
@@ -191,7 +191,11 @@ impl World for Range {
         controls.apply_to(thing);
     }
 
-    fn predict(group: &mut Group<'_, Thing>, frame: &mut Frame<'_, StateSync<Self>>, _: &Layout) {
+    fn predict(
+        group: &mut PredictedGroup<'_, Thing>,
+        frame: &mut Frame<'_, StateSync<Self>>,
+        _: &Layout,
+    ) {
         controls::predict(group, frame);
     }
 
