@@ -75,6 +75,7 @@ impl Direction {
         }
     }
 
+    /// The one of the eight that is closest to a vector.
     pub fn nearest_to(vector: Vec2) -> Self {
         let alignment = |direction: &Self| direction.vector().dot(vector);
         Self::COMPASS.into_iter().max_by_key(alignment).unwrap_or_default()
