@@ -1,0 +1,4 @@
+//! Tumble in the lab and in the determinism checker.
+
+mod determinism;
+mod matches;
