@@ -1,7 +1,8 @@
 //! Measures FDSync beside other libraries, and holds each figure against its target.
 //!
-//! [`rollback`], [`stream`] and [`fields`] have peers; [`solo`] and [`growth`] have none. They
-//! share the [`wire`], the [`meter`] and the [`findings`]. docs/performance.md gives the method.
+//! [`rollback`], [`physics`], [`stream`] and [`fields`] have peers; [`solo`] and [`growth`] have
+//! none. They share the [`wire`], the [`meter`] and the [`findings`]. docs/performance.md gives the
+//! method.
 
 mod callgrind;
 mod chart;
@@ -10,6 +11,7 @@ mod findings;
 mod growth;
 mod heap;
 mod meter;
+mod physics;
 mod rollback;
 mod solo;
 mod stream;
@@ -76,6 +78,7 @@ enum Part {
     Fields,
     Storm,
     Rts,
+    Physics,
     Range,
     Soak,
     Growth,
@@ -108,6 +111,7 @@ impl Part {
             Self::Fields => fields::compare(options, findings),
             Self::Storm => solo::storm(options, findings),
             Self::Rts => solo::rts(options, findings),
+            Self::Physics => physics::compare(options, findings),
             Self::Range => solo::range(options, findings),
             Self::Soak => solo::soak(options, findings),
             Self::Growth => growth::measure_all(options, findings),

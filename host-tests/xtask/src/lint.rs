@@ -18,6 +18,7 @@ pub const CHECKS: &[Check] = &[
     ("probe", probe),
     ("bench", workspaces::lint_bench),
     ("fuzz", workspaces::lint_fuzz),
+    ("physics", workspaces::lint_physics),
     ("xtask", workspaces::lint_xtask),
     ("shell", shell),
     ("web", web::lint),

@@ -29,7 +29,7 @@ use crate::repo::{Repo, UNOPTIMISED};
 use crate::report::Report;
 
 /// The steps of `all`, each of which is a command too.
-const STEPS: &str = "lint self-test test release soak swarm kills nat elections windows fuzz-check bench-check c web no-std cross";
+const STEPS: &str = "lint self-test test release soak swarm kills nat elections windows fuzz-check bench-check physics-check c web no-std cross physics-cross";
 
 /// The project's chores. Each installs what a Debian machine lacks for it.
 #[derive(Parser)]
@@ -102,6 +102,10 @@ enum Chore {
     },
     /// Lint the benchmark, and run its tests
     BenchCheck,
+    /// Lint the physics example, and run its tests
+    PhysicsCheck,
+    /// Prove that the physics example computes the same bits on aarch64 and in wasm
+    PhysicsCross,
     /// Play with the C library from C and C++, under valgrind
     C {
         /// Rewrite the header instead
@@ -185,6 +189,8 @@ fn run(repo: &Repo, chore: Chore, paths_from: &Path) -> Result<()> {
         Chore::FuzzCheck => workspaces::check_fuzz(repo),
         Chore::Fuzz { seconds, targets } => workspaces::fuzz(repo, seconds, targets),
         Chore::BenchCheck => workspaces::check_bench(repo),
+        Chore::PhysicsCheck => workspaces::check_physics(repo),
+        Chore::PhysicsCross => cross::prove_physics(repo),
         Chore::C { renew_header: true } => c::renew_header(repo),
         Chore::C { renew_header: false } => c::check(repo),
         Chore::Web => web::check(repo),

@@ -1,4 +1,5 @@
-//! The workspaces beside the main one: the benchmark, the fuzz targets and these chores.
+//! The workspaces beside the main one: the benchmark, the fuzz targets, the physics example and
+//! these chores.
 
 use anyhow::Result;
 use xshell::{PushDir, PushEnv, cmd};
@@ -8,8 +9,9 @@ use crate::tools;
 
 const BENCH: &str = "host-tests/bench";
 const FUZZ: &str = "host-tests/fuzz";
+const PHYSICS: &str = "embedded-demo/physics";
 
-/// Formats and lints the package in the current folder.
+/// Formats and lints the packages in the current folder.
 fn lint(repo: &Repo, options: &[&str]) -> Result<()> {
     cmd!(repo.sh, "cargo fmt --check").run()?;
     Ok(cmd!(repo.sh, "cargo clippy --all-targets {options...} -- -D warnings").run()?)
@@ -26,6 +28,18 @@ pub fn check_bench(repo: &Repo) -> Result<()> {
     tools::need_packages(repo, &[("valgrind", "valgrind")])?;
     lint_bench(repo)?;
     let _bench = repo.sh.push_dir(BENCH);
+    Ok(cmd!(repo.sh, "cargo test --release --locked").run()?)
+}
+
+/// In release, as its tests are.
+pub fn lint_physics(repo: &Repo) -> Result<()> {
+    let _physics = repo.sh.push_dir(PHYSICS);
+    lint(repo, &["--release", "--locked"])
+}
+
+pub fn check_physics(repo: &Repo) -> Result<()> {
+    lint_physics(repo)?;
+    let _physics = repo.sh.push_dir(PHYSICS);
     Ok(cmd!(repo.sh, "cargo test --release --locked").run()?)
 }
 

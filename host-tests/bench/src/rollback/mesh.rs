@@ -45,6 +45,10 @@ pub struct Socket {
 }
 
 impl Socket {
+    pub fn new(player: usize, wire: &Rc<RefCell<Wire>>) -> Self {
+        Self { player, wire: wire.clone(), incoming: [0; _], outgoing: [0; _] }
+    }
+
     pub fn send(&self, to: usize, payload: &[u8]) {
         self.wire.borrow_mut().send(self.player, to, payload);
     }
@@ -102,9 +106,8 @@ impl<I: Controls, P: Peer<I>> Mesh<I, P> {
         let wire = Rc::new(RefCell::new(Wire::new(load.players(), load.path(), seed)));
         let (mut rng, hashes) = (Rng::new(seed), contender.hashes());
         let player = |player| {
-            let socket = Socket { player, wire: wire.clone(), incoming: [0; _], outgoing: [0; _] };
             Ok(Player {
-                session: P::open(bout, socket)?,
+                session: P::open(bout, Socket::new(player, &wire))?,
                 console: Console { board: Board::default(), hashes, rollbacks: 0, steps: 0 },
                 hand: Hand::new(load.habit(), seed, player),
                 due: Instant::ZERO + micros(rng.next_u64() % load.tick().as_micros()),

@@ -12,6 +12,7 @@ mod mesh;
 mod star;
 
 pub use bout::{Bout, Load};
+pub use mesh::{FRAMES_PER_COMPARISON, INPUT_DELAY, PREDICTION_WINDOW, Socket};
 
 use anyhow::Result;
 use clap::ValueEnum;

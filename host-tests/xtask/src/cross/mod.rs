@@ -49,6 +49,13 @@ pub fn run(repo: &Repo, options: &Options, paths_from: &Path) -> Result<()> {
     Ok(())
 }
 
+/// Not on every row, since rapier takes minutes to build for each.
+pub fn prove_physics(repo: &Repo) -> Result<()> {
+    let names: Vec<String> = ["aarch64", "wasm32"].map(str::to_owned).into();
+    let game: Option<PathBuf> = Some("embedded-demo/physics/game".into());
+    run(repo, &Options { game, renew_golden: false, names }, &repo.root)
+}
+
 /// Checks that the `no_std` crates compile for every target, and lints the probe's code for each.
 pub fn check_no_std(repo: &Repo) -> Result<()> {
     let mut targets = Vec::from(ROWS.map(|row| row.target));
