@@ -8,7 +8,7 @@ use crate::pit;
 use crate::rules::Tumble;
 
 /// About the top of the heap.
-const HOVER_HEIGHT: f32 = 9.0;
+const HOVER_HEIGHT: f32 = 7.0;
 
 /// Hovers under its own goal, and blasts once it is there.
 pub fn bot(game: &Tumble, seat: Seat) -> Controls {

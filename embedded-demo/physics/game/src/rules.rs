@@ -21,7 +21,7 @@ const RECHARGE_FRAMES: u8 = 45;
 /// In metres a second, each second.
 const THRUST: f32 = 50.0;
 /// In metres a second.
-const BLAST_SPEED: f32 = 24.0;
+const BLAST_SPEED: f32 = 32.0;
 
 /// All of a match. Handles are indices, so they mean the same in a clone and in a snapshot.
 #[derive(Clone, Serialize, Deserialize)]
