@@ -2,18 +2,21 @@
 
 use super::config::RoomConfig;
 use super::member::{Member, MemberId};
+use super::oversized::OversizedSender;
 use crate::buffer::Buffer;
 use crate::ids::{FrameId, Name};
 use crate::inputs::entries::Roster;
 use crate::link::flights::{Flights, ITEM_LEN};
 use crate::link::{Link, Packet, Priority};
 use crate::memory::{Memory, OutOfMemory, row_mut};
-use crate::replication::{EntityId, InterestSets, ServerEntities, Sight};
+use crate::replication::{
+    EffectBytes, EntityId, Interest, InterestSets, MAX_PENDING, ServerEntities, Sight,
+};
 use crate::settings::{MAX_REWIND, RoomSettings, Updates};
 use crate::time::{Instant, Span};
 use crate::violation::invariant;
 use crate::wire::entity::{MAX_AGE, MAX_ENTITY};
-use crate::wire::section::{Epoch, Section};
+use crate::wire::section::{Epoch, PiecesAck, Section};
 use crate::wire::value::shape::ShapeDigest;
 
 /// For how many whole updates a member's acknowledgement can be awaited.
@@ -36,11 +39,14 @@ pub(super) struct EntityService<M: Memory> {
     /// As the authority has published it.
     pub(super) world: ServerEntities<M>,
     interests: InterestSets<M>,
+    oversized: M::Table<Option<OversizedSender<M>>>,
     flights: M::Table<Flights>,
     /// For each member, which tracks are on their way to it.
     sent: M::Table<u8>,
     sent_len: usize,
     beat: Span,
+    /// What the world has ended this match with.
+    pub(super) outcome: Option<EffectBytes>,
     /// The frame of the saved world that the room keeps, and who was in it.
     pub(super) checkpoint: Option<(FrameId, Roster)>,
     /// The last frame at which the world was asked for its state, and where it writes that.
@@ -59,10 +65,22 @@ impl<M: Memory> EntityService<M> {
         let entities = config.max_entities as usize;
         let for_rewind = (MAX_REWIND.as_micros() / settings.beat().as_micros()) as usize + 1;
         let depth = for_rewind.max(MAX_AGE.into()) + 2;
-        let sent_len = updates.max_visible * UPDATES_IN_FLIGHT * ITEM_LEN;
+        let sent_len = (updates.max_visible * UPDATES_IN_FLIGHT + MAX_PENDING as usize) * ITEM_LEN;
+        let mut oversized = memory.table(members, || None)?;
+        for index in 0..members {
+            let sender = Some(OversizedSender::new(memory)?);
+            oversized.get_mut(index).into_iter().zip([sender]).for_each(|(place, it)| *place = it);
+        }
         Ok(Self {
             attendance: Attendance::Unattended,
-            world: ServerEntities::new(memory, entities, depth, updates.max_entity)?,
+            world: ServerEntities::new(
+                memory,
+                entities,
+                depth,
+                (updates.max_entity, config.growth_share()),
+            )?,
+            oversized,
+            outcome: None,
             interests: InterestSets::new(memory, members, updates.max_visible, entities)?,
             flights: memory.table(members, Flights::default)?,
             sent: memory.bytes(members * sent_len)?,
@@ -85,7 +103,8 @@ impl<M: Memory> EntityService<M> {
 
     /// A member's stream starts afresh, and with it what it sees.
     pub(super) fn reset(&mut self, id: MemberId) {
-        self.interests.reset(id.index());
+        self.interests.reset(id.index(), &self.world);
+        self.oversized.get_mut(id.index()).into_iter().flatten().for_each(OversizedSender::cancel);
         if let Ok(flights) = invariant!(self.flights.get_mut(id.index()), "each member has a row") {
             *flights = Flights::default();
         }
@@ -101,13 +120,60 @@ impl<M: Memory> EntityService<M> {
         has_heard && self.interests.reviewed(id.index()) != self.world.last_update()
     }
 
-    pub(super) fn review(
+    pub(super) fn review<A>(
+        &mut self,
+        (id, member): (MemberId, &Member<A>),
+        sight: Sight,
+        interest: impl Fn(EntityId) -> Interest,
+    ) {
+        let packet = member.link.max_datagram().saturating_sub(PACKET_OVERHEAD);
+        // The own entity and effects come first in a portion.
+        let limit = packet.min(self.portion(&member.link, true) / 2);
+        self.interests.review(id.index(), &self.world, (sight, limit), interest);
+        self.begin_block(id, member);
+    }
+
+    fn begin_block<A>(&mut self, id: MemberId, member: &Member<A>) {
+        let head = member.sync.stream().map(|it| it.start.epoch).zip(self.world.last_update());
+        if let Some((Some(sender), head)) = self.oversized.get_mut(id.index()).zip(head) {
+            sender.begin(head, |out| self.interests.write_oversized(id.index(), &self.world, out));
+        }
+    }
+
+    fn is_sending_block(&self, id: MemberId) -> bool {
+        self.oversized.get(id.index()).and_then(|it| it.as_ref()?.sending()).is_some()
+    }
+
+    /// One piece may go ahead of the rest of an update, and the others follow that.
+    pub(super) fn piece_due(&self, id: MemberId, link: &Link) -> Option<Instant> {
+        let oversized = self.oversized.get(id.index())?.as_ref()?;
+        let (sender, block) = oversized.sending()?;
+        let must_wait =
+            oversized.last_sent_at == self.world.last_update() && self.due(id, link).is_some();
+        link.piece_due(sender, block).filter(|_| !must_wait)
+    }
+
+    pub(super) fn write_piece(&mut self, now: Instant, id: MemberId, packet: &mut Packet) {
+        let Some(Some(oversized)) = self.oversized.get_mut(id.index()) else { return };
+        oversized.last_sent_at = self.world.last_update();
+        if let Some((sender, block)) = oversized.sending_mut() {
+            packet.piece(now, sender, block);
+        }
+    }
+
+    pub(super) fn handle_pieces_ack<A>(
         &mut self,
         id: MemberId,
-        sight: Sight,
-        may_see: impl Fn(EntityId) -> bool,
+        member: &Member<A>,
+        ack: PiecesAck,
     ) {
-        self.interests.review(id.index(), &self.world, sight, may_see);
+        if let Some(Some(sender)) = self.oversized.get_mut(id.index()) {
+            sender.handle_ack(ack, |track, update| {
+                self.interests.acknowledge(id.index(), track, update)
+            });
+            // With no update to come, nothing else would begin the next.
+            self.begin_block(id, member);
+        }
     }
 
     /// Whether the world has had its last update, and a member has all that it sees of that.
@@ -138,7 +204,7 @@ impl<M: Memory> EntityService<M> {
     /// there is no next or an entity may need a packet to itself.
     pub(super) fn due(&self, id: MemberId, link: &Link) -> Option<Instant> {
         let due = self.may_write_at(id, link)?;
-        let is_worth_it = self.portion(link) >= link.max_datagram()
+        let is_worth_it = self.portion(link, false) >= link.max_datagram()
             || link.max_datagram() < MAX_ENTITY + PACKET_OVERHEAD
             || self.world.is_final();
         is_worth_it.then_some(due)
@@ -151,9 +217,10 @@ impl<M: Memory> EntityService<M> {
             .then(|| link.spare_at(Priority::Control))
     }
 
-    /// What the path carries in the time of one update.
-    fn portion(&self, link: &Link) -> usize {
+    /// What the path carries in the time of one update. A block has half of that.
+    fn portion(&self, link: &Link, is_beside_block: bool) -> usize {
         let bytes = ((self.beat * link.send_rate()).as_micros() / 1_000_000) as usize;
+        let bytes = if is_beside_block { bytes / 2 } else { bytes };
         bytes.saturating_sub(PACKET_OVERHEAD).max(MAX_ENTITY + 16)
     }
 
@@ -168,10 +235,13 @@ impl<M: Memory> EntityService<M> {
         if self.world.is_final() {
             self.interests.requeue(id.index());
         }
-        if self.may_write_at(id, packet.link).is_none_or(|due| now < due) {
+        // On a narrow path one piece runs up a debt of many updates, which is for the next piece to pay.
+        let is_exempt = self.is_sending_block(id) && self.interests.is_untouched(id.index());
+        if self.may_write_at(id, packet.link).is_none_or(|due| now < due && !is_exempt) {
             return;
         }
-        let (portion, is_alone) = (self.portion(packet.link), packet.is_empty());
+        let (portion, is_alone) =
+            (self.portion(packet.link, self.is_sending_block(id)), packet.is_empty());
         let Some((flights, FrameId(frame))) =
             self.flights.get_mut(id.index()).zip(self.world.last_update())
         else {

@@ -12,6 +12,7 @@ mod growth;
 mod heap;
 mod meter;
 mod physics;
+mod realm;
 mod rollback;
 mod solo;
 mod stream;
@@ -80,6 +81,7 @@ enum Part {
     Rts,
     Physics,
     Range,
+    Realm,
     Soak,
     Growth,
 }
@@ -113,6 +115,7 @@ impl Part {
             Self::Rts => solo::rts(options, findings),
             Self::Physics => physics::compare(options, findings),
             Self::Range => solo::range(options, findings),
+            Self::Realm => realm::measure(options, findings),
             Self::Soak => solo::soak(options, findings),
             Self::Growth => growth::measure_all(options, findings),
         }
