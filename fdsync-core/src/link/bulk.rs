@@ -5,6 +5,8 @@ use crate::wire::section::{Cut, Piece, PiecesAck};
 
 /// How many pieces may be on their way: as many as one acknowledgement can speak of.
 const WINDOW: u32 = u128::BITS;
+/// A piece counts as lost once one so far after it has arrived. Jitter seldom does that.
+const OVERTAKEN_BY: u32 = 32;
 /// A block of up to this many pieces is sent twice at once, which is quicker than any resend.
 const SMALL: usize = 2;
 /// Until it is acknowledged it is then repeated, since both copies may overtake its announcement.
@@ -44,6 +46,8 @@ pub(crate) struct Sender {
     sweep: core::ops::Range<u32>,
     /// The pieces before this one had been sent, and are overdue at this time.
     watch: Option<(u32, Instant)>,
+    /// The pieces before this one are not sent again for having been overtaken.
+    repaired: u32,
 }
 
 impl Sender {
@@ -54,6 +58,7 @@ impl Sender {
             next: 0,
             sweep: 0..0,
             watch: None,
+            repaired: 0,
         }
     }
 
@@ -75,7 +80,7 @@ impl Sender {
             let first_missing = (self.delivered() / piece_len) as u32;
             let cut = self.acked.cut.wrapping_add(1);
             let acked = PiecesAck { cut, first_missing, arrived: 0, ..self.acked };
-            *self = Self { piece_len, acked, next: first_missing, sweep: 0..0, watch: None };
+            *self = Self { piece_len, acked, next: first_missing, ..Self::new(acked.transfer) };
         }
     }
 
@@ -99,6 +104,16 @@ impl Sender {
         self.sweep.clone().find(|&index| !self.acked.has(index))
     }
 
+    /// A lost piece that would hold up the window if it waited for the sweep.
+    fn overtaken(&self, block: Block) -> Option<u32> {
+        if block.bytes.len() <= WINDOW as usize * self.piece_len {
+            return None;
+        }
+        let PiecesAck { first_missing, arrived, .. } = self.acked;
+        let end = first_missing + (WINDOW - arrived.leading_zeros()).saturating_sub(OVERTAKEN_BY);
+        (self.repaired.max(first_missing)..end.min(self.next)).find(|&index| !self.acked.has(index))
+    }
+
     fn has_new(&self, block: Block) -> bool {
         let start = self.next as usize * self.piece_len;
         let end = (start + self.piece_len.max(1)).min(block.bytes.len());
@@ -107,7 +122,7 @@ impl Sender {
 
     /// When there is something to send.
     pub(crate) fn due(&self, block: Block) -> Option<Instant> {
-        if self.resend().is_some() || self.has_new(block) {
+        if self.resend().or_else(|| self.overtaken(block)).is_some() || self.has_new(block) {
             return Some(Instant::ZERO);
         }
         self.watch.map(|(_, overdue)| overdue)
@@ -129,6 +144,9 @@ impl Sender {
         let index = if let Some(index) = self.resend() {
             // The wait for an answer starts again with each piece of a sweep.
             (self.sweep.start, self.watch) = (index + 1, None);
+            Some(index)
+        } else if let Some(index) = self.overtaken(block) {
+            self.repaired = index + 1;
             Some(index)
         } else if self.has_new(block) {
             self.next += 1;
