@@ -46,7 +46,7 @@ pub trait Rollback: GameSpec {
 
     /// A hash of all of the state, which spares serializing it between checkpoints. By default
     /// there is none: a state of up to 256 KiB is then serialized and hashed on every confirmed
-    /// frame, and a larger one only at checkpoints.
+    /// frame, and a larger one only at checkpoints. A game has one for every state, or for none.
     fn checksum(_state: &Self::State, _assets: &Self::Assets) -> Option<u64> {
         None
     }

@@ -138,6 +138,10 @@ impl<S: Rollback, M: Memory> States<S, M> {
         self.save_to(place, assets)
     }
 
+    pub(super) fn has(&self, frame: FrameId) -> bool {
+        self.ring.iter().any(|entry| entry.frame == frame)
+    }
+
     fn confirm_world(&mut self, assets: &S::Assets) -> Result<(), GameError> {
         self.is_world_confirmed = self.newest().and_then(S::as_state).is_some();
         if self.is_world_confirmed { Ok(()) } else { self.save_to(self.confirmed_place, assets) }

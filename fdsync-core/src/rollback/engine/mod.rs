@@ -26,6 +26,8 @@ pub(crate) struct Engine<S: Rollback, M: Memory> {
     pub(crate) states: States<S, M>,
     pub(crate) snapshots: Snapshots<M>,
     schedule: HashSchedule,
+    /// The game has been found to have no checksum, which would need the state of every frame.
+    lacks_checksum: bool,
     effects: EffectTracker<S, M>,
     /// The newest state ended the match with this.
     outcome: Option<S::Outcome>,
@@ -51,6 +53,7 @@ impl<S: Rollback, M: Memory> Engine<S, M> {
             states: States::new(memory, capacity.ring)?,
             snapshots: Snapshots::new(memory, capacity.snapshot)?,
             schedule: HashSchedule::Small,
+            lacks_checksum: false,
             effects: EffectTracker::new(memory, capacity.effects)?,
             outcome: None,
             saved: memory.table(1, || None)?,
@@ -94,7 +97,18 @@ impl<S: Rollback, M: Memory> Engine<S, M> {
     ) -> Result<(), Disconnect> {
         let plan = self.pipeline.plan(goal, FrameId::LAST);
         while self.pipeline.is_running() && self.pipeline.confirmed_frame() < plan.confirm_through {
-            self.confirm_next(events)?;
+            let frame = self.pipeline.confirmed_frame() + 1;
+            if !self.was_passed_over(frame) {
+                self.confirm_state(events)?;
+            } else if frame < plan.confirm_through {
+                // The state of the next frame takes the confirmed one's place at once.
+                self.confirm_frame(events)?;
+            } else if plan.target < goal.frame {
+                // The next may be long in coming, so this one is worth a step.
+                self.confirm_state(events)?;
+            } else {
+                break;
+            }
         }
         if let Some(frame) = plan.roll_back_to.filter(|_| self.pipeline.is_running()) {
             let confirmed = self.pipeline.confirmed_frame();
@@ -110,12 +124,13 @@ impl<S: Rollback, M: Memory> Engine<S, M> {
             if frame == plan.target {
                 self.states.save_as_previous(self.is_large(), &self.assets)?;
             }
-            if frame >= plan.complete {
-                self.states.save(frame - 1, self.pipeline.confirmed_frame(), &self.assets)?;
+            let (before, confirmed) = (frame - 1, self.pipeline.confirmed_frame());
+            if frame >= plan.complete && (before == confirmed || !self.may_pass_over(before)) {
+                self.states.save(before, confirmed, &self.assets)?;
             }
             self.advance(frame, events)?;
             if frame < plan.complete {
-                self.confirm_next(events)?;
+                self.confirm_state(events)?;
             }
         }
         if self.pipeline.has_run_out() {
@@ -128,6 +143,24 @@ impl<S: Rollback, M: Memory> Engine<S, M> {
     #[inline(always)]
     fn is_large(&self) -> bool {
         M::growing().is_some() && self.schedule.is_large()
+    }
+
+    /// Whether a frame's state need not be saved. For a large one that goes for every other frame,
+    /// which halves the copies and makes half of the rollbacks one step longer.
+    #[inline(always)]
+    fn may_pass_over(&self, frame: FrameId) -> bool {
+        self.is_large() && self.lacks_checksum && frame.0 % 2 == 1 && !self.is_checkpoint(frame)
+    }
+
+    /// Whether the state of a simulated frame is gone, and that of the next is at hand.
+    #[inline(always)]
+    fn was_passed_over(&self, frame: FrameId) -> bool {
+        let is_at_hand = |frame| frame == self.pipeline.newest_frame() || self.states.has(frame);
+        self.may_pass_over(frame) && !is_at_hand(frame) && is_at_hand(frame + 1)
+    }
+
+    fn is_checkpoint(&self, frame: FrameId) -> bool {
+        frame.0.is_multiple_of(self.pipeline.settings.checkpoint_interval.into())
     }
 
     fn undo_after(&mut self, frame: FrameId) {
@@ -148,8 +181,9 @@ impl<S: Rollback, M: Memory> Engine<S, M> {
         Ok(())
     }
 
-    fn confirm_next(&mut self, events: &mut Events<S, M>) -> Result<(), Disconnect> {
-        let pipeline = &mut self.pipeline;
+    /// Confirms the next frame, and makes its state the confirmed one.
+    fn confirm_state(&mut self, events: &mut Events<S, M>) -> Result<(), Disconnect> {
+        let pipeline = &self.pipeline;
         let frame = pipeline.confirmed_frame() + 1;
         self.states.confirm(frame, pipeline.newest_frame(), &self.assets, |world| {
             let (row, rate) = (pipeline.inputs.row(frame), pipeline.settings.rate);
@@ -158,6 +192,12 @@ impl<S: Rollback, M: Memory> Engine<S, M> {
             plant(self.fault, frame, world);
             Ok(())
         })?;
+        self.confirm_frame(events)
+    }
+
+    fn confirm_frame(&mut self, events: &mut Events<S, M>) -> Result<(), Disconnect> {
+        let pipeline = &mut self.pipeline;
+        let frame = pipeline.confirmed_frame() + 1;
         self.fault.take_if(|&mut (planted_in, _)| planted_in == frame);
         pipeline.confirm_next(events, |events| self.effects.confirm(frame, events));
         self.hash_confirmed(events)
@@ -165,11 +205,12 @@ impl<S: Rollback, M: Memory> Engine<S, M> {
 
     fn hash_confirmed(&mut self, events: &mut Events<S, M>) -> Result<(), Disconnect> {
         let (frame, previous) = (self.pipeline.confirmed_frame(), self.pipeline.hashes.latest());
-        let is_checkpoint =
-            frame.0.is_multiple_of(self.pipeline.settings.checkpoint_interval.into());
+        let is_checkpoint = self.is_checkpoint(frame);
         let is_last = self.outcome.is_some() && frame == self.pipeline.newest_frame();
         let (state, inputs) = (self.states.confirmed().ok_or(GameError)?, &self.pipeline.inputs);
-        let (at, len) = match snapshot::hash_by_checksum::<S>(previous, state, &self.assets) {
+        let by_checksum = snapshot::hash_by_checksum::<S>(previous, state, &self.assets);
+        self.lacks_checksum = by_checksum.is_none();
+        let (at, len) = match by_checksum {
             Some(hash) if is_checkpoint => self.record(Checkpoint { frame, hash }, hash)?,
             Some(hash) => (Checkpoint { frame, hash }, 0),
             None if self.schedule.is_large() && !is_checkpoint && !is_last => {

@@ -1,6 +1,7 @@
 //! States of megabytes, with default settings.
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use fdsync_core::math::Rng;
@@ -131,9 +132,40 @@ fn lockstep_neither_clones_a_large_state_nor_serializes_it_between_checkpoints()
 }
 
 #[test]
-fn rollback_saves_a_large_state_only_where_it_may_return_to() {
+fn rollback_saves_every_other_frame_of_a_large_state_unless_a_checksum_needs_all() {
     let (clones, serializations) = costs(of(300_000), 8);
-    assert!((0.5..2.5).contains(&clones) && serializations < 0.1, "{clones} {serializations}");
+    assert!((0.5..1.3).contains(&clones) && serializations < 0.1, "{clones} {serializations}");
+    let of_all = costs(Size { has_checksum: true, ..of(300_000) }, 8).0;
+    assert!((1.6 * clones..2.5).contains(&of_all), "{clones} {of_all}");
+}
+
+#[test]
+fn the_confirmed_state_is_that_of_the_confirmed_frame_though_few_are_saved() {
+    // An odd interval has checkpoints on odd frames, and a short ring loses saved states.
+    for (interval, ring, has_checksum) in
+        [(20, 9, false), (15, 9, false), (11, 2, false), (20, 9, true)]
+    {
+        let builder = builder(3, Size { has_checksum, ..of(300_000) }, 8)
+            .with_settings(|it| it.with_checkpoint_interval(interval))
+            .with_guest(0, |it| it.with_client_config(|it| it.with_prediction_window(0)))
+            .with_guest(1, |it| it.with_client_config(|it| it.with_rollback_ring(ring)));
+        let mut game = play(builder);
+        game.device(2).set_render_rate(144);
+        let mut sums = BTreeMap::new();
+        for turn in 0..1_000 {
+            game.run_for(millis(5));
+            if turn == 500 {
+                game.link(1).cut_for(millis(400));
+            }
+            for index in 0..3 {
+                let sum = game.peek(index).confirmed_state().unwrap().sum;
+                assert_eq!(*sums.entry(confirmed(&game, index)).or_insert(sum), sum);
+            }
+        }
+        assert!(sums.len() > 240 && game.peek(2).stats().rollbacks > 20);
+        assert_all_agree(&mut game);
+        assert_eq!(game.hash_agreement(), 1.0);
+    }
 }
 
 #[test]
@@ -171,6 +203,23 @@ fn sixteen_megabytes_are_joined_over_a_slow_link_while_the_others_play_on() {
     assert!(u64::from(confirmed(&game, 0) - first) > due * 95 / 100);
     assert_all_agree(&mut game);
     assert_eq!(game.peek(spectator).stats().restores, 1);
+}
+
+#[test]
+fn lost_pieces_slow_a_long_transfer_little() {
+    let millis_at = |loss| {
+        let link = rtt(100).with_jitter(millis(20)).with_loss_percent(loss).with_kbps(5_000);
+        let join = |seed| {
+            let mut game = play(builder(1, of(1_500_000), 0).with_link(link).with_seed(seed));
+            game.run_for(secs(2));
+            let (began, spectator) = (game.now(), game.add_spectator());
+            assert!(game.run_until(secs(20), |game| game.peek(spectator).state().is_some()));
+            (game.now() - began).as_millis()
+        };
+        (0..4).map(join).sum::<u64>()
+    };
+    let (clean, lossy) = (millis_at(0), millis_at(5));
+    assert!(lossy < clean * 13 / 10, "{clean} {lossy}");
 }
 
 #[test]
