@@ -1,7 +1,8 @@
 //! Measures FDSync beside other libraries, and holds each figure against its target.
 //!
-//! [`rollback`], [`stream`] and [`fields`] have peers; [`solo`] and [`growth`] have none. They
-//! share the [`wire`], the [`meter`] and the [`findings`]. docs/performance.md gives the method.
+//! [`rollback`], [`physics`], [`stream`] and [`fields`] have peers; [`solo`] and [`growth`] have
+//! none. They share the [`wire`], the [`meter`] and the [`findings`]. docs/performance.md gives the
+//! method.
 
 mod callgrind;
 mod chart;
@@ -10,6 +11,7 @@ mod findings;
 mod growth;
 mod heap;
 mod meter;
+mod physics;
 mod realm;
 mod rollback;
 mod solo;
@@ -77,6 +79,7 @@ enum Part {
     Fields,
     Storm,
     Rts,
+    Physics,
     Range,
     Realm,
     Soak,
@@ -110,6 +113,7 @@ impl Part {
             Self::Fields => fields::compare(options, findings),
             Self::Storm => solo::storm(options, findings),
             Self::Rts => solo::rts(options, findings),
+            Self::Physics => physics::compare(options, findings),
             Self::Range => solo::range(options, findings),
             Self::Realm => realm::measure(options, findings),
             Self::Soak => solo::soak(options, findings),
