@@ -120,8 +120,8 @@ fn another_games_replay_is_described_but_not_played() {
     wait_until(|| session.update().confirmed_frame() == FrameId(4));
     drop(session);
     let info = folder.run("replay info a --json").json();
-    assert_eq!((&info["frames"], &info["game"]), (&json!(4), &Value::Null));
-    folder.run("replay verify a").assert_error(1, "is of another game");
+    assert_eq!((&info["frames"], &info["game"]), (&json!(4), &json!("idle")));
+    folder.run("replay verify a").assert_error(1, "is of another game or version, \"idle\"");
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::math::Rng;
+use crate::replication::{MAX_LARGE_ENTITY, UpdateError};
 use crate::store::Resync;
 use crate::violation::Violation;
 use crate::wire::entity::{Flags, MAX_AGE};
@@ -55,7 +56,7 @@ fn the_final_update_is_queued_again_until_all_of_it_is_acknowledged() {
 #[test]
 fn a_missing_baseline_is_no_violation_but_a_track_or_a_length_beyond_the_limits_is() {
     let take = |track, bytes: &[u8], baseline| {
-        let mut buffer = [0; 99];
+        let mut buffer = [0; MAX_LARGE_ENTITY + 99];
         let mut out = Writer::new(&mut buffer);
         entity::write(&mut out, (track, Flags::default()), (0, bytes), baseline).unwrap();
         WorldPair::new(Sight::EVERYTHING).client.handle_update(FrameId(8), out.written(), None)
@@ -63,10 +64,11 @@ fn a_missing_baseline_is_no_violation_but_a_track_or_a_length_beyond_the_limits_
     assert_eq!(take(5, &[1; 8], None), Ok(()));
     assert_eq!(
         take(5, &[1], Some((1, &[0][..]))),
-        Err(crate::replication::UpdateError::OutOfStep(Resync::MissingBaseline))
+        Err(UpdateError::OutOfStep(Resync::MissingBaseline))
     );
     assert_eq!(take(6, &[1], None), Err(Violation::OverLimit.into()));
-    assert_eq!(take(5, &[1; 9], None), Err(Violation::OverLimit.into()));
+    assert_eq!(take(5, &[1; MAX_LARGE_ENTITY], None), Ok(()));
+    assert_eq!(take(5, &[1; MAX_LARGE_ENTITY + 1], None), Err(UpdateError::TooLarge));
 }
 
 #[test]

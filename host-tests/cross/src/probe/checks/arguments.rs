@@ -1,6 +1,6 @@
 //! Calls a function of any signature on seeded arguments.
 
-use fdsync_core::math::{Angle, Fixed, Rng, Vec2, Vec3, Wide};
+use fdsync_core::math::{Angle, Fixed, Rng, Vec2, Vec3, Wide, WideVec3};
 use serde::Serialize;
 
 use super::digest::log_digest;
@@ -61,6 +61,7 @@ arguments! {
     Wide: |source| Wide::from_bits(source.bits(64));
     Vec2: |source| Vec2::new(Fixed::draw(source), Fixed::draw(source));
     Vec3: |source| Vec3::new(Fixed::draw(source), Fixed::draw(source), Fixed::draw(source));
+    WideVec3: |source| WideVec3::new(Wide::draw(source), Wide::draw(source), Wide::draw(source));
     Angle: |source| Angle::from_bits(match source.size {
         // Each eighth of a turn, where the tables are mirrored, and one step to either side.
         Size::Extreme => (source.rng.below(8) << 29).wrapping_add_signed(source.rng.range(-1..2)),

@@ -31,6 +31,9 @@ pub(crate) fn run() {
     sweep("Wide::from_bits", |value: Wide| Wide::from_bits(value.to_bits()));
     sweeps!(Wide { mul by Mul<Wide>, div by Div<Wide>, to_fixed, sin, cos, sin_cos, atan2 });
 
+    sweeps!(WideVec3 { new, offset_from, lerp });
+    sweep("WideVec3::moved_by", |point: WideVec3, offset: Vec3| point.moved_by(offset));
+
     sweeps!(Angle { from_turns, from_degrees, from_radians, to_turns, to_degrees, to_radians });
     sweep("Angle::from_bits", |bits: i32| Angle::from_bits(bits.cast_unsigned()));
     sweeps!(Angle { to_bits, sin, cos, atan2, shortest_to });
