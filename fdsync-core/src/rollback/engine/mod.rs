@@ -103,8 +103,8 @@ impl<S: Rollback, M: Memory> Engine<S, M> {
             } else if frame < plan.confirm_through {
                 // The state of the next frame takes the confirmed one's place at once.
                 self.confirm_frame(events)?;
-            } else if plan.target < goal.frame {
-                // The next may be long in coming, so this one is worth a step.
+            } else if plan.target < goal.frame || plan.target.since(frame) >= goal.window {
+                // The next may be long in coming, or the window is full, so this one is worth a step.
                 self.confirm_state(events)?;
             } else {
                 break;

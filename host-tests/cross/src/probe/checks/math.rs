@@ -3,7 +3,7 @@
 use core::ops::{Add, Div, Mul, Neg, Sub};
 
 use fdsync_core::math::{
-    Angle, Fixed, Quantized, Ray, Rng, Sphere, Vec2, Vec3, Wide, sort_by, sort_by_key,
+    Angle, Fixed, Quantized, Ray, Rng, Sphere, Vec2, Vec3, Wide, WideVec3, sort_by, sort_by_key,
 };
 
 use super::arguments::sweep;
