@@ -130,11 +130,11 @@ impl<M: Memory> EntityService<M> {
         // The own entity and effects come first in a portion.
         let limit = packet.min(self.portion(&member.link, true) / 2);
         self.interests.review(id.index(), &self.world, (sight, limit), interest);
-        self.begin_block(id, member);
+        self.begin_block(id, member.sync.stream().map(|it| it.start.epoch));
     }
 
-    fn begin_block<A>(&mut self, id: MemberId, member: &Member<A>) {
-        let head = member.sync.stream().map(|it| it.start.epoch).zip(self.world.last_update());
+    fn begin_block(&mut self, id: MemberId, epoch: Option<Epoch>) {
+        let head = epoch.zip(self.world.last_update());
         if let Some((Some(sender), head)) = self.oversized.get_mut(id.index()).zip(head) {
             sender.begin(head, |out| self.interests.write_oversized(id.index(), &self.world, out));
         }
@@ -172,7 +172,7 @@ impl<M: Memory> EntityService<M> {
                 self.interests.acknowledge(id.index(), track, update)
             });
             // With no update to come, nothing else would begin the next.
-            self.begin_block(id, member);
+            self.begin_block(id, member.sync.stream().map(|it| it.start.epoch));
         }
     }
 
@@ -272,5 +272,6 @@ impl<M: Memory> EntityService<M> {
         if written.is_err() {
             packet.out.truncate(start);
         }
+        self.begin_block(id, Some(epoch));
     }
 }

@@ -6,6 +6,7 @@ pub(crate) mod display;
 mod executor;
 mod interrupts;
 mod lan9118;
+mod memmove;
 mod registers;
 pub mod uart;
 

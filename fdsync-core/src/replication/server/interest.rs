@@ -262,9 +262,18 @@ impl<M: Memory> InterestSets<M> {
             left.clone().zip(queue.get(left.clone()).unwrap_or_default()).take(most - count)
         {
             if tracks.get(usize::from(index)).is_some_and(|track| !track.is_oversized) {
-                set.records(entities, tracks).ok_or(Full)?.write(index, out)?;
-                tracks.get_mut(usize::from(index)).ok_or(Full)?.priority = 0;
-                sent(index.into());
+                let records = set.records(entities, tracks).ok_or(Full)?;
+                let fits = records.write(index, out).is_ok();
+                // The path may have narrowed since the review.
+                if !fits && (out.len() > 0 || !records.is_oversized(index, 0)) {
+                    return Err(Full);
+                }
+                let track = tracks.get_mut(usize::from(index)).ok_or(Full)?;
+                track.is_oversized = !fits;
+                if fits {
+                    track.priority = 0;
+                    sent(index.into());
+                }
             }
             set.unsent = Some(at + 1..left.end);
         }

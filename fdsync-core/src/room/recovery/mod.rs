@@ -32,6 +32,8 @@ const YOUNG_MATCH_SECS: u32 = 2;
 /// A member is given up after so many snapshots that came too late, over at least so long.
 const MAX_LATE_SNAPSHOTS: u8 = 3;
 const LATE_PATIENCE: Span = secs(60);
+/// A newer snapshot of up to so many bytes comes sooner than a slow machine works off a long history.
+const QUICK_SNAPSHOT: usize = 16 << 10;
 /// A large snapshot is kept anew so seldom that its donor sends no more bytes a second than this.
 const KEEPING_RATE: usize = 128 << 10;
 
@@ -164,8 +166,10 @@ impl<M: Memory> MemberRecovery<M> {
             *count = count.saturating_add(was_late.into());
             member.lose_state(view.phase);
         } else if let Some(sender) = stream.snapshot.as_ref().filter(|_| !stream.is_finished())
-            && self.transfer.block_for(member.role).is_some_and(|block| sender.is_done(block))
+            && let Some(block) = self.transfer.block_for(member.role)
+            && sender.is_done(block)
         {
+            stream.is_pinned &= block.bytes.len() > QUICK_SNAPSHOT;
             (stream.snapshot, member.recovery.is_healing) = (None, false);
         }
         Ok(())

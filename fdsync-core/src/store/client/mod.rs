@@ -375,9 +375,9 @@ impl<M: Memory> StoreClient<M> {
         matches!(self.state, Subscription::Following | Subscription::CatchingUp)
     }
 
-    /// Whether it may send writes.
+    /// Whether it may send writes. Those from a device may be to objects that are newer than its copy.
     fn is_live(&self) -> bool {
-        self.is_welcomed() && self.replica.committed.loading.is_none()
+        self.is_welcomed() && self.replica.committed.loading.is_none() && !self.is_restored
     }
 
     pub(crate) fn has_realtime_to_send(&self) -> bool {

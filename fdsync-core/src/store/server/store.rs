@@ -226,7 +226,8 @@ impl<M: Memory> StoreServer<M> {
             "a member has subscribed",
             user = user,
             cursor = cursor,
-            is_continued = is_continued
+            is_continued = is_continued,
+            commits = (hello.answered, hello.sent, progress.decided)
         );
         Ok(id)
     }

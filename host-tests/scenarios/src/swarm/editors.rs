@@ -29,6 +29,7 @@ struct Editors {
     /// Cards that must be in the store in the end, and cards that must not.
     promised: BTreeSet<String>,
     refused: BTreeSet<String>,
+    named: BTreeSet<String>,
 }
 
 pub(super) fn edit(seed: u64) {
@@ -86,8 +87,8 @@ impl Editors {
         }
         let (mut game, may_refuse) = (builder.lobby(), rng.chance(1, 2));
         (0..writers.len()).for_each(|index| game.device(index).set_render_rate(1));
-        let (promised, refused) = Default::default();
-        Self { game, rng, story, writers, may_refuse, promised, refused }
+        let (promised, refused, named) = Default::default();
+        Self { game, rng, story, writers, may_refuse, promised, refused, named }
     }
 
     fn inflict(&mut self) {
@@ -137,6 +138,7 @@ impl Editors {
             store.create::<Cursor>(&user);
             if is_busy && self.rng.chance(1, 4) {
                 let card = store.unique_name().to_string();
+                assert!(self.named.insert(card.clone()), "{index} draws the name {card} again");
                 store.set(&user, Cursor::AT, &(self.rng.next_u32() as u8));
                 let id = Board::add(&mut store, &card)
                     .expect("few commits wait")
@@ -148,6 +150,10 @@ impl Editors {
         }
         self.game.run_for(millis(100));
         (0..self.writers.len()).for_each(|index| self.check(index));
+        // So that a commit which counts twice fails where it does.
+        if self.game.has_room() {
+            Board::cards(&mut self.game.room().store());
+        }
     }
 
     fn check(&mut self, index: usize) {

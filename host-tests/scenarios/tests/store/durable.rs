@@ -174,6 +174,23 @@ fn a_saved_copy_opens_offline_and_its_commits_outlast_leaving_and_a_kill() {
 }
 
 #[test]
+fn a_saved_commit_reaches_an_object_that_is_newer_than_the_saved_copy() {
+    for tenths in (5..45).step_by(4) {
+        let game = &mut served(SETTINGS, ServerConfig::new());
+        let (ann, bob) = (join(game, |guest| guest), join(game, Guest::with_saved_copy));
+        game.run_for(millis(100 * tenths));
+        add(game, ann, "a");
+        game.run_for(millis(300));
+        game.link(bob).cut_for(secs(1));
+        add(game, bob, "b");
+        game.run_for(millis(50));
+        game.device(bob).restart();
+        assert_eq!(told(game, bob, secs(5)), ["Committed"]);
+        assert_eq!(cards(game, ann), "ab");
+    }
+}
+
+#[test]
 fn a_saved_copy_is_refused_by_any_other_room_and_keeps_its_commits_for_its_own() {
     for settings in [SETTINGS, RoomSettings::new(2)] {
         let game = &mut with_a_card(SETTINGS);
