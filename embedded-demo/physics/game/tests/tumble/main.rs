@@ -1,4 +1,5 @@
-//! Tumble in the lab and in the determinism checker.
+//! Tumble by itself, in the lab and in the determinism checker.
 
 mod determinism;
 mod matches;
+mod rules;

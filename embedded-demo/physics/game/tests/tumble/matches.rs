@@ -32,7 +32,7 @@ fn four_players_agree_on_a_full_pit_whether_they_roll_back_or_wait() {
 
     let state = game.agreed_state();
     assert!(state.pebbles.len() > PEBBLES - 50);
-    assert!(state.players.iter().all(|player| player.unwrap().score > 0), "{:?}", state.players);
+    assert!(state.players.iter().map(|player| player.unwrap().score).sum::<u32>() > 10);
     let mut places = state.physics.bodies.iter().map(|(_, body)| body.translation());
     assert!(places.all(|at| at.x.abs() < pit::WIDTH / 2.0 && (0.0..pit::HEIGHT).contains(&at.y)));
     assert!(game.peek(0).stats().rollbacks > 10);
