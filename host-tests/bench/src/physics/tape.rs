@@ -93,7 +93,7 @@ impl Playback {
 
 impl Runner for Playback {
     fn run_for(&mut self, span: Span) -> Result<()> {
-        self.now = self.now + span;
+        self.now += span;
         while let Some((_, player, request)) = self.tape.0.pop_front_if(|it| it.0 < self.now) {
             self.consoles[player].obey(request, &mut self.scratch)?;
         }
