@@ -22,16 +22,16 @@ mod world;
 pub(crate) use client::{
     ClientEntities, ClientTrack, Prediction, UpdateError, ViewConfig, ViewState,
 };
-pub use client::{MAX_GROUP, PredictedGroup, View, ViewEvent, ViewStats};
+pub use client::{PredictedGroup, View, ViewEvent, ViewStats};
 pub(crate) use effect::{Audience, EffectBytes};
 pub use effect::{MAX_EFFECT, WorldEffect};
 pub use entity::Entity;
 pub(crate) use entity::{attach, between};
 pub(crate) use history::{EntityState, HistoryRef};
 pub use saved::{SavedState, StateSaver, UserRecords};
-pub(crate) use server::{Interest, InterestSets, MAX_PENDING, ServerEntities};
+pub(crate) use server::{Interest, InterestSets, ServerEntities};
 pub use server::{Past, Publisher, Rewound, Sight};
 pub use view_time::ViewTime;
 pub use world::{StateSync, World};
 
-pub use crate::wire::entity::{EntityId, MAX_LARGE_ENTITY};
+pub use crate::wire::entity::{EntityId, MAX_GROUP, MAX_LARGE_ENTITY};

@@ -9,13 +9,11 @@ use crate::inputs::entries::Roster;
 use crate::link::flights::{Flights, ITEM_LEN};
 use crate::link::{Link, Packet, Priority};
 use crate::memory::{Memory, OutOfMemory, row_mut};
-use crate::replication::{
-    EffectBytes, EntityId, Interest, InterestSets, MAX_PENDING, ServerEntities, Sight,
-};
+use crate::replication::{EffectBytes, EntityId, Interest, InterestSets, ServerEntities, Sight};
 use crate::settings::{MAX_REWIND, RoomSettings, Updates};
 use crate::time::{Instant, Span};
 use crate::violation::invariant;
-use crate::wire::entity::{MAX_AGE, MAX_ENTITY};
+use crate::wire::entity::{MAX_AGE, MAX_ENTITY, MAX_PENDING};
 use crate::wire::section::{Epoch, PiecesAck, Section};
 use crate::wire::value::shape::ShapeDigest;
 

@@ -16,6 +16,10 @@ pub(crate) const MAX_AGE: u8 = 11;
 pub(crate) const MAX_ENTITY: usize = u8::MAX as usize;
 /// The most bytes that an entity may encode to, if its room and its clients have a heap.
 pub const MAX_LARGE_ENTITY: usize = 16 << 10;
+/// The most entities that a client predicts, with its own.
+pub const MAX_GROUP: usize = 64;
+/// How many effects may be on their way to one client. One more gives up on the oldest.
+pub(crate) const MAX_PENDING: u32 = u128::BITS;
 /// The longest block of entities that goes in pieces.
 pub(crate) const MAX_BLOCK: usize = 2 * MAX_LARGE_ENTITY;
 /// What a whole entity takes besides its bytes, at the most: a track, flags, an id and a length.

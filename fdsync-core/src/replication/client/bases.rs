@@ -1,10 +1,10 @@
 //! Chooses the update that a client predicts from.
 
-use super::group::MAX_GROUP;
 use crate::ids::FrameId;
 use crate::replication::history::HistoryRef;
 use crate::violation::Violation;
 use crate::wire::Reader;
+use crate::wire::entity::MAX_GROUP;
 
 /// For so many updates, a whole group counts for more than a newer one of which a part is missing.
 const KEPT: usize = 4;

@@ -3,8 +3,7 @@
 use crate::ids::FrameId;
 use crate::memory::{Memory, OutOfMemory};
 use crate::replication::effect::{EffectBytes, WorldEffect};
-use crate::replication::server::MAX_PENDING;
-use crate::wire::entity::SentEffect;
+use crate::wire::entity::{MAX_PENDING, SentEffect};
 
 const MAX_WAITING: usize = 2 * MAX_PENDING as usize;
 

@@ -1,9 +1,8 @@
 //! How a correction is shown: the old prediction lives on for a moment, and fades into the new.
 
-use super::group::MAX_GROUP;
 use crate::ids::FrameId;
 use crate::math::Fixed;
-use crate::wire::entity::EntityId;
+use crate::wire::entity::{EntityId, MAX_GROUP};
 
 #[derive(Clone, Default)]
 pub(super) struct Fades {

@@ -9,9 +9,6 @@ use crate::replication::history::HistoryRef;
 use crate::wire::entity::EntityId;
 use crate::wire::value::decode;
 
-/// The most entities that a client predicts, with its own.
-pub const MAX_GROUP: usize = 64;
-
 const PROVISIONAL: u32 = 1 << 31;
 
 impl EntityId {

@@ -19,7 +19,7 @@ mod view;
 
 pub(crate) use entities::{ClientEntities, ClientTrack, UpdateError};
 pub use events::{ViewEvent, ViewStats};
-pub use group::{MAX_GROUP, PredictedGroup};
+pub use group::PredictedGroup;
 pub(crate) use prediction::Prediction;
 pub(crate) use state::{ViewConfig, ViewState};
 pub use view::View;

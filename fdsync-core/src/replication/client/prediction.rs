@@ -2,13 +2,13 @@
 
 use super::bases::Base;
 use super::fades::Fades;
-use super::group::{MAX_GROUP, PredictedGroup, Slot, find, provisional_id};
+use super::group::{PredictedGroup, Slot, find, provisional_id};
 use super::state::ViewState;
 use crate::ids::FrameId;
 use crate::math::Fixed;
 use crate::memory::{Memory, OutOfMemory};
 use crate::replication::entity::{Entity, attach, between};
-use crate::wire::entity::EntityId;
+use crate::wire::entity::{EntityId, MAX_GROUP};
 use crate::wire::value::decode;
 
 /// The frames after one up to another, to be run on a group.

@@ -5,7 +5,7 @@ use super::effects::EffectInbox;
 use super::entities::{ClientEntities, ClientTrack, Predicted, UpdateError};
 use super::events::ViewStats;
 use super::fades::Fades;
-use super::group::{MAX_GROUP, Surroundings};
+use super::group::Surroundings;
 use super::interpolation::Interpolated;
 use crate::ids::FrameId;
 use crate::inputs::timeline::Position;
@@ -16,7 +16,7 @@ use crate::replication::history::HistoryRef;
 use crate::replication::view_time::ViewTime;
 use crate::settings::{RoomSettings, Updates};
 use crate::time::Span;
-use crate::wire::entity::{EntityError, EntityId};
+use crate::wire::entity::{EntityError, EntityId, MAX_GROUP};
 
 /// What a client on a heap may take for the entities above its room's `max_entity`.
 const ALLOWANCE: usize = 128 << 20;

@@ -6,12 +6,10 @@ use crate::ids::FrameId;
 use crate::memory::{Memory, OutOfMemory};
 use crate::replication::effect::{Audience, EffectBytes};
 use crate::wire::Writer;
-use crate::wire::entity::{self, EntityId, SentEffect};
+use crate::wire::entity::{self, EntityId, MAX_PENDING, SentEffect};
 
 /// How many of a world's latest effects are kept.
 const LOG_LEN: usize = 1024;
-/// How many may be on their way to one member. One more gives up on the oldest.
-pub(crate) const MAX_PENDING: u32 = u128::BITS;
 
 struct LoggedEffect {
     frame: FrameId,

@@ -12,10 +12,9 @@ use super::tracks::{self, ServerTrack, TrackState};
 use crate::ids::FrameId;
 use crate::math::Fixed;
 use crate::memory::{Memory, OutOfMemory, row, row_mut};
-use crate::replication::MAX_GROUP;
 use crate::violation::Full;
 use crate::wire::Writer;
-use crate::wire::entity::{self, EntityError, EntityId};
+use crate::wire::entity::{self, EntityError, EntityId, MAX_GROUP};
 
 /// Tells an effect's number from a track, among what is sent and acknowledged.
 const EFFECT: u32 = 1 << 31;

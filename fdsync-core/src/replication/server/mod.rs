@@ -14,7 +14,6 @@ mod relevance;
 mod rewind;
 mod tracks;
 
-pub(crate) use effects::MAX_PENDING;
 pub(crate) use entities::ServerEntities;
 pub use entities::Sight;
 pub(crate) use interest::InterestSets;

@@ -6,8 +6,7 @@ use super::relevance::{Interest, MOST_WEIGHT, PREDICTED_WEIGHT, Relevance};
 use crate::ids::FrameId;
 use crate::math::Fixed;
 use crate::memory::Memory;
-use crate::replication::MAX_GROUP;
-use crate::wire::entity::EntityId;
+use crate::wire::entity::{EntityId, MAX_GROUP};
 
 /// An entity stays in sight this much further than it comes into it, so that it does not flicker.
 const HYSTERESIS: Fixed = Fixed::from_ratio(9, 8);
