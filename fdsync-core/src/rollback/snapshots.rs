@@ -36,8 +36,6 @@ pub(crate) struct Snapshots<M: Memory> {
     scratch: SnapshotSlot<M>,
     /// Waits for the room to say that the others have the same hash.
     candidate: SnapshotSlot<M>,
-    /// It is from before this stream, so a room that has taken over could not vouch for it.
-    pub(super) is_candidate_old: bool,
     agreed: SnapshotSlot<M>,
     evidence: Buffer<M>,
     packed: Buffer<M>,
@@ -54,7 +52,6 @@ impl<M: Memory> Snapshots<M> {
             scratch: SnapshotSlot { bytes: buffer()?, holds: None },
             candidate: SnapshotSlot { bytes: buffer()?, holds: None },
             agreed: SnapshotSlot { bytes: buffer()?, holds: None },
-            is_candidate_old: false,
             evidence: buffer()?,
             packed,
             outgoing: None,
@@ -90,7 +87,7 @@ impl<M: Memory> Snapshots<M> {
     /// returns what the room is told of it.
     pub(super) fn propose(&mut self) -> Option<(Checkpoint, Digest)> {
         let proposal = self.scratch.read().map(|(at, bytes)| (at, digest(bytes)));
-        if core::mem::take(&mut self.is_candidate_old) || self.candidate.holds.is_none() {
+        if self.candidate.holds.is_none() {
             core::mem::swap(&mut self.scratch, &mut self.candidate);
         }
         proposal

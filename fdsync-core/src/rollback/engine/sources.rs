@@ -54,7 +54,6 @@ impl<S: Rollback, M: Memory> Engine<S, M> {
     /// Forgets all that is not confirmed, and expects the entries after that.
     pub(crate) fn begin_from_confirmed(&mut self) -> Result<(), Disconnect> {
         self.pipeline.begin_from_confirmed(self.snapshots.scratch())?;
-        self.snapshots.is_candidate_old = true;
         self.recheck.cancel();
         if self.pipeline.is_running() {
             self.undo_after(self.pipeline.confirmed_frame());
