@@ -11,6 +11,7 @@ pub(super) struct MatchView {
     /// The first frame that is still at hand, and the first that is not settled.
     pub(super) oldest: FrameId,
     pub(super) open: FrameId,
+    pub(super) is_paused: bool,
     /// It has been paused ever since it was taken over, so this room has seen only its last checkpoint.
     pub(super) is_inherited_paused: bool,
     /// In frames.

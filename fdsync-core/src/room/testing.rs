@@ -21,6 +21,7 @@ pub(super) const PLAYING: MatchView = MatchView {
     phase: RoomPhase::Playing,
     oldest: FrameId(0),
     open: FrameId(1_000),
+    is_paused: false,
     is_inherited_paused: false,
     spectator_delay: 0,
 };

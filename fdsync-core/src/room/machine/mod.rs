@@ -203,6 +203,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             phase: self.state.phase(),
             oldest: self.sequencer.oldest_at(open),
             open,
+            is_paused: self.sequencer.roster().paused,
             is_inherited_paused: self.sequencer.roster().paused && self.terms.newest().1 == open,
             spectator_delay: self.config.spectator_delay(self.settings()),
         }

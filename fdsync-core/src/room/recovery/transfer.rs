@@ -247,8 +247,12 @@ impl<M: Memory> SnapshotTransfer<M> {
     ) -> Result<(), Unobtainable> {
         let failed = self.failed;
         // No frame runs in a pause or without a player, so no later checkpoint will be agreed on.
-        let stands_still =
-            view.is_inherited_paused || !members.players().any(|it| it.history().is_some());
+        // The report of the one that a donor holds may have been lost, and if it is alone nobody could
+        // contradict it anyway.
+        let is_alone = members.admitted().filter(|(_, member)| may_donate(member)).count() == 1;
+        let stands_still = view.is_inherited_paused
+            || (view.is_paused && is_alone)
+            || !members.players().any(|it| it.history().is_some());
         let is_last_resort = self.has_rested && stands_still;
         let untried = members.admitted_mut().filter(|(id, _)| !failed.contains(id.slot()));
         let best = untried.filter(|(_, member)| may_donate(member)).min_by_key(|(_, member)| {
