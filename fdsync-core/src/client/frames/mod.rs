@@ -128,7 +128,7 @@ impl<S: GameSpec, E: ClientMode<S, M>, M: Memory> FrameClient<S, E, M> {
 
     /// What a join says that the client could go on from.
     pub(super) fn resume(&self) -> Resume {
-        let confirmed = self.pipeline().confirmed_frame();
+        let confirmed = self.pipeline().resumes_after();
         let resume = |id| Resume::new(id, self.terms.term_at(confirmed), confirmed.0);
         self.match_id.filter(|_| self.has_state()).map(resume).unwrap_or_default()
     }
@@ -240,7 +240,7 @@ impl<S: GameSpec, E: ClientMode<S, M>, M: Memory> FrameClient<S, E, M> {
             // What it was told of counts, though a snapshot may be on its way in place of the state.
             let told = self.pipeline().last_reported().filter(|_| is_same_match);
             if let Some(last) = told.and_then(|told| self.terms.last_shared(&terms, told)) {
-                let confirmed = self.pipeline().confirmed_frame();
+                let confirmed = self.pipeline().resumes_after();
                 if start.source == SyncSource::Confirmed && confirmed > last {
                     // It has confirmed on since its join named a frame.
                     return Err(ClientError::LinkLost);

@@ -106,7 +106,10 @@ impl<S: GameSpec, M: Memory> InputPipeline<S, M> {
     pub(crate) fn skip_settled(&mut self, events: &mut Events<S, M>) {
         self.report_settled(events);
         if self.is_running() {
-            self.inputs.release(self.unreported - 1);
+            let (from, end) =
+                (self.resumes_after() + 1, self.unreported.min(self.inputs.complete()));
+            (from.0..end.0).for_each(|frame| self.inputs.confirm(FrameId(frame)));
+            self.inputs.release(from.max(end) - 1);
             self.unpolled = self.unreported;
         }
     }

@@ -110,6 +110,12 @@ impl<S: GameSpec, M: Memory> InputPipeline<S, M> {
         self.confirmed
     }
 
+    /// The frame that a new stream goes on from: the confirmed one, or the last that a leaving
+    /// client has skipped, whose inputs have taken that one's place.
+    pub(crate) fn resumes_after(&self) -> FrameId {
+        self.confirmed.max(self.inputs.oldest())
+    }
+
     /// The last frame that the game has been told of as confirmed.
     pub(crate) fn last_reported(&self) -> Option<FrameId> {
         self.has_started.then(|| self.confirmed.max(self.unreported - 1))

@@ -71,10 +71,11 @@ impl<S: GameSpec, M: Memory> InputPipeline<S, M> {
         &mut self,
         scratch: &mut [u8],
     ) -> Result<(), Disconnect> {
-        trace!("going on from the confirmed frame", frame = self.confirmed);
+        let frame = self.resumes_after();
+        trace!("going on from the confirmed frame", frame = frame);
         let mut saved = Writer::new(scratch);
-        self.inputs.save(self.confirmed, &mut saved).map_err(|_| Disconnect::StateTooLarge)?;
-        self.inputs.truncate(self.confirmed + 1);
+        self.inputs.save(frame, &mut saved).map_err(|_| Disconnect::StateTooLarge)?;
+        self.inputs.truncate(frame + 1);
         let loaded = self.inputs.load(&mut Reader::new(saved.written()));
         loaded.map_err(|_| Disconnect::StateNotSerializable)?;
         self.unpolled = self.confirmed + 1;

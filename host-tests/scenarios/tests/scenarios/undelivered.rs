@@ -67,6 +67,23 @@ fn leaving_on_a_dead_link_tells_what_it_could_not_deliver_before_it_ends() {
 }
 
 #[test]
+fn a_leaving_client_that_reconnects_counts_no_draft_as_landed() {
+    let mut game = Table::players(2).with_link(rtt(40)).start();
+    game.run_for(secs(1));
+    game.client(0).command(&Order::Load(vec![1; 16_380])).unwrap();
+    game.client(0).command(&Order::Add(7)).unwrap();
+    game.client(0).leave();
+    // By then the confirmed frame's inputs have made way for later ones.
+    game.run_for(millis(1_500));
+    let now = game.now();
+    game.client(0).redial(now);
+    assert!(game.run_until(secs(9), |game| !game.peek(0).is_leaving()));
+    game.run_for(secs(1));
+    assert_eq!(count(&game, 0, |event| matches!(event, Event::CommandLanded { .. })), 2);
+    assert_eq!((game.agreed_state().cargo.len(), game.agreed_state().total), (16_380, 7));
+}
+
+#[test]
 fn a_last_move_is_played_although_its_player_has_left() {
     for is_seat_freed in [false, true] {
         let turns = |room: RoomSettings| {
