@@ -1,7 +1,7 @@
 //! The choices that each client makes for itself.
 
 use crate::buffer::BufferSize;
-use crate::game::snapshot::Compression;
+use crate::game::packing::Compression;
 use crate::ids::{MAX_SEATS, MAX_WORLD_SEATS};
 use crate::math::Fixed;
 use crate::replication::ViewConfig;

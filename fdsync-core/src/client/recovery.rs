@@ -80,5 +80,5 @@ impl Recovery {
 }
 
 fn outgoing<M: Memory>(snapshots: &Snapshots<M>) -> Option<Block<'_>> {
-    snapshots.outgoing().map(|bytes| Block { bytes, available: bytes.len() })
+    snapshots.outgoing().map(Block::whole)
 }

@@ -5,6 +5,7 @@
 
 mod frame;
 mod hashes;
+pub(crate) mod packing;
 mod playback;
 mod rollback;
 mod scripted;

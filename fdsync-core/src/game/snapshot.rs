@@ -15,17 +15,11 @@ use crate::ids::FrameId;
 use crate::inputs::Input;
 use crate::inputs::table::{InputTable, skip_saved};
 use crate::memory::Memory;
-use crate::violation::Full;
-use crate::wire::digest::{Digest, digest};
 use crate::wire::notice::Checkpoint;
 use crate::wire::{Reader, Writer, value};
 
-/// The first byte of a snapshot in transit.
-const PLAIN: u8 = 0;
-const LZ4: u8 = 1;
-
 /// A snapshot of more bytes than this is large.
-const LARGE: usize = 256 << 10;
+pub(super) const LARGE: usize = 256 << 10;
 
 /// Which frames' hashes cover the state: all while it is small, and otherwise those of checkpoints
 /// and of the game's end. It goes by the last snapshot that was hashed, as all clients do alike.
@@ -56,68 +50,6 @@ impl HashSchedule {
     pub(crate) fn is_large(self) -> bool {
         self != Self::Small
     }
-}
-
-type Compress = fn(&[u8], &mut [u8]) -> Option<usize>;
-
-/// Which snapshots a client compresses.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Compression {
-    None,
-    /// And only with a heap.
-    Large,
-    /// With a pointer, so that a firmware which never compresses does not link the compressor.
-    All(Compress),
-}
-
-impl Compression {
-    pub(crate) const ALL: Self = Self::All(compress);
-
-    #[inline]
-    pub(crate) fn of<M: Memory>(self, snapshot_len: usize) -> Option<Compress> {
-        match self {
-            Self::Large if M::growing().is_some() && snapshot_len > LARGE => Some(compress),
-            Self::All(compress) => Some(compress),
-            Self::None | Self::Large => None,
-        }
-    }
-}
-
-fn compress(plain: &[u8], packed: &mut [u8]) -> Option<usize> {
-    lz4_flex::block::compress_into(plain, packed).ok()
-}
-
-/// Readies a snapshot for transit, and returns its length there if `out` has room for it.
-pub(crate) fn pack(plain: &[u8], out: &mut [u8], compress: Option<Compress>) -> Option<usize> {
-    let (kind, packed) = out.split_first_mut()?;
-    let shorter =
-        compress.and_then(|compress| compress(plain, packed)).filter(|&len| len < plain.len());
-    *kind = if shorter.is_some() { LZ4 } else { PLAIN };
-    if shorter.is_none() {
-        packed.get_mut(..plain.len())?.copy_from_slice(plain);
-    }
-    Some(1 + shorter.unwrap_or(plain.len()))
-}
-
-/// Writes a snapshot in transit out to `plain`, and returns it if it has the right hashes.
-pub(crate) fn expand<'a>(
-    packed: &[u8],
-    plain: &'a mut [u8],
-    (at, expected): (Checkpoint, Digest),
-) -> Result<Option<&'a [u8]>, Full> {
-    let len = match packed.split_first() {
-        Some((&PLAIN, bytes)) => {
-            plain.get_mut(..bytes.len()).ok_or(Full)?.copy_from_slice(bytes);
-            bytes.len()
-        }
-        Some((&LZ4, bytes)) => match lz4_flex::block::decompress_into(bytes, plain) {
-            Ok(len) => len,
-            Err(lz4_flex::block::DecompressError::OutputTooSmall { .. }) => return Err(Full),
-            Err(_) => return Ok(None),
-        },
-        _ => return Ok(None),
-    };
-    Ok(plain.get(..len).filter(|bytes| has_hash(bytes, at.hash) && digest(bytes) == expected))
 }
 
 pub(crate) fn has_hash(snapshot: &[u8], hash: u64) -> bool {

@@ -1,7 +1,8 @@
 //! Packet numbers: which have arrived here, and which have arrived there.
 
+use super::departures::{Departures, RoundTrip};
 use super::loss::Loss;
-use crate::time::{Instant, Span, micros, millis, secs};
+use crate::time::{Instant, millis};
 use crate::wire::expand;
 use crate::wire::section::Ack;
 
@@ -66,20 +67,6 @@ impl ReceivedPackets {
     }
 }
 
-#[derive(Clone, Copy, Default)]
-struct Sent {
-    number: u32,
-    at_micros: u32,
-    bytes_so_far: u32,
-}
-
-/// What the acknowledgement of a remembered packet tells.
-pub(super) struct RoundTrip {
-    pub(super) time: Span,
-    /// All that had been sent up to that packet. It wraps.
-    pub(super) bytes_so_far: u32,
-}
-
 /// A packet is not lost until this many later ones have been acknowledged.
 const REORDERING: u64 = 8;
 /// How many packets an acknowledgement speaks of, besides the newest.
@@ -89,12 +76,11 @@ const ACK_SPAN: u64 = 16;
 #[derive(Default)]
 pub(super) struct SentPackets {
     last: u64,
-    bytes: u32,
     acked: Window,
     judged: u64,
     /// How many packets before those that the last acknowledgement spoke of it has passed over.
     passed_over: u16,
-    recent: [Sent; 32],
+    pub(super) departures: Departures,
 }
 
 impl SentPackets {
@@ -122,17 +108,7 @@ impl SentPackets {
 
     pub(super) fn record(&mut self, now: Instant, len: usize) {
         self.last += 1;
-        self.bytes = self.bytes.wrapping_add(len as u32);
-        let at_micros = now.as_micros() as u32;
-        let sent = Sent { number: self.last as u32, at_micros, bytes_so_far: self.bytes };
-        let acked = self.acked.newest as u32;
-        if let Some(slot) = self.recent.get_mut((self.last % 32) as usize) {
-            // With more in flight than there are slots, some must survive until their ack.
-            let in_flight = slot.number.wrapping_sub(acked).cast_signed() > 0;
-            if !in_flight || micros(at_micros.wrapping_sub(slot.at_micros).into()) > secs(3) {
-                *slot = sent;
-            }
-        }
+        self.departures.record(now, self.last as u16, len);
     }
 
     pub(super) fn handle_ack(
@@ -161,12 +137,9 @@ impl SentPackets {
             self.judged = number;
         }
 
-        let sent = self.recent.get((newest % 32) as usize)?;
-        let elapsed = micros((now.as_micros() as u32).wrapping_sub(sent.at_micros).into());
-        (sent.number == newest as u32 && ack.held_ms != u8::MAX).then(|| RoundTrip {
-            time: elapsed - millis(ack.held_ms.into()),
-            bytes_so_far: sent.bytes_so_far,
-        })
+        let trip = self.departures.handle_ack(now, newest as u16)?;
+        let time = trip.time - millis(ack.held_ms.into());
+        (ack.held_ms != u8::MAX).then_some(RoundTrip { time, ..trip })
     }
 }
 

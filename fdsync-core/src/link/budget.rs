@@ -1,9 +1,10 @@
 //! How many bytes may be sent, and by whom: token buckets, priorities and congestion back-off.
 
-use super::acks::RoundTrip;
 use super::background::Background;
+use super::departures::RoundTrip;
 use super::loss::Loss;
 use super::rtt::Rtt;
+use crate::settings::MAX_DATAGRAM;
 use crate::time::{Instant, Span, micros, millis, secs};
 use crate::token_bucket::TokenBucket;
 use crate::trace::trace;
@@ -44,6 +45,8 @@ struct Round {
     samples: u32,
     bytes_before: u32,
     losses_before: (u32, u32),
+    /// Bytes a second in the round before, if that was congested.
+    delivered_before: u32,
     /// The rate, and not the lack of anything to send, held the sender back.
     limited: bool,
 }
@@ -59,6 +62,10 @@ pub(super) struct Budget {
     pub(super) background: Background,
     first_rate: u32,
     pub(super) has_backed_off: bool,
+    /// What the path delivered when it was last congested.
+    capacity: u32,
+    /// The most that it has delivered since then, in a round trip's time.
+    best_delivery: u32,
     /// How many more packets have been lost than have arrived, since that was last not so.
     excess_losses: u64,
     round: Round,
@@ -77,6 +84,8 @@ impl Budget {
             background: Background::default(),
             first_rate: first,
             has_backed_off: false,
+            capacity: 0,
+            best_delivery: 0,
             excess_losses: 0,
             round: Round { started: now, ..Round::default() },
             latest_rtts: heapless::HistoryBuf::new(),
@@ -125,6 +134,18 @@ impl Budget {
         self.realtime.spend_datagram(now, bytes);
     }
 
+    /// How much of a bulk transfer may be on its way. A queue shows a round trip after it has formed,
+    /// and this keeps a rate that has grown too far from making it much longer meanwhile.
+    pub(super) fn window(&self, rtt: &Rtt) -> u64 {
+        let base = self.base_rtt().unwrap_or(rtt.smoothed());
+        let time = base + (longest_queue(rtt) + millis(20)).max(base / 2);
+        u64::from(self.best_delivery.max(self.first_rate)) * time.as_micros() / 1_000_000
+    }
+
+    fn base_rtt(&self) -> Option<Span> {
+        self.base_rtt.into_iter().flatten().min()
+    }
+
     pub(super) fn spare_bytes(&self, now: Instant) -> usize {
         self.path.level(now)
     }
@@ -149,13 +170,18 @@ impl Budget {
         }
         self.base_rtt[0] = Some(self.base_rtt[0].map_or(trip.time, |least| least.min(trip.time)));
         self.latest_rtts.write(trip.time);
+        // Anything less says no more than the first rate does, and a division is slow on a handheld.
+        if trip.delivered as usize > 2 * MAX_DATAGRAM {
+            let delivery = u64::from(trip.delivered) * 1_000 / trip.time.as_millis().max(1);
+            self.best_delivery = self.best_delivery.max(delivery.try_into().unwrap_or(u32::MAX));
+        }
         self.round.samples += 1;
         let elapsed = now - self.round.started;
         if self.round.samples < 4 || elapsed < rtt.smoothed().max(millis(50)) {
             return;
         }
 
-        let base = self.base_rtt.into_iter().flatten().min().unwrap_or_default();
+        let base = self.base_rtt().unwrap_or_default();
         let queue = self.latest_rtts.iter().copied().min().unwrap_or_default() - base;
         let judged = u64::from(loss.totals.0.wrapping_sub(self.round.losses_before.0));
         let lost = u64::from(loss.totals.1.wrapping_sub(self.round.losses_before.1));
@@ -167,19 +193,30 @@ impl Budget {
         self.excess_losses = if overflowing { 0 } else { excess };
         // The first samples, of one burst, say little of the jitter.
         let queue = if rtt.is_settled() { queue } else { queue / 3 };
-        let rate = u64::from(self.rate());
-        let rate = if queue > millis(25) + rtt.jitter() * 3 || overflowing {
+        let (rate, mut delivered) = (u64::from(self.rate()), 0);
+        let rate = if queue > longest_queue(rtt) || overflowing {
             trace!("the path is congested", rate = rate, queue = queue, overflowing = overflowing);
             self.has_backed_off = true;
             let sent = u64::from(trip.bytes_so_far.wrapping_sub(self.round.bytes_before));
-            let arrived = sent * (judged + 1 - lost) / (judged + 1);
-            rate.min(arrived * 1_000_000 / elapsed.max(micros(1)).as_micros()) * 3 / 4
+            // A few losses are the radio's, and have taken the path's time all the same.
+            let arrived = sent * (judged + 1 - lost.saturating_sub(judged / 8)) / (judged + 1);
+            let capacity = arrived * 1_000_000 / elapsed.max(micros(1)).as_micros();
+            let latest = capacity.min(self.cap.per_sec().into()) as u32;
+            self.capacity = latest.max(self.round.delivered_before);
+            (self.best_delivery, delivered) = (self.capacity, latest);
+            // The queue shows for some rounds more, in which the path delivers no less.
+            rate.min(capacity * 3 / 4)
         } else if !self.round.limited {
             // An idle sender forgets a back-off, or one hiccup would slow the next snapshot.
             self.has_backed_off &= self.rate() < self.first_rate;
             rate.max((rate + rate / 4).min(self.first_rate.into()))
         } else if self.has_backed_off {
-            rate + rate * elapsed.min(secs(1)).as_millis() / 4_000
+            // A path that carries twice as much as it did is another.
+            self.has_backed_off = self.rate() / 2 < self.capacity.max(LEAST_RATE);
+            let grown = rate + rate * elapsed.min(secs(1)).as_millis() / 4_000;
+            grown.max(u64::from(self.capacity) * 15 / 16)
+        } else if queue < millis(10) + rtt.jitter() * 2 {
+            rate * 2
         } else {
             rate + rate / 4
         };
@@ -189,15 +226,20 @@ impl Budget {
             started: now,
             bytes_before: trip.bytes_so_far,
             losses_before: loss.totals,
+            delivered_before: delivered,
             ..Round::default()
         };
     }
 }
 
+/// One that is no longer may be jitter.
+fn longest_queue(rtt: &Rtt) -> Span {
+    millis(25) + rtt.jitter() * 3
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::settings::MAX_DATAGRAM;
 
     #[test]
     fn a_sender_gets_its_cap_and_one_burst() {

@@ -1,12 +1,13 @@
 //! Moves one large block of bytes in pieces, which may arrive in any order.
 
+use core::ops::Range;
+
 use crate::time::{Instant, Span, millis};
+use crate::wire::piece_set::{PieceSet, WINDOW};
 use crate::wire::section::{Cut, Piece, PiecesAck};
 
-/// How many pieces may be on their way: as many as one acknowledgement can speak of.
-const WINDOW: u32 = u128::BITS;
 /// A piece counts as lost once one so far after it has arrived. Jitter seldom does that.
-const OVERTAKEN_BY: u32 = 32;
+const OVERTAKEN_BY: u32 = 16;
 /// A block of up to this many pieces is sent twice at once, which is quicker than any resend.
 const SMALL: usize = 2;
 /// Until it is acknowledged it is then repeated, since both copies may overtake its announcement.
@@ -16,22 +17,30 @@ const MAX_PIECES: u32 = 1 << 20;
 const ACK_EVERY: u8 = 4;
 const ACK_DELAY: Span = millis(15);
 
-impl PiecesAck {
-    fn has(&self, index: u32) -> bool {
-        index
-            .checked_sub(self.first_missing)
-            .is_none_or(|bit| self.arrived.unbounded_shr(bit) & 1 != 0)
-    }
-}
-
-/// A block of which the first `available` bytes can be sent, so that a relay need not have it all.
 #[derive(Clone, Copy)]
 pub(crate) struct Block<'a> {
     pub(crate) bytes: &'a [u8],
-    pub(crate) available: usize,
+    /// A relay passes each part on as it comes, so that one lost piece holds up no other.
+    arriving: Option<&'a Receiver>,
 }
 
-impl Block<'_> {
+impl<'a> Block<'a> {
+    pub(crate) fn whole(bytes: &'a [u8]) -> Self {
+        Self { bytes, arriving: None }
+    }
+
+    /// How many pieces of this length there are, up to the last that can be sent.
+    fn reach(&self, piece_len: usize) -> u32 {
+        let end = self.arriving.map_or(usize::MAX, |it| it.furthest).min(self.bytes.len());
+        end.div_ceil(piece_len.max(1)) as u32
+    }
+
+    fn has(&self, index: u32, piece_len: usize) -> bool {
+        let start = index as usize * piece_len;
+        self.arriving
+            .is_none_or(|it| it.has(start..(start + piece_len.max(1)).min(self.bytes.len())))
+    }
+
     pub(super) fn is_small(&self, piece_len: usize) -> bool {
         self.bytes.len() <= SMALL * piece_len
     }
@@ -40,13 +49,16 @@ impl Block<'_> {
 pub(crate) struct Sender {
     piece_len: usize,
     acked: PiecesAck,
-    /// The first piece that has never been sent.
+    sent: PieceSet,
+    /// No piece from this one on has been sent.
     next: u32,
     /// The pieces to look through for ones to send again.
-    sweep: core::ops::Range<u32>,
+    sweep: Range<u32>,
     /// The pieces before this one had been sent, and are overdue at this time.
     watch: Option<(u32, Instant)>,
-    /// The pieces before this one are not sent again for having been overtaken.
+    /// The pieces before this one count as lost if they are missing, since later ones have arrived.
+    overtaken: u32,
+    /// Those before this one have been sent again for that.
     repaired: u32,
 }
 
@@ -55,9 +67,11 @@ impl Sender {
         Self {
             piece_len: 0,
             acked: PiecesAck { transfer, ..PiecesAck::default() },
+            sent: PieceSet::default(),
             next: 0,
             sweep: 0..0,
             watch: None,
+            overtaken: 0,
             repaired: 0,
         }
     }
@@ -71,7 +85,11 @@ impl Sender {
     }
 
     fn delivered(&self) -> usize {
-        self.acked.first_missing as usize * self.piece_len
+        self.first_missing() as usize * self.piece_len
+    }
+
+    fn first_missing(&self) -> u32 {
+        self.acked.arrived.first_missing()
     }
 
     /// Goes on from the first byte that is missing, in pieces of another length.
@@ -79,58 +97,71 @@ impl Sender {
         if piece_len != self.piece_len {
             let first_missing = (self.delivered() / piece_len) as u32;
             let cut = self.acked.cut.wrapping_add(1);
-            let acked = PiecesAck { cut, first_missing, arrived: 0, ..self.acked };
-            *self = Self { piece_len, acked, next: first_missing, ..Self::new(acked.transfer) };
+            let sent = PieceSet::all_before(first_missing);
+            let acked = PiecesAck { cut, arrived: sent, ..self.acked };
+            *self =
+                Self { piece_len, acked, sent, next: first_missing, ..Self::new(acked.transfer) };
         }
     }
 
     pub(crate) fn handle_ack(&mut self, ack: PiecesAck) {
-        if (ack.transfer, ack.cut) == (self.acked.transfer, self.acked.cut) {
-            // What arrived in an earlier cut need not be sent again.
-            self.next = self.next.max(ack.first_missing.min(MAX_PIECES));
-            let ack = PiecesAck { first_missing: ack.first_missing.min(MAX_PIECES), ..ack };
-            match ack.first_missing.checked_sub(self.acked.first_missing) {
-                Some(moved) => {
-                    let arrived = ack.arrived | self.acked.arrived.unbounded_shr(moved);
-                    self.acked = PiecesAck { arrived, ..ack };
-                }
-                None => return,
-            }
-            self.watch.take_if(|&mut (sent, _)| ack.first_missing >= self.next.max(sent));
+        let first_missing = ack.arrived.first_missing();
+        if (ack.transfer, ack.cut) != (self.acked.transfer, self.acked.cut)
+            || first_missing > MAX_PIECES
+        {
+            return;
         }
+        self.acked.arrived.merge(&ack.arrived);
+        // What arrived in an earlier cut need not be sent again.
+        if first_missing > self.sent.first_missing() {
+            self.sent = ack.arrived;
+        }
+        self.next = self.next.max(first_missing);
+        if let Some(newest) = (self.overtaken..self.next).rfind(|&it| ack.arrived.contains(it)) {
+            self.overtaken = self.overtaken.max(newest.saturating_sub(OVERTAKEN_BY));
+        }
+        self.repaired = self.repair().unwrap_or(self.overtaken.max(self.repaired));
+        self.watch.take_if(|_| first_missing >= self.next);
+    }
+
+    /// The first of the pieces that was sent and has not arrived.
+    fn first_lacking(&self, pieces: Range<u32>) -> Option<u32> {
+        let mut pieces = pieces.start.max(self.first_missing())..pieces.end;
+        pieces.find(|&index| !self.acked.arrived.contains(index) && self.sent.contains(index))
     }
 
     fn resend(&self) -> Option<u32> {
-        self.sweep.clone().find(|&index| !self.acked.has(index))
+        self.first_lacking(self.sweep.clone())
     }
 
-    /// A lost piece that would hold up the window if it waited for the sweep.
-    fn overtaken(&self, block: Block) -> Option<u32> {
-        if block.bytes.len() <= WINDOW as usize * self.piece_len {
-            return None;
-        }
-        let PiecesAck { first_missing, arrived, .. } = self.acked;
-        let end = first_missing + (WINDOW - arrived.leading_zeros()).saturating_sub(OVERTAKEN_BY);
-        (self.repaired.max(first_missing)..end.min(self.next)).find(|&index| !self.acked.has(index))
+    fn repair(&self) -> Option<u32> {
+        self.first_lacking(self.repaired..self.overtaken)
     }
 
-    fn has_new(&self, block: Block) -> bool {
-        let start = self.next as usize * self.piece_len;
-        let end = (start + self.piece_len.max(1)).min(block.bytes.len());
-        start < end && end <= block.available && self.next < self.acked.first_missing + WINDOW
+    /// Whether nothing new can go until what is missing has arrived.
+    fn is_at_end(&self, block: Block) -> bool {
+        self.sent.first_missing() as usize * self.piece_len >= block.bytes.len()
+            || self.next >= self.first_missing() + WINDOW
+    }
+
+    /// The first piece that has never been sent, and can be.
+    fn fresh(&self, block: Block) -> Option<u32> {
+        let end = block.reach(self.piece_len).min(self.first_missing() + WINDOW);
+        (self.sent.first_missing()..end)
+            .find(|&index| !self.sent.contains(index) && block.has(index, self.piece_len))
     }
 
     /// When there is something to send.
     pub(crate) fn due(&self, block: Block) -> Option<Instant> {
-        if self.resend().or_else(|| self.overtaken(block)).is_some() || self.has_new(block) {
+        if self.resend().or_else(|| self.repair()).or_else(|| self.fresh(block)).is_some() {
             return Some(Instant::ZERO);
         }
         self.watch.map(|(_, overdue)| overdue)
     }
 
-    /// The piece to send now. `patience` is how long its acknowledgement may take. With nothing
-    /// new to send, what is missing goes `tries` times in that long, or the last few pieces of each
-    /// window would take a round trip for each loss.
+    /// The piece to send now. `patience` is how long its acknowledgement may take. At the
+    /// end, what is missing goes `tries` times in that long, or the last few pieces
+    /// would take a round trip for each loss.
     pub(crate) fn next_piece<'a>(
         &mut self,
         now: Instant,
@@ -138,29 +169,36 @@ impl Sender {
         block: Block<'a>,
     ) -> Option<Piece<'a>> {
         if let Some((sent, _)) = self.watch.take_if(|&mut (_, overdue)| now >= overdue) {
-            self.sweep = self.acked.first_missing..sent;
+            self.sweep = self.first_missing()..sent;
         }
         let is_small = block.is_small(self.piece_len);
         let index = if let Some(index) = self.resend() {
             // The wait for an answer starts again with each piece of a sweep.
             (self.sweep.start, self.watch) = (index + 1, None);
+            self.repaired = self.repaired.max(index + 1);
             Some(index)
-        } else if let Some(index) = self.overtaken(block) {
+        } else if let Some(index) = self.repair() {
             self.repaired = index + 1;
             Some(index)
-        } else if self.has_new(block) {
-            self.next += 1;
-            if is_small && self.next as usize * self.piece_len >= block.bytes.len() {
+        } else if let Some(index) = self.fresh(block) {
+            self.sent.insert(index);
+            self.next = self.next.max(index + 1);
+            if is_small && self.is_at_end(block) {
                 self.sweep = 0..self.next;
             }
-            Some(self.next - 1)
+            Some(index)
         } else {
             None
         };
         let patience = if is_small { patience.min(SMALL_RETRY) } else { patience };
-        let patience = (patience + ACK_DELAY) / if self.has_new(block) { 1 } else { tries };
-        if self.acked.first_missing < self.next {
-            self.watch.get_or_insert((self.next, now + patience));
+        let patience =
+            (patience + ACK_DELAY) / if self.is_at_end(block) { tries.max(2) } else { 1 };
+        if self.first_missing() < self.next {
+            // While new pieces follow, a first loss shows in that it is overtaken.
+            let is_flowing = self.next > self.repaired && self.repaired > self.first_missing();
+            let end = if is_flowing && !self.is_at_end(block) { self.repaired } else { self.next };
+            let overdue = self.watch.get_or_insert((end, now + patience));
+            overdue.1 = overdue.1.min(now + patience);
         }
         Some(Piece {
             transfer: self.acked.transfer,
@@ -177,10 +215,12 @@ impl Sender {
 pub(crate) struct TooLarge;
 
 pub(crate) struct Receiver {
-    arrived: PiecesAck,
+    ack: PiecesAck,
     piece_len: usize,
     /// How many bytes from the start have arrived.
     whole: usize,
+    /// Where the last piece ends that has.
+    furthest: usize,
     total_len: Option<usize>,
     unacknowledged: u8,
     ack_due: Option<Instant>,
@@ -188,12 +228,20 @@ pub(crate) struct Receiver {
 
 impl Receiver {
     pub(crate) fn new(transfer: u8) -> Self {
-        let arrived = PiecesAck { transfer, ..PiecesAck::default() };
-        Self { arrived, piece_len: 0, whole: 0, total_len: None, unacknowledged: 0, ack_due: None }
+        let ack = PiecesAck { transfer, ..PiecesAck::default() };
+        Self {
+            ack,
+            piece_len: 0,
+            whole: 0,
+            furthest: 0,
+            total_len: None,
+            unacknowledged: 0,
+            ack_due: None,
+        }
     }
 
     pub(crate) fn transfer(&self) -> u8 {
-        self.arrived.transfer
+        self.ack.transfer
     }
 
     /// Returns how many of its bytes are new.
@@ -203,7 +251,7 @@ impl Receiver {
         piece: Piece,
         buffer: &mut [u8],
     ) -> Result<usize, TooLarge> {
-        if piece.transfer != self.arrived.transfer || piece.total_len == 0 {
+        if piece.transfer != self.ack.transfer || piece.total_len == 0 {
             return Ok(0);
         }
         let total_len = *self.total_len.get_or_insert(piece.total_len as usize);
@@ -214,22 +262,19 @@ impl Receiver {
         self.acknowledge_again(now);
         let place = block.chunks_mut(self.piece_len).nth(piece.index as usize);
         let place = place.filter(|place| place.len() == piece.bytes.len());
-        let bit = piece.index.checked_sub(self.arrived.first_missing);
-        let bit = bit.filter(|&bit| bit < WINDOW && !self.arrived.has(piece.index));
-        let Some((place, bit)) = place.zip(bit) else { return Ok(0) };
+        let Some(place) = place.filter(|_| self.ack.arrived.insert(piece.index)) else {
+            return Ok(0);
+        };
         place.copy_from_slice(piece.bytes);
-        self.arrived.arrived |= 1 << bit;
-        let pieces = self.arrived.arrived.trailing_ones();
-        self.arrived.first_missing += pieces;
-        self.arrived.arrived = self.arrived.arrived.unbounded_shr(pieces);
-        let end = self.arrived.first_missing as usize * self.piece_len;
+        let end = self.ack.arrived.first_missing() as usize * self.piece_len;
         self.whole = self.whole.max(end.min(total_len));
+        self.furthest = self.furthest.max((piece.index as usize + 1) * self.piece_len);
         Ok(piece.bytes.len())
     }
 
     /// Acknowledges a piece of a block that is complete, whose buffer may have another use by now.
     pub(crate) fn handle_late_piece(&mut self, now: Instant, piece: Piece) {
-        if piece.transfer == self.arrived.transfer && self.follow(piece.cut) {
+        if piece.transfer == self.ack.transfer && self.follow(piece.cut) {
             self.acknowledge_again(now);
         }
     }
@@ -237,17 +282,16 @@ impl Receiver {
     /// Changes over to a newer cut. Returns whether `cut` is the one in use.
     fn follow(&mut self, cut: Cut) -> bool {
         let is_newer =
-            self.piece_len == 0 || cut.number.wrapping_sub(self.arrived.cut).cast_signed() > 0;
+            self.piece_len == 0 || cut.number.wrapping_sub(self.ack.cut).cast_signed() > 0;
         if is_newer && cut.piece_len > 0 {
             self.piece_len = cut.piece_len.into();
             let first_missing = match self.complete_len() {
                 Some(len) => len.div_ceil(self.piece_len),
                 None => self.whole / self.piece_len,
             } as u32;
-            self.arrived = PiecesAck { cut: cut.number, first_missing, arrived: 0, ..self.arrived };
+            (self.ack.cut, self.ack.arrived) = (cut.number, PieceSet::all_before(first_missing));
         }
-        self.piece_len > 0
-            && (cut.number, cut.piece_len.into()) == (self.arrived.cut, self.piece_len)
+        self.piece_len > 0 && (cut.number, cut.piece_len.into()) == (self.ack.cut, self.piece_len)
     }
 
     fn acknowledge_again(&mut self, now: Instant) {
@@ -262,9 +306,14 @@ impl Receiver {
     }
 
     /// What has arrived in `buffer` so far.
-    pub(crate) fn block<'a>(&self, buffer: &'a [u8]) -> Block<'a> {
-        let (available, total) = self.progress();
-        Block { bytes: buffer.get(..total).unwrap_or_default(), available }
+    pub(crate) fn block<'a>(&'a self, buffer: &'a [u8]) -> Block<'a> {
+        Block { bytes: buffer.get(..self.progress().1).unwrap_or_default(), arriving: Some(self) }
+    }
+
+    fn has(&self, bytes: Range<usize>) -> bool {
+        let piece_len = self.piece_len.max(1);
+        let mut pieces = bytes.start / piece_len..bytes.end.div_ceil(piece_len);
+        bytes.end <= self.whole || pieces.all(|index| self.ack.arrived.contains(index as u32))
     }
 
     /// The block's length, once all of it has arrived.
@@ -278,7 +327,7 @@ impl Receiver {
 
     pub(crate) fn take_ack(&mut self) -> Option<PiecesAck> {
         self.unacknowledged = 0;
-        self.ack_due.take().map(|_| self.arrived)
+        self.ack_due.take().map(|_| self.ack)
     }
 }
 
@@ -297,7 +346,7 @@ mod tests {
         fn a_block_arrives_whole_through_loss_reordering_and_changes_of_size(len in 1..60_000usize, loss in 0..50u32, seed: u64) {
             let mut rng = Rng::new(seed);
             let bytes: Vec<u8> = (0..len).map(|_| rng.next_u32() as u8).collect();
-            let block = Block { bytes: &bytes, available: len };
+            let block = Block::whole(&bytes);
             let (mut sender, mut receiver) = (Sender::new(3), Receiver::new(3));
             let mut buffer = vec![0; 60_000];
 
@@ -320,6 +369,39 @@ mod tests {
             }
             prop_assert_eq!(receiver.complete_len(), Some(len));
             prop_assert_eq!(&buffer[..len], &bytes[..]);
+        }
+    }
+
+    proptest! {
+        #![proptest_config(seeded_cases(24))]
+
+        #[test]
+        fn a_relay_passes_on_only_what_it_has(len in 1..200_000usize, loss in 0..40u32, seed: u64) {
+            let mut rng = Rng::new(seed);
+            let bytes: Vec<u8> = (0..len).map(|_| rng.next_u32() as u8).collect();
+            let (mut first, mut second) = (Sender::new(3), Sender::new(3));
+            let (mut relay, mut receiver) = (Receiver::new(3), Receiver::new(3));
+            let (mut relayed, mut received) = (vec![0; len], vec![0; len]);
+            let mut hop = |now, sender: &mut Sender, block: Block, to: &mut Receiver, buffer: &mut [u8]| {
+                if sender.piece_len == 0 || rng.chance(1, 50) {
+                    sender.cut_to(*rng.pick(&[140, 468, 1140]).unwrap());
+                }
+                for _ in 0..12 {
+                    let piece = sender.due(block).filter(|&due| now >= due).and_then(|_| sender.next_piece(now, (millis(30), 1), block));
+                    if let Some(piece) = piece.filter(|_| !rng.chance(loss, 100)) {
+                        to.handle_piece(now, piece, buffer).unwrap();
+                    }
+                }
+                to.take_ack().filter(|_| !rng.chance(loss, 100)).inspect(|&ack| sender.handle_ack(ack));
+            };
+            let mut now = Instant::ZERO;
+            while receiver.complete_len().is_none() {
+                now += millis(10);
+                prop_assert!(now.as_micros() < 60_000_000, "stuck");
+                hop(now, &mut first, Block::whole(&bytes), &mut relay, &mut relayed);
+                hop(now, &mut second, relay.block(&relayed), &mut receiver, &mut received);
+            }
+            prop_assert_eq!(received, bytes);
         }
     }
 

@@ -344,8 +344,15 @@ impl Link {
         // The frames that follow a small snapshot are many times its size, and of no use without
         // it.
         let is_small = block.is_small(self.piece_len());
-        let spare_at = if is_small { Instant::ZERO } else { self.spare_at(Priority::Control) };
-        Some(sender.due(block)?.max(spare_at).max(self.open_at()))
+        let due = sender.due(block)?.max(self.open_at());
+        // An acknowledgement opens the window, and one comes with every keep-alive.
+        let in_flight = self.sent_packets.departures.in_flight();
+        let has_window = u64::from(in_flight) < self.budget.window(&self.rtt);
+        if is_small {
+            Some(due)
+        } else {
+            has_window.then(|| due.max(self.spare_at(Priority::Control)))
+        }
     }
 
     pub(crate) fn piece_len(&self) -> usize {

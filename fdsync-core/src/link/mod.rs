@@ -12,6 +12,7 @@ pub(crate) mod bulk;
 mod connection;
 pub(crate) mod cookie;
 pub(crate) mod crypto;
+mod departures;
 pub(crate) mod dial;
 pub(crate) mod discovery;
 pub(crate) mod flights;

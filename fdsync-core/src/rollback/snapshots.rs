@@ -6,14 +6,14 @@ use serde::Serialize;
 
 use crate::buffer::{Buffer, BufferSize};
 use crate::disconnect::Disconnect;
-use crate::game::Rollback;
-use crate::game::snapshot::{self, Compression};
+use crate::game::packing::{self, Compression};
+use crate::game::{Rollback, snapshot};
 use crate::ids::FrameId;
 use crate::memory::{Memory, OutOfMemory};
 use crate::violation::Full;
 use crate::wire::Writer;
 use crate::wire::digest::{Digest, digest};
-use crate::wire::notice::Checkpoint;
+use crate::wire::notice::{Checkpoint, SnapshotWish};
 
 /// What evidence grows by besides its snapshot, for the inputs.
 const FOR_INPUTS: usize = 64 << 10;
@@ -119,12 +119,13 @@ impl<M: Memory> Snapshots<M> {
     }
 
     /// Sets the agreed snapshot, or the newest one, aside to be sent.
-    pub(super) fn pack(&mut self, newest: bool, compression: Compression) {
+    pub(super) fn pack(&mut self, wish: SnapshotWish, compression: Compression) {
         let held = [&self.agreed, &self.candidate, &self.scratch].into_iter();
-        let held = held.take(if newest { 3 } else { 1 }).filter_map(SnapshotSlot::read);
+        let held = held.take(if wish.newest { 3 } else { 1 }).filter_map(SnapshotSlot::read);
         self.outgoing = held.max_by_key(|(at, _)| at.frame).and_then(|(at, plain)| {
             let out = self.packed.reserve(packed_len(plain.len())).ok()?;
-            Some((at, digest(plain), snapshot::pack(plain, out, compression.of::<M>(plain.len()))?))
+            let compress = compression.of::<M>(plain.len(), wish.may_deflate);
+            Some((at, digest(plain), packing::pack(plain, out, compress)?))
         });
     }
 
@@ -142,7 +143,7 @@ impl<M: Memory> Snapshots<M> {
     pub(super) fn unpack(&mut self, hashes: (Checkpoint, Digest), len: usize) -> Option<&[u8]> {
         let arrived = self.scratch.bytes.get(..len)?;
         let expand =
-            |plain: &mut [u8]| Ok(snapshot::expand(arrived, plain, hashes)?.map(<[_]>::len));
+            |plain: &mut [u8]| Ok(packing::expand(arrived, plain, hashes)?.map(<[_]>::len));
         self.agreed.holds = Some((hashes.0, self.agreed.bytes.fill(Full, expand).ok()??));
         self.agreed().map(|(_, bytes)| bytes)
     }

@@ -1,6 +1,6 @@
 //! When a match starts, who joins it late, and when it is over.
 
-use super::member::{Member, MemberRole, Members};
+use super::member::{Member, MemberRole, Members, SyncState};
 use crate::ids::{FrameId, Seats};
 use crate::journal::{Presence, RoomState, SeatState};
 use crate::memory::Memory;
@@ -65,6 +65,15 @@ pub(super) fn joining_seats<M: Memory>(state: &RoomState<M>, role: MemberRole) -
     let is_ready = new.without(state.seats_where(SeatState::is_ready)).is_empty()
         || (new != seats && has_told_readiness);
     (new.is_empty() || (is_ready && !state.is_match_closed())).then_some(new)
+}
+
+/// Whether a player has just come to a match that they may join. It takes a round trip to hear that
+/// they are ready, as nearly all are.
+pub(super) fn has_newcomer<A, M: Memory>(state: &RoomState<M>, members: &Members<A, M>) -> bool {
+    let is_new = |role| matches!(role, MemberRole::Player { seats, has_told_readiness: false, .. } if !seats.is_empty());
+    state.is_playing()
+        && !state.is_match_closed()
+        && members.any(|member| is_new(member.role) && matches!(member.sync, SyncState::InLobby))
 }
 
 /// How many players have `active` seats and have not reached the end.

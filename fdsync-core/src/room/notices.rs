@@ -70,7 +70,7 @@ impl<'a, A, M: Memory> NoticeSource<'a, A, M> {
                 let upload = self.mode.upload_from(self.id);
                 RoomNotice::SnapshotWanted {
                     transfer: upload.map(|upload| upload.receiver.transfer()),
-                    newest: upload.is_some_and(|upload| upload.is_newest),
+                    wish: upload.map(|upload| upload.wish).unwrap_or_default(),
                 }
             }
             RoomTopic::RecheckWanted => {

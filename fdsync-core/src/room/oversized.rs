@@ -63,12 +63,12 @@ impl<M: Memory> OversizedSender<M> {
 
     pub(super) fn sending(&self) -> Option<(&Sender, Block<'_>)> {
         let (sender, len) = self.sending.as_ref()?;
-        Some((sender, Block { bytes: self.bytes.get(..*len)?, available: *len }))
+        Some((sender, Block::whole(self.bytes.get(..*len)?)))
     }
 
     pub(super) fn sending_mut(&mut self) -> Option<(&mut Sender, Block<'_>)> {
         let (sender, len) = self.sending.as_mut()?;
-        Some((sender, Block { bytes: self.bytes.get(..*len)?, available: *len }))
+        Some((sender, Block::whole(self.bytes.get(..*len)?)))
     }
 
     /// Once the block has arrived, tells `arrived` each track in it, and the update.

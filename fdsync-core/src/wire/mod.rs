@@ -7,6 +7,7 @@ pub(crate) mod entity;
 pub(crate) mod entry;
 pub(crate) mod notice;
 pub(crate) mod ops;
+pub(crate) mod piece_set;
 pub(crate) mod runs;
 pub(crate) mod section;
 pub(crate) mod splice;
@@ -22,5 +23,7 @@ pub(crate) const VERSIONS: core::ops::RangeInclusive<u8> = 2..=2;
 /// The capability of a client whose link carries less than the largest datagram, and who says how
 /// much in its first packet.
 pub(crate) const LINK_LIMIT: u32 = 1;
+/// That of a side which can read a deflated snapshot. No handheld has the flash to spare.
+pub(crate) const INFLATES: u32 = if cfg!(feature = "alloc") { 2 } else { 0 };
 /// A bit for each optional part of the protocol that this release has.
-pub(crate) const CAPABILITIES: u32 = LINK_LIMIT;
+pub(crate) const CAPABILITIES: u32 = LINK_LIMIT | INFLATES;

@@ -226,10 +226,9 @@ pub(crate) enum RoomNotice<'a> {
         from: FrameId,
     },
     Diverged(DesyncInfo),
-    /// A donor can be asked for its newest frame, which nobody has agreed on.
     SnapshotWanted {
         transfer: Option<u8>,
-        newest: bool,
+        wish: SnapshotWish,
     },
     Seat(Seat, #[serde(borrow)] Option<SeatInfo<'a>>),
     RecheckWanted {
@@ -293,4 +292,13 @@ pub(crate) enum ClientNotice<'a> {
     Addresses(&'a [u8]),
     /// The name and the assets' hash that its fingerprint is made of, for a recording.
     Game(&'a str, u64),
+}
+
+/// What a donor is to send.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct SnapshotWish {
+    /// Its newest frame, which nobody has agreed on.
+    pub(crate) newest: bool,
+    /// The room and all its members can inflate.
+    pub(crate) may_deflate: bool,
 }

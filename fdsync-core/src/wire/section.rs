@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::piece_set::PieceSet;
 use super::{Reader, Writer};
 use crate::disconnect::Disconnect;
 use crate::violation::Full;
@@ -120,9 +121,7 @@ pub(crate) struct PiecesAck {
     pub(crate) transfer: u8,
     /// The number of the cut that the pieces are counted in.
     pub(crate) cut: u8,
-    pub(crate) first_missing: u32,
-    /// Bit 0 is `first_missing`.
-    pub(crate) arrived: u128,
+    pub(crate) arrived: PieceSet,
 }
 
 /// Numbers the times that the room has started a client's stream of frames, so that what was meant

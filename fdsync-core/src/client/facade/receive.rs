@@ -236,13 +236,13 @@ impl<S: Syncable, M: Memory> Client<S, M> {
                     }
                 }
             }
-            RoomNotice::SnapshotWanted { transfer, newest } => {
+            RoomNotice::SnapshotWanted { transfer, wish } => {
                 if let Some(frames) = frames
                     && let Some((recovery, _)) = frames.mode.recovery_mut()
                     && recovery.handle_snapshot_wanted(transfer)
                 {
                     if transfer.is_some() {
-                        frames.mode.pack_snapshot(newest, config);
+                        frames.mode.pack_snapshot(wish, config);
                     }
                     connection.announce(ClientTopic::SnapshotOffer);
                     connection.request_packet();

@@ -13,7 +13,7 @@ use crate::memory::{Memory, OutOfMemory};
 use crate::rollback::{DelayPolicy, Engine, Events, Goal, InputPipeline, Pacer, Snapshots};
 use crate::violation::Violation;
 use crate::wire::digest::Digest;
-use crate::wire::notice::{Checkpoint, DesyncInfo, SyncSource};
+use crate::wire::notice::{Checkpoint, DesyncInfo, SnapshotWish, SyncSource};
 use crate::wire::topic::ClientTopic;
 
 pub(in crate::client) struct FrameSyncMode<S: Rollback, M: Memory> {
@@ -138,8 +138,8 @@ impl<S: Rollback, M: Memory> ClientMode<S, M> for FrameSyncMode<S, M> {
         self.engine.recheck.result()
     }
 
-    fn pack_snapshot(&mut self, newest: bool, config: &ClientConfig) {
-        self.engine.pack_snapshot(newest, config.compression);
+    fn pack_snapshot(&mut self, wish: SnapshotWish, config: &ClientConfig) {
+        self.engine.pack_snapshot(wish, config.compression);
     }
 
     fn begin_recheck(&mut self, through: FrameId) {

@@ -19,7 +19,7 @@ use crate::rollback::{DelayPolicy, Events, Goal, InputPipeline, Pacer, Snapshots
 use crate::settings::RoomSettings;
 use crate::time::Instant;
 use crate::wire::digest::Digest;
-use crate::wire::notice::{Checkpoint, DesyncInfo, StreamStart};
+use crate::wire::notice::{Checkpoint, DesyncInfo, SnapshotWish, StreamStart};
 
 /// A stream of inputs that the room has begun.
 #[derive(Clone, Copy)]
@@ -96,7 +96,7 @@ pub(super) trait ClientMode<S: GameSpec, M: Memory> {
     }
 
     /// Sets the agreed snapshot, or the newest one, aside to be sent.
-    fn pack_snapshot(&mut self, _newest: bool, _: &ClientConfig) {}
+    fn pack_snapshot(&mut self, _wish: SnapshotWish, _: &ClientConfig) {}
 
     fn begin_recheck(&mut self, _through: FrameId) {}
 

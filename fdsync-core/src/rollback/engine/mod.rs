@@ -10,13 +10,14 @@ use super::pipeline::{Goal, InputPipeline, TableSizes};
 use super::ring::States;
 use super::snapshots::Snapshots;
 use crate::disconnect::Disconnect;
-use crate::game::snapshot::{self, Compression, HashSchedule};
+use crate::game::packing::Compression;
+use crate::game::snapshot::{self, HashSchedule};
 use crate::game::{GameError, Rollback, advance};
 use crate::ids::{FrameId, Seat};
 use crate::memory::{Memory, OutOfMemory};
 use crate::trace::trace;
 use crate::wire::digest::Digest;
-use crate::wire::notice::{Checkpoint, Ruling};
+use crate::wire::notice::{Checkpoint, Ruling, SnapshotWish};
 
 type Fault<S> = (FrameId, fn(&mut S));
 
@@ -269,11 +270,13 @@ impl<S: Rollback, M: Memory> Engine<S, M> {
     }
 
     /// Sets the agreed snapshot, or the newest one, aside to be sent.
-    pub(crate) fn pack_snapshot(&mut self, newest: bool, compression: Compression) {
-        if newest && let Err(cause) = self.record_latest() {
+    pub(crate) fn pack_snapshot(&mut self, wish: SnapshotWish, compression: Compression) {
+        if wish.newest
+            && let Err(cause) = self.record_latest()
+        {
             trace!("offering a checkpoint for want of the newest frame", cause = cause);
         }
-        self.snapshots.pack(newest, compression);
+        self.snapshots.pack(wish, compression);
     }
 
     pub(crate) fn begin_recheck(&mut self, through: FrameId) {

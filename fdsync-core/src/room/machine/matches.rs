@@ -9,7 +9,9 @@ use crate::memory::Memory;
 use crate::room::desync::keeps_diverging;
 use crate::room::event::RoomEvent;
 use crate::room::journaling::JournalWriter;
-use crate::room::lifecycle::{end_by_players, is_abandoned, joining_seats, lead_in, still_playing};
+use crate::room::lifecycle::{
+    end_by_players, has_newcomer, is_abandoned, joining_seats, lead_in, still_playing,
+};
 use crate::room::member::{MemberId, SyncState};
 use crate::room::mode::SyncMode;
 use crate::room::recovery::{Unobtainable, is_state_lost};
@@ -237,9 +239,10 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         let Some(sync) = self.mode.frames_mut() else { return Ok(()) };
         let is_for_recorder = sync.fetch.is_running(&self.state);
         let is_stored = self.journal.is_some() && !self.state.settings().is_clocked();
+        let wanted = (is_for_recorder, has_newcomer(&self.state, &self.members));
         let (members, kept) = (&mut self.members, &mut self.kept);
         sync.recovery.keep_snapshot(members, view, kept, (is_stored, self.state.is_resumed()));
-        match sync.recovery.fetch_snapshot(now, members, view, kept, is_for_recorder) {
+        match sync.recovery.fetch_snapshot(now, members, view, kept, wanted) {
             Err(Unobtainable::TooLarge) => {
                 let reason = Disconnect::SnapshotTooLarge;
                 self.dismiss_where(now, reason, |_, _, member| member.sync.is_awaiting_state())?;

@@ -4,7 +4,7 @@ use core::ops::DerefMut;
 
 use super::Room;
 use crate::disconnect::Disconnect;
-use crate::game::snapshot::expand;
+use crate::game::packing::expand;
 use crate::game::{GameSpec, fingerprint};
 use crate::ids::{FrameId, Name};
 use crate::journal::{Presence, RoomPhase, RoomRecord};

@@ -221,14 +221,15 @@ impl<M: Memory> MemberRecovery<M> {
         may_see.then(|| (offer.source(), offer.at.frame + 1))
     }
 
-    /// Keeps a donor at work for as long as a member or a recorder needs a snapshot.
+    /// Keeps a donor at work for as long as a member or a recorder needs a snapshot, or a
+    /// newcomer is about to.
     pub(super) fn fetch_snapshot<A>(
         &mut self,
         now: Instant,
         members: &mut Members<A, M>,
         view: MatchView,
         kept: &KeptState<M>,
-        is_for_recorder: bool,
+        (is_for_recorder, has_newcomer): (bool, bool),
     ) -> Result<(), Unobtainable> {
         // A suspect's snapshot is fetched while the search runs, which saves a round trip.
         let is_for_healing = members.any(|member| {
@@ -241,8 +242,9 @@ impl<M: Memory> MemberRecovery<M> {
         };
         let is_needed = is_for_healing || is_for_recorder || members.any(is_unserved);
         // A newer one to keep would take the place of the one that a member is getting.
-        let may_keep = self.is_keeping && !members.any(|it| it.sync.is_downloading());
-        if is_needed || may_keep {
+        let is_wanted =
+            (self.is_keeping || has_newcomer) && !members.any(|it| it.sync.is_downloading());
+        if is_needed || is_wanted {
             let fetched = self.transfer.fetch(now, members, view, is_for_healing);
             let has_none = fetched == Err(Unobtainable::NoDonor) || self.transfer.is_resting();
             let kept = kept.get().filter(|(it, _)| has_none && it.at.frame >= view.oldest);

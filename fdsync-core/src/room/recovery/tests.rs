@@ -41,7 +41,7 @@ impl Handover {
         }
         let kept = crate::journal::KeptState::new(&mut Heap, crate::buffer::BufferSize::exactly(0))
             .unwrap();
-        self.recovery.fetch_snapshot(at(ms), &mut self.members, PLAYING, &kept, false)
+        self.recovery.fetch_snapshot(at(ms), &mut self.members, PLAYING, &kept, (false, false))
     }
 
     fn asked(&self) -> Option<usize> {

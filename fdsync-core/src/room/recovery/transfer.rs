@@ -13,8 +13,9 @@ use crate::room::member::{DesyncStatus, Member, MemberId, MemberRole, MemberSet,
 use crate::time::{Instant, Span, millis};
 use crate::trace::trace;
 use crate::violation::Broken;
+use crate::wire::INFLATES;
 use crate::wire::digest::Digest;
-use crate::wire::notice::{Checkpoint, SyncSource};
+use crate::wire::notice::{Checkpoint, SnapshotWish, SyncSource};
 use crate::wire::section::Piece;
 use crate::wire::topic::RoomTopic;
 
@@ -158,10 +159,10 @@ impl<M: Memory> SnapshotTransfer<M> {
     pub(crate) fn block_for(&self, role: MemberRole) -> Option<Block<'_>> {
         if role.is_delayed() {
             let bytes = self.delayed_bytes.get(..self.delayed?.1)?;
-            return Some(Block { bytes, available: bytes.len() });
+            return Some(Block::whole(bytes));
         }
         if let TransferState::Kept(_, len) = self.state {
-            return Some(Block { bytes: self.bytes.get(..len)?, available: len });
+            return Some(Block::whole(self.bytes.get(..len)?));
         }
         self.upload().map(|upload| upload.receiver.block(&self.bytes))
     }
@@ -254,6 +255,7 @@ impl<M: Memory> SnapshotTransfer<M> {
             || (view.is_paused && is_alone)
             || !members.players().any(|it| it.history().is_some());
         let is_last_resort = self.has_rested && stands_still;
+        let may_deflate = !members.any(|member| member.join.capabilities & INFLATES == 0);
         let untried = members.admitted_mut().filter(|(id, _)| !failed.contains(id.slot()));
         let best = untried.filter(|(_, member)| may_donate(member)).min_by_key(|(_, member)| {
             let agreed = member.history().and_then(|history| history.agreed);
@@ -270,8 +272,9 @@ impl<M: Memory> SnapshotTransfer<M> {
         (self.number, self.donor) = (self.number.wrapping_add(1), Some(id));
         self.oversized = self.oversized.among(failed);
         trace!("snapshot requested", donor = donor.user, transfer = self.number);
-        let is_newest = (donor.role.is_referee() || is_last_resort) && !is_for_healing;
-        let upload = SnapshotUpload::new(now, self.number, donor.link.rtt.timeout(), is_newest);
+        let newest = (donor.role.is_referee() || is_last_resort) && !is_for_healing;
+        let wish = SnapshotWish { newest, may_deflate };
+        let upload = SnapshotUpload::new(now, self.number, donor.link.rtt.timeout(), wish);
         self.state = TransferState::Uploading(upload);
         donor.ask(RoomTopic::SnapshotWanted);
         Ok(())
@@ -318,7 +321,7 @@ impl<M: Memory> SnapshotTransfer<M> {
         let upload = self.upload_from_mut(id).filter(|it| is_current && it.label.is_none());
         let Some(upload) = upload else { return };
         match offer {
-            Some((at, digest)) if at.frame < view.open && (upload.is_newest || is_agreed) => {
+            Some((at, digest)) if at.frame < view.open && (upload.wish.newest || is_agreed) => {
                 upload.label = Some(SnapshotLabel { transfer, at, digest });
             }
             _ => self.give_up(members, view.phase),

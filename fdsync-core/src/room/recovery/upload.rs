@@ -3,7 +3,7 @@
 use crate::link::bulk::{self, TooLarge};
 use crate::time::{Instant, Span, millis, secs};
 use crate::wire::digest::Digest;
-use crate::wire::notice::{Checkpoint, SyncSource};
+use crate::wire::notice::{Checkpoint, SnapshotWish, SyncSource};
 use crate::wire::section::Piece;
 
 /// How long a donor may send nothing before another is asked.
@@ -26,8 +26,7 @@ impl SnapshotLabel {
 }
 
 pub(crate) struct SnapshotUpload {
-    /// It was asked for its newest frame, which nobody has agreed on.
-    pub(crate) is_newest: bool,
+    pub(crate) wish: SnapshotWish,
     pub(crate) receiver: bulk::Receiver,
     /// What the donor says that it is sending, once that is checked against the agreed hash.
     pub(super) label: Option<SnapshotLabel>,
@@ -36,10 +35,10 @@ pub(crate) struct SnapshotUpload {
 
 impl SnapshotUpload {
     /// `round_trip` is how long an answer of the donor's may take.
-    pub(super) fn new(now: Instant, transfer: u8, round_trip: Span, is_newest: bool) -> Self {
+    pub(super) fn new(now: Instant, transfer: u8, round_trip: Span, wish: SnapshotWish) -> Self {
         let (receiver, patience_ends) =
             (bulk::Receiver::new(transfer), now + DONOR_PATIENCE + round_trip);
-        Self { is_newest, receiver, label: None, patience_ends }
+        Self { wish, receiver, label: None, patience_ends }
     }
 
     /// What it is and its length, once both that and all of its bytes have arrived.

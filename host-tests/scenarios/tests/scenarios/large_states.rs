@@ -287,3 +287,18 @@ fn a_delayed_spectator_finishes_a_slow_transfer_at_the_first_try() {
         (Status::Playing, 1)
     );
 }
+
+#[test]
+fn a_late_join_fills_a_slow_link_with_few_repeats_and_hardly_holds_the_others_up() {
+    let link = rtt(100).with_jitter(millis(20)).with_loss_percent(5).with_kbps(5_000);
+    for seed in 0..3 {
+        let builder = builder(4, of(1_200_000), 8).with_settings(|it| it.with_late_join(3));
+        let mut game = play(builder.with_clients(3).with_link(link).with_seed(seed));
+        game.run_for(secs(3));
+        let (stalled, newcomer) = (game.peek(0).stats().stalled_ticks, game.add_player());
+        // The noise deflates to 1.06 MB, which take 1.9 s at the link's rate.
+        assert!(game.run_until(millis(3_400), |game| game.peek(newcomer).state().is_some()));
+        assert!(game.peek(newcomer).stats().bytes_received < 1_190_000);
+        assert!(game.peek(0).stats().stalled_ticks - stalled < 35);
+    }
+}
