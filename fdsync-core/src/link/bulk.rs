@@ -35,7 +35,7 @@ impl<'a> Block<'a> {
         end.div_ceil(piece_len.max(1)) as u32
     }
 
-    fn has(&self, index: u32, piece_len: usize) -> bool {
+    pub(crate) fn has(&self, index: u32, piece_len: usize) -> bool {
         let start = index as usize * piece_len;
         self.arriving
             .is_none_or(|it| it.has(start..(start + piece_len.max(1)).min(self.bytes.len())))

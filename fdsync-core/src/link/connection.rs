@@ -59,6 +59,8 @@ pub(crate) struct Link {
     last_heartbeat: (u32, Instant),
     resting_until: Instant,
     last_control: Instant,
+    /// When a tick last sent no packet. What waited for that one goes by itself.
+    pub(crate) skipped_tick: Instant,
 }
 
 /// An authentic packet that has not been seen before.
@@ -129,6 +131,7 @@ impl Link {
             last_heartbeat: (0, now),
             resting_until: Instant::ZERO,
             last_control: now,
+            skipped_tick: Instant::ZERO,
         }
     }
 

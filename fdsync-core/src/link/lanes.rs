@@ -48,8 +48,11 @@ impl Beat {
 impl Lanes {
     /// When they need a packet of their own.
     pub(crate) fn due(&self, link: &Link, beat: Beat, has_realtime: bool) -> Option<Instant> {
-        let unhurried =
-            self.offered_at + if beat.is_ticking { beat.tick * 3 / 2 } else { IDLE_LINGER };
+        let unhurried = if link.skipped_tick > self.offered_at {
+            link.skipped_tick
+        } else {
+            self.offered_at + if beat.is_ticking { beat.tick * 3 / 2 } else { IDLE_LINGER }
+        };
         let datagram = link.max_datagram();
         let is_one_a_tick_enough = link.budget.background.portion() < datagram;
         let hurried = if is_one_a_tick_enough { unhurried } else { Instant::ZERO };

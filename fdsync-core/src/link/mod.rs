@@ -9,6 +9,7 @@ mod acks;
 mod background;
 mod budget;
 pub(crate) mod bulk;
+pub(crate) mod cadence;
 mod connection;
 pub(crate) mod cookie;
 pub(crate) mod crypto;

@@ -26,7 +26,7 @@ pub(crate) use engine::Engine;
 pub(crate) use event::Events;
 pub use event::{Event, LostInput};
 pub(crate) use input_engine::InputEngine;
-pub(crate) use local::Due;
+pub(crate) use local::{DraftNews, Due};
 pub(crate) use pacer::{Pacer, PathQuality};
 pub(crate) use pipeline::{EntryArrival, Goal, InputPipeline, TableSizes};
 pub(crate) use snapshots::Snapshots;

@@ -46,6 +46,7 @@ mod seating;
 mod stats;
 mod store;
 mod takeover;
+mod tempo;
 #[cfg(test)]
 mod testing;
 

@@ -33,6 +33,8 @@ pub(super) struct MatchClock {
     origin: Position,
     /// How long before a frame is due the timeline starts moving.
     lead_in: Span,
+    /// How long after the timeline has passed it a frame is due.
+    slack: Position,
     waited: Span,
     patience: Patience,
     /// Seats that have offered nothing since a long wait ran out. They may have gone with that one.
@@ -47,6 +49,7 @@ impl MatchClock {
             motion: Motion::Stopped,
             origin: Position::ZERO,
             lead_in: Span::ZERO,
+            slack: Position::ZERO,
             waited: Span::ZERO,
             patience: Patience::new(rule.timeout),
             doubted: Seats::NONE,
@@ -56,6 +59,13 @@ impl MatchClock {
     pub(super) fn begin_match(&mut self, lead_in: Span) {
         (self.motion, self.lead_in) = (Motion::Stopped, lead_in);
         (self.patience, self.doubted) = (Patience::new(self.rule.timeout), Seats::NONE);
+    }
+
+    /// A wait keeps the one that it began with.
+    pub(super) fn set_slack(&mut self, slack: Position) {
+        if !matches!(self.motion, Motion::Waiting(_)) {
+            self.slack = slack;
+        }
     }
 
     pub(super) fn is_running(&self) -> bool {
@@ -70,19 +80,19 @@ impl MatchClock {
         self.waited
     }
 
-    /// Where the timeline is. It does not pass the first `open` frame while that is waited for.
+    /// Where the timeline is. It stands still while the first `open` frame is waited for.
     #[inline]
     pub(super) fn position(&self, now: Instant, open: FrameId) -> Position {
         match self.motion {
             Motion::Running => self.free_position(now),
-            Motion::Waiting(_) => Position::of(open),
+            Motion::Waiting(_) => Position::of(open) + self.slack,
             Motion::Stopped => Position::of(open) - Position::frames(1),
         }
     }
 
     #[inline]
     pub(super) fn is_due(&self, now: Instant, frame: FrameId) -> bool {
-        !self.is_stopped() && self.free_position(now) >= Position::of(frame)
+        !self.is_stopped() && self.free_position(now) >= Position::of(frame) + self.slack
     }
 
     #[inline]
@@ -151,7 +161,7 @@ impl MatchClock {
             Motion::Waiting(wait) if open > wait.frame => {
                 self.charge(now, wait, wait.late);
                 self.patience.charge_room(now, now - wait.costs_since.unwrap_or(now));
-                Position::of(wait.frame)
+                Position::of(wait.frame) + self.slack
             }
             // The room itself was not run for a while. That is no player's fault.
             Motion::Running
@@ -174,7 +184,7 @@ impl MatchClock {
     }
 
     fn due_at(&self, frame: FrameId) -> Instant {
-        Instant::ZERO + (Position::of(frame) - self.origin).duration(self.rate)
+        Instant::ZERO + (Position::of(frame) + self.slack - self.origin).duration(self.rate)
     }
 
     fn deadline(&self, wait: FrameWait, seat: Seat) -> Instant {

@@ -18,18 +18,20 @@ use self::clock::MatchClock;
 use self::intake::InputIntake;
 use self::lineup::Lineup;
 use crate::ids::{FrameId, Seat, Seats};
-use crate::inputs::entries::{CONTROL, Entries, Roster};
+use crate::inputs::entries::{CONTROL, Entries, Roster, stream_of};
 use crate::inputs::timeline::Position;
 use crate::memory::{Memory, OutOfMemory};
 use crate::settings::RoomSettings;
 use crate::time::{Instant, Span, millis};
-use crate::wire::entry::{Change, Entry};
+use crate::wire::entry::{self, Change, Entry};
 use crate::wire::notice::ChoiceBytes;
 
 /// Drafts are kept for this many frames past the first open one.
 const DRAFTS_AHEAD: u32 = 32;
 /// A seat that has timed out and offered nothing for this long is declared missing in advance.
 const IDLE_AFTER: Span = millis(400);
+/// The skipped tick, and one more for each of two packets that are lost.
+const SKIPPING_SLACK: Position = Position::frames(3);
 
 pub(crate) struct InputSequencer<M: Memory> {
     settings: RoomSettings,
@@ -43,6 +45,9 @@ pub(crate) struct InputSequencer<M: Memory> {
     /// The seats whose user is the one that played there last, and those that have just joined.
     returning: Seats,
     entered: Seats,
+    /// The seats that have had an entry settled which others could not predict.
+    changed: Seats,
+    is_change_offered: bool,
     /// Who has asked for the pause that the next control entry begins.
     paused_by: Option<Seat>,
     /// Inputs of present seats that were settled, and those of them that were missing.
@@ -65,6 +70,8 @@ impl<M: Memory> InputSequencer<M> {
             held_from: FrameId(0),
             returning: Seats::NONE,
             entered: Seats::NONE,
+            changed: Seats::NONE,
+            is_change_offered: false,
             paused_by: None,
             totals: (0, 0),
         })
@@ -184,6 +191,21 @@ impl<M: Memory> InputSequencer<M> {
         core::mem::take(&mut self.entered)
     }
 
+    /// Likewise those with a change in a settled entry. Every seat stands for the room's own.
+    pub(crate) fn take_changed(&mut self) -> Seats {
+        core::mem::take(&mut self.changed)
+    }
+
+    /// Whether a draft with a change has arrived since this was last asked.
+    pub(crate) fn take_change_offered(&mut self) -> bool {
+        core::mem::take(&mut self.is_change_offered)
+    }
+
+    /// Gives inputs the time that they need if players skip ticks.
+    pub(crate) fn allow_skipping(&mut self, allows: bool) {
+        self.clock.set_slack(if allows { SKIPPING_SLACK } else { Position::ZERO });
+    }
+
     pub(crate) fn set_paused(&mut self, paused: bool, by: Option<Seat>) {
         let paused = paused && self.settings.allows_pausing() && self.settings.is_clocked();
         self.paused_by = by.filter(|_| paused && !self.lineup.sealed().paused);
@@ -265,6 +287,9 @@ impl<M: Memory> InputSequencer<M> {
         if Position::of(frame) > self.clock.position(now, open) {
             self.lineup.join(Seats::only(seat));
         }
+        self.is_change_offered |= bytes != entry::SAME
+            && frame >= self.intake.head(seat)
+            && self.log().draft(stream_of(seat), frame).is_none();
         if self.intake.offer(now, (seat, frame), (entry, bytes)) {
             self.clock.trust(seat);
         }

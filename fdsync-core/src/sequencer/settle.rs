@@ -2,14 +2,17 @@
 
 use super::intake::Undecodable;
 use super::{DRAFTS_AHEAD, InputSequencer};
-use crate::ids::{FrameId, Seat, Seats};
-use crate::inputs::entries::Roster;
+use crate::ids::{FrameId, MAX_WORLD_SEATS, Seat, Seats};
+use crate::inputs::entries::{Roster, stream_of};
 use crate::memory::Memory;
 use crate::time::Instant;
 use crate::trace::trace;
+use crate::wire::entry;
 
 /// Drafts are made final only this far ahead, so that one hasty player cannot put off joins and leaves.
 const FINAL_AHEAD: u32 = 24;
+/// More seats than any client has, for a change that each must hear of.
+const EVERYONES: Seats = Seats::first(MAX_WORLD_SEATS);
 
 impl<M: Memory> InputSequencer<M> {
     /// Settles every entry that can be by now.
@@ -97,6 +100,9 @@ impl<M: Memory> InputSequencer<M> {
     }
 
     fn confirm_draft(&mut self, seat: Seat) {
+        if self.log().draft(stream_of(seat), self.intake.head(seat)) != Some(entry::SAME) {
+            self.changed = self.changed.with(Seats::only(seat));
+        }
         match self.intake.confirm_draft(seat) {
             Ok(()) => {
                 self.lineup.wait_for(Seats::only(seat));
@@ -110,6 +116,7 @@ impl<M: Memory> InputSequencer<M> {
     fn declare_missing(&mut self, seat: Seat) {
         if self.lineup.playing().contains(seat) {
             self.totals = (self.totals.0 + 1, self.totals.1 + 1);
+            self.changed = EVERYONES;
         }
         self.intake.put_missing(seat, self.lineup.present().contains(seat));
     }
@@ -147,6 +154,7 @@ impl<M: Memory> InputSequencer<M> {
         let news = self.lineup.seal().map(|roster| Roster { returning, paused_by, ..roster });
         if let Some(roster) = news {
             trace!("roster changed", frame = self.first_unbegun(), roster = roster);
+            self.changed = EVERYONES;
         }
         self.intake.put_control(news, seed);
     }

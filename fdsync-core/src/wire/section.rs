@@ -157,6 +157,8 @@ pub(crate) struct RoomFrames {
     pub(crate) position: i32,
     /// Inputs have arrived with a gap before them.
     pub(crate) gap: bool,
+    /// Every player has [plenty](Headroom::Plenty) of headroom, so ticks may be skipped.
+    pub(crate) is_relaxed: bool,
 }
 
 impl RoomFrames {
@@ -166,14 +168,30 @@ impl RoomFrames {
     pub(crate) fn write(&self, epoch: Epoch, out: &mut Writer) -> Result<(), Full> {
         epoch.write(out)?;
         out.array(self.head.to_le_bytes())?;
-        out.value(&(self.position << 1 | i32::from(self.gap)))
+        out.value(&(self.position << 2 | i32::from(self.is_relaxed) << 1 | i32::from(self.gap)))
     }
 
     pub(crate) fn read(reader: &mut Reader) -> Option<Self> {
         let head = u16::from_le_bytes(reader.array()?);
         let packed: i32 = reader.value()?;
-        Some(Self { head, position: packed >> 1, gap: packed & 1 != 0 })
+        Some(Self {
+            head,
+            position: packed >> 2,
+            is_relaxed: packed & 2 != 0,
+            gap: packed & 1 != 0,
+        })
     }
+}
+
+/// How much later inputs that it has predicted could reach a client before it would stall.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Headroom {
+    /// It predicts none.
+    #[default]
+    None,
+    Little,
+    /// Enough for a packet on every other tick, and for two of those to be lost.
+    Plenty,
 }
 
 /// What precedes the runs that a client sends.
@@ -187,18 +205,23 @@ pub(crate) struct ClientFrames {
     pub(crate) lead: u16,
     /// Entries have arrived with a gap before them.
     pub(crate) gap: bool,
+    pub(crate) headroom: Headroom,
 }
 
 impl ClientFrames {
     pub(crate) fn write(&self, epoch: Epoch, out: &mut Writer) -> Result<(), Full> {
         epoch.write(out)?;
         out.array(self.needed.to_le_bytes())?;
-        out.value(&(self.space, u32::from(self.lead) << 1 | u32::from(self.gap)))
+        let flags = (self.headroom as u32) << 1 | u32::from(self.gap);
+        out.value(&(self.space, u32::from(self.lead) << 3 | flags))
     }
 
     pub(crate) fn read(reader: &mut Reader) -> Option<Self> {
         let needed = u16::from_le_bytes(reader.array()?);
         let (space, packed): (u16, u32) = reader.value()?;
-        Some(Self { needed, space, lead: (packed >> 1).try_into().ok()?, gap: packed & 1 != 0 })
+        let headrooms = [Headroom::None, Headroom::Little, Headroom::Plenty];
+        let headroom = *headrooms.get((packed >> 1 & 3) as usize)?;
+        let (lead, gap) = ((packed >> 3).try_into().ok()?, packed & 1 != 0);
+        Some(Self { needed, space, lead, gap, headroom })
     }
 }

@@ -43,9 +43,10 @@ impl<S: Syncable, M: Memory> Client<S, M> {
         Some(len)
     }
 
-    /// How long after a packet the next tick should have sent another, while ticks are coming.
+    /// How long after a packet a tick should have sent another, while ticks are coming.
     fn tick_grace(&self) -> Option<Span> {
-        self.settings().filter(|_| self.is_ticking()).map(|settings| settings.tick() * 3 / 2)
+        let halves = if self.frames().is_some_and(FrameClient::skips_ticks) { 5 } else { 3 };
+        self.settings().filter(|_| self.is_ticking()).map(|settings| settings.tick() * halves / 2)
     }
 
     /// The rhythm that the store goes by, if the game has one.

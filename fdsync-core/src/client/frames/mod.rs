@@ -1,5 +1,6 @@
 //! The frame client: a match's clock and its stream of inputs, in whatever mode.
 
+mod headroom;
 mod log;
 mod report;
 mod run;
@@ -297,9 +298,9 @@ impl<S: GameSpec, E: ClientMode<S, M>, M: Memory> FrameClient<S, E, M> {
         config: &ClientConfig,
         events: &mut Events<S, M>,
     ) -> Result<(), ClientError> {
-        self.stream.restart(settings.seats);
-        self.cursors.fill(Cursor::default());
         let window = self.mode.window(config, seats);
+        self.stream.restart(settings.seats, window > 0 && self.mode.view().is_none());
+        self.cursors.fill(Cursor::default());
         let marks = (window == 0).then(|| config.marks.unwrap_or(Marks::default_at(settings.rate)));
         let policy = DelayPolicy::new(config.input_delay, settings.rate, marks, config.max_delay());
         self.pacer = Some(self.mode.pacer(stream, window, policy));
@@ -333,6 +334,11 @@ impl<S: GameSpec, E: ClientMode<S, M>, M: Memory> FrameClient<S, E, M> {
         self.counts.first_desync_frame.get_or_insert(frame);
         self.mode.keep_evidence(desync, seat);
         events.push(Event::Desync { frame, seat, ruling });
+    }
+
+    /// Whether a tick that has no change sends a packet only every other time.
+    pub(super) fn skips_ticks(&self) -> bool {
+        self.stream.skips_ticks()
     }
 
     fn sends_frames(&self) -> bool {

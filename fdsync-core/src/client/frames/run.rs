@@ -11,7 +11,7 @@ use crate::ids::FrameId;
 use crate::link::Link;
 use crate::math::Fixed;
 use crate::memory::Memory;
-use crate::rollback::{Due, Events, Goal, InputDelay, InputPipeline, PathQuality};
+use crate::rollback::{DraftNews, Due, Events, Goal, InputDelay, InputPipeline, PathQuality};
 use crate::time::Instant;
 use crate::trace::trace;
 use crate::wire::topic::ClientTopic;
@@ -19,6 +19,16 @@ use crate::wire::topic::ClientTopic;
 /// One input in this many may be late through loss alone.
 const LATE_ONE_IN: u32 = 500;
 const MAX_DRAFTS_IN_SILENCE: u32 = 48;
+
+/// What a round of the game loop has come to.
+#[derive(Default)]
+struct Pace {
+    ticks: u32,
+    /// There is something to send.
+    has_news: bool,
+    /// Each tick has run one frame.
+    is_steady: bool,
+}
 
 impl<S: GameSpec, E: ClientMode<S, M>, M: Memory> FrameClient<S, E, M> {
     /// What is done whenever the game loop comes round, in a match or not.
@@ -68,7 +78,8 @@ impl<S: GameSpec, E: ClientMode<S, M>, M: Memory> FrameClient<S, E, M> {
                 Some(link) => {
                     let window = self.mode.window(config, connection.seats());
                     let limits = (window, config.max_steps.into(), connection.is_silent(now));
-                    self.run_ticks(now, path_of(link), limits, was_complete, events)?
+                    let pace = self.run_ticks(now, path_of(link), limits, was_complete, events)?;
+                    self.is_packet_due(now, pace, window, connection)
                 }
                 None => self.run_unpaced(config, connection, events)?,
             };
@@ -108,7 +119,33 @@ impl<S: GameSpec, E: ClientMode<S, M>, M: Memory> FrameClient<S, E, M> {
         Ok(has_moved || reached > before)
     }
 
-    /// Likewise. `was_complete` is how far the inputs were all confirmed before this round.
+    fn is_packet_due(
+        &mut self,
+        now: Instant,
+        Pace { ticks, has_news, is_steady }: Pace,
+        window: u32,
+        connection: &mut Connection,
+    ) -> bool {
+        let (pipeline, stream) = (self.mode.pipeline_mut(), &mut self.stream);
+        match pipeline.local.take_news() {
+            DraftNews::Predictable => {}
+            DraftNews::Change => stream.cadence.note_change(false),
+            DraftNews::Unseen => stream.gauge.start_over(),
+        }
+        let Some(link) = connection.link_mut().filter(|_| has_news) else { return false };
+        if ticks > 0 {
+            let predicted = pipeline.newest_frame().since(pipeline.confirmed_frame());
+            let is_live = stream.progress == StreamProgress::Live;
+            stream.gauge.tick(if is_live { window.saturating_sub(predicted) } else { 0 }, link);
+        }
+        let is_due = !(is_steady && stream.skips_ticks()) || stream.cadence.tick(ticks, link);
+        if !is_due {
+            link.skipped_tick = now;
+        }
+        is_due
+    }
+
+    /// `was_complete` is how far the inputs were all confirmed before this round.
     fn run_ticks(
         &mut self,
         now: Instant,
@@ -116,8 +153,10 @@ impl<S: GameSpec, E: ClientMode<S, M>, M: Memory> FrameClient<S, E, M> {
         (window, max_steps, is_silent): (u32, u32, bool),
         was_complete: FrameId,
         events: &mut Events<S, M>,
-    ) -> Result<bool, Disconnect> {
-        let Self { mode, pacer: Some(pacer), stream, counts, .. } = self else { return Ok(false) };
+    ) -> Result<Pace, Disconnect> {
+        let Self { mode, pacer: Some(pacer), stream, counts, .. } = self else {
+            return Ok(Pace::default());
+        };
         let (before, halts_at) = (mode.pipeline().newest_frame(), mode.pipeline().halts_at());
         let ticks = pacer.tick(now, path, before, halts_at);
         pacer.note_complete(was_complete..mode.pipeline().inputs.complete());
@@ -150,7 +189,10 @@ impl<S: GameSpec, E: ClientMode<S, M>, M: Memory> FrameClient<S, E, M> {
             counts.ticks.all += u64::from(ticks.due) + u64::from(ticks.held);
             counts.ticks.stalled += u64::from(stalled) + u64::from(ticks.held);
         }
-        Ok(has_drafted || ticks.due > 0 || ticks.held > 0 || reached > before + ticks.due)
+        let is_steady = ticks.held == 0 && reached == before + ticks.due;
+        let has_news =
+            has_drafted || ticks.due > 0 || ticks.held > 0 || reached > before + ticks.due;
+        Ok(Pace { ticks: ticks.due, has_news, is_steady })
     }
 
     /// Runs the frames that a closed room had settled, since the match may end in them.

@@ -2,17 +2,19 @@
 
 use core::ops::Range;
 
+use super::headroom::HeadroomGauge;
 use crate::game::GameSpec;
 use crate::ids::{FrameId, Seat, Seats};
 use crate::inputs::entries::{CONTROL, stream_of};
 use crate::inputs::timeline::Position;
+use crate::link::cadence::Cadence;
 use crate::link::repeat::{Cursor, Repeater, Streams};
 use crate::link::{Link, Packet};
 use crate::memory::Memory;
 use crate::rollback::{EntryArrival, InputPipeline, Pacer};
 use crate::time::{Instant, Span};
 use crate::violation::Violation;
-use crate::wire::section::{ClientFrames, Epoch, RoomFrames};
+use crate::wire::section::{ClientFrames, Epoch, Headroom, RoomFrames};
 use crate::wire::{Reader, entry, expand, runs};
 
 /// What the room last said of this client's stream.
@@ -41,15 +43,24 @@ pub(super) struct FrameStream {
     pub(super) epoch: Option<Epoch>,
     /// Where the room last said that its timeline was.
     pub(super) room_frame: FrameId,
+    /// And that ticks may be skipped.
+    is_relaxed: bool,
+    pub(super) gauge: HeadroomGauge,
+    pub(super) cadence: Cadence,
     repeater: Repeater,
     /// An entry of this stream and frame arrived with a lost one before it.
     gap: Option<(u8, FrameId)>,
 }
 
 impl FrameStream {
-    pub(super) fn restart(&mut self, seats: u8) {
+    pub(super) fn restart(&mut self, seats: u8, predicts: bool) {
+        self.gauge = HeadroomGauge::new(predicts);
         self.repeater = Repeater::with_bystanders(u32::from(seats) - 1);
         (self.gap, self.progress) = (None, StreamProgress::CatchingUp);
+    }
+
+    pub(super) fn skips_ticks(&self) -> bool {
+        self.is_relaxed && self.gauge.headroom == Headroom::Plenty
     }
 
     /// `pacer` is given with the newest packet, whose position alone is news.
@@ -67,7 +78,7 @@ impl FrameStream {
         let head = head.and_then(|head| u32::try_from(head).ok()).ok_or(Violation::Inconsistent)?;
         if let Some(pacer) = pacer {
             let position = Position::frames(head) + Position::sixteenths(header.position);
-            self.room_frame = position.frame();
+            (self.room_frame, self.is_relaxed) = (position.frame(), header.is_relaxed);
             pacer.handle_position(now, position, link.rtt.smoothed());
         }
         if header.gap {
@@ -119,7 +130,9 @@ impl FrameStream {
                 .gap
                 .take()
                 .is_some_and(|(stream, frame)| inputs.entries.head(stream) <= frame),
+            headroom: self.gauge.headroom,
         };
+        self.cadence.note_packet();
         let start = packet.out.len();
         match header.write(epoch, &mut packet.out) {
             Ok(()) => self.repeater.write(now, packet, head.0, spacing, cursors, drafts),

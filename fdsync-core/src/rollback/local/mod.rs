@@ -8,6 +8,7 @@ mod presses;
 mod sample;
 mod sampler;
 
+pub(crate) use self::player::DraftNews;
 use self::player::{Draft, LocalPlayer};
 use self::sample::LIFETIME;
 use super::event::Events;
@@ -191,6 +192,11 @@ impl<S: GameSpec, M: Memory> LocalPlayers<S, M> {
             }
         }
         any
+    }
+
+    /// Of the drafts since this was last asked.
+    pub(crate) fn take_news(&mut self) -> DraftNews {
+        self.seated().map(|player| core::mem::take(&mut player.news)).max().unwrap_or_default()
     }
 
     /// Drafts the move of each player who has one and whose turn is open.

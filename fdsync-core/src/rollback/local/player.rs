@@ -11,6 +11,7 @@ use crate::ids::{FrameId, Seat};
 use crate::inputs::Input;
 use crate::inputs::commands::{self, CommandError, CommandId, CommandOutbox};
 use crate::inputs::encoding::digest;
+use crate::inputs::entries::stream_of;
 use crate::inputs::table::InputTable;
 use crate::memory::{Memory, OutOfMemory};
 use crate::rollback::event::{Event, Events, LostInput};
@@ -28,6 +29,17 @@ pub(super) enum Draft {
     Move,
 }
 
+/// What some drafts have that the other clients cannot predict.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum DraftNews {
+    #[default]
+    Predictable,
+    /// Other bytes than before.
+    Change,
+    /// The same bytes again, as of a steady delta. The room cannot tell that these are urgent.
+    Unseen,
+}
+
 pub(super) struct LocalPlayer<S: GameSpec, M: Memory> {
     pub(super) seat: Seat,
     pub(super) sampler: Sampler<S::Input, M>,
@@ -40,6 +52,7 @@ pub(super) struct LocalPlayer<S: GameSpec, M: Memory> {
     base_len: Option<usize>,
     /// The last draft that was not coded against another.
     stood_alone_at: FrameId,
+    pub(super) news: DraftNews,
     outbox: CommandOutbox,
     commands: M::Table<u8>,
 }
@@ -59,6 +72,7 @@ impl<S: GameSpec, M: Memory> LocalPlayer<S, M> {
             bytes: memory.bytes(2 * budget)?,
             base_len: None,
             stood_alone_at: FrameId(0),
+            news: DraftNews::Predictable,
             outbox: CommandOutbox::default(),
             commands: memory.bytes(commands::buffer_len(limits.max_command.into(), budget))?,
         })
@@ -157,10 +171,11 @@ impl<S: GameSpec, M: Memory> LocalPlayer<S, M> {
         let half = self.bytes.len() / 2;
         let (base, fresh) = self.bytes.split_at_mut_checked(half).unwrap_or_default();
         let mut out = Writer::new(fresh.get_mut(..inputs.budget()).unwrap_or_default());
+        let mut is_news = false;
         match value::encode(&input, &mut out) {
             // What the others will decode, in case serde does not give back what it was given.
             Ok(decoded) => {
-                let is_news = digest(&input) != digest(&stand_in) || is_momentary(&input);
+                is_news = digest(&input) != digest(&stand_in) || is_momentary(&input);
                 if kind == Draft::Move || (kind == Draft::InTime && is_news) {
                     self.flight.note_draft(frame, Sample { input, expires });
                 }
@@ -198,6 +213,11 @@ impl<S: GameSpec, M: Memory> LocalPlayer<S, M> {
         if inputs.draft(seat, self.last.clone(), write).is_err() {
             return ControlFlow::Break(());
         }
+        self.news = self.news.max(match inputs.entries.bytes(stream_of(seat), frame) {
+            entry::SAME if is_news => DraftNews::Unseen,
+            entry::SAME => DraftNews::Predictable,
+            _ => DraftNews::Change,
+        });
         self.base_len = base.get_mut(..bytes.len()).map(|base| {
             base.copy_from_slice(bytes);
             base.len()

@@ -94,6 +94,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             let pinned = sync.recovery.pinned(&self.members, self.view(), &self.kept);
             self.sequencer.pin(pinned, sync.recovery.history_lengths.clone());
         }
+        self.sequencer.allow_skipping(self.tempo.may_skip(now));
         self.sequencer.settle(now);
         let entered = self.sequencer.take_entered();
         if !entered.is_empty() {
@@ -103,11 +104,18 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         if let Some(due) = tick {
             self.counts.count_ticks(now - due, self.state.settings().rate);
         }
-        // In state sync, packets go with the updates. What ends a wait, a pause or a turn should
-        // not sit until the next tick.
-        if (tick.is_some() && self.mode.clients_simulate())
-            || waited_at.is_some_and(|before| progress(self) != before)
-        {
+        // In state sync, packets go with the updates.
+        let changed = self.sequencer.take_changed();
+        if self.mode.clients_simulate() {
+            if !changed.is_empty() {
+                self.tempo.pass_on(changed, &mut self.members, tick.is_none());
+            }
+            if tick.is_some() {
+                self.tempo.tick(now, &mut self.members);
+            }
+        }
+        // What ends a wait, a pause or a turn should not sit until the next tick.
+        if waited_at.is_some_and(|before| progress(self) != before) {
             self.members.flush_streams();
         }
         self.next_tick = self.sequencer.next_tick(now);

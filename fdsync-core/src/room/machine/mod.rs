@@ -33,6 +33,7 @@ use super::seating::Seating;
 use super::stats::RoomStats;
 use super::store::StoreService;
 use super::takeover::Takeover;
+use super::tempo::Tempo;
 use crate::ids::ShownName;
 use crate::journal::{KeptState, RoomRecord, RoomState};
 use crate::link::Entropy;
@@ -83,6 +84,7 @@ pub struct Room<A: 'static, M: Memory> {
     closing: Closing,
 
     next_tick: Option<Instant>,
+    tempo: Tempo,
     /// The slot at which the search for a member to send to goes on.
     next_to_send: u16,
     events: Queue<RoomEvent, M>,
@@ -148,6 +150,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             store: StoreService::new(memory, &settings, &config, members, seeds)?,
             closing: Closing::NotAsked,
             next_tick: None,
+            tempo: Tempo::default(),
             next_to_send: 0,
             events: Queue::new(memory, members + 8)?,
             counts: RoomStats::default(),

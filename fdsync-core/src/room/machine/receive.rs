@@ -56,7 +56,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         if is_first {
             self.let_in(now, id)?;
         }
-        // In a running match inputs wait for the tick, so most datagrams need no review.
+        // In a running match most inputs wait for the tick, so most datagrams need no review.
         let mut needs_review = is_first
             || !self.sequencer.is_running()
             || !self.state.is_playing()
@@ -74,6 +74,9 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             });
             self.count_violation(id, handled)?;
         }
+        needs_review |= self.sequencer.take_change_offered()
+            && self.mode.clients_simulate()
+            && self.tempo.handle_change();
         let member = self.members.get(id)?;
         self.store.resolve_flights(now, id, &member.link);
         if let Some(entities) = self.mode.entities_mut() {
@@ -270,7 +273,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             sequencer.is_private() && stream.horizon < horizon.min(sequencer.first_open());
         stream.needed = stream.needed.max(needed.min(sequencer.first_open()));
         stream.horizon = horizon;
-        stream.is_answered = true;
+        (stream.is_answered, stream.headroom) = (true, header.headroom);
         if header.gap {
             stream.repeater.report_gap(now, &member.link);
         }

@@ -110,7 +110,8 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             return link.open_at();
         }
         let is_ticking = self.is_ticking_for(member);
-        let linger = if is_ticking { self.settings().beat() * 3 / 2 } else { Span::ZERO };
+        let halves = if self.tempo.skips_for(member) { 5 } else { 3 };
+        let linger = if is_ticking { self.settings().beat() * halves / 2 } else { Span::ZERO };
         let frames = member.sync.unfinished().and_then(|stream| {
             let hurry = stream.repeater.hurry_at(link);
             if hurry.is_some() || is_ticking {
@@ -262,6 +263,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
                 stream.repeater.put_off(now, spacing);
                 return packet.out.truncate(start);
             }
+            stream.cadence.note_packet();
             let inputs = VisibleInputs::new(sequencer, role.seats(), stream, embargo);
             forwarder.write(now, packet, (id, stream), (head, spacing), &inputs);
             packet
@@ -281,6 +283,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             head: head.0 as u16,
             position: position.in_sixteenths().max(-limit).min(limit) as i32,
             gap: self.sequencer.has_gap(member.seats()),
+            is_relaxed: self.tempo.is_relaxed,
         }
     }
 }

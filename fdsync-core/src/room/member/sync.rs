@@ -3,10 +3,12 @@
 use super::history::ChecksumHistory;
 use crate::ids::FrameId;
 use crate::link::bulk;
+use crate::link::cadence::Cadence;
 use crate::link::repeat::Repeater;
 use crate::time::Instant;
 use crate::wire::notice::{LogReport, StreamStart, SyncSource, TagBytes};
 use crate::wire::section::Epoch;
+use crate::wire::section::Headroom;
 
 /// How many frames a client is sent before it has said how many it has room for.
 const FIRST_SPACE: u32 = 63;
@@ -69,6 +71,8 @@ pub(crate) struct InputStream {
     pub(crate) needed: FrameId,
     pub(crate) horizon: FrameId,
     pub(crate) is_answered: bool,
+    pub(crate) headroom: Headroom,
+    pub(crate) cadence: Cadence,
     pub(crate) repeater: Repeater,
     /// Sends the snapshot that it starts from, beside the frames, until that has arrived.
     pub(crate) snapshot: Option<bulk::Sender>,
@@ -88,6 +92,8 @@ impl InputStream {
             needed,
             horizon: needed + FIRST_SPACE,
             is_answered: false,
+            headroom: Headroom::None,
+            cadence: Cadence::default(),
             repeater: Repeater::default(),
             is_pinned: snapshot.is_some(),
             snapshot,

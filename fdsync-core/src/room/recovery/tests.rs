@@ -80,7 +80,7 @@ fn a_snapshot_is_passed_on_before_all_of_it_has_arrived() {
     handover.review(1).unwrap();
     let joiner = handover.members.get(handover.joiner).unwrap();
     let block = handover.recovery.transfer.block_for(joiner.role).unwrap();
-    assert_eq!((block.available, block.bytes.len()), (10, 30));
+    assert_eq!(([0, 1].map(|index| block.has(index, 10)), block.bytes.len()), ([true, false], 30));
     assert_eq!(joiner.sync.stream().unwrap().needed, FrameId(901));
 }
 
