@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::ids::{FrameId, MAX_WORLD_SEATS, Seat, Seats};
-use crate::memory::{Memory, OutOfMemory, row_mut};
+use crate::memory::{Memory, OutOfMemory};
 use crate::settings::RoomSettings;
 use crate::violation::Full;
 use crate::wire::entry::{self, Change, Entry};
@@ -72,17 +72,25 @@ struct EntrySlot {
     frame: FrameId,
     len: u16,
     status: InputStatus,
+    /// Most entries are this one byte, and need no other table.
+    first_byte: u8,
 }
+
+/// On a heap, an entry of up to so many bytes is kept with the other short ones. The pages of the
+/// table that has room for the longest then stay untouched, and take no memory.
+const SHORT: usize = 16;
 
 /// The memory that each frame of a ring takes.
 pub(crate) fn bytes_per_frame(settings: &RoomSettings) -> usize {
-    let entry = size_of::<Option<EntrySlot>>() + entry::max_len(settings.input_budget());
+    let entry = size_of::<Option<EntrySlot>>() + SHORT + entry::max_len(settings.input_budget());
     (usize::from(settings.seats) + 1) * entry
 }
 
 pub(crate) struct Entries<M: Memory> {
     slots: M::Table<Option<EntrySlot>>,
+    /// A row for each slot, and with `short` another that entries are written in.
     bytes: M::Table<u8>,
+    short: M::Table<[u8; SHORT]>,
     depth: u32,
     streams: u8,
     stride: usize,
@@ -97,11 +105,20 @@ impl<M: Memory> Entries<M> {
         seats: u8,
         budget: usize,
     ) -> Result<Self, OutOfMemory> {
-        let (streams, stride) = (seats + 1, entry::max_len(budget));
-        let count = depth as usize * usize::from(streams);
+        Self::with_rows(memory, depth, seats + 1, entry::max_len(budget))
+    }
+
+    fn with_rows(
+        memory: &mut M,
+        depth: u32,
+        streams: u8,
+        stride: usize,
+    ) -> Result<Self, OutOfMemory> {
+        let (count, is_heap) = (depth as usize * usize::from(streams), M::growing().is_some());
         Ok(Self {
             slots: memory.table(count, || None)?,
-            bytes: memory.bytes(count * stride)?,
+            bytes: memory.bytes((count + usize::from(is_heap)) * stride)?,
+            short: memory.table(if is_heap { count } else { 0 }, Default::default)?,
             depth,
             streams,
             stride,
@@ -123,16 +140,15 @@ impl<M: Memory> Entries<M> {
         depth: u32,
         first: FrameId,
     ) -> Result<(), OutOfMemory> {
-        let (streams, stride) = (usize::from(self.streams), self.stride);
-        let mut slots = memory.table(depth as usize * streams, || None)?;
-        let mut bytes = memory.bytes(slots.len() * stride)?;
-        for (index, (slot, entry)) in self.slots.iter().zip(self.bytes.chunks(stride)).enumerate() {
+        let mut resized = Self::with_rows(memory, depth, self.streams, self.stride)?;
+        resized.heads = self.heads;
+        for (index, slot) in self.slots.iter().enumerate() {
             let Some(slot) = slot.filter(|slot| slot.frame >= first) else { continue };
-            let index = (slot.frame.0 % depth) as usize * streams + index % streams;
-            slots.get_mut(index).into_iter().for_each(|place| *place = Some(slot));
-            row_mut(&mut bytes, stride, index).copy_from_slice(entry);
+            let stream = (index % usize::from(self.streams)) as u8;
+            let bytes = self.bytes(stream, slot.frame);
+            resized.store((stream, slot.frame), slot.status, |out| out.bytes(bytes));
         }
-        (self.slots, self.bytes, self.depth) = (slots, bytes, depth);
+        *self = resized;
         Ok(())
     }
 
@@ -171,15 +187,20 @@ impl<M: Memory> Entries<M> {
 
     /// The entry's place in the tables and what is known of it, if it is at hand.
     #[inline(always)]
-    fn find(&self, stream: u8, frame: FrameId) -> Option<(usize, EntrySlot)> {
+    fn find(&self, stream: u8, frame: FrameId) -> Option<(usize, &EntrySlot)> {
         let index = self.index(stream, frame)?;
-        Some((index, self.slots.get(index)?.filter(|slot| slot.frame == frame)?))
+        Some((index, self.slots.get(index)?.as_ref().filter(|slot| slot.frame == frame)?))
     }
 
+    #[inline]
     pub(crate) fn get(&self, stream: u8, frame: FrameId) -> Option<(InputStatus, &[u8])> {
         let (index, slot) = self.find(stream, frame)?;
-        let start = index * self.stride;
-        Some((slot.status, self.bytes.get(start..start + usize::from(slot.len))?))
+        let bytes = match usize::from(slot.len) {
+            1 => core::slice::from_ref(&slot.first_byte),
+            len @ ..=SHORT if M::growing().is_some() => self.short.get(index)?.get(..len)?,
+            len => self.bytes.get(index * self.stride..)?.get(..len)?,
+        };
+        Some((slot.status, bytes))
     }
 
     /// An entry's bytes; those of a missing one if there is none.
@@ -220,21 +241,37 @@ impl<M: Memory> Entries<M> {
         status: InputStatus,
         write: impl FnOnce(&mut Writer) -> Result<(), Full>,
     ) -> Stored {
-        let index = self.index(stream, frame).filter(|_| !self.is_final(stream, frame));
-        let Some((index, slot)) = index.and_then(|it| Some((it, self.slots.get_mut(it)?))) else {
+        if self.is_final(stream, frame) || self.store((stream, frame), status, write).is_none() {
             return Stored::Ignored;
-        };
-        let bytes = row_mut(&mut self.bytes, self.stride, index);
-        let mut out = Writer::new(bytes);
-        let len = match write(&mut out) {
-            Ok(()) => out.len(),
-            Err(Full) => bytes.iter_mut().zip(entry::MISSING).map(|(to, from)| *to = *from).count(),
-        };
-        *slot = Some(EntrySlot { frame, len: len as u16, status });
+        }
         if status != InputStatus::Draft {
             self.advance_head(stream, frame);
         }
         Stored::New
+    }
+
+    #[inline]
+    fn store(
+        &mut self,
+        (stream, frame): (u8, FrameId),
+        status: InputStatus,
+        write: impl FnOnce(&mut Writer) -> Result<(), Full>,
+    ) -> Option<()> {
+        let (index, is_heap) = (self.index(stream, frame)?, M::growing().is_some());
+        let (slot, bytes) = (self.slots.get_mut(index)?, &mut *self.bytes);
+        let place = index * self.stride;
+        let start = if is_heap { bytes.len().checked_sub(self.stride)? } else { place };
+        let mut out = Writer::new(bytes.get_mut(start..start + self.stride)?);
+        let written = if write(&mut out).is_ok() { out.written() } else { entry::MISSING };
+        let (len, first_byte) = (written.len(), written.first().copied().unwrap_or_default());
+        *slot = Some(EntrySlot { frame, len: len as u16, status, first_byte });
+        match len {
+            _ if !is_heap => {}
+            ..=1 => {}
+            ..=SHORT => self.short.get_mut(index)?.get_mut(..len)?.copy_from_slice(written),
+            _ => bytes.copy_within(start..start + len, place),
+        }
+        Some(())
     }
 
     /// Makes a draft final as it stands.

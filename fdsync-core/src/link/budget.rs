@@ -193,11 +193,12 @@ impl Budget {
         self.excess_losses = if overflowing { 0 } else { excess };
         // The first samples, of one burst, say little of the jitter.
         let queue = if rtt.is_settled() { queue } else { queue / 3 };
+        let is_clear = queue < millis(10) + rtt.jitter() * 2;
+        let sent = u64::from(trip.bytes_so_far.wrapping_sub(self.round.bytes_before));
         let (rate, mut delivered) = (u64::from(self.rate()), 0);
         let rate = if queue > longest_queue(rtt) || overflowing {
             trace!("the path is congested", rate = rate, queue = queue, overflowing = overflowing);
             self.has_backed_off = true;
-            let sent = u64::from(trip.bytes_so_far.wrapping_sub(self.round.bytes_before));
             // A few losses are the radio's, and have taken the path's time all the same.
             let arrived = sent * (judged + 1 - lost.saturating_sub(judged / 8)) / (judged + 1);
             let capacity = arrived * 1_000_000 / elapsed.max(micros(1)).as_micros();
@@ -214,13 +215,17 @@ impl Budget {
             // A path that carries twice as much as it did is another.
             self.has_backed_off = self.rate() / 2 < self.capacity.max(LEAST_RATE);
             let grown = rate + rate * elapsed.min(secs(1)).as_millis() / 4_000;
-            grown.max(u64::from(self.capacity) * 15 / 16)
-        } else if queue < millis(10) + rtt.jitter() * 2 {
+            if is_clear { grown.max(u64::from(self.capacity) * 15 / 16) } else { grown }
+        } else if is_clear {
             rate * 2
         } else {
             rate + rate / 4
         };
         self.path.set_path_rate(rate.max(LEAST_RATE.into()).min(self.cap.per_sec().into()) as u32);
+        if delivered > 0 && self.round.delivered_before == 0 {
+            // Or what the bucket holds would go into the queue too.
+            self.path.spend_datagram(now, self.path.level(now).min(sent as usize));
+        }
         self.background.end_round(elapsed, queue, rtt.jitter(), self.path.per_sec());
         self.round = Round {
             started: now,

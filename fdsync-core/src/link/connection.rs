@@ -289,16 +289,16 @@ impl Link {
     /// When the link needs a packet for its own sake. What it has to say waits `linger` after the
     /// last packet for one that is going anyway.
     #[inline]
-    pub(crate) fn control_due(&self, linger: Span) -> Instant {
+    pub(crate) fn control_due(&self, linger: impl FnOnce() -> Span) -> Instant {
         let owes =
             self.owes_ack || self.owed_batch_ack.is_some() || self.owed_path_response.is_some();
         // Counted from the last control, which packets of a bulk transfer do not carry.
         self.last_control
             + if owes || self.notices.has_news() {
-                linger
+                linger()
             } else if self.notices.is_unacknowledged() {
                 // Nothing that follows is of use to a client before its welcome.
-                if self.salt.is_some() { WELCOME_RETRY } else { linger.max(NOTICE_RETRY) }
+                if self.salt.is_some() { WELCOME_RETRY } else { linger().max(NOTICE_RETRY) }
             } else {
                 KEEP_ALIVE
             }

@@ -250,7 +250,7 @@ impl Repeater {
         let (mut count, mut bytes) = (0, 0);
         while repeats.end + count < outstanding.end
             && count < NEW_PER_PASS.end
-            && (count < NEW_PER_PASS.start || bytes < pass.bytes_per_stream)
+            && (count < NEW_PER_PASS.start || bytes < pass.bytes_per_stream.max(CHEAP_BYTES / 4))
         {
             bytes += entry(repeats.end + count).len();
             count += 1;

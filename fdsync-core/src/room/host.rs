@@ -4,6 +4,7 @@ use core::hash::Hash;
 use core::ops::{Deref, DerefMut};
 
 use super::config::RoomConfig;
+use super::event::RoomEvent;
 use super::machine::Room;
 use crate::disconnect::Disconnect;
 use crate::ids::Name;
@@ -19,13 +20,16 @@ use crate::wire::datagram::Datagram;
 
 /// A single [`Room`] that answers handshakes itself, as in a player's process or on a handheld.
 ///
-/// It dereferences to the room, whose `handle_datagram` its own replaces.
+/// It dereferences to the room, whose `handle_datagram` and polling its own replace.
 pub struct Host<A: 'static, M: Memory> {
     name: Name,
     is_listed: bool,
     gate: Gate,
     is_reliable: bool,
     room: Room<A, M>,
+    /// The room has nothing to send, and this is its deadline. Most datagrams change neither, and
+    /// so cost no look at each member.
+    idle_until: Option<Instant>,
 }
 
 impl<A: Clone + PartialEq + Hash, M: Memory> Host<A, M> {
@@ -63,6 +67,7 @@ impl<A: Clone + PartialEq + Hash, M: Memory> Host<A, M> {
                 None => Gate::inherited(entropy.draw()),
             },
             room,
+            idle_until: None,
         })
     }
 
@@ -104,7 +109,8 @@ impl<A: Clone + PartialEq + Hash, M: Memory> Host<A, M> {
             Knock::Ignore => self.answer_query(datagram),
             Knock::Reply(reply) => Some(reply),
             Knock::Room(_) => {
-                self.room.handle_datagram(now, from, datagram);
+                let needs_poll = self.room.handle_datagram(now, from, datagram);
+                self.idle_until.take_if(|_| needs_poll);
                 None
             }
             Knock::Applicant(applicant) if *applicant.grant().room() != self.name => {
@@ -112,10 +118,30 @@ impl<A: Clone + PartialEq + Hash, M: Memory> Host<A, M> {
             }
             Knock::Applicant(applicant) => {
                 let applicant = applicant.with_reliable_transport(self.is_reliable);
-                let verdict = self.room.admit(now, &applicant, from).map(|()| note(&applicant));
+                let verdict = self.admit(now, &applicant, from).map(|()| note(&applicant));
                 verdict.err().map(|reason| applicant.refuse(reason))
             }
         }
+    }
+
+    /// As [`Room::poll_transmit`].
+    pub fn poll_transmit(&mut self, now: Instant, buffer: &mut [u8]) -> Option<(A, usize)> {
+        if self.idle_until.is_some_and(|deadline| now < deadline) {
+            return None;
+        }
+        let datagram = self.room.poll_transmit(now, buffer);
+        self.idle_until = if datagram.is_none() { self.room.poll_timeout() } else { None };
+        datagram
+    }
+
+    /// As [`Room::poll_timeout`].
+    pub fn poll_timeout(&self) -> Option<Instant> {
+        self.idle_until.or_else(|| self.room.poll_timeout())
+    }
+
+    /// As [`Room::poll_event`].
+    pub fn poll_event(&mut self) -> Option<RoomEvent> {
+        self.room.poll_event()
     }
 
     fn answer_query(&self, datagram: &[u8]) -> Option<Reply> {
@@ -143,6 +169,7 @@ impl<A, M: Memory> Deref for Host<A, M> {
 
 impl<A, M: Memory> DerefMut for Host<A, M> {
     fn deref_mut(&mut self) -> &mut Room<A, M> {
+        self.idle_until = None;
         &mut self.room
     }
 }

@@ -64,7 +64,7 @@ impl<S: Syncable, M: Memory> Client<S, M> {
             return due;
         }
         let grace = self.tick_grace();
-        let mut due = link.control_due(grace.unwrap_or_default());
+        let mut due = link.control_due(|| grace.unwrap_or_default());
         if let Some(frames) = self.frames() {
             due = sooner(
                 due,

@@ -43,7 +43,7 @@ pub(super) enum AppendVerdict {
     Accept,
     /// Its term is over for this voter.
     Refuse,
-    /// This voter is still bound to another leader.
+    /// This voter is still bound to another leader, or stands itself.
     Ignore,
 }
 
@@ -184,18 +184,25 @@ impl Election {
             return;
         };
         // A successor that was named asks for no pre-vote, once.
-        let is_named = self.inherited_vote().is_some() && self.term == self.last.term;
+        let is_named = self.inherited_vote().is_some() && self.highest_term == self.last.term;
         self.open_ballot(now, Ballot { term: first + place as u32, is_pre_vote: !is_named });
     }
 
+    /// It enters the ballot's term only by winning. One who loses can then go on following a leader
+    /// who was only out of reach, and need not be removed while that may be short of voters.
     fn open_ballot(&mut self, now: Instant, ballot: Ballot) {
         trace!("standing for election", ballot = ballot);
         if !ballot.is_pre_vote {
-            self.enter(now, ballot.term, self.id);
+            (self.highest_term, self.since) = (self.highest_term.max(ballot.term), now);
         }
         let votes = self.inherited_vote().into_iter().collect();
         self.role = ElectionRole::Candidate(ballot, votes);
         self.count_vote(now, self.id, ballot);
+    }
+
+    /// Whether others may be voting for it in a later term than this.
+    fn stands_above(&self, term: u32) -> bool {
+        self.ballot().is_some_and(|ballot| !ballot.is_pre_vote && ballot.term > term)
     }
 
     /// The leader who has handed over to this voter.
@@ -222,7 +229,10 @@ impl Election {
     ) -> bool {
         let is_repeat = ballot.term == self.term && self.chosen == Some(from);
         let is_free = !self.is_bound(now) && !self.is_leader();
-        let is_granted = is_free && (ballot.term > self.term || is_repeat) && last >= self.last;
+        let is_granted = is_free
+            && (ballot.term > self.term || is_repeat)
+            && last >= self.last
+            && !self.stands_above(ballot.term.saturating_sub(1));
         if is_granted && !ballot.is_pre_vote && !is_repeat {
             trace!("voted", term = ballot.term);
             self.enter(now, ballot.term, from);
@@ -239,7 +249,10 @@ impl Election {
         {
             match ballot.is_pre_vote {
                 true => self.open_ballot(now, Ballot { is_pre_vote: false, ..ballot }),
-                false => self.lead(now),
+                false => {
+                    self.enter(now, ballot.term, self.id);
+                    self.lead(now);
+                }
             }
         }
     }
@@ -290,6 +303,7 @@ impl Election {
         }
         let is_other = term > self.term;
         if (is_other && self.is_bound(now))
+            || self.stands_above(term)
             || (!is_other && self.is_leader())
             || self.has_handed_over()
         {
@@ -368,5 +382,29 @@ impl Election {
             leadership.acknowledge(self.id, self.last.index, now);
             leadership.advance(&self.voters);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_candidate_who_loses_follows_its_old_leader_again() {
+        let ([leader, own, other], at) =
+            ([0, 1, 2].map(|it| VoterId([it; 8])), |ms| Instant::ZERO + millis(ms));
+        let mut election = Election::new(at(0), own);
+        election.handle_append(at(0), leader, FIRST_TERM);
+        let voters = Voters { ids: [leader, own, other].into(), ..Voters::default() };
+        election.handle_applied(at(0), LogPosition { term: FIRST_TERM, index: 1 }, &voters);
+
+        election.handle_timeout(at(1_000));
+        election.count_vote(at(1_050), other, election.ballot().unwrap());
+        let ballot = election.ballot().filter(|it| !it.is_pre_vote).unwrap();
+        assert_eq!(election.handle_append(at(1_100), leader, FIRST_TERM), AppendVerdict::Ignore);
+        election.handle_timeout(at(2_050));
+        assert_eq!(election.handle_append(at(2_100), leader, FIRST_TERM), AppendVerdict::Accept);
+        election.count_vote(at(2_150), other, ballot);
+        assert_eq!((election.is_leader(), election.term()), (false, FIRST_TERM));
     }
 }

@@ -85,6 +85,8 @@ pub struct Room<A: 'static, M: Memory> {
 
     next_tick: Option<Instant>,
     tempo: Tempo,
+    /// Until then a tick or an input needs no pass but the match's.
+    calm_until: Instant,
     /// The slot at which the search for a member to send to goes on.
     next_to_send: u16,
     events: Queue<RoomEvent, M>,
@@ -151,6 +153,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             closing: Closing::NotAsked,
             next_tick: None,
             tempo: Tempo::default(),
+            calm_until: Instant::ZERO,
             next_to_send: 0,
             events: Queue::new(memory, members + 8)?,
             counts: RoomStats::default(),

@@ -7,11 +7,14 @@ use crate::journal::RoomPhase;
 use crate::link::LINGER;
 use crate::memory::Memory;
 use crate::room::closing::{Closing, has_frames};
-use crate::room::member::MemberId;
+use crate::room::member::{DesyncStatus, InputStream, MemberId};
 use crate::room::takeover::Takeover;
-use crate::time::{Instant, earliest};
+use crate::time::{Instant, Span, earliest, millis};
 use crate::trace::trace;
 use crate::violation::{Broken, Violation};
+
+/// The passes that go by the frames which have passed, and have no deadline, can wait so long.
+const CALM: Span = millis(125);
 
 impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
     /// When the driver should next call [`handle_timeout`](Self::handle_timeout) and
@@ -46,6 +49,10 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
 
     /// Does what is due by `now`: ticks, deadlines and timeouts.
     pub fn handle_timeout(&mut self, now: Instant) {
+        // Any other deadline that has passed stays, and is met by the next call.
+        if self.next_tick.is_some_and(|tick| now >= tick) && self.run_calmly(now) {
+            return;
+        }
         self.change(now, |room| {
             room.drop_unreachable(now)?;
             room.unseat(now, room.seating.overdue(now), Disconnect::TimedOut);
@@ -53,6 +60,26 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             room.free_seats(room.seating.expired(now));
             room.handle_store_timeouts(now)
         });
+    }
+
+    /// Runs a match in which everyone just plays. Returns whether no other pass is needed.
+    pub(super) fn run_calmly(&mut self, now: Instant) -> bool {
+        if now >= self.calm_until || !self.lease.holds(now) {
+            return false;
+        }
+        let records = self.records_applied;
+        self.run_match(now);
+        self.sequencer.is_running() && self.records_applied == records
+    }
+
+    fn is_calm(&self) -> bool {
+        let just_plays =
+            |it: &InputStream| it.snapshot.is_none() && it.history.status == DesyncStatus::InSync;
+        self.mode.clients_simulate()
+            && self.state.is_playing()
+            && self.sequencer.is_running()
+            && !self.closing.is_asked()
+            && !self.members.any(|member| !member.sync.unfinished().is_some_and(just_plays))
     }
 
     /// Makes a change, and draws the consequences.
@@ -68,6 +95,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
     /// Each pass looks at how things stand, not at what has happened. Each works on what those
     /// before it have left, so that no consequence waits for another call.
     fn review(&mut self, now: Instant) -> Result<(), Broken> {
+        self.calm_until = Instant::ZERO;
         // Until that is done there is no log for the other passes to work on.
         self.go_on_taking_over(now)?;
         if self.takeover.is_some() || self.closing.reason() == Some(Disconnect::Suspended) {
@@ -99,6 +127,9 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         // Last, since any pass can put a member out or give it a stream.
         self.find_owner();
         self.peers.review(&mut self.members);
+        if self.is_calm() {
+            self.calm_until = now + CALM;
+        }
         Ok(())
     }
 

@@ -74,7 +74,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             });
             self.count_violation(id, handled)?;
         }
-        needs_review |= self.sequencer.take_change_offered()
+        let has_change = self.sequencer.take_change_offered()
             && self.mode.clients_simulate()
             && self.tempo.handle_change();
         let member = self.members.get(id)?;
@@ -82,8 +82,10 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         if let Some(entities) = self.mode.entities_mut() {
             entities.resolve_flights(now, id, &member.link);
         }
-        if needs_review {
-            self.change(now, |_| Ok(()));
+        if has_change || needs_review {
+            if needs_review || !self.run_calmly(now) {
+                self.change(now, |_| Ok(()));
+            }
             return Ok(true);
         }
         Ok(has_fields

@@ -169,7 +169,7 @@ fn in_state_sync_the_inputs_of_a_client_that_is_ahead_of_the_slowest_seat_count(
         tell(&mut room, at(0), id, ready(0, 1, &[])).unwrap();
     }
     for needed in [1, 2] {
-        let bytes = [needed, 0, 9, 2, 0x01, crate::wire::entry::SAME[0]];
+        let bytes = [needed, 0, 9, 1 << 3, 0x01, crate::wire::entry::SAME[0]];
         let frames = Item::Frames(Epoch::default().next(), crate::wire::Reader::new(&bytes));
         tell(&mut room, at(1), ann, frames).unwrap();
     }

@@ -64,8 +64,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
                 Some(self.regular_due(id, member)),
                 link.size_probe_due(),
                 self.piece_due(id, member),
-                self.store.due(id, link, self.beat(member)),
-                member.sync.stream().and(self.mode.entities()).and_then(|it| it.due(id, link)),
+                self.values_due(id, member),
                 member.path.probe_due(),
             ]),
             MemberConnection::Dismissed { goodbyes_left, .. } => {
@@ -76,17 +75,29 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
 
     fn next_packet(&self, now: Instant, id: MemberId, member: &Member<A>) -> Option<PacketKind> {
         let is_due = |due: Option<Instant>| due.is_some_and(|due| now >= due);
-        is_due(self.send_due(id, member)).then(|| match member.connection {
-            MemberConnection::Dismissed { reason, .. } => PacketKind::Goodbye(reason),
-            MemberConnection::Pending(_) => PacketKind::Accept,
-            _ if is_due(member.path.probe_due()) => PacketKind::PathProbe,
-            _ if is_due(member.link.size_probe_due()) => PacketKind::SizeProbe,
+        match member.connection {
+            _ if self.awaits_term() => None,
+            MemberConnection::Dismissed { reason, .. } => {
+                is_due(self.send_due(id, member)).then_some(PacketKind::Goodbye(reason))
+            }
+            MemberConnection::Pending(_) => {
+                is_due(self.send_due(id, member)).then_some(PacketKind::Accept)
+            }
+            _ if is_due(member.path.probe_due()) => Some(PacketKind::PathProbe),
+            _ if is_due(member.link.size_probe_due()) => Some(PacketKind::SizeProbe),
             _ => match (now >= self.regular_due(id, member), is_due(self.piece_due(id, member))) {
-                (true, is_piece_due) => PacketKind::Regular { is_piece_due },
-                (false, true) => PacketKind::Piece,
-                (false, false) => PacketKind::Values,
+                (true, is_piece_due) => Some(PacketKind::Regular { is_piece_due }),
+                (false, true) => Some(PacketKind::Piece),
+                (false, false) => is_due(self.values_due(id, member)).then_some(PacketKind::Values),
             },
-        })
+        }
+    }
+
+    #[inline]
+    fn values_due(&self, id: MemberId, member: &Member<A>) -> Option<Instant> {
+        let entities = self.mode.entities().filter(|_| member.sync.stream().is_some());
+        let store = self.store.due(id, &member.link, || self.beat(member));
+        earliest([store, entities.and_then(|it| it.due(id, &member.link))])
     }
 
     fn is_ticking_for(&self, member: &Member<A>) -> bool {
@@ -110,8 +121,8 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             return link.open_at();
         }
         let is_ticking = self.is_ticking_for(member);
-        let halves = if self.tempo.skips_for(member) { 5 } else { 3 };
-        let linger = if is_ticking { self.settings().beat() * halves / 2 } else { Span::ZERO };
+        let halves = || if self.tempo.skips_for(member) { 5 } else { 3 };
+        let linger = || if is_ticking { self.settings().beat() * halves() / 2 } else { Span::ZERO };
         let frames = member.sync.unfinished().and_then(|stream| {
             let hurry = stream.repeater.hurry_at(link);
             if hurry.is_some() || is_ticking {

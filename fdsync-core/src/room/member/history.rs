@@ -104,17 +104,18 @@ impl ChecksumHistory {
         }
     }
 
+    #[inline]
     pub(crate) fn compare_with(&mut self, agreed: Checkpoint, ruling: Ruling) {
-        let is_open = self.status == DesyncStatus::InSync && agreed.frame >= self.unproven;
-        match self.report_at(agreed.frame).filter(|_| is_open) {
+        if self.status != DesyncStatus::InSync || agreed.frame < self.unproven {
+            return;
+        }
+        match self.report_at(agreed.frame) {
             Some(report) if report == agreed => {
                 (self.agreed, self.unproven) = (Some(agreed.frame), agreed.frame + 1)
             }
             Some(_) => self.status = DesyncStatus::Suspect(ruling),
             // It ended a match that went on.
-            None if is_open && self.ended_before(agreed.frame) => {
-                self.status = DesyncStatus::Suspect(ruling)
-            }
+            None if self.ended_before(agreed.frame) => self.status = DesyncStatus::Suspect(ruling),
             None => {}
         }
     }

@@ -102,7 +102,7 @@ fn the_room_follows_a_change_of_address() {
     let old = game.link(0).address();
     game.link(0).change_address();
     assert_ne!(game.link(0).address(), old);
-    assert_eq!(sends_and_hears(&mut game, millis(30)), (true, false));
+    assert_eq!(sends_and_hears(&mut game, millis(40)), (true, false));
     assert_eq!(sends_and_hears(&mut game, secs(1)), (true, true));
 }
 
