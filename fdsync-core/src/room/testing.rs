@@ -71,7 +71,7 @@ pub(super) fn add(members: &mut TestMembers, grant: &Grant) -> MemberId {
 }
 
 pub(super) fn players<const N: usize>() -> (TestMembers, [MemberId; N]) {
-    let mut members = Members::new(&mut Heap, 8).unwrap();
+    let mut members = Members::new(&mut Heap, 8, 8).unwrap();
     let ids = core::array::from_fn(|index| add(&mut members, &grant(&format!("player-{index}"))));
     (members, ids)
 }

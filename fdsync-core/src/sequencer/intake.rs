@@ -132,6 +132,12 @@ impl<M: Memory> InputIntake<M> {
         self.seats.get(seat.index())?.chain.newest
     }
 
+    /// The seat's entries before this frame are final, and its chain has been through them.
+    pub(super) fn followed(&self, seat: Seat) -> FrameId {
+        let last = self.seats.get(seat.index()).and_then(|seat| seat.chain.last);
+        last.map_or(FrameId(0), |(last, _)| self.head(seat).min(last + 1))
+    }
+
     pub(super) fn set_choice(&mut self, seat: Seat, choice: &ChoiceBytes) {
         if let Ok(seat) = intake_of(&mut self.seats, seat) {
             seat.choice.clone_from(choice);

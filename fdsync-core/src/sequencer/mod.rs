@@ -277,6 +277,11 @@ impl<M: Memory> InputSequencer<M> {
         }
     }
 
+    /// To [`offer`](Self::offer) an earlier frame of the seat would change nothing. Most are copies.
+    pub(crate) fn first_wanted(&self, seat: Seat) -> FrameId {
+        if self.lineup.playing().contains(seat) { self.intake.followed(seat) } else { FrameId(0) }
+    }
+
     /// Takes a player's draft, unless it is an earlier client's to fill or too far ahead.
     pub(crate) fn offer(&mut self, now: Instant, seat: Seat, frame: FrameId, bytes: &[u8]) {
         let (entry, open) = (Entry::parse(bytes), self.first_open());

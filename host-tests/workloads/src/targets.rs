@@ -52,11 +52,11 @@ impl Limits {
         let against_peer = |peer_bytes: f64, fraction: f64, peer_depth: f64| Self {
             wire_bytes_per_s: Some(peer_bytes * fraction),
             share: Some(0.005),
-            rollback_depth: Some(peer_depth + 1.0),
+            rollback_depth: Some(peer_depth + 0.25),
             ..base()
         };
         match report.workload {
-            Workload::Duel => against_peer(15_900.0, 0.6, 1.55),
+            Workload::Duel => against_peer(15_900.0, 0.35, 1.55),
             Workload::Crowd => against_peer(60_000.0, 0.17, 1.30),
             Workload::Noise => against_peer(123_600.0, 0.25, 1.28),
             Workload::Detour => {

@@ -77,8 +77,9 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
                 self.state.seats_where(|it| it.user == *user && it.presence == Presence::Connected);
             self.unseat(now, own, Disconnect::TimedOut);
         }
+        let vacancy = self.members.vacancy();
         let pending = || self.members.iter().find(|(_, it)| is_trusted && it.is_pending());
-        let Some(slot) = self.members.vacancy().or_else(|| Some(pending()?.0.slot())) else {
+        let Some(slot) = vacancy.or_else(|| Some(pending()?.0.slot())) else {
             // The slots are taken by others who are not yet in, and the join will come again.
             trace!("no slot yet", room = self.id, user = user);
             return Ok(());

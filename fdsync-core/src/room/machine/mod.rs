@@ -140,7 +140,8 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             has_left_journal: false,
             takeover: None,
             lease: Lease::default(),
-            members: Members::new(memory, members)?,
+            // Each player's new connection may come before the old one has gone.
+            members: Members::new(memory, 2 * usize::from(settings.seats) + 2, members)?,
             admission: Admission::new(u32::from_le_bytes(entropy.draw())),
             entropy,
             seating: Seating::new(memory, settings.seats)?,

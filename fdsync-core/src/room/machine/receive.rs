@@ -290,6 +290,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             if bytes != entry::SAME || !self.state.settings().is_clocked() {
                 member.lobby.idle_since = None;
             }
+            let frames = frames.start.max(sequencer.first_wanted(seat).0)..frames.end;
             frames.for_each(|frame| sequencer.offer(now, seat, FrameId(frame), bytes));
         });
         // Everyone may be about to wait for that input, so its player hears of it at once.

@@ -302,7 +302,7 @@ impl<A, M: Memory> Members<A, M> {
     }
 
     /// A free slot, or else that of the dismissed member who has been silent the longest.
-    pub(crate) fn vacancy(&self) -> Option<u16> {
+    pub(crate) fn vacancy(&mut self) -> Option<u16> {
         self.free_slot().or_else(|| {
             let dismissed = self.iter().filter(|(_, member)| member.is_dismissed());
             dismissed.min_by_key(|(_, member)| member.link.last_heard()).map(|(id, _)| id.slot())

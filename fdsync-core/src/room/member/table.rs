@@ -49,16 +49,29 @@ struct MemberSlot<T> {
     member: Option<T>,
 }
 
+impl<T> Default for MemberSlot<T> {
+    fn default() -> Self {
+        Self { generation: 0, member: None }
+    }
+}
+
 pub(crate) struct MemberTable<T: 'static, M: Memory> {
     slots: M::Table<MemberSlot<T>>,
     /// No slot from here on is in use, so a room of two does not look through a hundred.
     used: u16,
+    /// On a heap there are fewer slots until they are needed.
+    capacity: usize,
 }
 
 impl<T, M: Memory> MemberTable<T, M> {
-    pub(crate) fn new(memory: &mut M, capacity: usize) -> Result<Self, OutOfMemory> {
-        let slots = memory.table(capacity, || MemberSlot { generation: 0, member: None })?;
-        Ok(Self { slots, used: 0 })
+    /// It makes at least `expected` slots at once.
+    pub(crate) fn new(
+        memory: &mut M,
+        expected: usize,
+        capacity: usize,
+    ) -> Result<Self, OutOfMemory> {
+        let len = if M::growing().is_some() { expected.min(capacity) } else { capacity };
+        Ok(Self { slots: memory.table(len, MemberSlot::default)?, used: 0, capacity })
     }
 
     /// The slots that may be in use. A loop over them borrows nothing.
@@ -103,8 +116,19 @@ impl<T, M: Memory> MemberTable<T, M> {
         })
     }
 
-    pub(crate) fn free_slot(&self) -> Option<u16> {
-        self.slots.iter().position(|slot| slot.member.is_none()).map(|slot| slot as u16)
+    pub(crate) fn free_slot(&mut self) -> Option<u16> {
+        let free = self.slots.iter().position(|slot| slot.member.is_none());
+        free.or_else(|| self.grow()).map(|slot| slot as u16)
+    }
+
+    /// Returns the first new slot.
+    fn grow(&mut self) -> Option<usize> {
+        let len = self.slots.len();
+        let mut memory = M::growing().filter(|_| len < self.capacity)?;
+        let mut slots = memory.table((2 * len).min(self.capacity), MemberSlot::default).ok()?;
+        slots.get_mut(..len)?.swap_with_slice(&mut self.slots);
+        self.slots = slots;
+        Some(len)
     }
 
     /// Whoever had the slot is forgotten.
@@ -130,9 +154,18 @@ mod tests {
     use crate::heap::Heap;
 
     #[test]
+    fn a_table_grows_to_its_capacity_and_keeps_its_members() {
+        let mut table = MemberTable::new(&mut Heap, 1, 5).unwrap();
+        let ids = Vec::from_iter(core::iter::from_fn(|| {
+            table.free_slot().map(|slot| table.insert(slot, slot).unwrap())
+        }));
+        assert_eq!(Vec::from_iter(ids.iter().map(|&id| *table.get(id).unwrap())), [0, 1, 2, 3, 4]);
+    }
+
+    #[test]
     #[should_panic(expected = "a member's id is not stale")]
     fn the_id_of_a_member_whose_slot_another_has_taken_stops_a_test() {
-        let mut table = MemberTable::new(&mut Heap, 2).unwrap();
+        let mut table = MemberTable::new(&mut Heap, 2, 2).unwrap();
         let ann = table.insert(0, "ann").unwrap();
         table.insert(0, "bob").unwrap();
         table.get(ann).unwrap();

@@ -192,9 +192,9 @@ fn judge_beside_peers(load: Load, entries: &[Entry], findings: &mut Findings) {
     let (fdsync, peers) = (&entries[0], || entries.iter().filter(|it| it.contender.is_peer()));
     let best = |figure| least(peers().map(|peer| peer.mean(figure)));
     let (bytes_limit, instructions_limit) = match load {
-        Load::Duel | Load::Detour => (0.6, Some(0.7)),
-        Load::Crowd => (0.17, Some(0.2)),
-        Load::Noise => (0.25, None),
+        Load::Duel | Load::Detour => (0.35, Some(0.7)),
+        Load::Crowd => (0.10, Some(0.2)),
+        Load::Noise => (0.19, None),
     };
     let (bytes, depth): (Figure, Figure) = (|it| it.wire_bytes_per_s, |it| it.rollback_depth);
     let ratio = |value| format!("{value:.3}");
@@ -205,11 +205,12 @@ fn judge_beside_peers(load: Load, entries: &[Entry], findings: &mut Findings) {
         ratio,
     );
     let deeper = fdsync.mean(depth) - best(depth);
-    findings.at_most("rollback depth less the best peer's", deeper, 1.0, |it| format!("{it:+.2}"));
+    findings.at_most("rollback depth less the best peer's", deeper, 0.25, |it| format!("{it:+.2}"));
 
     let hashing = || peers().filter(|peer| peer.contender.hashes());
-    let instructions = fdsync.instructions / least(hashing().map(|peer| peer.instructions));
-    let name = "instructions over the best hashing peer's";
+    let own = entries.iter().filter(|it| !it.contender.is_peer()).map(|it| it.instructions);
+    let instructions = own.sum::<f64>() / least(hashing().map(|peer| peer.instructions));
+    let name = "instructions with the room's share, over the best hashing peer's";
     match instructions_limit {
         Some(limit) => findings.at_most(name, instructions, limit, ratio),
         None => findings.note(name, ratio(instructions)),

@@ -25,7 +25,8 @@ impl<S: Subject> Swarm<S> {
             [Ending::Goodbye, Ending::GoodbyeOverBadLink, outage, Ending::Kick, Ending::Closing],
         );
         // On a server, one who misses the goodbyes opens the room anew.
-        let is_reopened = ending == Ending::Closing && self.crashing.is_some();
+        let is_served = self.server.is_some() || self.crashing.is_some();
+        let is_reopened = ending == Ending::Closing && is_served;
         let ending = if is_reopened { Ending::Goodbye } else { ending };
         let last = self.players - 1;
         if ending != Ending::Goodbye {

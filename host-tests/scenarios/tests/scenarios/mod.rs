@@ -1,5 +1,6 @@
 //! Whole matches on virtual time. Each test is named for the rule that it holds the core to.
 
+mod cadence;
 mod catching_up;
 mod clocks;
 mod commands;
