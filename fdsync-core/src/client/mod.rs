@@ -8,6 +8,8 @@
 mod config;
 mod connection;
 mod download;
+#[cfg(any(test, feature = "alloc"))]
+mod dynamic_app;
 mod error;
 mod facade;
 mod frames;
@@ -26,6 +28,8 @@ mod syncable;
 mod view;
 
 pub use config::ClientConfig;
+#[cfg(any(test, feature = "alloc"))]
+pub use dynamic_app::DynamicApp;
 pub use facade::Client;
 pub use lobby::{ChoiceError, PlayerInfo};
 #[cfg(any(test, feature = "alloc"))]

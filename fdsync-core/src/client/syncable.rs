@@ -20,7 +20,7 @@ use crate::schema::{Schema, SchemaRef};
 /// |---|---|
 /// | A [`Game`](crate::Game), a [`Simulation`](crate::Simulation) or any other [`Rollback`] | The game's [`state`](crate::Client::state), which it steps itself |
 /// | [`StateSync<W>`] | A [`view`](crate::Client::view) of a [`World`] that runs elsewhere |
-/// | [`StoreOnly<A>`] | Only the [`store`](crate::Client::store) |
+/// | [`StoreOnly<A>`], or a `DynamicApp` | Only the [`store`](crate::Client::store) |
 #[expect(private_bounds, reason = "the modes are the library's own")]
 pub trait Syncable: GameSpec + SelectsMode {}
 

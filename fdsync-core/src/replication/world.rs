@@ -102,6 +102,16 @@ pub trait World: Sized + 'static {
         0
     }
 
+    /// For a world that is made at run time, and has its name in its assets.
+    fn name(_assets: &Self::Assets) -> &str {
+        Self::NAME
+    }
+
+    /// Likewise, for one with a [`DynamicSchema`](crate::DynamicSchema).
+    fn schema(_assets: &Self::Assets) -> SchemaRef<'_> {
+        Self::SCHEMA.into()
+    }
+
     /// Builds frame 0.
     fn start(setup: &Setup<'_, StateSync<Self>>, assets: &Self::Assets) -> Self;
 
@@ -215,16 +225,16 @@ impl<W: World> GameSpec for StateSync<W> {
     type Choice = W::Choice;
     type Outcome = ();
 
-    fn name(_: &W::Assets) -> &str {
-        W::NAME
+    fn name(assets: &W::Assets) -> &str {
+        W::name(assets)
     }
 
     fn assets_hash(assets: &W::Assets) -> u64 {
         W::assets_hash(assets)
     }
 
-    fn schema(_: &W::Assets) -> SchemaRef<'_> {
-        W::SCHEMA.into()
+    fn schema(assets: &W::Assets) -> SchemaRef<'_> {
+        W::schema(assets)
     }
 }
 

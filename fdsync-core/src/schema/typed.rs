@@ -2,6 +2,9 @@
 
 use core::marker::PhantomData;
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
 use super::rules::{self, PRESENCE, Rule, RuleEntry};
 use crate::wire::value::shape::Shape;
 use crate::wire::value::{Check, ValueError};
@@ -58,6 +61,13 @@ pub struct Field<T> {
     pub(crate) index: u8,
     pub(crate) check: Check,
     pub(super) holds: PhantomData<fn(T) -> T>,
+}
+
+impl<T: Serialize + DeserializeOwned> Field<T> {
+    /// The field at these places of a [`DynamicSchema`](crate::DynamicSchema), taken to hold a `T`.
+    pub const fn at(kind: u8, index: u8) -> Self {
+        Self { kind, index, check: Check::of::<T>(), holds: PhantomData }
+    }
 }
 
 impl<T> Clone for Field<T> {

@@ -173,13 +173,12 @@ impl<M: Memory> Store<'_, M> {
 
     /// Whether the object exists.
     pub fn contains<K: Kind>(&self, name: &str) -> bool {
-        self.0.pending.object(&self.0.committed, K::INDEX, name).exists
+        self.contains_raw(K::INDEX, name)
     }
 
     /// The user who created the object, if its kind has an `owner` field and the room has said.
     pub fn owner<K: Kind>(&self, name: &str) -> Option<&str> {
-        let object = self.0.pending.object(&self.0.committed, K::INDEX, name).base?;
-        Some(object.owner()).filter(|owner| !owner.is_empty())
+        self.owner_raw(K::INDEX, name)
     }
 
     /// The names of the objects of a kind, in no particular order.
@@ -352,6 +351,17 @@ impl<M: Memory> Store<'_, M> {
         read: impl FnOnce(&[u8]) -> R,
     ) -> Option<R> {
         self.0.pending.read(&self.0.committed, (kind, name, field), &mut [0; 10]).map(read)
+    }
+
+    /// As [`contains`](Self::contains).
+    pub fn contains_raw(&self, kind: u8, name: &str) -> bool {
+        self.0.pending.object(&self.0.committed, kind, name).exists
+    }
+
+    /// As [`owner`](Self::owner).
+    pub fn owner_raw(&self, kind: u8, name: &str) -> Option<&str> {
+        let object = self.0.pending.object(&self.0.committed, kind, name).base?;
+        Some(object.owner()).filter(|owner| !owner.is_empty())
     }
 
     /// As [`objects`](Self::objects).

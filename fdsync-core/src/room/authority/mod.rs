@@ -180,7 +180,7 @@ impl<W: World, M: Memory> Authority<W, M> {
         if !entities.is_attended() {
             entities.attendance = Attendance::Attended(StateSync::<W>::shapes());
             // A member with the schema that the room has instead is of this game no longer.
-            if let Err(error) = room.set_schema(W::SCHEMA) {
+            if let Err(error) = room.set_schema(W::schema(&self.assets)) {
                 trace!("the room keeps its schema", error = error);
             }
         }
