@@ -2,7 +2,7 @@
 
 use std::net::SocketAddr;
 
-use fdsync_core::{Grant, Key, Migration, MigrationConfig, Simulation, Syncable};
+use fdsync_core::{Grant, Key, Migration, MigrationConfig, Rollback, Syncable};
 
 use super::SessionBuilder;
 use crate::session::Session;
@@ -101,7 +101,7 @@ where
     }
 }
 
-impl<S: Simulation + Clone> SessionBuilder<S>
+impl<S: Rollback<State: Clone>> SessionBuilder<S>
 where
     Client<S>: Send,
 {
