@@ -1,8 +1,16 @@
-//! Keeps the shared library loaded, since a thread that waits for sockets runs its code until the
-//! process ends.
+//! Builds and links what lets the shared library be unloaded: see `src/unload.c`.
 
 fn main() {
-    if std::env::var("CARGO_CFG_TARGET_OS").is_ok_and(|system| system == "linux") {
-        println!("cargo::rustc-link-arg-cdylib=-Wl,-z,nodelete,-soname,libfdsync_c.so");
+    let target = |part| std::env::var(format!("CARGO_CFG_TARGET_{part}")).unwrap_or_default();
+    println!("cargo::rerun-if-changed=src/unload.c");
+    if target("OS") != "linux" {
+        return;
+    }
+    println!("cargo::rustc-link-arg-cdylib=-Wl,-soname,libfdsync_c.so");
+    if target("ENV") == "gnu" {
+        cc::Build::new().file("src/unload.c").compile("fdsync_unload");
+        for symbol in ["pthread_detach", "pthread_key_create", "__cxa_thread_atexit_impl"] {
+            println!("cargo::rustc-link-arg-cdylib=-Wl,--wrap={symbol}");
+        }
     }
 }

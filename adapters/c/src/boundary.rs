@@ -1,8 +1,11 @@
 //! What every exported function does first: checks its pointers, and stops panics.
 
+use std::cell::Cell;
 use std::ffi::{CStr, c_char, c_void};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Mutex, MutexGuard, TryLockError};
+
+use fdsync_smol::Name;
 
 use crate::result::Fallible;
 use crate::result::FdsyncResult::{self, *};
@@ -43,7 +46,27 @@ pub(crate) fn enter<T>(handle: &Mutex<T>) -> Fallible<MutexGuard<'_, T>> {
     })
 }
 
-fn require<T>(pointer: *const T, name: &str) -> Fallible {
+thread_local! {
+    static IS_IN_WORLD: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Calls a function of the program's that may be on one of the library's threads, which holds locks.
+pub(crate) fn in_world<R>(call: impl FnOnce() -> R) -> R {
+    let before = IS_IN_WORLD.replace(true);
+    let result = call();
+    IS_IN_WORLD.set(before);
+    result
+}
+
+/// Turns what would be a deadlock into an error.
+pub(crate) fn refuse_in_world() -> Fallible {
+    if IS_IN_WORLD.get() {
+        return Err(FdsyncErrorBusy.because("a world's function cannot use a session or a server"));
+    }
+    Ok(())
+}
+
+pub(crate) fn require<T>(pointer: *const T, name: &str) -> Fallible {
     if pointer.is_null() {
         return Err(FdsyncErrorArgument.because(format_args!("`{name}` is NULL")));
     }
@@ -52,6 +75,22 @@ fn require<T>(pointer: *const T, name: &str) -> Fallible {
 
 pub(crate) unsafe fn value<'a, T>(pointer: *const T, name: &str) -> Fallible<&'a T> {
     require(pointer, name).map(|()| unsafe { &*pointer })
+}
+
+/// Reads a struct that begins with its `size`. One of a later header passes if all that this library
+/// does not know of it is zero.
+pub(crate) unsafe fn sized<T: Copy>(pointer: *const T, name: &str) -> Fallible<T> {
+    const MAX_SIZE: usize = 4096;
+    let (size, known) = (*unsafe { value(pointer.cast::<u32>(), name) }? as usize, size_of::<T>());
+    let later = || unsafe { array(pointer.add(1).cast::<u8>(), size - known, name) };
+    if !(known..=MAX_SIZE).contains(&size) {
+        let cause = format!("the `size` of `{name}` is {size}, and must be its sizeof, {known}");
+        return Err(FdsyncErrorArgument.because(cause));
+    } else if later()?.iter().any(|&byte| byte != 0) {
+        let cause = format_args!("`{name}` sets a member that only a later library has");
+        return Err(FdsyncErrorArgument.because(cause));
+    }
+    Ok(unsafe { *pointer })
 }
 
 pub(crate) unsafe fn array<'a, T>(first: *const T, len: usize, name: &str) -> Fallible<&'a [T]> {
@@ -71,6 +110,19 @@ pub(crate) unsafe fn text<'a>(pointer: *const c_char, name: &str) -> Fallible<&'
     require(pointer, name)?;
     let text = unsafe { CStr::from_ptr(pointer) }.to_str();
     text.map_err(|_| FdsyncErrorArgument.because(format_args!("`{name}` is not UTF-8")))
+}
+
+pub(crate) unsafe fn optional_text<'a>(
+    pointer: *const c_char,
+    name: &str,
+) -> Fallible<Option<&'a str>> {
+    (!pointer.is_null()).then(|| unsafe { text(pointer, name) }).transpose()
+}
+
+/// A room's or a user's.
+pub(crate) unsafe fn name(pointer: *const c_char, what: &str) -> Fallible<Name> {
+    let name = unsafe { text(pointer, what) }?.parse();
+    name.map_err(|cause| FdsyncErrorArgument.because(format_args!("`{what}`: {cause}")))
 }
 
 /// Checks a place for a result before anything is changed. It need not be initialized.

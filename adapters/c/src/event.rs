@@ -1,17 +1,27 @@
-//! What a session tells the game loop: events, confirmed frames and who is in the room.
+//! What a session tells the game loop, and how the core's events become that.
 
 use std::ffi::c_char;
 
-use fdsync_smol::{Error, Event, FrameId, LostInput, Seat};
+use fdsync_smol::{
+    Client, DynamicApp, EntityId, Event, FrameId, LostInput, Ruling, Seat, StateSync, Syncable,
+    ViewEvent, WorldEffect,
+};
 
-use crate::boundary::{FdsyncBytes, give, out};
+use self::FdsyncEventType::*;
+use crate::boundary::FdsyncBytes;
 use crate::game::CWorld;
-use crate::result::{Failure, FdsyncResult, NOTHING};
-use crate::session::{FdsyncSession, SessionSource, SessionState, with};
-use crate::values::Bytes;
+use crate::result::{Failure, FdsyncResult};
+use crate::values::{Bytes, Controls};
+use crate::world::SyncedWorld;
 
-/// Stands for no seat.
-pub const FDSYNC_NO_SEAT: u32 = 0xffff_ffff;
+/// Most players agreed on another state.
+pub const FDSYNC_RULING_MAJORITY: u32 = 1;
+/// The players were evenly split, and the lowest seat was taken to be right.
+pub const FDSYNC_RULING_LOWEST_SEAT: u32 = 2;
+/// One side came to another state when it simulated the same frames again.
+pub const FDSYNC_RULING_SELF_CONTRADICTION: u32 = 3;
+/// The room's referee had another state.
+pub const FDSYNC_RULING_REFEREE: u32 = 4;
 
 /// What happened. Each names the members of FdsyncEvent that it sets. Later releases may add to it.
 #[repr(u32)]
@@ -48,11 +58,11 @@ pub enum FdsyncEventType {
     /// The input of `seat` exceeds the room's budget, and was not sent.
     FdsyncEventInputTooLarge = 14,
     /// The state of `seat` differs from `frame` on; with FDSYNC_NO_SEAT, this session's. It is
-    /// healed.
+    /// healed. `key` is an FDSYNC_RULING_ value.
     FdsyncEventDesync = 15,
     /// The state was replaced by a snapshot of `frame`. Skipped frames have no events.
     FdsyncEventRestored = 16,
-    /// As many events as `key` were dropped, since 1,024 were waiting.
+    /// As many events as `key` were dropped, since FDSYNC_CLIENT_MAX_EVENTS were waiting.
     FdsyncEventMissed = 17,
     /// The recording of this match has stopped: `error`, `message`.
     FdsyncEventRecordingFailed = 18,
@@ -78,6 +88,26 @@ pub enum FdsyncEventType {
     FdsyncEventLobbyChanged = 27,
     /// The room had no seat for fdsync_add_player.
     FdsyncEventPlayerNotAdded = 28,
+    /// The host is silent, and too few players are left to elect another. The session goes on trying.
+    /// See FdsyncSetup's `successor_of`.
+    FdsyncEventHostLost = 29,
+    /// Something failed outside any call: `error`, `message`. It is the `storage`, the `saved_copy`, a
+    /// hosted world, or a takeover. The first two are tried again.
+    FdsyncEventFailed = 30,
+    /// The desync of `frame` has a report. `message` is its file's path, unless there is an `error`.
+    /// `data` is a few lines of text, with the offsets that differ if this session was the wrong one.
+    FdsyncEventDesyncReport = 31,
+    /// The entity whose id is `key` has come into sight.
+    FdsyncEventEntityEntered = 32,
+    /// It has gone out of sight, or ceased to be.
+    FdsyncEventEntityLeft = 33,
+    /// It has jumped, news of it came after too long, or it was predicted far off.
+    FdsyncEventEntitySnapped = 34,
+    /// A predicted spawn goes on under the server's id. That is the low half of `key`, and its
+    /// provisional id the high half.
+    FdsyncEventEntityMatched = 35,
+    /// The entity whose id is `key` is missing, since the room cannot send it: `error`, `message`.
+    FdsyncEventEntityRefused = 36,
 }
 
 /// Something that happened. Its pointers are valid until the next fdsync_poll_event or fdsync_free.
@@ -95,166 +125,178 @@ pub struct FdsyncEvent {
     pub key: u64,
     /// The game's bytes, or NULL.
     pub data: FdsyncBytes,
-    /// The error's message, or "".
+    /// The error's message or another text, or "".
     pub message: *const c_char,
 }
 
-/// Who has a seat. Its pointers are valid until the next fdsync_player or fdsync_free.
-#[repr(C)]
-pub struct FdsyncPlayer {
-    /// The user's name. A guest's is an id: show fdsync_player_name.
-    pub user: *const c_char,
-    /// What they last readied up with. Check its length.
-    pub choice: FdsyncBytes,
-    /// False while the seat is only held for them.
-    pub is_connected: bool,
-    /// Whether they are ready for the next match.
-    pub is_ready: bool,
-}
-
 /// An event that owns its parts.
-#[derive(Default)]
-struct Details {
-    seat: Option<Seat>,
-    frame: FrameId,
-    key: u64,
-    data: Option<Bytes>,
-    failure: Option<Failure>,
+pub(crate) struct OwnedEvent {
+    pub(crate) what: FdsyncEventType,
+    pub(crate) seat: Option<Seat>,
+    pub(crate) frame: FrameId,
+    pub(crate) key: u64,
+    pub(crate) data: Option<Bytes>,
+    pub(crate) error: FdsyncResult,
+    pub(crate) message: String,
 }
 
-/// Nothing for an event of the core that C does not have.
-fn translate(event: Event<CWorld>) -> Option<(FdsyncEventType, Details)> {
-    use FdsyncEventType::*;
-    let at = |frame| Details { frame, ..Details::default() };
-    let of = |seat, frame| Details { seat: Some(seat), ..at(frame) };
-    let effect_at = |key, effect, frame| Details { key, data: Some(effect), ..at(frame) };
-    let never = FrameId(0);
+impl FdsyncEventType {
+    pub(crate) fn at(self, frame: FrameId) -> OwnedEvent {
+        let (seat, key, data, error, message) = Default::default();
+        OwnedEvent { what: self, seat, frame, key, data, error, message }
+    }
+
+    pub(crate) fn alone(self) -> OwnedEvent {
+        self.at(FrameId(0))
+    }
+}
+
+impl OwnedEvent {
+    pub(crate) fn because(self, Failure { code, message }: Failure) -> Self {
+        Self { error: code, message, ..self }
+    }
+
+    fn of(self, seat: Seat) -> Self {
+        Self { seat: Some(seat), ..self }
+    }
+
+    fn with(self, key: impl Into<u64>, data: Option<Bytes>) -> Self {
+        Self { key: key.into(), data, ..self }
+    }
+
+    pub(crate) fn of_view(event: ViewEvent) -> Option<Self> {
+        let (what, key) = match event {
+            ViewEvent::Entered(EntityId(id)) => (FdsyncEventEntityEntered, id.into()),
+            ViewEvent::Left(EntityId(id)) => (FdsyncEventEntityLeft, id.into()),
+            ViewEvent::Snapped(EntityId(id)) => (FdsyncEventEntitySnapped, id.into()),
+            ViewEvent::Matched { provisional, id } => {
+                (FdsyncEventEntityMatched, u64::from(provisional.0) << 32 | u64::from(id.0))
+            }
+            _ => return None,
+        };
+        Some(Self { key, ..what.alone() })
+    }
+}
+
+/// A game, a world or an app, whose values C is told as bytes.
+pub(crate) trait Told: Syncable {
+    fn effect(effect: Self::Effect) -> Option<Bytes>;
+    fn outcome(client: &Client<Self>, outcome: Option<Self::Outcome>) -> Option<Bytes>;
+    fn controls(input: Self::Input) -> Controls;
+}
+
+impl Told for CWorld {
+    fn effect(effect: Bytes) -> Option<Bytes> {
+        Some(effect)
+    }
+
+    fn outcome(_: &Client<Self>, outcome: Option<Bytes>) -> Option<Bytes> {
+        outcome
+    }
+
+    fn controls(input: Controls) -> Controls {
+        input
+    }
+}
+
+impl Told for StateSync<SyncedWorld> {
+    fn effect(effect: WorldEffect) -> Option<Bytes> {
+        effect.read()
+    }
+
+    fn outcome(client: &Client<Self>, _: Option<()>) -> Option<Bytes> {
+        client.outcome()
+    }
+
+    fn controls(input: Controls) -> Controls {
+        input
+    }
+}
+
+impl Told for DynamicApp {
+    fn effect((): ()) -> Option<Bytes> {
+        None
+    }
+
+    fn outcome(_: &Client<Self>, _: Option<()>) -> Option<Bytes> {
+        None
+    }
+
+    fn controls((): ()) -> Controls {
+        Controls::default()
+    }
+}
+
+/// The client's next event that C has.
+pub(crate) fn next_of<S: Told>(client: &mut Client<S>) -> Option<OwnedEvent> {
+    loop {
+        if let Some(event) = translate(client.poll_event()?, client) {
+            return Some(event);
+        }
+    }
+}
+
+fn translate<S: Told>(event: Event<S>, client: &Client<S>) -> Option<OwnedEvent> {
     Some(match event {
-        Event::Connected { .. } => (FdsyncEventConnected, at(never)),
-        Event::Reconnecting => (FdsyncEventReconnecting, at(never)),
-        Event::Disconnected(reason) => {
-            (FdsyncEventDisconnected, Details { failure: Some(reason.into()), ..at(never) })
-        }
-        Event::Retrying(reason) => {
-            (FdsyncEventRetrying, Details { failure: Some(reason.into()), ..at(never) })
-        }
-        Event::SeatChanged(seat) => (FdsyncEventSeatChanged, of(seat, never)),
-        Event::MatchStarted => (FdsyncEventMatchStarted, at(never)),
+        Event::Connected { .. } => FdsyncEventConnected.alone(),
+        Event::Reconnecting => FdsyncEventReconnecting.alone(),
+        Event::Disconnected(reason) => FdsyncEventDisconnected.alone().because(reason.into()),
+        Event::Retrying(reason) => FdsyncEventRetrying.alone().because(reason.into()),
+        Event::SeatChanged(seat) => FdsyncEventSeatChanged.alone().of(seat),
+        Event::MatchStarted => FdsyncEventMatchStarted.alone(),
         Event::MatchEnded { frame, outcome } => {
-            (FdsyncEventMatchEnded, Details { data: outcome, ..at(frame) })
+            OwnedEvent { data: S::outcome(client, outcome), ..FdsyncEventMatchEnded.at(frame) }
         }
-        Event::Joined { seat, frame } => (FdsyncEventJoined, of(seat, frame)),
-        Event::Left { seat, frame } => (FdsyncEventLeft, of(seat, frame)),
-        Event::Paused(frame) => (FdsyncEventPaused, at(frame)),
-        Event::Resumed(frame) => (FdsyncEventResumed, at(frame)),
+        Event::Joined { seat, frame } => FdsyncEventJoined.at(frame).of(seat),
+        Event::Left { seat, frame } => FdsyncEventLeft.at(frame).of(seat),
+        Event::Paused(frame) => FdsyncEventPaused.at(frame),
+        Event::Resumed(frame) => FdsyncEventResumed.at(frame),
         Event::EffectPredicted { key, effect } => {
-            (FdsyncEventEffectPredicted, effect_at(key, effect, never))
+            FdsyncEventEffectPredicted.alone().with(key, S::effect(effect))
         }
         Event::EffectConfirmed { key, effect, frame } => {
-            (FdsyncEventEffectConfirmed, effect_at(key, effect, frame))
+            FdsyncEventEffectConfirmed.at(frame).with(key, S::effect(effect))
         }
         Event::EffectCancelled { key, effect } => {
-            (FdsyncEventEffectCancelled, effect_at(key, effect, never))
+            FdsyncEventEffectCancelled.alone().with(key, S::effect(effect))
         }
         Event::CommandLanded { seat, id, frame } => {
-            (FdsyncEventCommandLanded, Details { key: id.0, ..of(seat, frame) })
+            FdsyncEventCommandLanded.at(frame).of(seat).with(id.0, None)
         }
-        Event::CommandLost { seat, id, may_have_landed } => (
-            if may_have_landed { FdsyncEventCommandUnanswered } else { FdsyncEventCommandLost },
-            Details { key: id.0, ..of(seat, never) },
-        ),
-        Event::InputLost { seat, input: LostInput(input), may_have_counted } => (
-            if may_have_counted { FdsyncEventInputUnanswered } else { FdsyncEventInputLost },
-            Details { key: input.taps.into(), data: Some(input.held), ..of(seat, never) },
-        ),
-        Event::InputTooLarge(seat) => (FdsyncEventInputTooLarge, of(seat, never)),
-        Event::Desync { frame, seat, .. } => (FdsyncEventDesync, Details { seat, ..at(frame) }),
-        Event::Restored(frame) => (FdsyncEventRestored, at(frame)),
-        Event::PausedBy(seat) => (FdsyncEventPausedBy, of(seat, never)),
-        Event::LobbyChanged => (FdsyncEventLobbyChanged, at(never)),
-        Event::PlayerNotAdded => (FdsyncEventPlayerNotAdded, at(never)),
-        Event::MatchLost => (FdsyncEventMatchLost, at(never)),
-        Event::Undone(frame) => (FdsyncEventUndone, at(frame)),
-        Event::Missed(count) => (FdsyncEventMissed, Details { key: count.into(), ..at(never) }),
+        Event::CommandLost { seat, id, may_have_landed } => {
+            let what =
+                if may_have_landed { FdsyncEventCommandUnanswered } else { FdsyncEventCommandLost };
+            what.alone().of(seat).with(id.0, None)
+        }
+        Event::InputLost { seat, input: LostInput(input), may_have_counted } => {
+            let what =
+                if may_have_counted { FdsyncEventInputUnanswered } else { FdsyncEventInputLost };
+            let Controls { held, taps } = S::controls(input);
+            what.alone().of(seat).with(taps, Some(held))
+        }
+        Event::InputTooLarge(seat) => FdsyncEventInputTooLarge.alone().of(seat),
+        Event::Desync { frame, seat, ruling } => {
+            let ruling = match ruling {
+                Ruling::Majority => FDSYNC_RULING_MAJORITY,
+                Ruling::LowestSeat => FDSYNC_RULING_LOWEST_SEAT,
+                Ruling::SelfContradiction => FDSYNC_RULING_SELF_CONTRADICTION,
+                Ruling::Referee => FDSYNC_RULING_REFEREE,
+                _ => 0,
+            };
+            OwnedEvent { seat, key: ruling.into(), ..FdsyncEventDesync.at(frame) }
+        }
+        Event::Restored(frame) => FdsyncEventRestored.at(frame),
+        Event::PausedBy(seat) => FdsyncEventPausedBy.alone().of(seat),
+        Event::LobbyChanged => FdsyncEventLobbyChanged.alone(),
+        Event::PlayerNotAdded => FdsyncEventPlayerNotAdded.alone(),
+        Event::MatchLost => FdsyncEventMatchLost.alone(),
+        Event::HostLost => FdsyncEventHostLost.alone(),
+        Event::Undone(frame) => FdsyncEventUndone.at(frame),
+        Event::Missed(count) => FdsyncEventMissed.alone().with(count, None),
+        Event::EntityRefused { id, cause } => {
+            let failure = FdsyncResult::FdsyncErrorTooLarge.because(cause);
+            FdsyncEventEntityRefused.alone().with(id.0, None).because(failure)
+        }
         _ => return None,
     })
-}
-
-fn next_event(inner: &mut SessionState) -> Option<(FdsyncEventType, Details)> {
-    if let Some(error) = inner.take_error(|error| matches!(error, Error::Record(..))) {
-        let details = Details { failure: Some(error.into()), ..Details::default() };
-        return Some((FdsyncEventType::FdsyncEventRecordingFailed, details));
-    }
-    let poll = || {
-        inner.events.pop_front().or_else(|| match &mut inner.source {
-            SessionSource::Live(session) => session.client().poll_event(),
-            SessionSource::Replay(_) => None,
-        })
-    };
-    let (what, mut details) = std::iter::from_fn(poll).find_map(translate)?;
-    // The core knows of the game's own failure only that the session left.
-    details.failure = details.failure.map(|reason| inner.game.check().err().unwrap_or(reason));
-    Some((what, details))
-}
-
-/// Gives the next thing that has happened, or FDSYNC_NONE. Take them all after each update.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn fdsync_poll_event(
-    session: *mut FdsyncSession,
-    event: *mut FdsyncEvent,
-) -> FdsyncResult {
-    let poll = |inner: &mut SessionState| {
-        let write = unsafe { out(event, "event") }?;
-        let (r#type, Details { seat, frame, key, data, failure }) =
-            next_event(inner).ok_or(NOTHING)?;
-        let (error, message) = failure.map(|it| (it.code, it.message)).unwrap_or_default();
-        let (message, data) = inner.event.lend(&message, data);
-        let seat = seat.map_or(FDSYNC_NO_SEAT, |seat| seat.0.into());
-        write(FdsyncEvent { r#type, seat, frame: frame.0, error, key, data, message });
-        Ok(())
-    };
-    unsafe { with(session, poll) }
-}
-
-/// Gives the next of the frames that the last update or replay step confirmed, or FDSYNC_NONE. Its
-/// hash covers the whole match so far. `frame` and `hash` may be NULL.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn fdsync_poll_confirmed(
-    session: *mut FdsyncSession,
-    frame: *mut u32,
-    hash: *mut u64,
-) -> FdsyncResult {
-    let poll = |inner: &mut SessionState| {
-        let (FrameId(id), its_hash) = inner.confirmed.pop_front().ok_or(NOTHING)?;
-        unsafe { give(frame, id) };
-        unsafe { give(hash, its_hash) };
-        Ok(())
-    };
-    unsafe { with(session, poll) }
-}
-
-/// Tells who has a seat, or FDSYNC_NONE if it is free. A replay knows only the name.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn fdsync_player(
-    session: *mut FdsyncSession,
-    seat: u32,
-    player: *mut FdsyncPlayer,
-) -> FdsyncResult {
-    let find = |inner: &mut SessionState| {
-        let write = unsafe { out(player, "player") }?;
-        let is_wanted = |candidate: Seat| u32::from(candidate.0) == seat;
-        let found = match &mut inner.source {
-            SessionSource::Live(session) => {
-                (session.client().players().find(|it| is_wanted(it.seat)))
-                    .map(|it| (it.user.clone(), Some(it.choice), it.is_connected, it.is_ready))
-            }
-            SessionSource::Replay(replay) => (replay.reader().players().find(|it| is_wanted(it.0)))
-                .map(|(_, user)| (user.clone(), None, false, false)),
-        };
-        let (user, choice, is_connected, is_ready) = found.ok_or(NOTHING)?;
-        let (user, choice) = inner.player.lend(user.as_str(), choice);
-        write(FdsyncPlayer { user, choice, is_connected, is_ready });
-        Ok(())
-    };
-    unsafe { with(session, find) }
 }

@@ -1,20 +1,22 @@
 //! A C game: its description, and the calls of its functions.
 
 use std::ffi::{c_char, c_void};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex};
 
-use fdsync_smol::{GameError, GameSpec, SchemaRef};
+use fdsync_smol::{Frame, GameError, GameSpec, SchemaRef, Setup};
 
-use crate::boundary::{array, enter, text, value};
+use crate::boundary::{array, enter, in_world, text, value};
+use crate::factory::{Factory, MadeWorld};
+use crate::frame::{FdsyncFrame, FrameEntities, Playable, lend_start, lend_step};
 use crate::result::FdsyncResult::*;
-use crate::result::{Failure, Fallible};
+use crate::result::{Failure, Fallible, Health};
 use crate::schema::{FdsyncField, NamedSchema};
-use crate::values::{Bytes, Controls};
+use crate::values::{Bytes, Controls, saved};
 
-/// Names the layout of this header's structs.
+/// Names the layout of FdsyncGame, and of the structs that have no `size`.
 pub const FDSYNC_VERSION: u32 = 1;
 
-/// A game. It is copied when a session begins.
+/// A game of frame sync, which every player simulates. It is copied when a session begins.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct FdsyncGame {
@@ -45,40 +47,34 @@ pub struct FdsyncGame {
     pub field_count: usize,
 }
 
-/// One logic frame, lent to `start` or `step` for that call. Sets of seats have bit N for seat N.
-#[repr(C)]
-pub struct FdsyncFrame {
-    /// Its number: 0 in `start`.
-    pub id: u32,
-    /// Logic frames a second.
-    pub rate: u32,
-    /// The seats whose players are in the match.
-    pub seats: u32,
-    /// Those who enter the match in this frame, or return to it. In `start`, everyone.
-    pub joined: u32,
-    /// Those who were in the frame before and are not in this one.
-    pub left: u32,
-    /// The library's.
-    pub inner: *mut c_void,
-    /// Those of `joined` who are the user that had their seat last in this match.
-    pub returned: u32,
+/// A game's functions and one world of it. It is the assets of a [`CWorld`].
+pub(crate) struct CGame {
+    rules: Arc<GameRules>,
+    world: WorldSource,
+    held: Mutex<WorldBytes>,
+    pub(crate) health: Arc<Health>,
 }
 
-/// The assets of a [`CWorld`].
-pub(crate) struct CGame {
+pub(crate) struct GameRules {
+    pub(crate) name: String,
     fingerprint: u64,
-    world: *mut c_void,
     start: unsafe extern "C" fn(*mut c_void, *mut FdsyncFrame),
     step: unsafe extern "C" fn(*mut c_void, *mut FdsyncFrame),
     save: unsafe extern "C" fn(*mut c_void, *mut c_void, usize) -> usize,
     load: unsafe extern "C" fn(*mut c_void, *const c_void, usize) -> bool,
     max_snapshot: usize,
-    held: Mutex<WorldBytes>,
-    failure: OnceLock<Failure>,
-    pub(crate) fields: NamedSchema,
+    pub(crate) fields: Arc<NamedSchema>,
 }
 
-// SAFETY: `world` is only passed to the game's functions, under the session's lock. The session's
+enum WorldSource {
+    /// A session's.
+    Lent(*mut c_void),
+    /// It has none, and only makes instances: for a referee or the checker.
+    Factory(Arc<Factory>),
+    Made(MadeWorld),
+}
+
+// SAFETY: the world is only passed to the game's functions, under the lock of `held`. A session's
 // background thread never calls them.
 unsafe impl Send for CGame {}
 unsafe impl Sync for CGame {}
@@ -105,23 +101,43 @@ impl CGame {
             return Err(FdsyncErrorArgument.because("a game needs start, step, save and load"));
         };
         let name = unsafe { text(game.name, "name") }?;
-        Ok(Arc::new(Self {
+        let fields = unsafe { NamedSchema::new(array(game.fields, game.field_count, "fields")?) }?;
+        let rules = GameRules {
+            name: name.into(),
             fingerprint: xxhash_rust::xxh3::xxh3_64_with_seed(name.as_bytes(), game.assets_hash),
-            world: game.world,
             start,
             step,
             save,
             load,
             max_snapshot: max_snapshot as usize,
-            held: Mutex::default(),
-            failure: OnceLock::new(),
-            fields: unsafe { NamedSchema::new(array(game.fields, game.field_count, "fields")?) }?,
-        }))
+            fields,
+        };
+        Ok(Self::of(Arc::new(rules), WorldSource::Lent(game.world)))
     }
 
-    /// Fails if the game has ever failed.
-    pub(crate) fn check(&self) -> Fallible {
-        self.failure.get().cloned().map_or(Ok(()), Err)
+    fn of(rules: Arc<GameRules>, world: WorldSource) -> Arc<Self> {
+        Arc::new(Self { rules, world, held: Mutex::default(), health: Arc::default() })
+    }
+
+    pub(crate) fn rules(&self) -> &GameRules {
+        &self.rules
+    }
+
+    pub(crate) fn world(&self) -> *mut c_void {
+        self.call(|world| world)
+    }
+
+    /// The same game, of which each instance has a world of its own.
+    pub(crate) fn with_factory(&self, factory: Arc<Factory>) -> Arc<Self> {
+        Self::of(Arc::clone(&self.rules), WorldSource::Factory(factory))
+    }
+
+    /// One that has a world.
+    pub(crate) fn instance(self: &Arc<Self>) -> Result<Arc<Self>, GameError> {
+        let WorldSource::Factory(factory) = &self.world else { return Ok(Arc::clone(self)) };
+        let world = self.health.check().and_then(|()| factory.make());
+        let world = world.map_err(|failure| self.fail(failure))?;
+        Ok(Self::of(Arc::clone(&self.rules), WorldSource::Made(world)))
     }
 
     /// The world's state, which costs nothing if it has been saved already.
@@ -129,12 +145,20 @@ impl CGame {
         self.attempt(|held| held.state.clone().map_or_else(|| self.save(held), Ok))
     }
 
-    pub(crate) unsafe fn start(&self, frame: *mut FdsyncFrame) -> Result<(), GameError> {
-        self.change(|| unsafe { (self.start)(self.world, frame) })
+    pub(crate) fn start<S: Playable>(&self, setup: &Setup<'_, S>) -> Result<(), GameError> {
+        self.change(|| {
+            lend_start(setup, |frame| {
+                self.call(|world| unsafe { (self.rules.start)(world, frame) })
+            })
+        })
     }
 
-    pub(crate) unsafe fn step(&self, frame: *mut FdsyncFrame) -> Result<(), GameError> {
-        self.change(|| unsafe { (self.step)(self.world, frame) })
+    pub(crate) fn step<S: Playable>(&self, frame: &mut Frame<'_, S>) -> Result<(), GameError> {
+        self.change(|| {
+            lend_step(frame, FrameEntities::None, |frame| {
+                self.call(|world| unsafe { (self.rules.step)(world, frame) });
+            })
+        })
     }
 
     /// Costs nothing if the world has that state already.
@@ -142,20 +166,28 @@ impl CGame {
         self.attempt(|held| self.load(held, state))
     }
 
-    /// After one failure the game is not called again.
-    fn attempt<T>(&self, act: impl FnOnce(&mut WorldBytes) -> Fallible<T>) -> Result<T, GameError> {
-        let result = self.check().and_then(|()| act(&mut *enter(&self.held)?));
-        result.map_err(|failure| {
-            self.failure.get_or_init(|| failure);
-            GameError
-        })
+    fn call<R>(&self, function: impl FnOnce(*mut c_void) -> R) -> R {
+        match &self.world {
+            WorldSource::Lent(world) => function(*world),
+            WorldSource::Made(world) => in_world(|| function(world.pointer)),
+            WorldSource::Factory(_) => unreachable!("only its instances are played"),
+        }
     }
 
-    fn change(&self, change: impl FnOnce()) -> Result<(), GameError> {
+    fn fail(&self, failure: Failure) -> GameError {
+        self.health.note(failure);
+        GameError
+    }
+
+    fn attempt<T>(&self, act: impl FnOnce(&mut WorldBytes) -> Fallible<T>) -> Result<T, GameError> {
+        let result = self.health.check().and_then(|()| act(&mut *enter(&self.held)?));
+        result.map_err(|failure| self.fail(failure))
+    }
+
+    fn change(&self, change: impl FnOnce() -> Fallible) -> Result<(), GameError> {
         self.attempt(|held| {
             held.state = None;
-            change();
-            Ok(())
+            change()
         })
     }
 
@@ -164,35 +196,27 @@ impl CGame {
             return Ok(());
         }
         held.state = Some(state.clone());
-        let len = state.0.len();
-        if unsafe { (self.load)(self.world, state.0.as_ptr().cast(), len) } {
+        let (data, len) = (state.0.as_ptr().cast(), state.0.len());
+        if self.call(|world| unsafe { (self.rules.load)(world, data, len) }) {
             return Ok(());
         }
         Err(FdsyncErrorLoad.because(format_args!("the game's `load` refused {len} bytes")))
     }
 
     fn save(&self, WorldBytes { state, buffer }: &mut WorldBytes) -> Fallible<Bytes> {
-        let save = |buffer: &mut [u8]| unsafe {
-            (self.save)(self.world, buffer.as_mut_ptr().cast(), buffer.len())
-        };
-        let mut len = save(buffer);
-        if (buffer.len() + 1..=self.max_snapshot).contains(&len) {
-            buffer.resize(len, 0);
-            len = save(buffer);
-        }
-        let saved = buffer.get(..len).ok_or_else(|| {
-            let max = self.max_snapshot;
+        let GameRules { save, max_snapshot: max, .. } = *self.rules;
+        let save = |buffer, size| self.call(|world| unsafe { save(world, buffer, size) });
+        let bytes = saved(buffer, max, save).map_err(|len| {
             let cause =
                 format!("`save` wants {len} bytes, and FDSYNC_CLIENT_MAX_SNAPSHOT is {max}");
             FdsyncErrorTooLarge.because(cause)
         })?;
-        Ok(state.insert(saved.into()).clone())
+        Ok(state.insert(bytes).clone())
     }
 }
 
 /// Stands for the world, which is in the C program's memory.
-#[derive(Clone)]
-pub(crate) struct CWorld;
+pub(crate) struct CWorld(pub(crate) Arc<CGame>);
 
 impl GameSpec for CWorld {
     type Input = Controls;
@@ -208,10 +232,10 @@ impl GameSpec for CWorld {
     }
 
     fn assets_hash(game: &Arc<CGame>) -> u64 {
-        game.fingerprint
+        game.rules.fingerprint
     }
 
     fn schema(game: &Arc<CGame>) -> SchemaRef<'_> {
-        (&game.fields.schema).into()
+        (&game.rules.fields.schema).into()
     }
 }

@@ -3,29 +3,58 @@
 //!
 //! | Module | Job |
 //! |---|---|
-//! | `result`, `boundary` | Error codes; checking pointers and stopping panics |
-//! | `values`, `schema`, `game`, `frame`, `rollback` | A C game as a `Rollback` game, and what its functions see |
-//! | `options`, `open` | Settings, tokens and the ways to begin |
-//! | `guest`, `room_list`, `lobby` | The ways in through a lobby service, and what a room's owner can do |
-//! | `session`, `play`, `event`, `store`, `store_event` | The game loop's side |
+//! | `result`, `boundary`, `handles`, `shutdown` | Error codes; checking pointers and stopping panics; what is open, and ending it |
+//! | `values`, `schema`, `factory`, `frame` | What games and worlds share |
+//! | `game`, `rollback`, `checker` | A C game as a `Rollback` game, and its determinism check |
+//! | `entity`, `world`, `authority`, `world_frame`, `view` | A C world as a `World`, and what its clients draw |
+//! | `option_keys`, `options`, `credentials`, `storage`, `setup`, `open`, `room_list` | Settings, tokens and the ways to begin |
+//! | `session`, `update`, `replay`, `play`, `lobby`, `hosting`, `event`, `poll`, `stats` | The game loop's side |
+//! | `store`, `store_event` | The store |
+//! | `server`, `server_event` | A server with the program's world or referee |
+//! | `math` | Fixed-point and random numbers |
 
 #![expect(unreachable_pub, reason = "cbindgen exports only what is `pub`")]
 #![expect(clippy::enum_variant_names, reason = "C has one namespace for all variants")]
 
+// First, for its macros.
+#[macro_use]
+mod session;
+
+mod authority;
 mod boundary;
+mod checker;
+mod credentials;
+mod entity;
 mod event;
+mod factory;
 mod frame;
 mod game;
-mod guest;
+mod handles;
+mod hosting;
 mod lobby;
+mod math;
 mod open;
+mod option_keys;
 mod options;
 mod play;
+mod poll;
+mod replay;
 mod result;
 mod rollback;
 mod room_list;
 mod schema;
-mod session;
+mod server;
+mod server_event;
+mod setup;
+mod shutdown;
+mod stats;
+mod storage;
 mod store;
 mod store_event;
+#[cfg(test)]
+mod tests;
+mod update;
 mod values;
+mod view;
+mod world;
+mod world_frame;

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::ffi::{CString, c_char};
 use std::fmt::Display;
+use std::sync::OnceLock;
 
 use fdsync_smol::{
     ChoiceError, CommandError, Disconnect, Error, LobbyError, ReplayError, StoreError,
@@ -61,6 +62,8 @@ pub enum FdsyncResult {
     FdsyncErrorForgotten = -21,
     /// No room has that code, or the text cannot be one.
     FdsyncErrorWrongCode = -22,
+    /// A function of the game or the world called fdsync_frame_fail, or made no world.
+    FdsyncErrorGame = -23,
 }
 
 use FdsyncResult::*;
@@ -78,6 +81,20 @@ pub(crate) const NOTHING: Failure = Failure { code: FdsyncNone, message: String:
 
 thread_local! {
     static MESSAGE: RefCell<CString> = RefCell::default();
+}
+
+/// The first failure of a game's functions, after which they are not called again.
+#[derive(Default)]
+pub(crate) struct Health(OnceLock<Failure>);
+
+impl Health {
+    pub(crate) fn check(&self) -> Fallible {
+        self.0.get().cloned().map_or(Ok(()), Err)
+    }
+
+    pub(crate) fn note(&self, failure: Failure) {
+        self.0.get_or_init(|| failure);
+    }
 }
 
 impl FdsyncResult {
@@ -117,9 +134,13 @@ impl From<Error> for Failure {
             Error::Unreachable(_) => FdsyncErrorTimedOut,
             Error::OwnRoom(reason) | Error::List(reason) => return (*reason).into(),
             Error::NotHosting => FdsyncErrorState,
+            Error::World(_) => FdsyncErrorGame,
+            Error::NoAuthority => {
+                return FdsyncErrorArgument.because("a world that is hosted needs `create`");
+            }
             Error::Replay(_, ReplayError::OtherGame) => FdsyncErrorOtherGame,
             Error::Replay(_, ReplayError::Diverged(_)) => FdsyncErrorDiverged,
-            Error::Replay(..) | Error::LoadStore(..) => FdsyncErrorBadFile,
+            Error::Replay(..) | Error::LoadStore(..) | Error::StoredRoom(_) => FdsyncErrorBadFile,
             _ => FdsyncErrorSystem,
         }
         .because(error)

@@ -2,6 +2,7 @@
 
 use std::error::Error;
 use std::ffi::{CStr, CString, c_char};
+use std::sync::Arc;
 
 use fdsync_smol::{DynamicSchema, FieldOptions};
 
@@ -21,6 +22,11 @@ pub const FDSYNC_FIELD_SUM: u32 = 8;
 pub const FDSYNC_FIELD_MAX: u32 = 16;
 /// A number that keeps the least that was merged into it.
 pub const FDSYNC_FIELD_MIN: u32 = 32;
+/// It puts its object in an ordered list: see fdsync_store_list_insert.
+pub const FDSYNC_FIELD_LIST: u32 = 64;
+/// Objects of its kind live only while their creator is connected, and only that user may write
+/// them. Give it to every field of the kind.
+pub const FDSYNC_FIELD_PRESENCE: u32 = 128;
 
 const PERMISSIONS: u32 = FDSYNC_FIELD_OWNER | FDSYNC_FIELD_ROOM;
 const MERGES: u32 = FDSYNC_FIELD_SUM | FDSYNC_FIELD_MAX | FDSYNC_FIELD_MIN;
@@ -37,6 +43,15 @@ pub struct FdsyncField {
     pub flags: u32,
 }
 
+/// What a field holds, which decides the calls that it takes.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum Holds {
+    #[default]
+    Bytes,
+    Number,
+    Position,
+}
+
 struct NamedKind {
     name: CString,
     /// The name and the flags of each.
@@ -51,7 +66,7 @@ pub(crate) struct NamedSchema {
 }
 
 impl NamedSchema {
-    pub(crate) unsafe fn new(fields: &[FdsyncField]) -> Fallible<Self> {
+    pub(crate) unsafe fn new(fields: &[FdsyncField]) -> Fallible<Arc<Self>> {
         let mut named = Self::default();
         for field in fields {
             let (kind, name) = unsafe { (text(field.kind, "kind")?, text(field.name, "name")?) };
@@ -59,7 +74,7 @@ impl NamedSchema {
                 FdsyncErrorArgument.because(format_args!("the field {name:?} of {kind:?}: {cause}"))
             })?;
         }
-        Ok(named)
+        Ok(Arc::new(named))
     }
 
     fn add(&mut self, kind: &str, name: &str, flags: u32) -> Result<(), Box<dyn Error>> {
@@ -67,11 +82,17 @@ impl NamedSchema {
             Ok(place) => place,
             Err(_) => {
                 self.kinds.push(NamedKind { name: c_text(kind), fields: Vec::new() });
-                self.schema.add_kind(kind)?
+                match flags & FDSYNC_FIELD_PRESENCE {
+                    0 => self.schema.add_kind(kind)?,
+                    _ => self.schema.add_presence_kind(kind)?,
+                }
             }
         };
+        let first = self.kinds[usize::from(place)].fields.first();
         if self.field(place, name).is_ok() {
             return Err("it is declared twice".into());
+        } else if first.is_some_and(|(_, first)| (first ^ flags) & FDSYNC_FIELD_PRESENCE != 0) {
+            return Err("all fields of a kind must have PRESENCE, or none".into());
         }
         self.schema.add_field(place, name, options(flags)?)?;
         self.kinds[usize::from(place)].fields.push((c_text(name), flags));
@@ -92,22 +113,27 @@ impl NamedSchema {
         index.map(|index| index as u8).ok_or_else(unknown)
     }
 
-    /// The names of the two, and whether the field is a number with a merge rule.
-    pub(crate) fn describe(&self, kind: u8, field: u8) -> Option<(&CStr, &CStr, bool)> {
+    /// The names of the two, and what the field holds.
+    pub(crate) fn describe(&self, kind: u8, field: u8) -> Option<(&CStr, &CStr, Holds)> {
         let kind = self.kinds.get(usize::from(kind))?;
         let (name, flags) = kind.fields.get(usize::from(field))?;
-        Some((&kind.name, name, flags & MERGES != 0))
+        let holds = match flags & (MERGES | FDSYNC_FIELD_LIST) {
+            0 => Holds::Bytes,
+            FDSYNC_FIELD_LIST => Holds::Position,
+            _ => Holds::Number,
+        };
+        Some((&kind.name, name, holds))
     }
 }
 
 fn options(flags: u32) -> Result<FieldOptions, &'static str> {
     let clash = |group: u32| (flags & group).count_ones() > 1;
-    if flags & !(FDSYNC_FIELD_REALTIME | PERMISSIONS | MERGES) != 0 {
+    if flags >= 2 * FDSYNC_FIELD_PRESENCE {
         return Err("it has an unknown flag");
     } else if clash(PERMISSIONS) {
         return Err("it can be only one of OWNER and ROOM");
-    } else if clash(FDSYNC_FIELD_REALTIME | MERGES) {
-        return Err("it can be only one of REALTIME, SUM, MAX and MIN");
+    } else if clash(FDSYNC_FIELD_REALTIME | MERGES | FDSYNC_FIELD_LIST) {
+        return Err("it can be only one of REALTIME, SUM, MAX, MIN and LIST");
     }
     let options: [(u32, fn(_) -> _); 6] = [
         (FDSYNC_FIELD_REALTIME, FieldOptions::realtime),

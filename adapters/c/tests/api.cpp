@@ -427,7 +427,6 @@ static void mistakes_are_named() {
 
 int main() {
     OK(fdsync_create_key("key"));
-#define RUN(test) (test(), puts("ok   " #test), fflush(stdout))
     RUN(inputs_commands_effects_and_the_outcome_reach_the_game_and_its_replay);
     RUN(what_is_held_goes_on_and_a_tap_reaches_one_frame);
     RUN(a_rollback_loads_the_world_and_a_desync_is_healed);

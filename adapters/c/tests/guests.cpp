@@ -5,16 +5,21 @@ static const char *server;
 
 struct Visitor : Machine {
     std::string user, file;
-    FdsyncGuest guest;
 
-    Visitor(const char *shown, const char *identity) : user(shown), file(identity) {
-        guest = {server, user.c_str(), file.c_str()};
+    Visitor(const char *shown, const char *identity) : user(shown), file(identity) {}
+
+    FdsyncSetup guest(uint32_t way) {
+        FdsyncSetup it = setup(way, user.c_str());
+        it.server = server;
+        it.identity_file = file.c_str();
+        return it;
     }
 
     std::string create(Options options, std::vector<FdsyncProperty> properties = {}) {
-        FdsyncGame it = game();
-        OK(fdsync_create_room(&it, &guest, properties.data(), properties.size(), options.data(),
-                              options.size(), &session));
+        FdsyncSetup it = guest(FDSYNC_WAY_CREATE_ROOM);
+        it.properties = properties.data();
+        it.property_count = properties.size();
+        OK(open(it, options));
         char code[FDSYNC_CODE_SIZE];
         run({this}, [&] {
             return fdsync_room_code(session, code, sizeof code) == FDSYNC_OK &&
@@ -24,9 +29,10 @@ struct Visitor : Machine {
         return code;
     }
 
-    FdsyncResult join(const std::string &code) {
-        FdsyncGame it = game();
-        return fdsync_join_room(&it, &guest, code.c_str(), nullptr, 0, &session);
+    FdsyncResult join(const std::string &code, Options options = {}) {
+        FdsyncSetup it = guest(FDSYNC_WAY_JOIN_ROOM);
+        it.code = code.c_str();
+        return open(it, options);
     }
 
     std::string name_of(uint32_t seat) {
@@ -45,7 +51,11 @@ static void a_listed_room_is_found_joined_locked_and_started() {
         FdsyncProperty filter = {"map", "caves"};
         FdsyncRoomList *list;
         const FdsyncListedRoom *rooms;
-        OK(fdsync_list_rooms(&game, server, &filter, 1, &list));
+        FdsyncSetup search = bob.guest(0);
+        search.game = &game;
+        search.properties = &filter;
+        search.property_count = 1;
+        OK(fdsync_list_rooms(&search, &list));
         until(ann, [&] { return fdsync_poll_rooms(list, &rooms, &count) == FDSYNC_OK; });
         CHECK(count == 0 || (rooms->code == code && rooms->free_seats == 3 &&
                              !strcmp(rooms->properties->value, "caves")));
@@ -80,19 +90,23 @@ static void play(Machine &one, Machine &other) {
     run({&one, &other}, [&] { return other.view.confirmed_frame > 10; });
 }
 
-static void a_hosted_room_is_reached_through_the_relay() {
-    Visitor ann("ann", "ann.key"), bob("bob", "bob.key");
-    OK(bob.join(ann.create({{FDSYNC_ROOM_HOSTED, 1}})));
+static void a_hosted_room_is_reached_through_the_relay_and_outlives_its_host() {
+    Visitor ann("ann", "ann.key"), bob("bob", "bob.key"), cyd("cyd", "cyd.key");
+    std::string code = ann.create({{FDSYNC_ROOM_HOSTED, 1}});
+    OK(bob.join(code));
     play(ann, bob);
     CHECK(bob.stat(FDSYNC_STAT_USES_RELAY) && !ann.stat(FDSYNC_STAT_USES_RELAY));
+    run({&ann, &bob}, [&] { return ann.stat(FDSYNC_STAT_VOTERS) == 2; });
+    ann.close();
+    run({&bob}, [&] { return bob.stat(FDSYNC_STAT_IS_HOSTING); });
+    OK(cyd.join(code, {{FDSYNC_USER_LOCAL_PLAYERS, 0}}));
+    run({&bob, &cyd}, [&] { return cyd.saw(FDSYNC_EVENT_CONNECTED); });
+    CHECK(cyd.view.local_seats == 0);
 }
 
 static void quick_match_pairs_two() {
     Visitor ann("ann", "ann.key"), bob("bob", "bob.key");
-    for (Visitor *it : {&ann, &bob}) {
-        FdsyncGame game = it->game();
-        OK(fdsync_quick_match(&game, &it->guest, nullptr, 0, &it->session));
-    }
+    for (Visitor *it : {&ann, &bob}) OK(it->open(it->guest(FDSYNC_WAY_QUICK_MATCH)));
     play(ann, bob);
 }
 
@@ -109,9 +123,8 @@ static void a_wrong_code_and_another_version_are_named() {
 int main(int argc, char **argv) {
     CHECK(argc == 2);
     server = argv[1];
-#define RUN(test) (test(), puts("ok   " #test), fflush(stdout))
     RUN(a_listed_room_is_found_joined_locked_and_started);
-    RUN(a_hosted_room_is_reached_through_the_relay);
+    RUN(a_hosted_room_is_reached_through_the_relay_and_outlives_its_host);
     RUN(quick_match_pairs_two);
     RUN(a_wrong_code_and_another_version_are_named);
 }

@@ -17,6 +17,8 @@
 #define OK(call) CHECK((call) == FDSYNC_OK)
 #define FAILS(call, code, words) CHECK((call) == (code) && strstr(fdsync_error_message(), words))
 
+#define RUN(test) (test(), puts("ok   " #test), fflush(stdout))
+
 inline void check(bool holds, const char *what, const char *file, int line) {
     if (holds) return;
     fprintf(stderr, "%s:%d: not true: %s\nlast error: %s\n", file, line, what,
@@ -33,7 +35,7 @@ inline std::string text(FdsyncBytes bytes) {
 
 struct Seen {
     FdsyncEvent event;
-    std::string data;
+    std::string data, message;
 };
 
 struct Machine {
@@ -78,6 +80,47 @@ struct Machine {
                 step,           save, load, fields.data(), fields.size()};
     }
 
+    // In the room "den", as the user that it names.
+    static FdsyncSetup setup(uint32_t way, const char *user = "ann") {
+        FdsyncSetup setup = {};
+        setup.size = sizeof setup;
+        setup.way = way;
+        setup.room = "den";
+        setup.user = user;
+        setup.key_file = "key";
+        setup.listen = way == FDSYNC_WAY_HOST ? "127.0.0.1:0" : nullptr;
+        return setup;
+    }
+
+    // Of its game, unless the setup has a world or an app.
+    FdsyncResult open(FdsyncSetup setup, Options options = {}) {
+        FdsyncGame it = game();
+        if (!setup.world && !setup.app) setup.game = &it;
+        setup.options = options.data();
+        setup.option_count = options.size();
+        return fdsync_open(&setup, &session);
+    }
+
+    // With a token, where `open` would connect with the key.
+    void connect(FdsyncSetup setup, const std::string &server, Options options = {}) {
+        char token[FDSYNC_TOKEN_SIZE];
+        OK(fdsync_mint_token(key, setup.room, setup.user, options.data(), options.size(), token,
+                             sizeof token));
+        setup.way = FDSYNC_WAY_CONNECT;
+        setup.server = server.c_str();
+        setup.token = token;
+        OK(open(setup, options));
+    }
+
+    void close() {
+        OK(fdsync_free(session));
+        session = nullptr;
+        view = {};
+        seen.clear();
+    }
+
+    std::string address() { return "127.0.0.1:" + std::to_string(stat(FDSYNC_STAT_PORT)); }
+
     FdsyncResult offline(Options options = {}) {
         options.insert(options.begin(), {FDSYNC_ROOM_SEATS, 1});
         FdsyncGame it = game();
@@ -118,7 +161,7 @@ struct Machine {
 
     void take_events() {
         for (FdsyncEvent event; fdsync_poll_event(session, &event) == FDSYNC_OK;) {
-            seen.push_back({event, text(event.data)});
+            seen.push_back({event, text(event.data), event.message});
         }
     }
 
@@ -131,19 +174,23 @@ struct Machine {
 };
 
 // Paced by the machine's ticks. The limit only keeps a failure from hanging.
-inline void until(Machine &machine, std::function<bool()> holds) {
+inline void until(Machine &machine, std::function<bool()> holds, int line = __builtin_LINE()) {
     auto give_up = std::chrono::steady_clock::now() + std::chrono::seconds(120);
     while (!holds()) {
-        CHECK(std::chrono::steady_clock::now() < give_up);
+        check(std::chrono::steady_clock::now() < give_up, "it comes in time", "the test", line);
         OK(fdsync_wait(machine.session));
     }
 }
 
-inline void run(std::vector<Machine *> machines, std::function<bool()> is_done) {
-    until(*machines[0], [&] {
-        for (Machine *machine : machines) OK(machine->update());
-        return is_done();
-    });
+inline void run(std::vector<Machine *> machines, std::function<bool()> is_done,
+                int line = __builtin_LINE()) {
+    until(
+        *machines[0],
+        [&] {
+            for (Machine *machine : machines) OK(machine->update());
+            return is_done();
+        },
+        line);
 }
 
 // Runs until an update fails, and gives that error.
@@ -152,3 +199,68 @@ inline FdsyncResult failure_of(Machine &machine) {
     until(machine, [&] { return (result = machine.update()) != FDSYNC_OK; });
     return result;
 }
+
+// Runs one by one, so that they take their seats in this order.
+inline void admit(Machine &machine) {
+    run({&machine}, [&] { return machine.saw(FDSYNC_EVENT_CONNECTED); });
+}
+
+// The log grows by a letter in every tenth frame.
+inline void keep_count(Machine &machine) {
+    machine.on_step = [&machine](FdsyncFrame *frame) {
+        if (frame->id % 10 == 0) machine.log += static_cast<char>('a' + frame->id / 10 % 26);
+    };
+}
+
+inline void start_match(std::vector<Machine *> machines) {
+    for (Machine *machine : machines) OK(fdsync_ready(machine->session, 0, "", 0));
+    run(machines, [&] { return machines.back()->view.confirmed_frame > 25; });
+}
+
+struct SeenOnServer {
+    FdsyncServerEventType type;
+    std::string room, user, message, data;
+};
+
+struct Server {
+    FdsyncServerSetup setup = {};
+    FdsyncServer *server = nullptr;
+    std::vector<SeenOnServer> seen;
+    // The same after a restart.
+    std::string address = "127.0.0.1:0";
+
+    Server() {
+        setup.size = sizeof setup;
+        setup.key_file = "key";
+    }
+
+    ~Server() { close(); }
+
+    void open() {
+        setup.listen = address.c_str();
+        OK(fdsync_server_open(&setup, &server));
+        address = "127.0.0.1:" + std::to_string(stat(FDSYNC_SERVER_STAT_PORT));
+    }
+
+    void close() {
+        OK(fdsync_server_free(server));
+        server = nullptr;
+        seen.clear();
+    }
+
+    uint64_t stat(uint32_t key) {
+        uint64_t value;
+        OK(fdsync_server_stat(server, key, &value));
+        return value;
+    }
+
+    const SeenOnServer *saw(FdsyncServerEventType type) {
+        for (FdsyncServerEvent it; fdsync_server_poll_event(server, &it) == FDSYNC_OK;) {
+            seen.push_back({it.type, it.room, it.user, it.message, text(it.data)});
+        }
+        for (const SeenOnServer &it : seen) {
+            if (it.type == type) return &it;
+        }
+        return nullptr;
+    }
+};

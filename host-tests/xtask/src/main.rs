@@ -111,6 +111,9 @@ enum Chore {
         /// Rewrite the header instead
         #[arg(long)]
         renew_header: bool,
+        /// Run only these
+        #[arg(value_parser = report::names(c::CHECKS), conflicts_with = "renew_header")]
+        names: Vec<String>,
     },
     /// Play in Chromium: the one on PATH, or $CHROMIUM
     Web,
@@ -191,8 +194,8 @@ fn run(repo: &Repo, chore: Chore, paths_from: &Path) -> Result<()> {
         Chore::BenchCheck => workspaces::check_bench(repo),
         Chore::PhysicsCheck => workspaces::check_physics(repo),
         Chore::PhysicsCross => cross::prove_physics(repo),
-        Chore::C { renew_header: true } => c::renew_header(repo),
-        Chore::C { renew_header: false } => c::check(repo),
+        Chore::C { renew_header: true, .. } => c::renew_header(repo),
+        Chore::C { names, .. } => c::check(repo, &names),
         Chore::Web => web::check(repo),
         Chore::Serve { port } => web::serve(repo, port),
         Chore::NoStd => cross::check_no_std(repo),

@@ -3,11 +3,15 @@
 use std::ffi::{c_char, c_void};
 use std::ptr::null;
 
-use super::FieldPlace;
+use fdsync_smol::{ListPosition, Store};
+
 use super::write::FDSYNC_NO_COMMIT;
-use crate::boundary::{FdsyncBytes, fill, give, out};
+use super::{FieldPlace, lend_names};
+use crate::boundary::{FdsyncBytes, fill, give, give_text, out, text};
+use crate::handles::FdsyncSession;
 use crate::result::{Failure, FdsyncResult, NOTHING, c_text};
-use crate::session::{FdsyncSession, SessionSource, SessionState, with};
+use crate::schema::Holds;
+use crate::session::{SessionState, with};
 use crate::store_event::FdsyncStoreEventType::{self, *};
 use crate::store_event::OwnedStoreEvent;
 
@@ -31,7 +35,8 @@ pub struct FdsyncStoreEvent {
     pub object: *const c_char,
     /// The field's name.
     pub field: *const c_char,
-    /// The value of a field with no merge rule. It comes from a player, so check its length.
+    /// The value of a field with no merge rule. It comes from a player, so check its length. Of an
+    /// FDSYNC_FIELD_LIST, it is the list's name.
     pub data: FdsyncBytes,
     /// The value of a field with a merge rule.
     pub number: i64,
@@ -41,24 +46,21 @@ pub struct FdsyncStoreEvent {
 
 impl SessionState {
     fn next_store_event(&mut self) -> Option<OwnedStoreEvent> {
-        let unpolled = &mut self.store.unpolled;
+        let mut unpolled = std::mem::take(&mut self.store.unpolled);
         while unpolled.is_empty() {
-            match &mut self.source {
-                SessionSource::Live(it) => {
-                    OwnedStoreEvent::unpack(it.client().store().poll_event()?, unpolled)
-                }
-                SessionSource::Replay(it) => {
-                    OwnedStoreEvent::unpack(it.store().poll_event()?, unpolled)
-                }
-            }
+            let poll = |it: &mut Store<'_>| {
+                it.poll_event().map(|it| OwnedStoreEvent::unpack(it, &mut unpolled))
+            };
+            self.store_as(false, poll).ok()??;
             // A newer build may have added kinds and fields, for which this one has no names.
-            let fields = &self.game.fields;
+            let fields = &self.fields;
             unpolled.retain(|event| {
                 let change = event.change.as_ref();
                 change.is_none_or(|&(kind, field, ..)| fields.describe(kind, field).is_some())
             });
         }
-        unpolled.pop_front()
+        self.store.unpolled = unpolled;
+        self.store.unpolled.pop_front()
     }
 
     fn lend(&mut self, owned: OwnedStoreEvent) -> FdsyncStoreEvent {
@@ -81,12 +83,16 @@ impl SessionState {
             (event.error, event.message) = (code, self.store.message.as_ptr());
         }
         if let Some((kind, field, object, value)) = change {
-            let (kind, field, is_number) =
-                self.game.fields.describe(kind, field).unwrap_or_default();
+            let (kind, field, holds) = self.fields.describe(kind, field).unwrap_or_default();
             let mut value = Some(value);
             if matches!(what, FdsyncStoreSet | FdsyncStoreOverruled | FdsyncStoreUnset) {
                 event.field = field.as_ptr();
-                event.number = value.take_if(|_| is_number).map_or(0, |it| decode(&it.0));
+                event.number =
+                    value.take_if(|_| holds == Holds::Number).map_or(0, |it| decode(&it.0));
+                if holds == Holds::Position {
+                    let position = value.and_then(|it| postcard::from_bytes(&it.0).ok());
+                    value = position.map(|it: ListPosition| it.list().as_bytes().into());
+                }
             }
             event.kind = kind.as_ptr();
             (event.object, event.data) = self.store.event.lend(&object, value);
@@ -130,7 +136,8 @@ pub unsafe extern "C" fn fdsync_store_get(
 ) -> FdsyncResult {
     unsafe {
         with(session, |inner| {
-            let FieldPlace { kind, object, field } = inner.place([kind, object, field], false)?;
+            let FieldPlace { kind, object, field } =
+                inner.place([kind, object, field], Holds::Bytes)?;
             let value = inner.read_store(|it| it.get_raw(kind, object, field, <[u8]>::to_vec))?;
             fill(buffer, size, value.as_deref().unwrap_or_default())?;
             give(len, value.as_ref().map_or(0, Vec::len));
@@ -150,7 +157,8 @@ pub unsafe extern "C" fn fdsync_store_get_number(
 ) -> FdsyncResult {
     unsafe {
         with(session, |inner| {
-            let FieldPlace { kind, object, field } = inner.place([kind, object, field], true)?;
+            let FieldPlace { kind, object, field } =
+                inner.place([kind, object, field], Holds::Number)?;
             let value = inner.read_store(|store| store.get_raw(kind, object, field, decode))?;
             out(number, "number")?(value.unwrap_or(0));
             value.map(drop).ok_or(NOTHING)
@@ -169,16 +177,78 @@ pub unsafe extern "C" fn fdsync_store_objects(
 ) -> FdsyncResult {
     unsafe {
         with(session, |inner| {
-            let (kind, names, count) =
-                (inner.kind(kind)?, out(names, "names")?, out(count, "count")?);
-            inner.store.names =
-                inner.read_store(|it| it.objects_raw(kind).map(c_text).collect())?;
-            let store = &mut inner.store;
-            store.names.sort();
-            store.name_pointers = store.names.iter().map(|name| name.as_ptr()).collect();
-            names(store.name_pointers.as_ptr());
-            count(store.names.len());
-            Ok(())
+            let kind = inner.kind(kind)?;
+            let mut found =
+                inner.read_store(|it| Vec::from_iter(it.objects_raw(kind).map(c_text)))?;
+            found.sort();
+            lend_names(&mut inner.store.objects, found, names, count)
+        })
+    }
+}
+
+/// FDSYNC_OK if the object exists, and otherwise FDSYNC_NONE.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn fdsync_store_contains(
+    session: *mut FdsyncSession,
+    kind: *const c_char,
+    object: *const c_char,
+) -> FdsyncResult {
+    unsafe {
+        with(session, |inner| {
+            let (kind, object) = (inner.kind(kind)?, text(object, "object")?);
+            inner.read_store(|store| store.contains_raw(kind, object))?.then_some(()).ok_or(NOTHING)
+        })
+    }
+}
+
+/// Writes the user who created an object. FDSYNC_NONE unless its kind has an FDSYNC_FIELD_OWNER or is
+/// of presence, and the room has said.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn fdsync_store_owner(
+    session: *mut FdsyncSession,
+    kind: *const c_char,
+    object: *const c_char,
+    buffer: *mut c_char,
+    size: usize,
+) -> FdsyncResult {
+    unsafe {
+        with(session, |inner| {
+            let (kind, object) = (inner.kind(kind)?, text(object, "object")?);
+            inner.read_store(|it| {
+                give_text(buffer, size, it.owner_raw(kind, object).ok_or(NOTHING)?)
+            })?
+        })
+    }
+}
+
+/// Gives the frame that the room's value of a field was written with, or FDSYNC_NONE.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn fdsync_store_frame_of(
+    session: *mut FdsyncSession,
+    kind: *const c_char,
+    object: *const c_char,
+    field: *const c_char,
+    frame: *mut u32,
+) -> FdsyncResult {
+    unsafe {
+        with(session, |inner| {
+            let (place, write) = (inner.place([kind, object, field], None)?, out(frame, "frame")?);
+            let found = inner.read_store(|it| it.frame_of(place.object, place.typed::<()>()))?;
+            found.map(|frame| write(frame.0)).ok_or(NOTHING)
+        })
+    }
+}
+
+/// Writes the user whom the room knows this session as. FDSYNC_NONE until it has said.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn fdsync_store_user(
+    session: *mut FdsyncSession,
+    buffer: *mut c_char,
+    size: usize,
+) -> FdsyncResult {
+    unsafe {
+        with(session, |inner| {
+            inner.read_store(|it| give_text(buffer, size, it.user().ok_or(NOTHING)?.as_str()))?
         })
     }
 }

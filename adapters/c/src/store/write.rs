@@ -6,8 +6,10 @@ use fdsync_smol::{CommitId, FrameId, Store, StoreError};
 
 use super::FieldPlace;
 use crate::boundary::{bytes, give, text};
+use crate::handles::FdsyncSession;
 use crate::result::FdsyncResult;
-use crate::session::{FdsyncSession, with};
+use crate::schema::Holds;
+use crate::session::with;
 
 /// The id of a commit that the room will not answer, since it has only realtime fields or nothing.
 pub const FDSYNC_NO_COMMIT: u32 = 0xffff_ffff;
@@ -65,9 +67,27 @@ pub unsafe extern "C" fn fdsync_store_set(
 ) -> FdsyncResult {
     unsafe {
         with(session, |inner| {
-            let FieldPlace { kind, object, field } = inner.place([kind, object, field], false)?;
+            let FieldPlace { kind, object, field } =
+                inner.place([kind, object, field], Holds::Bytes)?;
             let data = bytes(data, len, "data")?;
             inner.write_store(|store| store.write_raw(kind, object, field, data))
+        })
+    }
+}
+
+/// Takes the value out of a field that is not realtime, so that it reads as if never written. That
+/// takes an object out of its list.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn fdsync_store_unset(
+    session: *mut FdsyncSession,
+    kind: *const c_char,
+    object: *const c_char,
+    field: *const c_char,
+) -> FdsyncResult {
+    unsafe {
+        with(session, |inner| {
+            let place = inner.place([kind, object, field], None)?;
+            inner.write_store(|store| store.unset(place.object, place.typed::<()>()))
         })
     }
 }
@@ -83,7 +103,8 @@ pub unsafe extern "C" fn fdsync_store_merge(
 ) -> FdsyncResult {
     unsafe {
         with(session, |inner| {
-            let FieldPlace { kind, object, field } = inner.place([kind, object, field], true)?;
+            let FieldPlace { kind, object, field } =
+                inner.place([kind, object, field], Holds::Number)?;
             let mut buffer = [0; 10];
             let encoded = postcard::to_slice(&number, &mut buffer).expect("any i64 fits");
             inner.write_store(|store| store.write_raw(kind, object, field, encoded))
@@ -106,7 +127,8 @@ pub unsafe extern "C" fn fdsync_store_compare_and_set(
 ) -> FdsyncResult {
     unsafe {
         with(session, |inner| {
-            let FieldPlace { kind, object, field } = inner.place([kind, object, field], false)?;
+            let FieldPlace { kind, object, field } =
+                inner.place([kind, object, field], Holds::Bytes)?;
             let held = (!expected.is_null()).then(|| bytes(expected, expected_len, "expected"));
             let (held, new) = (held.transpose()?, bytes(data, len, "data")?);
             inner.write_store(|store| store.compare_and_set_raw(kind, object, field, held, new))
@@ -114,7 +136,7 @@ pub unsafe extern "C" fn fdsync_store_compare_and_set(
     }
 }
 
-unsafe fn commit(
+pub(super) unsafe fn commit(
     session: *mut FdsyncSession,
     id: *mut u32,
     commit: impl FnOnce(&mut Store<'_>) -> Result<Option<CommitId>, StoreError>,
