@@ -2,6 +2,7 @@
 
 mod c;
 mod cross;
+mod csharp;
 mod elections;
 mod firmware;
 mod kills;
@@ -29,7 +30,7 @@ use crate::repo::{Repo, UNOPTIMISED};
 use crate::report::Report;
 
 /// The steps of `all`, each of which is a command too.
-const STEPS: &str = "lint self-test test release soak swarm kills nat elections windows fuzz-check bench-check physics-check c web no-std cross physics-cross";
+const STEPS: &str = "lint self-test test release soak swarm kills nat elections windows fuzz-check bench-check physics-check c csharp web no-std cross physics-cross";
 
 /// The project's chores. Each installs what a Debian machine lacks for it.
 #[derive(Parser)]
@@ -115,6 +116,8 @@ enum Chore {
         #[arg(value_parser = report::names(c::CHECKS), conflicts_with = "renew_header")]
         names: Vec<String>,
     },
+    /// Play with the C# package under .NET and Mono, and from its packed forms
+    Csharp(csharp::Options),
     /// Play in Chromium: the one on PATH, or $CHROMIUM
     Web,
     /// Serve the demo's page on 127.0.0.1, with a game server and a bot
@@ -196,6 +199,7 @@ fn run(repo: &Repo, chore: Chore, paths_from: &Path) -> Result<()> {
         Chore::PhysicsCross => cross::prove_physics(repo),
         Chore::C { renew_header: true, .. } => c::renew_header(repo),
         Chore::C { names, .. } => c::check(repo, &names),
+        Chore::Csharp(options) => csharp::run(repo, &options, paths_from),
         Chore::Web => web::check(repo),
         Chore::Serve { port } => web::serve(repo, port),
         Chore::NoStd => cross::check_no_std(repo),
