@@ -102,6 +102,52 @@ namespace FDSync.Tests
             Check(outcome[0] == 42 && ruling == Ruling.Referee && File.Exists(report));
         }
 
+        public static void StrangersAreMatchedAndTheServerRecordsThem()
+        {
+            var server = new Server(new ServerSetup("127.0.0.1:0", "key") { LobbyKeyFile = "lobby.key", Recordings = "recordings" });
+            Session Match(string name)
+            {
+                Setup setup = Setup.QuickMatch($"127.0.0.1:{server[ServerStat.Port]}#{server.LobbyKey}", name);
+                setup.IdentityFile = name + ".key";
+                Session session = Session.Open(new Race(), setup);
+                session.Ready();
+                return session;
+            }
+            Session ann = Match("ann"), bob = Match("bob");
+            bob.SetName("rob");
+            Run(() => ann.ConfirmedFrame > 30 && ann.TryGetPlayer(ann.LocalSeats.Contains(0) ? 1 : 0, out Player it) && it.Name == "rob", ann, bob);
+            server.Drain(0);
+            Until(() => server.Poll()?.Type == ServerEventType.Stopped);
+            Session replay = Session.Open(new Race(), Setup.Replay(Directory.GetFiles("recordings", "*.fdsr")[0]));
+            while (replay.Update()) { }
+            Check(replay.Frame > 30);
+        }
+
+        public static void AHostRunsItsLobby()
+        {
+            Session ann = Session.Open(new Race(), Host().With(Option.RoomSeats, 4).With(Option.UserOwner).With(Option.UserAddsPlayers));
+            Session Visit(string user) => Session.Open(new Race(), Join(ann[Stat.Port], user));
+            ErrorCode RefusalOf(Session session)
+            {
+                Until(() => ann.Update() && !session.Update());
+                return session.Error.Code;
+            }
+            ann.AddPlayer(3);
+            Run(() => ann.LocalSeats.Count == 2, ann);
+            Session bob = Visit("bob");
+            Run(() => bob.Status == Status.Lobby, ann, bob);
+            Check(ann.Kick("bob") && RefusalOf(bob) == ErrorCode.Removed && ann.LiftKick("bob") && !ann.LiftKick("bob"));
+            bob = Visit("bob");
+            Run(() => bob.Status == Status.Lobby, ann, bob);
+            Check(bob.HostAddress == "127.0.0.1:" + ann[Stat.Port]);
+            ann.SetLocked(true);
+            Run(() => bob[Stat.Locked] == 1, ann, bob);
+            Check(RefusalOf(Visit("cyd")) == ErrorCode.Refused);
+            ann.CloseRoom();
+            Until(() => !bob.Update());
+            Check(bob.Error.Code == ErrorCode.Closed);
+        }
+
         public static void AGuestTakesOverFromAHostThatWasFoundOnTheLan()
         {
             Session ann = Session.Open(new Race(), Host().With(Option.HostMigration).With(Option.RoomListed));

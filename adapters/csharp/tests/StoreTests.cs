@@ -87,6 +87,38 @@ namespace FDSync.Tests
             Run(() => !ann.Store.TryGet("a", Title, out _), ann, raw);
         }
 
+        sealed class Voter : Game<int>
+        {
+            public override GameInfo Info => Board;
+
+            public override void Step(Frame frame)
+            {
+                if (frame.Id == 5) frame.Emit(1, 0);
+            }
+        }
+
+        public static void AnEffectThatBothPlayersCommitCountsOnceAndTheStoreCanBeSaved()
+        {
+            Session ann = Session.Open(new Voter(), Host().With(Option.RoomStoreBytes, 1 << 16));
+            Session bob = Session.Open(new Voter(), Join(ann[Stat.Port], "bob"));
+            int committed = 0;
+            foreach (Session session in new[] { ann, bob })
+            {
+                session.EffectConfirmed += e =>
+                {
+                    session.Store.Create(Card, "a");
+                    session.Store.Merge("a", Votes, 1);
+                    committed += session.Store.CommitEffect(e) == null ? 0 : 1;
+                };
+                session.Ready();
+            }
+            Run(() => committed == 2 && ann[Stat.StoreSettled] + bob[Stat.StoreSettled] == 2 && bob.Store.Contains(Card, "a"), ann, bob);
+            Check(bob.Store.Get("a", Votes) == 1 && bob.Store.SaveCopy("votes.store"));
+            Session other = Session.OpenStore(Board, Setup.Offline());
+            other.Store.Load("votes.store");
+            Run(() => other.Store.Get("a", Votes) == 1, other);
+        }
+
         public static void MovingCursorsMakeNoGarbage()
         {
             Session ann = HostBoard(), bob = Session.OpenStore(Board, Join(ann[Stat.Port], "bob", Room));
