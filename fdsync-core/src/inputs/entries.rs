@@ -267,8 +267,8 @@ impl<M: Memory> Entries<M> {
         *slot = Some(EntrySlot { frame, len: len as u16, status, first_byte });
         match len {
             _ if !is_heap => {}
-            ..=1 => {}
-            ..=SHORT => self.short.get_mut(index)?.get_mut(..len)?.copy_from_slice(written),
+            0 | 1 => {}
+            2..=SHORT => self.short.get_mut(index)?.get_mut(..len)?.copy_from_slice(written),
             _ => bytes.copy_within(start..start + len, place),
         }
         Some(())

@@ -12,6 +12,9 @@ use crate::time::{Instant, Span, micros};
 pub(crate) struct Position(i64);
 
 const FRAME: i64 = 1_000_000;
+/// Centuries at any rate, and yet no sum of a few overflows. So none needs a check, which is costly
+/// on a microcontroller.
+const FURTHEST: u64 = 1 << 60;
 
 impl Position {
     pub(crate) const ZERO: Self = Self(0);
@@ -30,7 +33,7 @@ impl Position {
 
     /// How far a timeline moves in `span`.
     pub(crate) fn covered_in(span: Span, rate: u8) -> Self {
-        Self((span * rate.into()).as_micros().try_into().unwrap_or(i64::MAX))
+        Self((span * rate.into()).as_micros().min(FURTHEST) as i64)
     }
 
     /// Where a timeline is that left zero at the clock's origin.
@@ -72,7 +75,7 @@ impl Position {
 impl Add for Position {
     type Output = Self;
     fn add(self, other: Self) -> Self {
-        Self(self.0.saturating_add(other.0))
+        Self(self.0.wrapping_add(other.0))
     }
 }
 
@@ -85,7 +88,7 @@ impl AddAssign for Position {
 impl Sub for Position {
     type Output = Self;
     fn sub(self, other: Self) -> Self {
-        Self(self.0.saturating_sub(other.0))
+        Self(self.0.wrapping_sub(other.0))
     }
 }
 

@@ -117,6 +117,7 @@ impl Budget {
         }
     }
 
+    #[cfg_attr(target_os = "none", inline(never))]
     fn above_at(&self, quarters: u32) -> Instant {
         self.path.above_at(quarters).max(self.cap.above_at(quarters))
     }

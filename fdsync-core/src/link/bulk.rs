@@ -48,7 +48,10 @@ impl<'a> Block<'a> {
 
 pub(crate) struct Sender {
     piece_len: usize,
-    acked: PiecesAck,
+    transfer: u8,
+    /// The number of the cut that the pieces are counted in.
+    cut: u8,
+    acked: PieceSet,
     sent: PieceSet,
     /// No piece from this one on has been sent.
     next: u32,
@@ -66,8 +69,10 @@ impl Sender {
     pub(crate) fn new(transfer: u8) -> Self {
         Self {
             piece_len: 0,
-            acked: PiecesAck { transfer, ..PiecesAck::default() },
-            sent: PieceSet::default(),
+            transfer,
+            cut: 0,
+            acked: PieceSet::all_before(0),
+            sent: PieceSet::all_before(0),
             next: 0,
             sweep: 0..0,
             watch: None,
@@ -77,7 +82,7 @@ impl Sender {
     }
 
     pub(crate) fn transfer(&self) -> u8 {
-        self.acked.transfer
+        self.transfer
     }
 
     pub(crate) fn is_done(&self, block: Block) -> bool {
@@ -89,35 +94,32 @@ impl Sender {
     }
 
     fn first_missing(&self) -> u32 {
-        self.acked.arrived.first_missing()
+        self.acked.first_missing()
     }
 
     /// Goes on from the first byte that is missing, in pieces of another length.
     pub(super) fn cut_to(&mut self, piece_len: usize) {
         if piece_len != self.piece_len {
             let first_missing = (self.delivered() / piece_len) as u32;
-            let cut = self.acked.cut.wrapping_add(1);
-            let sent = PieceSet::all_before(first_missing);
-            let acked = PiecesAck { cut, arrived: sent, ..self.acked };
-            *self =
-                Self { piece_len, acked, sent, next: first_missing, ..Self::new(acked.transfer) };
+            (self.piece_len, self.cut) = (piece_len, self.cut.wrapping_add(1));
+            (self.acked, self.next) = (PieceSet::all_before(first_missing), first_missing);
+            (self.sent, self.sweep, self.watch) = (self.acked, 0..0, None);
+            (self.overtaken, self.repaired) = (0, 0);
         }
     }
 
     pub(crate) fn handle_ack(&mut self, ack: PiecesAck) {
-        let first_missing = ack.arrived.first_missing();
-        if (ack.transfer, ack.cut) != (self.acked.transfer, self.acked.cut)
-            || first_missing > MAX_PIECES
-        {
+        let first_missing = ack.first_missing;
+        if (ack.transfer, ack.cut) != (self.transfer, self.cut) || first_missing > MAX_PIECES {
             return;
         }
-        self.acked.arrived.merge(&ack.arrived);
+        self.acked.merge(first_missing, ack.ring);
         // What arrived in an earlier cut need not be sent again.
         if first_missing > self.sent.first_missing() {
-            self.sent = ack.arrived;
+            self.sent = self.acked;
         }
         self.next = self.next.max(first_missing);
-        if let Some(newest) = (self.overtaken..self.next).rfind(|&it| ack.arrived.contains(it)) {
+        if let Some(newest) = (self.overtaken..self.next).rfind(|&it| self.acked.contains(it)) {
             self.overtaken = self.overtaken.max(newest.saturating_sub(OVERTAKEN_BY));
         }
         self.repaired = self.repair().unwrap_or(self.overtaken.max(self.repaired));
@@ -127,7 +129,7 @@ impl Sender {
     /// The first of the pieces that was sent and has not arrived.
     fn first_lacking(&self, pieces: Range<u32>) -> Option<u32> {
         let mut pieces = pieces.start.max(self.first_missing())..pieces.end;
-        pieces.find(|&index| !self.acked.arrived.contains(index) && self.sent.contains(index))
+        pieces.find(|&index| !self.acked.contains(index) && self.sent.contains(index))
     }
 
     fn resend(&self) -> Option<u32> {
@@ -201,9 +203,9 @@ impl Sender {
             overdue.1 = overdue.1.min(now + patience);
         }
         Some(Piece {
-            transfer: self.acked.transfer,
+            transfer: self.transfer,
             total_len: block.bytes.len() as u32,
-            cut: Cut { number: self.acked.cut, piece_len: self.piece_len as u16 },
+            cut: Cut { number: self.cut, piece_len: self.piece_len as u16 },
             index: index?,
             bytes: block.bytes.chunks(self.piece_len.max(1)).nth(index? as usize)?,
         })
@@ -215,7 +217,9 @@ impl Sender {
 pub(crate) struct TooLarge;
 
 pub(crate) struct Receiver {
-    ack: PiecesAck,
+    transfer: u8,
+    cut: u8,
+    arrived: PieceSet,
     piece_len: usize,
     /// How many bytes from the start have arrived.
     whole: usize,
@@ -228,9 +232,10 @@ pub(crate) struct Receiver {
 
 impl Receiver {
     pub(crate) fn new(transfer: u8) -> Self {
-        let ack = PiecesAck { transfer, ..PiecesAck::default() };
         Self {
-            ack,
+            transfer,
+            cut: 0,
+            arrived: PieceSet::all_before(0),
             piece_len: 0,
             whole: 0,
             furthest: 0,
@@ -241,7 +246,7 @@ impl Receiver {
     }
 
     pub(crate) fn transfer(&self) -> u8 {
-        self.ack.transfer
+        self.transfer
     }
 
     /// Returns how many of its bytes are new.
@@ -251,7 +256,7 @@ impl Receiver {
         piece: Piece,
         buffer: &mut [u8],
     ) -> Result<usize, TooLarge> {
-        if piece.transfer != self.ack.transfer || piece.total_len == 0 {
+        if piece.transfer != self.transfer || piece.total_len == 0 {
             return Ok(0);
         }
         let total_len = *self.total_len.get_or_insert(piece.total_len as usize);
@@ -262,11 +267,11 @@ impl Receiver {
         self.acknowledge_again(now);
         let place = block.chunks_mut(self.piece_len).nth(piece.index as usize);
         let place = place.filter(|place| place.len() == piece.bytes.len());
-        let Some(place) = place.filter(|_| self.ack.arrived.insert(piece.index)) else {
+        let Some(place) = place.filter(|_| self.arrived.insert(piece.index)) else {
             return Ok(0);
         };
         place.copy_from_slice(piece.bytes);
-        let end = self.ack.arrived.first_missing() as usize * self.piece_len;
+        let end = self.arrived.first_missing() as usize * self.piece_len;
         self.whole = self.whole.max(end.min(total_len));
         self.furthest = self.furthest.max((piece.index as usize + 1) * self.piece_len);
         Ok(piece.bytes.len())
@@ -274,24 +279,23 @@ impl Receiver {
 
     /// Acknowledges a piece of a block that is complete, whose buffer may have another use by now.
     pub(crate) fn handle_late_piece(&mut self, now: Instant, piece: Piece) {
-        if piece.transfer == self.ack.transfer && self.follow(piece.cut) {
+        if piece.transfer == self.transfer && self.follow(piece.cut) {
             self.acknowledge_again(now);
         }
     }
 
     /// Changes over to a newer cut. Returns whether `cut` is the one in use.
     fn follow(&mut self, cut: Cut) -> bool {
-        let is_newer =
-            self.piece_len == 0 || cut.number.wrapping_sub(self.ack.cut).cast_signed() > 0;
+        let is_newer = self.piece_len == 0 || cut.number.wrapping_sub(self.cut).cast_signed() > 0;
         if is_newer && cut.piece_len > 0 {
             self.piece_len = cut.piece_len.into();
             let first_missing = match self.complete_len() {
                 Some(len) => len.div_ceil(self.piece_len),
                 None => self.whole / self.piece_len,
             } as u32;
-            (self.ack.cut, self.ack.arrived) = (cut.number, PieceSet::all_before(first_missing));
+            (self.cut, self.arrived) = (cut.number, PieceSet::all_before(first_missing));
         }
-        self.piece_len > 0 && (cut.number, cut.piece_len.into()) == (self.ack.cut, self.piece_len)
+        self.piece_len > 0 && (cut.number, cut.piece_len.into()) == (self.cut, self.piece_len)
     }
 
     fn acknowledge_again(&mut self, now: Instant) {
@@ -313,7 +317,7 @@ impl Receiver {
     fn has(&self, bytes: Range<usize>) -> bool {
         let piece_len = self.piece_len.max(1);
         let mut pieces = bytes.start / piece_len..bytes.end.div_ceil(piece_len);
-        bytes.end <= self.whole || pieces.all(|index| self.ack.arrived.contains(index as u32))
+        bytes.end <= self.whole || pieces.all(|index| self.arrived.contains(index as u32))
     }
 
     /// The block's length, once all of it has arrived.
@@ -325,9 +329,16 @@ impl Receiver {
         self.ack_due
     }
 
-    pub(crate) fn take_ack(&mut self) -> Option<PiecesAck> {
+    pub(crate) fn take_ack(&mut self) -> Option<PiecesAck<'_>> {
         self.unacknowledged = 0;
-        self.ack_due.take().map(|_| self.ack)
+        let Self { transfer, cut, ref arrived, .. } = *self;
+        let first_missing = arrived.first_missing();
+        self.ack_due.take().map(|_| PiecesAck {
+            transfer,
+            cut,
+            first_missing,
+            ring: arrived.ring(),
+        })
     }
 }
 

@@ -76,7 +76,7 @@ pub(crate) enum Item<'a, N> {
     Close(Disconnect),
     PathResponse([u8; 8]),
     Piece(Piece<'a>),
-    PiecesAck(PiecesAck),
+    PiecesAck(PiecesAck<'a>),
     Report(Report),
     Fields(FieldItem<'a>),
     Entities { epoch: Epoch, update: u32, bytes: &'a [u8] },

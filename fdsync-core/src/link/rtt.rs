@@ -47,6 +47,7 @@ impl Rtt {
     }
 
     /// After this long an answer is overdue.
+    #[cfg_attr(target_os = "none", inline(never))]
     pub(crate) fn timeout(&self) -> Span {
         self.smoothed().max(self.latest) + self.jitter * 2 + millis(10)
     }

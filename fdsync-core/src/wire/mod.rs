@@ -24,6 +24,7 @@ pub(crate) const VERSIONS: core::ops::RangeInclusive<u8> = 2..=2;
 /// much in its first packet.
 pub(crate) const LINK_LIMIT: u32 = 1;
 /// That of a side which can read a deflated snapshot. No handheld has the flash to spare.
-pub(crate) const INFLATES: u32 = if cfg!(feature = "alloc") { 2 } else { 0 };
+pub(crate) const INFLATES: u32 = 2;
 /// A bit for each optional part of the protocol that this release has.
-pub(crate) const CAPABILITIES: u32 = LINK_LIMIT | INFLATES;
+pub(crate) const CAPABILITIES: u32 =
+    LINK_LIMIT | if cfg!(feature = "alloc") { INFLATES } else { 0 };

@@ -2,7 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::piece_set::PieceSet;
 use super::{Reader, Writer};
 use crate::disconnect::Disconnect;
 use crate::violation::Full;
@@ -30,7 +29,7 @@ pub(crate) enum Section<'a, N> {
     PathChallenge([u8; 8]),
     PathResponse([u8; 8]),
     Piece(#[serde(borrow)] Piece<'a>),
-    PiecesAck(PiecesAck),
+    PiecesAck(#[serde(borrow)] PiecesAck<'a>),
     Report(Report),
     /// A part of the ordered stream.
     Bytes {
@@ -116,12 +115,14 @@ pub(crate) struct Piece<'a> {
     pub(crate) bytes: &'a [u8],
 }
 
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct PiecesAck {
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct PiecesAck<'a> {
     pub(crate) transfer: u8,
     /// The number of the cut that the pieces are counted in.
     pub(crate) cut: u8,
-    pub(crate) arrived: PieceSet,
+    /// Those of a [`PieceSet`](super::piece_set::PieceSet).
+    pub(crate) first_missing: u32,
+    pub(crate) ring: &'a [u8],
 }
 
 /// Numbers the times that the room has started a client's stream of frames, so that what was meant

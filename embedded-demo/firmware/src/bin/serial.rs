@@ -8,7 +8,7 @@ use fdsync_firmware::{board, game, parameters};
 
 const MAX_DATAGRAM: u16 = 200;
 
-static STORAGE: Storage<{ 72 * 1024 }> = Storage::new();
+static STORAGE: Storage<{ 74 * 1024 }> = Storage::new();
 
 #[cortex_m_rt::entry]
 fn start() -> ! {

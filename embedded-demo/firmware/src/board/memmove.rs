@@ -22,3 +22,12 @@ unsafe extern "aapcs" fn __aeabi_memmove8(to: *mut u8, from: *const u8, len: usi
     // SAFETY: the caller's promise is the same.
     unsafe { __aeabi_memmove(to, from, len) }
 }
+
+/// # Safety
+///
+/// As [`__aeabi_memmove`].
+#[unsafe(no_mangle)]
+unsafe extern "aapcs" fn __aeabi_memmove4(to: *mut u8, from: *const u8, len: usize) {
+    // SAFETY: the caller's promise is the same.
+    unsafe { __aeabi_memmove(to, from, len) }
+}

@@ -30,7 +30,7 @@ use crate::wire::datagram::{Resume, write_hello};
 use crate::wire::section::Section;
 use crate::wire::term::RoomTerm;
 use crate::wire::topic::ClientTopic;
-use crate::wire::{INFLATES, LINK_LIMIT, Writer};
+use crate::wire::{CAPABILITIES, LINK_LIMIT, Writer};
 
 /// The silence that ends a link, until the room's settings are known.
 const FIRST_SILENCE: Span = secs(5);
@@ -305,7 +305,7 @@ impl Connection {
         resume: Resume,
         buffer: &mut [u8],
     ) -> Option<usize> {
-        let capabilities = INFLATES | if self.is_narrow() { LINK_LIMIT } else { 0 };
+        let capabilities = if self.is_narrow() { CAPABILITIES } else { CAPABILITIES & !LINK_LIMIT };
         match &mut self.state {
             ConnectionState::Dialing(_) if self.token.is_pending() => None,
             ConnectionState::Dialing(dial) => {

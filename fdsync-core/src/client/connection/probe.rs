@@ -17,21 +17,24 @@ pub(super) struct RestartProbe {
     next: Instant,
     /// The usual wait for a packet.
     gap: Span,
+    /// The silence that is suspicious after that.
+    patience: Span,
 }
 
 impl RestartProbe {
     pub(super) fn new(gate: GateInfo) -> Self {
-        Self { gate, next: Instant::ZERO, gap: Span::ZERO }
+        Self { gate, next: Instant::ZERO, gap: Span::ZERO, patience: LEAST_PATIENCE }
     }
 
     #[inline]
     pub(super) fn note_packet(&mut self, gap: Span) {
         self.gap = self.gap - self.gap / 8 + gap.min(MOST_PATIENCE) / 8;
+        self.patience = (self.gap * 3).max(LEAST_PATIENCE).min(MOST_PATIENCE);
     }
 
     #[inline]
     fn silent_from(&self, link: &Link) -> Instant {
-        link.last_heard() + (self.gap * 3).max(LEAST_PATIENCE).min(MOST_PATIENCE)
+        link.last_heard() + self.patience
     }
 
     #[inline]

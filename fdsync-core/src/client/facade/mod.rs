@@ -223,7 +223,7 @@ impl<S: Syncable, M: Memory> Client<S, M> {
         self.ending.is_some() || self.is_leaving()
     }
 
-    /// Whether a match runs by the clock just now, so that each tick sends a packet.
+    /// Whether a match runs by the clock just now, so that ticks send packets.
     fn is_ticking(&self) -> bool {
         self.connection.is_clocked() && self.status() == Status::Playing
     }

@@ -11,7 +11,7 @@ use crate::link::lanes::Beat;
 use crate::link::repeat::UNHURRIED;
 use crate::memory::Memory;
 use crate::settings::RoomSettings;
-use crate::time::{Instant, Span, sooner};
+use crate::time::{Instant, Span, micros, sooner};
 use crate::wire::notice::{ClientNotice, TraceBytes};
 use crate::wire::section::Section;
 use crate::wire::topic::ClientTopic;
@@ -46,7 +46,9 @@ impl<S: Syncable, M: Memory> Client<S, M> {
     /// How long after a packet a tick should have sent another, while ticks are coming.
     fn tick_grace(&self) -> Option<Span> {
         let halves = if self.frames().is_some_and(FrameClient::skips_ticks) { 5 } else { 3 };
-        self.settings().filter(|_| self.is_ticking()).map(|settings| settings.tick() * halves / 2)
+        let grace =
+            |it: &RoomSettings| micros((500_000 * halves / u32::from(it.rate.max(1))).into());
+        self.settings().filter(|_| self.is_ticking()).map(grace)
     }
 
     /// The rhythm that the store goes by, if the game has one.

@@ -255,7 +255,8 @@ impl<M: Memory> SnapshotTransfer<M> {
             || (view.is_paused && is_alone)
             || !members.players().any(|it| it.history().is_some());
         let is_last_resort = self.has_rested && stands_still;
-        let may_deflate = !members.any(|member| member.join.capabilities & INFLATES == 0);
+        let may_deflate =
+            cfg!(feature = "alloc") && !members.any(|it| it.join.capabilities & INFLATES == 0);
         let untried = members.admitted_mut().filter(|(id, _)| !failed.contains(id.slot()));
         let best = untried.filter(|(_, member)| may_donate(member)).min_by_key(|(_, member)| {
             let agreed = member.history().and_then(|history| history.agreed);
