@@ -210,8 +210,8 @@ impl ClientConfig {
     }
 
     /// Compresses the snapshots that this client gives, with LZ4, which takes up to 16 KiB of
-    /// stack. By default a client on a heap compresses those above 256 KiB. Every client can take a
-    /// compressed one.
+    /// stack. By default a client on a heap compresses those above 256 KiB, and deflates them if all
+    /// members have the feature `alloc`. Every client can take LZ4.
     pub const fn with_snapshot_compression(mut self, compresses: bool) -> Self {
         self.compression = if compresses { Compression::ALL } else { Compression::None };
         self

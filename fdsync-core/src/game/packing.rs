@@ -8,7 +8,6 @@ use crate::wire::notice::Checkpoint;
 
 const PLAIN: u8 = 0;
 const LZ4: u8 = 1;
-#[cfg(feature = "alloc")]
 const DEFLATE: u8 = 2;
 
 /// Returns the first byte, and the length of the rest.
@@ -64,6 +63,15 @@ pub(crate) fn pack(plain: &[u8], out: &mut [u8], compress: Option<Compress>) -> 
     let (kind, len) = shorter.unwrap_or((PLAIN, plain.len()));
     *first = kind;
     Some(1 + len)
+}
+
+pub(crate) fn is_deflated(packed: &[u8]) -> bool {
+    packed.first() == Some(&DEFLATE)
+}
+
+/// Neither format packs any tighter.
+pub(crate) fn most_expanded(packed: &[u8]) -> usize {
+    packed.len().saturating_mul(if is_deflated(packed) { 1032 } else { 255 })
 }
 
 /// Writes a snapshot in transit out to `plain`, and returns it if it has the right hashes.

@@ -181,6 +181,10 @@ impl Link {
         self.sent_packets.has_arrived(packet)
     }
 
+    pub(crate) fn opened_at(&self) -> Instant {
+        self.opened_at
+    }
+
     pub(crate) fn last_heard(&self) -> Instant {
         self.last_heard
     }

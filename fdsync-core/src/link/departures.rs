@@ -73,7 +73,9 @@ impl Departures {
             };
             let apart = u32::from(after.number.wrapping_sub(before.number));
             let between = |from: u32, to: u32| {
-                from.wrapping_add(to.wrapping_sub(from).checked_div(apart).unwrap_or(0) * behind)
+                from.wrapping_add(
+                    to.wrapping_sub(from).checked_div(apart).unwrap_or(0) * behind.min(apart),
+                )
             };
             self.acked = Departure {
                 number,
@@ -109,5 +111,17 @@ mod tests {
             departures.record(now, number as u16, 640);
         }
         assert_eq!(timed, 70_000 - 1_201);
+    }
+
+    #[test]
+    fn no_acknowledgement_overflows_after_a_wrap_without_any() {
+        for number in (0..=u16::MAX).step_by(5_000).chain([u16::MAX]) {
+            let mut departures = Departures::default();
+            for sent in 1..70_000 {
+                departures.record(Instant::ZERO + millis(17 * sent), sent as u16, 1_200);
+            }
+            departures.handle_ack(Instant::ZERO + millis(1_200_000), number);
+            assert!(departures.remembered.len() <= SLOTS);
+        }
     }
 }

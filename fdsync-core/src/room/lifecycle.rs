@@ -67,13 +67,24 @@ pub(super) fn joining_seats<M: Memory>(state: &RoomState<M>, role: MemberRole) -
     (new.is_empty() || (is_ready && !state.is_match_closed())).then_some(new)
 }
 
+const NEWCOMER_PATIENCE: Span = millis(2_000);
+
 /// Whether a player has just come to a match that they may join. It takes a round trip to hear that
 /// they are ready, as nearly all are.
-pub(super) fn has_newcomer<A, M: Memory>(state: &RoomState<M>, members: &Members<A, M>) -> bool {
-    let is_new = |role| matches!(role, MemberRole::Player { seats, has_told_readiness: false, .. } if !seats.is_empty());
+pub(super) fn has_newcomer<A, M: Memory>(
+    now: Instant,
+    state: &RoomState<M>,
+    members: &Members<A, M>,
+) -> bool {
+    let is_new = |member: &Member<A>| match member.role {
+        MemberRole::Player { seats, has_told_readiness: false, .. } => {
+            !seats.is_empty() && now - member.link.opened_at() < NEWCOMER_PATIENCE
+        }
+        _ => false,
+    };
     state.is_playing()
         && !state.is_match_closed()
-        && members.any(|member| is_new(member.role) && matches!(member.sync, SyncState::InLobby))
+        && members.any(|member| is_new(member) && matches!(member.sync, SyncState::InLobby))
 }
 
 /// How many players have `active` seats and have not reached the end.

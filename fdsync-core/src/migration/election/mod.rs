@@ -64,6 +64,8 @@ pub(super) struct Election {
     /// The highest term that a voter has claimed, which the next ballot must pass.
     highest_term: u32,
     last: LogPosition,
+    /// Where its log ended when it last asked for votes.
+    stood_at: LogPosition,
     voters: Voters,
     promised_until: Instant,
     /// When the present role began, or a follower last heard its leader or voted.
@@ -80,6 +82,7 @@ impl Election {
             chosen: None,
             highest_term: 0,
             last: LogPosition::default(),
+            stood_at: LogPosition::default(),
             voters: Voters::default(),
             promised_until: Instant::ZERO,
             since: now,
@@ -184,7 +187,9 @@ impl Election {
             return;
         };
         // A successor that was named asks for no pre-vote, once.
-        let is_named = self.inherited_vote().is_some() && self.highest_term == self.last.term;
+        let is_named = self.inherited_vote().is_some()
+            && self.term == self.last.term
+            && self.stood_at != self.last;
         self.open_ballot(now, Ballot { term: first + place as u32, is_pre_vote: !is_named });
     }
 
@@ -194,6 +199,7 @@ impl Election {
         trace!("standing for election", ballot = ballot);
         if !ballot.is_pre_vote {
             (self.highest_term, self.since) = (self.highest_term.max(ballot.term), now);
+            self.stood_at = self.last;
         }
         let votes = self.inherited_vote().into_iter().collect();
         self.role = ElectionRole::Candidate(ballot, votes);
@@ -201,7 +207,7 @@ impl Election {
     }
 
     /// Whether others may be voting for it in a later term than this.
-    fn stands_above(&self, term: u32) -> bool {
+    pub(super) fn stands_above(&self, term: u32) -> bool {
         self.ballot().is_some_and(|ballot| !ballot.is_pre_vote && ballot.term > term)
     }
 

@@ -116,7 +116,9 @@ impl RaftNode {
             }
         }
         let is_current = |it: &&mut InboundStream| {
-            (it.term, it.id) == (self.election.term(), append.stream) && it.term == term
+            (it.term, it.id) == (self.election.term(), append.stream)
+                && it.term == term
+                && !self.election.stands_above(term)
         };
         let Some(stream) = self.follower.stream.as_mut().filter(is_current) else { return };
         let Some(receiver) = &mut stream.receiver else { return };

@@ -247,7 +247,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         let Some(sync) = self.mode.frames_mut() else { return Ok(()) };
         let is_for_recorder = sync.fetch.is_running(&self.state);
         let is_stored = self.journal.is_some() && !self.state.settings().is_clocked();
-        let wanted = (is_for_recorder, has_newcomer(&self.state, &self.members));
+        let wanted = (is_for_recorder, has_newcomer(now, &self.state, &self.members));
         let (members, kept) = (&mut self.members, &mut self.kept);
         sync.recovery.keep_snapshot(members, view, kept, (is_stored, self.state.is_resumed()));
         match sync.recovery.fetch_snapshot(now, members, view, kept, wanted) {

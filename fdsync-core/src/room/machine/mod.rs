@@ -87,6 +87,7 @@ pub struct Room<A: 'static, M: Memory> {
     tempo: Tempo,
     /// Until then a tick or an input needs no pass but the match's.
     calm_until: Instant,
+    timeouts_handled_at: Instant,
     /// The slot at which the search for a member to send to goes on.
     next_to_send: u16,
     events: Queue<RoomEvent, M>,
@@ -155,6 +156,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
             next_tick: None,
             tempo: Tempo::default(),
             calm_until: Instant::ZERO,
+            timeouts_handled_at: Instant::ZERO,
             next_to_send: 0,
             events: Queue::new(memory, members + 8)?,
             counts: RoomStats::default(),

@@ -4,7 +4,7 @@ use core::ops::DerefMut;
 
 use super::Room;
 use crate::disconnect::Disconnect;
-use crate::game::packing::expand;
+use crate::game::packing::{expand, most_expanded};
 use crate::game::{GameSpec, fingerprint};
 use crate::ids::{FrameId, Name};
 use crate::journal::{Presence, RoomPhase, RoomRecord};
@@ -19,9 +19,6 @@ use crate::settings::MAX_SNAPSHOT;
 use crate::time::Instant;
 use crate::violation::Broken;
 use crate::wire::notice::Checkpoint;
-
-/// LZ4 packs no tighter.
-const MAX_RATIO: usize = 255;
 
 impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
     /// The next thing that has happened.
@@ -225,7 +222,7 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
         };
         let status = match self.mode.frames().and_then(|sync| sync.recovery.transfer.whole()) {
             Some((label, packed)) if self.state.is_playing() => {
-                let mut plain = buffer(packed.len().saturating_mul(MAX_RATIO).min(MAX_SNAPSHOT));
+                let mut plain = buffer(most_expanded(packed).min(MAX_SNAPSHOT));
                 match expand(packed, &mut plain, (label.at, label.digest)) {
                     Ok(Some(bytes)) => self.record_from(Some((label.at, bytes)), recorder, sink),
                     Ok(None) | Err(_) => Recording::Missed,

@@ -49,10 +49,14 @@ impl<A: Clone + PartialEq, M: Memory> Room<A, M> {
 
     /// Does what is due by `now`: ticks, deadlines and timeouts.
     pub fn handle_timeout(&mut self, now: Instant) {
-        // Any other deadline that has passed stays, and is met by the next call.
-        if self.next_tick.is_some_and(|tick| now >= tick) && self.run_calmly(now) {
+        // Any other deadline that has passed stays, for the next call that is no tick or is late.
+        let is_plain_tick = self.next_tick.is_some_and(|tick| now >= tick)
+            && now - self.timeouts_handled_at < CALM
+            && !self.members.iter().any(|(id, _)| self.store.deadline(id).is_some());
+        if is_plain_tick && self.run_calmly(now) {
             return;
         }
+        self.timeouts_handled_at = now;
         self.change(now, |room| {
             room.drop_unreachable(now)?;
             room.unseat(now, room.seating.overdue(now), Disconnect::TimedOut);

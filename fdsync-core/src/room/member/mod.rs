@@ -22,11 +22,11 @@ use crate::room::config::RoomConfig;
 use crate::settings::RoomSettings;
 use crate::time::{Instant, Span, secs};
 use crate::token_bucket::TokenBucket;
-use crate::wire::LINK_LIMIT;
 use crate::wire::datagram::{Join, Salt};
 use crate::wire::notice::{DesyncInfo, LogReport, StreamStart, SyncSource};
 use crate::wire::section::{Epoch, Report};
 use crate::wire::topic::RoomTopic;
+use crate::wire::{INFLATES, LINK_LIMIT};
 
 /// A downlink of 2 Mbit/s, in bytes a second.
 const FIRST_RATE: u32 = 250_000;
@@ -140,6 +140,10 @@ impl<A> Member<A> {
 
     pub(crate) fn seats(&self) -> Seats {
         self.role.seats()
+    }
+
+    pub(crate) fn inflates(&self) -> bool {
+        self.join.capabilities & INFLATES != 0
     }
 
     pub(crate) fn is_pending(&self) -> bool {

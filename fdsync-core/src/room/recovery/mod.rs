@@ -18,6 +18,7 @@ use self::transfer::has_donor;
 use super::config::RoomConfig;
 use super::match_view::MatchView;
 use super::member::{ChecksumHistory, DesyncStatus, InputStream, Member, MemberId, Members};
+use crate::game::packing::is_deflated;
 use crate::ids::FrameId;
 use crate::journal::{KeptLabel, KeptState, Presence, RoomState, SeatState};
 use crate::memory::{Memory, OutOfMemory};
@@ -245,10 +246,16 @@ impl<M: Memory> MemberRecovery<M> {
         let is_wanted =
             (self.is_keeping || has_newcomer) && !members.any(|it| it.sync.is_downloading());
         if is_needed || is_wanted {
+            let is_for_handhelds =
+                !is_for_recorder && !members.any(|it| is_unserved(it) && it.inflates());
             let fetched = self.transfer.fetch(now, members, view, is_for_healing);
             let has_none = fetched == Err(Unobtainable::NoDonor) || self.transfer.is_resting();
             let kept = kept.get().filter(|(it, _)| has_none && it.at.frame >= view.oldest);
             match kept.filter(|_| is_needed && !is_for_healing) {
+                // That they cannot read it must not pass for the match's being lost.
+                Some((_, bytes)) if is_deflated(bytes) && is_for_handhelds && fetched.is_err() => {
+                    Err(Unobtainable::TooLarge)
+                }
                 Some((label, bytes)) if self.transfer.offer_kept(members, label, bytes) => Ok(()),
                 _ if is_needed => fetched,
                 _ => Ok(()),

@@ -154,3 +154,16 @@ fn whoever_gets_the_slot_of_a_donor_is_not_taken_for_it() {
     handover.review(1).unwrap();
     assert_eq!(handover.asked(), Some(1));
 }
+
+#[test]
+fn a_kept_snapshot_that_a_handheld_cannot_inflate_does_not_pass_for_a_lost_match() {
+    let mut recovery = MemberRecovery::new(&mut Heap, &SETTINGS, &RoomConfig::new()).unwrap();
+    let (mut members, [handheld]) = players();
+    members.get_mut(handheld).unwrap().lose_state(RoomPhase::Playing);
+    let mut kept = KeptState::new(&mut Heap, crate::buffer::BufferSize::exactly(9)).unwrap();
+    for (bytes, fetched) in [([2, 7], Err(Unobtainable::TooLarge)), ([1, 7], Ok(()))] {
+        kept.set(KeptLabel { at: checkpoint(900, 1), digest: [1; 16] }, &bytes).unwrap();
+        let wanted = (false, false);
+        assert_eq!(recovery.fetch_snapshot(at(0), &mut members, PLAYING, &kept, wanted), fetched);
+    }
+}

@@ -13,7 +13,6 @@ use crate::room::member::{DesyncStatus, Member, MemberId, MemberRole, MemberSet,
 use crate::time::{Instant, Span, millis};
 use crate::trace::trace;
 use crate::violation::Broken;
-use crate::wire::INFLATES;
 use crate::wire::digest::Digest;
 use crate::wire::notice::{Checkpoint, SnapshotWish, SyncSource};
 use crate::wire::section::Piece;
@@ -37,7 +36,8 @@ enum TransferState {
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) enum Unobtainable {
     NoDonor,
-    /// That of every donor is larger than the room passes on.
+    /// That of every donor is larger than the room passes on, or the kept one too large for LZ4 and so
+    /// of no use to those who wait.
     TooLarge,
 }
 
@@ -255,8 +255,7 @@ impl<M: Memory> SnapshotTransfer<M> {
             || (view.is_paused && is_alone)
             || !members.players().any(|it| it.history().is_some());
         let is_last_resort = self.has_rested && stands_still;
-        let may_deflate =
-            cfg!(feature = "alloc") && !members.any(|it| it.join.capabilities & INFLATES == 0);
+        let may_deflate = cfg!(feature = "alloc") && !members.any(|it| !it.inflates());
         let untried = members.admitted_mut().filter(|(id, _)| !failed.contains(id.slot()));
         let best = untried.filter(|(_, member)| may_donate(member)).min_by_key(|(_, member)| {
             let agreed = member.history().and_then(|history| history.agreed);

@@ -93,7 +93,7 @@ impl Totals {
     }
 }
 
-/// A room sends to each member on each tick, so a longer silence is a tick that came late.
+/// These inputs change on each tick, so a longer silence of the room's is a tick that came late.
 struct Pulse {
     last_heard: Instant,
     missed: u64,
