@@ -13,6 +13,8 @@ mod heap;
 mod meter;
 mod physics;
 mod realm;
+#[cfg(feature = "replicon")]
+mod replicon;
 mod rollback;
 mod solo;
 mod stream;
@@ -35,7 +37,8 @@ const ELSEWHERE: &str = "Two targets have commands of their own:
   the server's capacity     fdsync load, as in docs/server.md
   the firmware's budgets    embedded-demo/firmware/check";
 
-/// Measures FDSync beside ggrs, fortress-rollback, renet and yrs.
+/// Measures FDSync beside ggrs, fortress-rollback, renet and yrs, and with the feature `replicon`
+/// beside bevy_replicon.
 ///
 /// It exits with 1 if a target is missed, and with 2 if something could not be measured.
 #[derive(Parser)]
@@ -67,6 +70,9 @@ enum Inner {
     Bout(Bout),
     #[command(hide = true)]
     Grow(growth::Grow),
+    #[cfg(feature = "replicon")]
+    #[command(hide = true)]
+    Replay(replicon::Replay),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -81,6 +87,8 @@ enum Part {
     Rts,
     Physics,
     Range,
+    #[cfg(feature = "replicon")]
+    Replicon,
     Realm,
     Soak,
     Growth,
@@ -115,6 +123,8 @@ impl Part {
             Self::Rts => solo::rts(options, findings),
             Self::Physics => physics::compare(options, findings),
             Self::Range => solo::range(options, findings),
+            #[cfg(feature = "replicon")]
+            Self::Replicon => replicon::compare(options, findings),
             Self::Realm => realm::measure(options, findings),
             Self::Soak => solo::soak(options, findings),
             Self::Growth => growth::measure_all(options, findings),
@@ -126,6 +136,8 @@ fn run(options: &Options) -> Result<ExitCode> {
     match options.inner {
         Some(Inner::Bout(bout)) => print_line(bout.play()?.frames)?,
         Some(Inner::Grow(grow)) => grow.run()?,
+        #[cfg(feature = "replicon")]
+        Some(Inner::Replay(replay)) => replay.run()?,
         None => return run_parts(options),
     }
     Ok(ExitCode::SUCCESS)

@@ -8,7 +8,7 @@ use fdsync_lab::{Conditions, Direction, Impairment};
 
 use crate::meter::excuse;
 
-const IP_AND_UDP: u64 = 28;
+pub const IP_AND_UDP: u64 = 28;
 
 pub struct Wire {
     pub now: Instant,

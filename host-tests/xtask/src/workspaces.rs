@@ -28,7 +28,10 @@ pub fn check_bench(repo: &Repo) -> Result<()> {
     tools::need_packages(repo, &[("valgrind", "valgrind")])?;
     lint_bench(repo)?;
     let _bench = repo.sh.push_dir(BENCH);
-    Ok(cmd!(repo.sh, "cargo test --release --locked").run()?)
+    cmd!(repo.sh, "cargo test --release --locked").run()?;
+    // Bevy takes too long to build for `lint`, which only formats this part.
+    lint(repo, &["--release", "--locked", "--features=replicon"])?;
+    Ok(cmd!(repo.sh, "cargo test --release --locked --features=replicon replicon::").run()?)
 }
 
 /// In release, as its tests are.
