@@ -140,7 +140,7 @@ fn without_loss_a_command_takes_half_the_round_trip() {
 
 #[test]
 fn a_figure_beyond_its_target_is_named() {
-    let mut report = run(Workload::Duel, 1, 1);
+    let mut report = run(Workload::Crowd, 1, 1);
     (report.hash_agreement, report.stalled_share) = (0.999, 0.006);
     assert!(report.missed_targets().starts_with(&["hash agreement", "stalled share"]));
     assert!(report.to_string().contains("0.60%   MISSED  target: at most 0.50%"), "{report}");
