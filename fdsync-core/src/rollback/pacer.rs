@@ -50,6 +50,7 @@ pub(crate) struct Pacer {
     offset: Position,
     /// The latest measurement of that. Earlier ones may have sat in a socket's buffer.
     reported: Option<Position>,
+    estimated_at: FrameId,
     /// How many measurements in a row were far above the estimate, or, if negative, below.
     surprises: i8,
     margin: Position,
@@ -87,6 +88,7 @@ impl Pacer {
             read_at: Instant::ZERO,
             offset: Position::ZERO,
             reported: None,
+            estimated_at: FrameId(0),
             surprises: 0,
             // While the link is unknown, a wide margin costs nothing if everyone has it.
             margin: if is_start { max_margin } else { LEAST_MARGIN },
@@ -262,8 +264,18 @@ impl Pacer {
             _ if surprise < -usual => self.surprises.min(0) - 1,
             _ => 0,
         };
+        // Rare measurements count for more each, or the estimate would trail a clock that drifts.
+        let frames =
+            self.input_frame.since(core::mem::replace(&mut self.estimated_at, self.input_frame));
+        let smoothing = if frames < 4 {
+            16
+        } else if frames < 8 {
+            8
+        } else {
+            4
+        };
         match self.surprises.abs() {
-            0 => self.offset += surprise / 16,
+            0 => self.offset += surprise / smoothing,
             1 | 2 => {}
             // The timeline was shifted, or the local clock jumped.
             _ => (self.offset, self.surprises) = (reported, 0),

@@ -137,7 +137,12 @@ impl ChecksumVote {
             Some(report) => Some((report, Ruling::Referee)),
             // A referee that steps over two checkpoints at once reports the later, which covers both.
             None if referee.is_some_and(|referee| referee.latest() > Some(frame)) => None,
-            None => count(ballots(members, view, frame, |_| true), entitled),
+            // One that is behind will break a tie better than the seats' order, at a later checkpoint.
+            None => {
+                count(ballots(members, view, frame, |_| true), entitled).filter(|(_, ruling)| {
+                    *ruling != Ruling::LowestSeat || !referee.is_some_and(|it| it.owes(frame))
+                })
+            }
         };
         if let Some((_, Ruling::LowestSeat)) = result {
             self.await_rechecks(now, members, frame)?;

@@ -116,3 +116,19 @@ fn a_world_runs_the_last_command_of_its_last_player_and_of_a_room_that_closes() 
         assert_eq!(landed.count(), game.world().commands);
     }
 }
+
+#[test]
+fn a_slow_loop_on_a_slow_clock_is_in_time_though_updates_are_few() {
+    let pacing = Pacing::StateSync { updates_per_sec: 10, max_visible: 40, max_entity: 8 };
+    let mut game: Match<StateSync<Till>> = Match::players(1)
+        .with_settings(|room| room.with_rate(120).with_pacing(pacing))
+        .with_link(rtt(20))
+        .with_authority()
+        .start();
+    game.device(0).set_render_rate(20);
+    game.device(0).set_drift_ppm(-9_000);
+    game.run_for(millis(1_500));
+    let missed = game.room().stats().missing_inputs;
+    game.run_for(millis(700));
+    assert_eq!(game.room().stats().missing_inputs, missed);
+}
