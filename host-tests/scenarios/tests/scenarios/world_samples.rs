@@ -41,7 +41,7 @@ impl World for Till {
     fn step(&mut self, frame: &mut Frame<StateSync<Self>>, _: &Past<Nothing>, (): &()) {
         self.deltas += frame.inputs().map(|(_, delta)| delta.0).sum::<u32>();
         self.commands += frame.commands().count();
-        if frame.id() == FrameId(301) {
+        if (frame.id(), frame.rate()) == (FrameId(301), 60) {
             frame.end(());
         }
     }
@@ -127,8 +127,8 @@ fn a_slow_loop_on_a_slow_clock_is_in_time_though_updates_are_few() {
         .start();
     game.device(0).set_render_rate(20);
     game.device(0).set_drift_ppm(-9_000);
-    game.run_for(millis(1_500));
+    game.run_for(secs(5));
     let missed = game.room().stats().missing_inputs;
-    game.run_for(millis(700));
+    game.run_for(secs(10));
     assert_eq!(game.room().stats().missing_inputs, missed);
 }
