@@ -42,10 +42,12 @@ fn lz4(plain: &[u8], packed: &mut [u8]) -> Option<(u8, usize)> {
     Some((LZ4, lz4_flex::block::compress_into(plain, packed).ok()?))
 }
 
-/// At its quickest level, since the game waits. Even so it leaves a sixth less of a physics world.
+/// It leaves a fifth less of a physics world than LZ4. The game waits meanwhile, for about 17 ms a
+/// megabyte, or for a third of that at the quickest level.
 #[cfg(feature = "alloc")]
 fn deflate(plain: &[u8], packed: &mut [u8]) -> Option<(u8, usize)> {
-    let bytes = miniz_oxide::deflate::compress_to_vec(plain, 1);
+    let bytes =
+        miniz_oxide::deflate::compress_to_vec(plain, if plain.len() > 4 << 20 { 1 } else { 4 });
     packed.get_mut(..bytes.len())?.copy_from_slice(&bytes);
     Some((DEFLATE, bytes.len()))
 }
