@@ -169,7 +169,9 @@ impl Budget {
         if now - self.base_rtt_since > BASE_RTT_LIFE {
             (self.base_rtt, self.base_rtt_since) = ([None, self.base_rtt[0]], now);
         }
-        self.base_rtt[0] = Some(self.base_rtt[0].map_or(trip.time, |least| least.min(trip.time)));
+        if !trip.is_guessed {
+            self.base_rtt[0] = Some(self.base_rtt[0].map_or(trip.time, |it| it.min(trip.time)));
+        }
         self.latest_rtts.write(trip.time);
         // Anything less says no more than the first rate does, and a division is slow on a handheld.
         if trip.delivered as usize > 2 * MAX_DATAGRAM {
@@ -182,7 +184,7 @@ impl Budget {
             return;
         }
 
-        let base = self.base_rtt().unwrap_or_default();
+        let base = self.base_rtt().unwrap_or(trip.time);
         let queue = self.latest_rtts.iter().copied().min().unwrap_or_default() - base;
         let judged = u64::from(loss.totals.0.wrapping_sub(self.round.losses_before.0));
         let lost = u64::from(loss.totals.1.wrapping_sub(self.round.losses_before.1));
@@ -275,5 +277,19 @@ mod tests {
             assert!(classes[index + 1..].iter().all(|&next| now >= budget.spare_at(next)));
         }
         assert!(now >= budget.open_at(), "new inputs still go");
+    }
+
+    #[test]
+    fn a_guessed_round_trip_that_is_too_short_makes_no_queue_of_the_true_ones() {
+        let mut budget = Budget::new(Instant::ZERO, Rates { first: 64_000, cap: 1_000_000 });
+        let (mut rtt, loss) = (Rtt::default(), Loss::default());
+        for step in 0..200 {
+            let is_guessed = step == 50;
+            let time = millis(if is_guessed { 20 } else { 60 });
+            rtt.record(time);
+            let trip = RoundTrip { time, bytes_so_far: 0, delivered: 0, is_guessed };
+            budget.handle_round_trip(Instant::ZERO + millis(16 * step), &trip, &rtt, &loss);
+        }
+        assert_eq!(budget.rate(), 64_000);
     }
 }

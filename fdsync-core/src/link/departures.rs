@@ -27,6 +27,8 @@ pub(super) struct RoundTrip {
     pub(super) bytes_so_far: u32,
     /// What has left the path within that time.
     pub(super) delivered: u32,
+    /// The packet was not remembered, so the time may be too short.
+    pub(super) is_guessed: bool,
 }
 
 #[derive(Default)]
@@ -89,7 +91,12 @@ impl Departures {
         }
         let Departure { in_flight, at_micros, bytes_so_far, .. } = self.acked;
         let time = micros((now.as_micros() as u32).wrapping_sub(at_micros).into());
-        Some(RoundTrip { time, bytes_so_far, delivered: u32::from(in_flight) * UNIT })
+        Some(RoundTrip {
+            time,
+            bytes_so_far,
+            delivered: u32::from(in_flight) * UNIT,
+            is_guessed: behind > 0,
+        })
     }
 }
 

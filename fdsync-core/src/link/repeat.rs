@@ -87,6 +87,9 @@ pub(crate) struct Repeater {
     /// Everything before this number had been sent, and is overdue at this time.
     watch: Option<(u32, Instant)>,
     has_backlog: bool,
+    /// An entry of the last pass was larger than the path is known to carry. A flood of those would
+    /// outrun the acknowledgements, which alone can show that none passes.
+    is_oversized: bool,
     gap_reported: bool,
     rewound_at: Instant,
 }
@@ -185,7 +188,7 @@ impl Repeater {
             pass.stream += 1;
         }
         self.new_bytes_per_pass = (self.new_bytes_per_pass * 3 + pass.new_bytes).div_ceil(4);
-        self.has_backlog = pass.has_backlog;
+        self.has_backlog = pass.has_backlog && !self.is_oversized;
         if self.watch.is_none() {
             let overdue = now + packet.link.rtt.timeout() + tick * (self.copies.min(4) as u32 + 2);
             let acknowledged = Self::acknowledged(cursors, streams);
@@ -198,6 +201,7 @@ impl Repeater {
 
     /// Deals with an entry of `len` bytes that did not fit even at the start of the frames.
     fn set_aside(&mut self, packet: &mut Packet, pass: Pass, len: usize) {
+        self.is_oversized |= len + AROUND_ENTRY > packet.link.max_datagram();
         if len + AROUND_ENTRY > packet.link.size.most() {
             packet.link.size.give_up();
         } else if packet.ask_for_more_space(len + AROUND_RUN) {
@@ -235,7 +239,8 @@ impl Repeater {
         let least = if link.budget.has_backed_off { 1 } else { 2 };
         self.copies = for_loss.max((CHEAP_BYTES / size).clamp(least, CHEAP_COPIES)).min(most);
         self.last_pass = now;
-        let bytes_per_stream = link.spare_bytes(now) / (2 * cursors.len()).max(1);
+        let spare = if core::mem::take(&mut self.is_oversized) { 0 } else { link.spare_bytes(now) };
+        let bytes_per_stream = spare / (2 * cursors.len()).max(1);
         Pass { stream: 0, run: None, bytes_per_stream, new_bytes: 0, has_backlog: false }
     }
 
